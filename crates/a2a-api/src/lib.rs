@@ -1,0 +1,1 @@
+//! The A2A doors: cards, JSON-RPC, HTTP+JSON and search.

@@ -1,0 +1,1 @@
+//! Signed agent identity: signing and verifying requests.

@@ -1,0 +1,1 @@
+//! Management use cases and their JSON API.

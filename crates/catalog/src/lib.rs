@@ -1,0 +1,1 @@
+//! Keyword and semantic search over agents.

@@ -1,0 +1,83 @@
+//! Who is calling. A caller is an account, an agent or an identity, never a key.
+
+use std::{fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, AgentIdentity, AgentName, Email, PersonId, TenantId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Admin,
+    Member,
+    Guest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub tenant: TenantId,
+    pub principal: Principal,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Principal {
+    Person {
+        id: PersonId,
+        email: Email,
+        role: Role,
+    },
+    Agent {
+        id: AgentId,
+        name: AgentName,
+    },
+    /// A peer's agent that signed its request.
+    Signed(AgentIdentity),
+    /// Vouched for by the tenant's identity provider; never the account of the same email.
+    EndUser(Email),
+}
+
+/// What tasks belong to. Unique within a tenant, and never passed on to a later holder of the same name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CallerId(Arc<str>);
+
+impl Caller {
+    pub fn id(&self) -> CallerId {
+        match &self.principal {
+            Principal::Person { id, .. } => id.to_string().into(),
+            Principal::Agent { id, .. } => (*id).into(),
+            Principal::Signed(identity) => identity.to_string().into(),
+            Principal::EndUser(email) => format!("user:{email}").into(),
+        }
+    }
+}
+
+/// The spelling that agents and people see: an email, `@alias` or `aauth:` identity.
+impl fmt::Display for Caller {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.principal {
+            Principal::Person { email, .. } | Principal::EndUser(email) => email.fmt(formatter),
+            Principal::Agent { name, .. } => write!(formatter, "@{name}"),
+            Principal::Signed(identity) => identity.fmt(formatter),
+        }
+    }
+}
+
+impl CallerId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for CallerId {
+    fn from(stored: String) -> Self {
+        Self(stored.into())
+    }
+}
+
+impl From<AgentId> for CallerId {
+    fn from(agent: AgentId) -> Self {
+        agent.to_string().into()
+    }
+}

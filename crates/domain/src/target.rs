@@ -1,0 +1,45 @@
+//! What a task is addressed to: one of the tenant's agents, or an outbound endpoint.
+
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{AgentId, EndpointId, ids::id};
+
+id!(
+    /// An agent's id or an endpoint's.
+    TargetId
+);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub id: TargetId,
+    /// As it was when the task began.
+    pub name: Arc<str>,
+    pub kind: TargetKind,
+}
+
+/// Picks the runner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetKind {
+    Echo,
+    /// An `mcp` agent.
+    Mailbox,
+    /// An `a2a` agent.
+    Remote,
+    Endpoint,
+}
+
+impl From<AgentId> for TargetId {
+    fn from(agent: AgentId) -> Self {
+        Self(agent.into())
+    }
+}
+
+impl From<EndpointId> for TargetId {
+    fn from(endpoint: EndpointId) -> Self {
+        Self(endpoint.into())
+    }
+}

@@ -1,0 +1,1 @@
+//! The server's only HTTP client, behind an address guard.

@@ -1,0 +1,1 @@
+//! The switches for A2A, outbound calls and signed identity.

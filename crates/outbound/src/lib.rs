@@ -1,0 +1,1 @@
+//! Card discovery, the A2A client and the remote runner.

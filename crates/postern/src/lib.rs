@@ -1,0 +1,1 @@
+//! A self-hosted, multi-tenant gateway for the A2A protocol.

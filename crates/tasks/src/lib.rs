@@ -1,0 +1,1 @@
+//! The task ledger, its dispatcher, mailboxes and push delivery.
