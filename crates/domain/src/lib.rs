@@ -1,13 +1,32 @@
-//! The words that every other crate shares: ids, names, callers, time and secrets. No I/O and no wire formats.
+//! The words that every other crate shares: ids, names, callers, the directory's records, time and secrets.
+//! No I/O and no wire formats.
 
+mod agent;
+mod allow_list;
 mod caller;
 mod clock;
+mod history;
 mod ids;
+mod key;
 mod names;
+mod person;
+mod profile;
+mod remote;
+mod secrets;
 mod target;
+mod tenant;
 
+pub use agent::{Agent, AgentKind};
+pub use allow_list::{AllowEntry, AllowList};
 pub use caller::{Caller, CallerId, Principal, Role};
 pub use clock::{Clock, Timestamp};
+pub use history::{Actor, AuditEntry, AuditFilter, RefusedCall};
 pub use ids::{AgentId, EndpointId, KeyId, PersonId, ReplicaId, TaskId, TenantId};
-pub use names::{AgentIdentity, AgentName, Email, EndpointName, InvalidValue};
+pub use key::{Holder, Key, Scope};
+pub use names::{AgentIdentity, AgentName, Email, EndpointName, InvalidValue, TenantName};
+pub use person::Person;
+pub use profile::{Extension, Profile, Skill};
+pub use remote::{Contact, Endpoint, Remote, RemoteAuth};
+pub use secrets::{MasterKey, OpenError, Place, SigningKey, random_bytes};
 pub use target::{Target, TargetId, TargetKind};
+pub use tenant::{IdentityProvider, Provider, PublicUrl, Revision, Settings, Tenant};

@@ -57,6 +57,11 @@ name!(
     alias
 );
 name!(
+    /// Spelled like an agent's name.
+    TenantName,
+    alias
+);
+name!(
     /// Lower case.
     Email,
     email
@@ -101,7 +106,7 @@ fn identity(text: &str) -> Result<String, InvalidValue> {
     }
 }
 
-fn is_host(text: &str) -> bool {
+pub(crate) fn is_host(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(|label| !label.is_empty() && consists_of(label, "-"))
 }
 

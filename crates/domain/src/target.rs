@@ -43,3 +43,15 @@ impl From<EndpointId> for TargetId {
         Self(endpoint.into())
     }
 }
+
+impl Target {
+    /// `None` for an endpoint.
+    pub fn agent_id(&self) -> Option<AgentId> {
+        (self.kind != TargetKind::Endpoint).then(|| self.id.0.into())
+    }
+
+    /// `None` for an agent.
+    pub fn endpoint_id(&self) -> Option<EndpointId> {
+        (self.kind == TargetKind::Endpoint).then(|| self.id.0.into())
+    }
+}

@@ -1,0 +1,53 @@
+//! An agent: a name in a tenant that can be called.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, AgentName, AllowList, Email, Principal, Profile, Remote, Target, TargetKind, Timestamp};
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub id: AgentId,
+    pub name: AgentName,
+    pub kind: AgentKind,
+    /// An account, which cannot be deleted while it owns an agent.
+    pub owner: Email,
+    pub exposed: bool,
+    pub allow_list: AllowList,
+    pub deduplicate: bool,
+    /// As given by hand; it comes before the template's and the remote's.
+    pub description: Option<String>,
+    /// What its `template.yaml` publishes. The text is not kept, because templates hold credentials.
+    pub template: Option<Profile>,
+    /// What its card shows: made from `description`, `template` and the remote's card, with nothing left blank.
+    pub profile: Profile,
+    /// Present exactly when `kind` is `A2a`.
+    pub remote: Option<Remote>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentKind {
+    /// Reads its mailbox over MCP.
+    #[default]
+    Mcp,
+    /// An A2A server that we stand in front of.
+    A2a,
+    Echo,
+}
+
+impl Agent {
+    pub fn target(&self) -> Target {
+        let kind = match self.kind {
+            AgentKind::Mcp => TargetKind::Mailbox,
+            AgentKind::A2a => TargetKind::Remote,
+            AgentKind::Echo => TargetKind::Echo,
+        };
+        Target { id: self.id.into(), name: self.name.as_str().into(), kind }
+    }
+
+    pub fn principal(&self) -> Principal {
+        Principal::Agent { id: self.id, name: self.name.clone() }
+    }
+}

@@ -1,0 +1,60 @@
+//! What admins can look back on: who changed what, and which calls were refused.
+
+use std::net::IpAddr;
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::{AgentId, AgentName, Email, KeyId, Timestamp};
+
+/// Who makes a change. The default is the server itself, following its configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Actor {
+    pub email: Option<Email>,
+    pub key: Option<KeyId>,
+    pub address: Option<IpAddr>,
+}
+
+/// Never holds secrets or messages.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AuditEntry {
+    /// Ordered by time.
+    pub id: Uuid,
+    pub at: Timestamp,
+    pub actor: Actor,
+    /// Such as `agent.update`.
+    pub action: String,
+    /// The name, email address or id of what was changed.
+    pub target: String,
+    /// The agent that the change concerns, whose owner may read the entry.
+    pub agent: Option<AgentId>,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default)]
+pub struct AuditFilter {
+    /// By name, so that a deleted agent's entries can be found.
+    pub agent: Option<AgentName>,
+    /// Only entries about the agents that this person owns now.
+    pub owner: Option<Email>,
+    pub actor: Option<Email>,
+    pub action: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RefusedCall {
+    /// Ordered by time.
+    pub id: Uuid,
+    pub at: Timestamp,
+    pub request_id: String,
+    /// Who the caller was, or claimed to be.
+    pub identity: Option<String>,
+    /// The agent or endpoint that was called.
+    pub agent: Option<String>,
+    /// Exact, unlike what the caller was told.
+    pub cause: String,
+}

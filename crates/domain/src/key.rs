@@ -1,0 +1,35 @@
+//! What is known about a call key or manage token. Its secret is never kept.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentName, Email, KeyId, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Key {
+    pub id: KeyId,
+    pub holder: Holder,
+    pub scope: Scope,
+    pub label: Option<String>,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    /// To the minute.
+    pub last_used_at: Option<Timestamp>,
+}
+
+/// A key is deleted with its holder, so the name never comes to mean someone else.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holder {
+    Person(Email),
+    Agent(AgentName),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// A2A and MCP.
+    #[default]
+    Call,
+    /// The management API. Only people hold these.
+    Manage,
+}

@@ -1,0 +1,78 @@
+//! A2A servers elsewhere: the one behind an `a2a` agent, and the endpoints that agents may call.
+
+use secrecy::SecretString;
+use url::Url;
+
+use crate::{AgentName, EndpointId, EndpointName, Profile, Target, TargetKind, Timestamp};
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    /// The agent's address, its origin or its card.
+    pub url: Url,
+    pub card_url: Option<Url>,
+    pub auth: RemoteAuth,
+    /// The remote's card as last found, as JSON.
+    pub card: Option<String>,
+    /// What that card says about the agent.
+    pub profile: Option<Profile>,
+}
+
+/// How we prove ourselves to a remote.
+#[derive(Clone, Debug, Default)]
+pub enum RemoteAuth {
+    #[default]
+    None,
+    Bearer {
+        token: SecretString,
+    },
+    Header {
+        name: String,
+        value: SecretString,
+    },
+    /// The client credentials grant.
+    OAuth2 {
+        token_url: Url,
+        client_id: String,
+        client_secret: SecretString,
+        scope: Option<String>,
+    },
+    /// Signed as the calling agent.
+    Aauth,
+}
+
+impl Remote {
+    /// The credential to keep when the address becomes `url` and no new one is given: it belongs to its origin.
+    pub fn auth_for(&self, url: &Url) -> RemoteAuth {
+        if self.url.origin() == url.origin() { self.auth.clone() } else { RemoteAuth::None }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub id: EndpointId,
+    pub name: EndpointName,
+    pub remote: Remote,
+    /// The agents that may use it; `None` means all.
+    pub agents: Option<Vec<AgentName>>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Endpoint {
+    pub fn target(&self) -> Target {
+        Target { id: self.id.into(), name: self.name.as_str().into(), kind: TargetKind::Endpoint }
+    }
+
+    pub fn is_open_to(&self, agent: &AgentName) -> bool {
+        self.agents.as_ref().is_none_or(|agents| agents.contains(agent))
+    }
+}
+
+/// How calls to a remote have gone lately.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Contact {
+    /// When it last answered, to the minute.
+    pub last_contact_at: Option<Timestamp>,
+    pub last_error: Option<String>,
+    pub last_error_at: Option<Timestamp>,
+}

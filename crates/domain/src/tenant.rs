@@ -1,0 +1,153 @@
+//! A tenant: one organisation's instance, with its own address and switches.
+
+use std::{fmt, str::FromStr};
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{InvalidValue, TenantId, TenantName, Timestamp};
+
+/// Counts changes to the directory. A later change has a higher number, whichever replica made it.
+pub type Revision = i64;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tenant {
+    pub id: TenantId,
+    pub name: TenantName,
+    pub public_url: PublicUrl,
+    /// Private networks that this tenant's registered URLs may use.
+    pub allow_networks: Vec<IpNet>,
+    pub settings: Settings,
+    /// Of the last change to the tenant or to anything in it.
+    pub revision: Revision,
+    pub created_at: Timestamp,
+    /// When one of the tenant's own fields or its signing key last changed.
+    pub updated_at: Timestamp,
+}
+
+impl Tenant {
+    /// The name of the tenant that the first start creates.
+    pub const DEFAULT_NAME: &str = "default";
+
+    pub fn is_default(&self) -> bool {
+        self.name.as_str() == Self::DEFAULT_NAME
+    }
+
+    /// The public URL of `path`, which starts with `/`.
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url)
+    }
+}
+
+/// What a tenant's admins may change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settings {
+    pub a2a_enabled: bool,
+    pub outbound_enabled: bool,
+    pub signed_identity_enabled: bool,
+    pub provider: Option<Provider>,
+    pub identity_provider: Option<IdentityProvider>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            a2a_enabled: true,
+            outbound_enabled: false,
+            signed_identity_enabled: false,
+            provider: None,
+            identity_provider: None,
+        }
+    }
+}
+
+/// The organisation that cards name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provider {
+    pub organization: String,
+    pub url: String,
+}
+
+/// The OpenID Connect issuer whose tokens name the tenant's end users.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct IdentityProvider {
+    /// As typed, because a token's `iss` must match it exactly.
+    pub issuer: String,
+    pub audience: String,
+    /// The claim that holds the user's email address.
+    pub claim: String,
+}
+
+/// Where callers reach a tenant. Shown without a closing `/`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct PublicUrl(Url);
+
+impl PublicUrl {
+    pub fn as_url(&self) -> &Url {
+        &self.0
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_str().trim_end_matches('/')
+    }
+
+    /// Lower case, without port or closing dot.
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default().trim_end_matches('.')
+    }
+}
+
+impl FromStr for PublicUrl {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.as_str().len() <= 2048
+                && (url.username(), url.password(), url.query(), url.fragment()) == ("", None, None, None)
+        };
+        Url::parse(text).ok().filter(is_plain).map(Self).ok_or_else(|| {
+            InvalidValue("a public URL looks like https://agents.example.com, with no user, query or fragment".into())
+        })
+    }
+}
+
+impl TryFrom<String> for PublicUrl {
+    type Error = InvalidValue;
+
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        text.parse()
+    }
+}
+
+impl From<PublicUrl> for String {
+    fn from(url: PublicUrl) -> Self {
+        url.as_str().into()
+    }
+}
+
+impl fmt::Display for PublicUrl {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PublicUrl;
+
+    #[test]
+    fn a_public_url_keeps_its_path_and_drops_the_closing_slash() {
+        let url: PublicUrl = "https://Gate.Example.:8443/agents/".parse().unwrap();
+        assert_eq!((url.as_str(), url.host()), ("https://gate.example.:8443/agents", "gate.example"));
+    }
+
+    #[test]
+    fn a_public_url_is_a_plain_http_address() {
+        for text in ["gate.example", "ftp://gate.example", "https://a@gate.example", "https://gate.example/?a"] {
+            assert!(text.parse::<PublicUrl>().is_err(), "{text}");
+        }
+    }
+}
