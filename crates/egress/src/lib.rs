@@ -1,1 +1,85 @@
 //! The server's only HTTP client, behind an address guard.
+//!
+//! [`Egress`] hands out a [`Client`] for each kind of URL. A client checks the URL, checks every address that it dials,
+//! follows no redirect and retries nothing. Its errors never hold a URL or an address.
+
+mod address;
+mod client;
+mod config;
+mod error;
+mod guard;
+mod quota;
+mod response;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod transport;
+
+use std::{collections::HashMap, sync::Arc};
+
+use ipnet::IpNet;
+use parking_lot::Mutex;
+use postern_domain::TenantId;
+
+pub use client::{Client, Request};
+pub use config::{ConfigError, Destination, EgressConfig, ProxyConfig};
+pub use error::{EgressError, Forbidden, Unreachable};
+pub use response::{Events, Response, StreamLimits};
+
+use crate::{
+    guard::{Guard, Lookup},
+    quota::Quota,
+    transport::{Network, Transport},
+};
+
+#[derive(Clone)]
+pub struct Egress(Arc<Shared>);
+
+struct Shared {
+    network: Arc<Network>,
+    quota: Arc<Quota>,
+    /// By the private networks that they may reach. A pooled connection skips the guard, so these share no pool.
+    registered: Mutex<HashMap<Vec<IpNet>, Arc<Transport>>>,
+    webhooks: Arc<Transport>,
+    strangers: Arc<Transport>,
+}
+
+const ALLOW_NETWORKS: &str = "egress.allow_networks (--allow-network; for another tenant, its allow_networks)";
+
+impl Egress {
+    pub fn new(config: EgressConfig) -> Result<Self, ConfigError> {
+        Self::with_lookup(config, guard::system_lookup)
+    }
+
+    fn with_lookup(config: EgressConfig, lookup: Lookup) -> Result<Self, ConfigError> {
+        let network = Arc::new(Network::new(&config, lookup)?);
+        Ok(Self(Arc::new(Shared {
+            quota: Arc::new(Quota::new(config.requests_per_tenant, config.requests_per_host)),
+            registered: Mutex::default(),
+            webhooks: Transport::new(Guard::new(&network, config.webhook_networks, "egress.webhook_networks")),
+            strangers: Transport::new(Guard::new(&network, Vec::new(), "egress.connect_to")),
+            network,
+        })))
+    }
+
+    /// For URLs that a tenant's admin registered.
+    pub fn registered(&self, tenant: TenantId, allow_networks: &[IpNet]) -> Client {
+        let mut transports = self.0.registered.lock();
+        let transport = transports.get(allow_networks).cloned().unwrap_or_else(|| {
+            let transport = Transport::new(Guard::new(&self.0.network, allow_networks.to_vec(), ALLOW_NETWORKS));
+            transports.insert(allow_networks.to_vec(), transport.clone());
+            transport
+        });
+        Client::new(transport, self.0.quota.clone(), Some(tenant))
+    }
+
+    /// For webhook URLs, which a tenant's callers supply.
+    pub fn webhooks(&self, tenant: TenantId) -> Client {
+        Client::new(self.0.webhooks.clone(), self.0.quota.clone(), Some(tenant))
+    }
+
+    /// For documents that a stranger's request makes us fetch: public addresses only.
+    pub fn strangers(&self) -> Client {
+        Client::new(self.0.strangers.clone(), self.0.quota.clone(), None)
+    }
+}

@@ -1,0 +1,74 @@
+//! Checking a URL, and sending a request to it.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, Method};
+use postern_domain::TenantId;
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transport::Transport};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    /// For the whole exchange, the answer's body included, unless that is read as events.
+    pub timeout: Duration,
+}
+
+impl Request {
+    pub fn get(url: Url) -> Self {
+        Self { method: Method::GET, url, headers: HeaderMap::new(), body: Bytes::new(), timeout: DEFAULT_TIMEOUT }
+    }
+
+    pub fn post(url: Url, body: impl Into<Bytes>) -> Self {
+        Self { method: Method::POST, body: body.into(), ..Self::get(url) }
+    }
+}
+
+#[derive(Clone)]
+pub struct Client {
+    transport: Arc<Transport>,
+    quota: Arc<Quota>,
+    tenant: Option<TenantId>,
+}
+
+impl Client {
+    pub(crate) fn new(transport: Arc<Transport>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
+        Self { transport, quota, tenant }
+    }
+
+    /// What can be said of a URL without looking its host up.
+    pub fn check(&self, url: &Url) -> Result<(), Forbidden> {
+        self.transport.guard.check_url(url).map(drop)
+    }
+
+    /// [`Self::check`], and the host's present addresses too. A name that does not resolve passes: this is for an early,
+    /// useful refusal, and safety comes from the check of each connection.
+    pub async fn check_resolved(&self, url: &Url) -> Result<(), Forbidden> {
+        let guard = &self.transport.guard;
+        if let (scheme, Route::Name(name)) = guard.check_url(url)?
+            && let Err(EgressError::Forbidden(refusal)) = guard.resolve(name, scheme).await
+        {
+            return Err(refusal);
+        }
+        Ok(())
+    }
+
+    /// Any status is an answer, a redirect too.
+    pub async fn send(&self, request: Request) -> Result<Response, EgressError> {
+        let slot = self.quota.take(self.tenant, &request.url)?;
+        let deadline = Instant::now() + request.timeout;
+        let mut outgoing = reqwest::Request::new(request.method, request.url);
+        *outgoing.headers_mut() = request.headers;
+        *outgoing.body_mut() = (!request.body.is_empty()).then(|| request.body.into());
+        let answer = timeout_at(deadline, self.transport.execute(outgoing)).await.map_err(|_| EgressError::TimedOut)?;
+        Ok(Response::new(answer?, deadline, slot))
+    }
+}

@@ -1,0 +1,119 @@
+//! Reading an answer within limits of size and time.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use futures_util::{StreamExt, TryStreamExt, future::ready, stream};
+use http::{
+    HeaderMap, StatusCode,
+    header::{AsHeaderName, CONTENT_TYPE, RETRY_AFTER},
+};
+use postern_domain::Timestamp;
+use sse_stream::SseByteStream;
+use tokio::time::{Instant, timeout_at};
+
+use crate::{EgressError, quota::Slot};
+
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+
+pub struct Response {
+    answer: reqwest::Response,
+    deadline: Instant,
+    _slot: Slot,
+}
+
+/// The `data` of each server-sent event.
+pub type Events = stream::BoxStream<'static, Result<String, EgressError>>;
+
+#[derive(Clone, Copy)]
+pub struct StreamLimits {
+    pub event_bytes: usize,
+    /// The longest silence. A keep-alive comment breaks it.
+    pub idle: Duration,
+    pub lifetime: Duration,
+}
+
+impl Response {
+    pub(crate) fn new(answer: reqwest::Response, deadline: Instant, slot: Slot) -> Self {
+        Self { answer, deadline, _slot: slot }
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.answer.status()
+    }
+
+    pub fn headers(&self) -> &HeaderMap {
+        self.answer.headers()
+    }
+
+    /// Absent, too, if it is not visible ASCII.
+    pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
+        self.headers().get(name)?.to_str().ok()
+    }
+
+    pub fn is_event_stream(&self) -> bool {
+        let media_type = self.header(CONTENT_TYPE).and_then(|value| value.split(';').next());
+        media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("text/event-stream"))
+    }
+
+    /// `Retry-After` in either of its forms, and an hour at most.
+    pub fn retry_after(&self, now: Timestamp) -> Option<Duration> {
+        let value = self.header(RETRY_AFTER)?;
+        let wait = match value.parse() {
+            Ok(seconds) => Duration::from_secs(seconds),
+            Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(now.into()).unwrap_or_default(),
+        };
+        Some(wait.min(LONGEST_RETRY_AFTER))
+    }
+
+    /// Stops at the first chunk too many.
+    pub async fn read_at_most(mut self, limit: usize) -> Result<Vec<u8>, EgressError> {
+        if self.answer.content_length().is_some_and(|announced| announced > limit as u64) {
+            return Err(EgressError::TooLarge(limit));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = self.chunk(self.deadline).await? {
+            if body.len() + chunk.len() > limit {
+                return Err(EgressError::TooLarge(limit));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    pub fn events(self, limits: StreamLimits) -> Events {
+        let end = Instant::now() + limits.lifetime;
+        let since_last_event = Arc::new(AtomicUsize::new(0));
+        let chunks = stream::try_unfold((self, since_last_event.clone()), move |(mut response, read)| async move {
+            // The parser asks for more only while its event is incomplete.
+            if read.load(Relaxed) > limits.event_bytes {
+                return Err(EgressError::TooLarge(limits.event_bytes));
+            }
+            let Some(chunk) = response.chunk(end.min(Instant::now() + limits.idle)).await? else { return Ok(None) };
+            read.fetch_add(chunk.len(), Relaxed);
+            Ok(Some((chunk, (response, read))))
+        });
+        SseByteStream::new(chunks)
+            .map_err(|error| match error {
+                sse_stream::Error::Body(cause) => cause.downcast().map_or(EgressError::Broken, |cause| *cause),
+                _ => EgressError::Malformed,
+            })
+            .try_filter_map(move |event| {
+                since_last_event.store(0, Relaxed);
+                ready(match event.data {
+                    Some(data) if data.len() > limits.event_bytes => Err(EgressError::TooLarge(limits.event_bytes)),
+                    data => Ok(data.filter(|data| !data.trim().is_empty())),
+                })
+            })
+            .boxed()
+    }
+
+    async fn chunk(&mut self, deadline: Instant) -> Result<Option<bytes::Bytes>, EgressError> {
+        Ok(timeout_at(deadline, self.answer.chunk()).await.map_err(|_| EgressError::TimedOut)??)
+    }
+}
