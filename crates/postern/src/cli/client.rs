@@ -1,0 +1,135 @@
+//! How commands reach a server: which one, with which credential, and what its refusals mean.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use anyhow::{Context, anyhow, bail};
+use reqwest::{Method, RequestBuilder, Response, redirect::Policy};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use super::terminal::plain;
+use crate::{
+    Config,
+    config::local_url,
+    data_dir::{self, DataDir},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    credential: SecretString,
+}
+
+impl Client {
+    pub fn new(base: Url, credential: SecretString) -> anyhow::Result<Self> {
+        let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
+        // A company's proxy cannot reach this machine's own server, and must not see its token.
+        if is_loopback(&base) {
+            http = http.no_proxy();
+        }
+        Ok(Self { http: http.build()?, base, credential })
+    }
+
+    /// For the management API: `POSTERN_URL` with `POSTERN_TOKEN`, or the local server with its `admin.token`.
+    pub fn manager() -> anyhow::Result<Self> {
+        let token = match variable("POSTERN_TOKEN") {
+            Some(token) => token.into(),
+            None if variable("POSTERN_URL").is_some() => {
+                bail!("POSTERN_URL is set, so set POSTERN_TOKEN to a manage token")
+            }
+            None => local_admin_token()?,
+        };
+        Self::new(server_url()?, token)
+    }
+
+    /// For A2A and MCP: `POSTERN_URL` or the local server, with `POSTERN_KEY`.
+    pub fn caller() -> anyhow::Result<Self> {
+        let key = variable("POSTERN_KEY").context("set POSTERN_KEY to a call key; `postern key create` makes one")?;
+        Self::new(server_url()?, key.into())
+    }
+
+    /// The server's URL, with no closing `/`.
+    pub fn base(&self) -> &str {
+        self.base.as_str().trim_end_matches('/')
+    }
+
+    /// A request that carries the credential. `path` starts with `/`.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.base())).bearer_auth(self.credential.expose_secret())
+    }
+}
+
+/// Sends a request. Any status but a success is an error that says what the server said.
+pub async fn send(request: RequestBuilder) -> anyhow::Result<Response> {
+    let response = request.send().await.map_err(no_answer)?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let body: Value = response.json().await.unwrap_or_default();
+    match body["detail"].as_str().or(body["error"]["message"].as_str()) {
+        Some(detail) => bail!("{} (HTTP {})", plain(detail), status.as_u16()),
+        None => bail!("the server answered {status}"),
+    }
+}
+
+/// Sends a request and reads its JSON answer.
+pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
+    send(request).await?.json().await.context("cannot read the server's answer")
+}
+
+fn no_answer(error: reqwest::Error) -> anyhow::Error {
+    let Some(server) = error.url().map(|url| url.origin().ascii_serialization()) else { return error.into() };
+    anyhow!("no answer from {server}: {}", anyhow::Error::from(error).root_cause())
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn server_url() -> anyhow::Result<Url> {
+    if let Some(text) = variable("POSTERN_URL") {
+        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        return url.context("POSTERN_URL must be an http or https URL, such as http://127.0.0.1:7700");
+    }
+    let config = local_config()?;
+    match DataDir(&config.data_dir).read(data_dir::SERVER_URL)? {
+        Some(text) => text.parse().with_context(|| format!("{} does not hold a URL", data_dir::SERVER_URL)),
+        None => local_url(config.listen),
+    }
+}
+
+fn local_admin_token() -> anyhow::Result<SecretString> {
+    let config = local_config()?;
+    if let Some(token) = config.admin_token {
+        return Ok(token);
+    }
+    let token = DataDir(&config.data_dir).read(data_dir::ADMIN_TOKEN)?.with_context(|| {
+        let path = config.data_dir.join(data_dir::ADMIN_TOKEN);
+        format!(
+            "there is no {}: run this in the folder where `postern serve` runs, or set POSTERN_DATA_DIR, \
+             or set POSTERN_URL and POSTERN_TOKEN",
+            path.display()
+        )
+    })?;
+    Ok(token.into())
+}
+
+fn local_config() -> anyhow::Result<Config> {
+    Config::load(variable("POSTERN_CONFIG").map(PathBuf::from).as_deref())
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

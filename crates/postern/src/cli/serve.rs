@@ -1,0 +1,68 @@
+//! `postern serve`.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use ipnet::IpNet;
+use postern_domain::Clock;
+use tokio::signal::unix::{SignalKind, signal};
+use url::Url;
+
+use crate::{Config, Server};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TOML file of settings
+    #[arg(long, value_name = "FILE", env = "POSTERN_CONFIG")]
+    config: Option<PathBuf>,
+    /// The address to listen on [default: 127.0.0.1:7700]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// The URL at which callers reach this server [default: the address it listens on]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<Url>,
+    /// The folder for the database and the keys [default: postern-data]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// Let registered agents and endpoints be on this private network; may be repeated
+    #[arg(long, value_name = "CIDR|loopback", value_parser = networks)]
+    allow_network: Vec<Networks>,
+}
+
+#[derive(Clone)]
+struct Networks(Vec<IpNet>);
+
+fn networks(text: &str) -> Result<Networks, &'static str> {
+    let blocks = if text == "loopback" { vec!["127.0.0.0/8", "::1/128"] } else { vec![text] };
+    let parsed: Result<_, _> = blocks.into_iter().map(str::parse).collect();
+    parsed.map(Networks).map_err(|_| "expected `loopback`, or a network such as 10.0.0.0/8 or 10.0.0.7/32")
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let config = self.into_config()?;
+        config.log.install()?;
+        let stop = stop_signal()?;
+        Server::start(config, Clock::system()).await?.serve_until(stop).await;
+        Ok(())
+    }
+
+    pub fn into_config(self) -> anyhow::Result<Config> {
+        let mut config = Config::load(self.config.as_deref())?;
+        config.listen = self.listen.unwrap_or(config.listen);
+        config.public_url = self.public_url.or(config.public_url);
+        config.data_dir = self.data_dir.unwrap_or(config.data_dir);
+        let _ = self.allow_network.into_iter().flat_map(|networks| networks.0);
+        Ok(config)
+    }
+}
+
+/// Resolves on Ctrl-C or SIGTERM. Both are caught from this call on, not from the first poll.
+pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,49 @@
+//! The small files that the server keeps beside its database, readable by their owner alone.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{ErrorKind, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use tempfile::NamedTempFile;
+
+pub const MASTER_KEY: &str = "master.key";
+pub const ADMIN_TOKEN: &str = "admin.token";
+/// Where the server listens, so that commands on this machine find it.
+pub const SERVER_URL: &str = "server.url";
+
+pub struct DataDir<'a>(pub &'a Path);
+
+impl DataDir<'_> {
+    /// The path of a file that is about to be written; the folder is made if need be.
+    pub fn prepare(&self, name: &str) -> anyhow::Result<PathBuf> {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(self.0);
+        created.with_context(|| format!("cannot create the data directory {}", self.0.display()))?;
+        Ok(self.0.join(name))
+    }
+
+    pub fn read(&self, name: &str) -> anyhow::Result<Option<String>> {
+        let path = self.0.join(name);
+        match fs::read_to_string(&path) {
+            Ok(text) => Ok(Some(text.trim().to_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    /// Writes all of `line` or none of it, durably, with mode 0600.
+    pub fn write(&self, name: &str, line: &str) -> anyhow::Result<()> {
+        let path = self.prepare(name)?;
+        let write = || {
+            let mut file = NamedTempFile::new_in(self.0)?;
+            writeln!(file, "{line}")?;
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
+            File::open(self.0)?.sync_all()
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+}

@@ -1,0 +1,1 @@
+//! Starting, stopping and the commands of the binary.

@@ -1,0 +1,1 @@
+//! Signed identity and end users' tokens.

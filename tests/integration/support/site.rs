@@ -1,0 +1,95 @@
+//! What outlives a server's restart: its folder, port, database and configuration.
+
+use std::{env, fs, path::PathBuf};
+
+use figment::{
+    Figment,
+    providers::{Format, Serialized, Toml},
+};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+use url::Url;
+use uuid::Uuid;
+
+use super::{Admin, Port};
+
+pub const ADMIN_TOKEN: &str = "test-admin-token-0123456789abcdefghij";
+pub const MASTER_KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
+
+const POSTGRES_URL: &str = "TEST_POSTGRES_URL";
+
+pub fn on_postgres() -> bool {
+    env::var_os(POSTGRES_URL).is_some()
+}
+
+pub struct Site {
+    pub folder: TempDir,
+    pub port: Port,
+    config: toml::Table,
+}
+
+impl Site {
+    /// Loopback is allowed and rates are unlimited, unless the TOML in `overrides` says otherwise.
+    pub async fn new(port: Port, overrides: &str) -> Self {
+        let config = toml::toml! {
+            admin_token = ADMIN_TOKEN
+            master_key = MASTER_KEY
+            [egress]
+            allow_networks = ["127.0.0.0/8"]
+            webhook_networks = ["127.0.0.0/8"]
+            [limits]
+            requests_per_second = 0
+        };
+        let mut site = Self::empty(port, config);
+        if let Ok(server) = env::var(POSTGRES_URL) {
+            site.config.insert("database_url".into(), create_database(&server).await.into());
+        }
+        site.configure(overrides);
+        site
+    }
+
+    /// Another site on the same PostgreSQL database.
+    pub fn replica(&self) -> Self {
+        assert!(on_postgres(), "replicas need PostgreSQL");
+        let mut site = Self::empty(Port::reserve(), self.config.clone());
+        site.configure("");
+        site
+    }
+
+    fn empty(port: Port, mut config: toml::Table) -> Self {
+        let folder = TempDir::new().unwrap();
+        config.insert("listen".into(), port.address.to_string().into());
+        config.insert("data_dir".into(), folder.path().join("data").to_str().unwrap().into());
+        Self { folder, port, config }
+    }
+
+    /// Lays the TOML in `overrides` over the configuration, for the next start.
+    pub fn configure(&mut self, overrides: &str) {
+        let layers = Figment::from(Serialized::defaults(&self.config)).merge(Toml::string(overrides));
+        self.config = layers.extract().unwrap();
+        fs::write(self.config_file(), self.config.to_string()).unwrap();
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.folder.path().join("postern.toml")
+    }
+
+    pub fn data_dir(&self) -> PathBuf {
+        self.config["data_dir"].as_str().unwrap().into()
+    }
+
+    /// The operator, who addresses the server by the host of its `public_url`.
+    pub fn admin(&self) -> Admin {
+        let public_url = self.config.get("public_url").map(|url| Url::parse(url.as_str().unwrap()).unwrap());
+        Admin::new(self.port.url(), public_url.as_ref().and_then(Url::host_str), ADMIN_TOKEN)
+    }
+}
+
+async fn create_database(server: &str) -> String {
+    let name = format!("test_{}", Uuid::new_v4().simple());
+    let mut connection = PgConnection::connect(server).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    let mut url = Url::parse(server).unwrap();
+    url.set_path(&name);
+    url.into()
+}

@@ -1,0 +1,77 @@
+//! A server inside the test's own process, on a clock that the test can move.
+
+use std::fs;
+
+use postern::{Config, Server};
+use postern_domain::Clock;
+use tokio::runtime::{Builder, Runtime};
+
+use super::{Admin, Port, Site};
+
+pub struct World {
+    pub admin: Admin,
+    pub clock: Clock,
+    pub site: Site,
+    /// The server's own, so that dropping it stops every task of the server at once, as a crash would.
+    runtime: Option<Runtime>,
+}
+
+impl World {
+    pub async fn start() -> Self {
+        Self::with("").await
+    }
+
+    /// Starts with the TOML in `overrides` laid over the tests' usual configuration.
+    pub async fn with(overrides: &str) -> Self {
+        Self::on(Port::reserve(), overrides).await
+    }
+
+    /// For servers that must know each other's addresses before they start.
+    pub async fn on(port: Port, overrides: &str) -> Self {
+        Self::at(Site::new(port, overrides).await, Clock::system()).await
+    }
+
+    /// A second server on the same PostgreSQL database and the same clock.
+    pub async fn replica(&self) -> Self {
+        Self::at(self.site.replica(), self.clock.clone()).await
+    }
+
+    async fn at(site: Site, clock: Clock) -> Self {
+        let mut world = Self { admin: site.admin(), clock, site, runtime: None };
+        world.restart().await;
+        world
+    }
+
+    pub fn url(&self) -> String {
+        self.site.port.url()
+    }
+
+    /// Stops the server with no chance to tidy up.
+    pub async fn crash(&mut self) {
+        let runtime = self.runtime.take();
+        tokio::task::spawn_blocking(move || drop(runtime)).await.unwrap();
+    }
+
+    /// Crashes the server, if it runs, and starts it again on the same port and data.
+    pub async fn restart(&mut self) {
+        self.crash().await;
+        let config: Config = toml::from_str(&fs::read_to_string(self.site.config_file()).unwrap()).unwrap();
+        let runtime = self.runtime.insert(Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
+        let server = runtime.spawn(Server::start(config, self.clock.clone())).await.unwrap().unwrap();
+        runtime.spawn(server.serve_until(std::future::pending()));
+    }
+
+    pub async fn restart_with(&mut self, overrides: &str) {
+        self.site.configure(overrides);
+        self.admin = self.site.admin();
+        self.restart().await;
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
