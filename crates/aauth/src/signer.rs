@@ -1,0 +1,82 @@
+//! Signs outgoing requests as one of a tenant's agents.
+
+use std::sync::Arc;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use chrono::TimeDelta;
+use ed25519_dalek::Signer as _;
+use http::{HeaderMap, Method};
+use moka::sync::Cache;
+use postern_domain::{AgentIdentity, Clock, SigningKey, Timestamp, random_bytes};
+use sha2::{Digest, Sha256};
+use url::Url;
+use uuid::Uuid;
+
+use crate::{Fault, Keyring, Message, message::ascii, signature::required_components, token};
+
+/// A receiver may end a stream when its token expires, so a token is replaced long before then.
+const RENEW_AFTER: TimeDelta = TimeDelta::seconds(token::LIFETIME.num_seconds() / 2);
+const MAX_CREDENTIALS: u64 = 10_000;
+
+#[derive(Clone)]
+pub struct Signer {
+    /// By agent and issuer key.
+    credentials: Cache<(AgentIdentity, Uuid), Arc<Credential>>,
+    clock: Clock,
+}
+
+/// A token and the request key that it names, which exists only in this process's memory.
+struct Credential {
+    token: String,
+    request_key: ed25519_dalek::SigningKey,
+    renew_at: Timestamp,
+}
+
+impl Signer {
+    pub fn new(clock: Clock) -> Self {
+        Self { credentials: Cache::new(MAX_CREDENTIALS), clock }
+    }
+
+    /// Adds the signature to `headers`, which must hold `Content-Type` if there is a body.
+    ///
+    /// Receivers refuse what they have seen before: sign each attempt anew, with a JSON-RPC `id` of its own.
+    pub fn sign(
+        &self,
+        identity: &AgentIdentity,
+        issuer_keys: &[Arc<SigningKey>],
+        method: &Method,
+        url: &Url,
+        headers: &mut HeaderMap,
+        body: &[u8],
+    ) -> Result<(), Fault> {
+        let now = self.clock.now();
+        let credential = self.credential(identity, Keyring::new(issuer_keys, now).current, now);
+        headers.insert("signature-key", ascii(format!("sig=jwt;jwt=\"{}\"", credential.token)));
+
+        let mut components = required_components(body).to_vec();
+        components.extend(url.query().map(|_| "@query"));
+        let mut parameters = format!("(\"{}\");created={}", components.join("\" \""), now.timestamp());
+        if body.is_empty() {
+            // Nothing else would tell two polls within one second apart.
+            parameters += &format!(";nonce=\"{}\"", Uuid::new_v4());
+        } else {
+            headers.insert("content-digest", ascii(format!("sha-256=:{}:", STANDARD.encode(Sha256::digest(body)))));
+        }
+
+        let message = Message { method, origin: url, path: url.path(), query: url.query(), headers, body };
+        let signature = credential.request_key.sign(message.base(&components, &parameters)?.as_bytes());
+        headers.insert("signature-input", ascii(format!("sig={parameters}")));
+        headers.insert("signature", ascii(format!("sig=:{}:", STANDARD.encode(signature.to_bytes()))));
+        Ok(())
+    }
+
+    fn credential(&self, identity: &AgentIdentity, issuer_key: &SigningKey, now: Timestamp) -> Arc<Credential> {
+        let mint = || {
+            let request_key = ed25519_dalek::SigningKey::from_bytes(&random_bytes());
+            let token = token::mint(identity, request_key.verifying_key(), issuer_key, now);
+            Arc::new(Credential { token, request_key, renew_at: now + RENEW_AFTER })
+        };
+        let entry = self.credentials.entry((identity.clone(), issuer_key.id));
+        entry.or_insert_with_if(mint, |credential| credential.renew_at <= now).into_value()
+    }
+}
