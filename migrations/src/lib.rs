@@ -1,1 +1,14 @@
-//! The schema, for SQLite and PostgreSQL.
+//! The schema, for SQLite and PostgreSQL. A released migration is never edited: a change is a new one.
+
+mod m0001_directory;
+mod m0002_ledger;
+
+use sea_orm_migration::{MigrationTrait, MigratorTrait};
+
+pub struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m0001_directory::Migration), Box::new(m0002_ledger::Migration)]
+    }
+}

@@ -1,1 +1,76 @@
-//! Storage on SQLite or PostgreSQL.
+//! Storage on SQLite or PostgreSQL. The only user of sea-orm: entities and connections stay in here, and a tenant's
+//! data is reached through its [`TenantStore`].
+
+mod connection;
+pub mod directory;
+mod error;
+pub mod ledger;
+mod sql;
+
+use std::sync::Arc;
+
+use postern_domain::TenantId;
+use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
+
+use crate::{connection::Connections, ledger::Writer};
+pub use crate::{
+    connection::Database,
+    error::{OpenError, StoreError},
+};
+
+#[derive(Clone)]
+pub struct Store {
+    connections: Arc<Connections>,
+    writer: Writer,
+}
+
+#[derive(Clone)]
+pub struct TenantStore {
+    store: Store,
+    tenant: TenantId,
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date.
+    pub async fn open(database: &Database) -> Result<Self, OpenError> {
+        let connections = Arc::new(Connections::open(database).await?);
+        Ok(Self { writer: Writer::start(connections.clone()), connections })
+    }
+
+    pub fn tenant(&self, tenant: TenantId) -> TenantStore {
+        TenantStore { store: self.clone(), tenant }
+    }
+
+    /// Whether other replicas may be writing too. On SQLite a file lock rules that out.
+    pub fn is_shared(&self) -> bool {
+        self.reader().get_database_backend() == DbBackend::Postgres
+    }
+
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        Ok(self.reader().ping().await?)
+    }
+
+    /// Every clone fails from here on, and another process may open the database.
+    pub async fn close(&self) -> Result<(), StoreError> {
+        self.connections.close().await
+    }
+
+    fn reader(&self) -> &DatabaseConnection {
+        &self.connections.reader
+    }
+
+    /// On SQLite this holds the only writing connection: keep it brief, and never across a network call.
+    async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
+        self.connections.begin().await
+    }
+}
+
+impl TenantStore {
+    fn reader(&self) -> &DatabaseConnection {
+        self.store.reader()
+    }
+
+    async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
+        self.store.begin().await
+    }
+}

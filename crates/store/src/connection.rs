@@ -1,0 +1,123 @@
+//! Opening either database with the settings that the promises rest on.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use postern_migrations::Migrator;
+use sea_orm::{
+    ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode,
+    TransactionOptions, TransactionTrait,
+};
+use sea_orm_migration::MigratorTrait;
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+
+use crate::{OpenError, StoreError};
+
+/// Longer than this, and a request is better off with a 503.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A grouped commit has a statement for each group size.
+const CACHED_STATEMENTS: usize = 256;
+/// Any number, as long as every replica uses the same one.
+const MIGRATION_LOCK: i64 = 0x0070_6f73_7465_726e;
+
+#[derive(Clone, Debug)]
+pub enum Database {
+    Sqlite(PathBuf),
+    /// The URL may hold a password.
+    Postgres(SecretString),
+}
+
+pub(crate) struct Connections {
+    pub reader: DatabaseConnection,
+    /// A pool of its own, so that a burst of reads cannot hold up commits.
+    pub writer: DatabaseConnection,
+    lock: Option<File>,
+}
+
+impl Connections {
+    pub async fn open(database: &Database) -> Result<Self, OpenError> {
+        let (lock, mut options, writers, readers) = match database {
+            Database::Sqlite(path) => (Some(lock_beside(path)?), sqlite(path), 1, 4),
+            Database::Postgres(url) => (None, postgres(url), 4, 12),
+        };
+        options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false).test_before_acquire(false);
+
+        let writer = connect(&options, writers).await?;
+        migrate(&writer).await.map_err(OpenError::Migrate)?;
+        Ok(Self { reader: connect(&options, readers).await?, writer, lock })
+    }
+
+    pub async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
+        let options = TransactionOptions {
+            sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
+            ..Default::default()
+        };
+        Ok(self.writer.begin_with_options(options).await?)
+    }
+
+    pub async fn close(&self) -> Result<(), StoreError> {
+        self.reader.close_by_ref().await?;
+        self.writer.close_by_ref().await?;
+        if let Some(Err(error)) = self.lock.as_ref().map(File::unlock) {
+            tracing::warn!(%error, "the database stays locked until this process ends");
+        }
+        Ok(())
+    }
+}
+
+async fn connect(options: &ConnectOptions, connections: u32) -> Result<DatabaseConnection, OpenError> {
+    let mut options = options.clone();
+    options.max_connections(connections);
+    sea_orm::Database::connect(options).await.map_err(OpenError::Connect)
+}
+
+fn sqlite(path: &Path) -> ConnectOptions {
+    let path = path.to_owned();
+    let mut options = ConnectOptions::new("sqlite:");
+    options.map_sqlx_sqlite_opts(move |sqlite| {
+        sqlite
+            .filename(&path)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .statement_cache_capacity(CACHED_STATEMENTS)
+            // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
+            .pragma("temp_store", "memory")
+    });
+    options
+}
+
+fn postgres(url: &SecretString) -> ConnectOptions {
+    let mut options = ConnectOptions::new(url.expose_secret());
+    options.test_before_acquire_if_idle_for(Duration::from_secs(1)).map_sqlx_postgres_opts(|postgres| {
+        // A paused replica must not keep rows locked for longer than its lease.
+        let timeouts = [("statement_timeout", "30s"), ("idle_in_transaction_session_timeout", "10s")];
+        postgres.application_name("postern").statement_cache_capacity(CACHED_STATEMENTS).options(timeouts)
+    });
+    options
+}
+
+fn lock_beside(database: &Path) -> Result<File, OpenError> {
+    let path = database.with_added_extension("lock");
+    let file = File::create(&path).map_err(|error| OpenError::Lock(path.clone(), error))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(OpenError::InUse(database.to_owned())),
+        Err(TryLockError::Error(error)) => Err(OpenError::Lock(path, error)),
+    }
+}
+
+/// In one transaction, so that a crash leaves the old schema whole and replicas that start together take turns.
+async fn migrate(database: &DatabaseConnection) -> Result<(), DbErr> {
+    let transaction = database.begin().await?;
+    if transaction.get_database_backend() == DbBackend::Postgres {
+        let take_turn = format!("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})");
+        transaction.execute_unprepared(&take_turn).await?;
+    }
+    Migrator::up(&transaction, None).await?;
+    transaction.commit().await
+}

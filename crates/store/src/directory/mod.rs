@@ -1,0 +1,1 @@
+//! Tenants, people, keys, agents, endpoints and the audit log.

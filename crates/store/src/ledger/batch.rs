@@ -1,0 +1,140 @@
+//! The statements of one grouped commit: in the common case one each for new tasks, changed tasks and entries.
+
+use std::collections::{HashMap, HashSet, hash_map};
+
+use postern_domain::{TargetId, TaskId, Timestamp};
+use sea_orm::{DatabaseTransaction, Value};
+
+use super::{
+    Commit, Outcome,
+    rows::{id, kind_name, origin_name, uuid},
+    webhooks,
+};
+use crate::{StoreError, sql::Sql};
+
+pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Vec<Outcome>, StoreError> {
+    let overflowing = overflowing(transaction, commits).await?;
+    let admitted = commits.iter().filter(|commit| !overflowing.contains(&commit.facts.id));
+    let (new, changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
+
+    let mut won: HashSet<TaskId> = insert(transaction, &new).await?.into_iter().collect();
+    won.extend(update(transaction, &changed).await?);
+    let mut stored: Vec<_> = commits.iter().filter(|commit| won.contains(&commit.facts.id)).collect();
+
+    let answers: Vec<_> = stored.iter().filter_map(|commit| commit.answer.as_deref()).collect();
+    insert(transaction, &answers).await?;
+    stored.extend(answers);
+    append_entries(transaction, &stored).await?;
+    for commit in stored {
+        webhooks::follow(transaction, commit).await?;
+    }
+
+    let outcome = |commit: &Commit| match commit.facts.id {
+        id if won.contains(&id) => Outcome::Stored,
+        id if overflowing.contains(&id) => Outcome::MailboxFull,
+        _ => Outcome::Conflict,
+    };
+    Ok(commits.iter().map(outcome).collect())
+}
+
+/// The new tasks for which their mailbox has no room.
+async fn overflowing(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<HashSet<TaskId>, StoreError> {
+    let mut unread = HashMap::<TargetId, u64>::new();
+    let mut refused = HashSet::new();
+    for commit in commits {
+        let Some(limit) = commit.mailbox_limit else { continue };
+        let count = match unread.entry(commit.facts.target.id) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(unknown) => unknown.insert(
+                Sql::new(transaction, "SELECT count(*) FROM task WHERE queued_at IS NOT NULL")
+                    .bind(" AND target_id = ", uuid(commit.facts.target.id))
+                    .count()
+                    .await?,
+            ),
+        };
+        *count += 1;
+        if *count > limit {
+            refused.insert(commit.facts.id);
+        }
+    }
+    Ok(refused)
+}
+
+async fn insert(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Result<Vec<TaskId>, StoreError> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let row = |commit: &&Commit| {
+        let facts = &commit.facts;
+        let fixed: [Value; 12] = [
+            uuid(facts.tenant).into(),
+            facts.caller.as_str().into(),
+            facts.caller_name.as_str().into(),
+            uuid(facts.target.id).into(),
+            (&*facts.target.name).into(),
+            kind_name(facts.target.kind).into(),
+            facts.context_id.as_str().into(),
+            origin_name(facts.origin).into(),
+            facts.in_reply_to.map(uuid).into(),
+            facts.created_at.timestamp_millis().into(),
+            commit.keys.message.into(),
+            commit.keys.label.into(),
+        ];
+        revised(commit).into_iter().chain(fixed)
+    };
+    Sql::new(
+        transaction,
+        "INSERT INTO task (id, revision, state, status_at, due_at, holder, queued_at, progress, tenant_id, caller_id, \
+         caller_name, target_id, target_name, target_kind, context_id, origin, in_reply_to, created_at, message_key, \
+         label_key) VALUES",
+    )
+    .rows(commits.iter().map(row))
+    .push(" ON CONFLICT DO NOTHING RETURNING id")
+    .all(|row| id(row, "id"))
+    .await
+}
+
+async fn update(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Result<Vec<TaskId>, StoreError> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    Sql::new(
+        transaction,
+        "WITH new (task_id, revision, state, status_at, due_at, holder, queued_at, progress) AS (VALUES",
+    )
+    .rows(commits.iter().map(|commit| revised(commit)))
+    .push(
+        ") UPDATE task SET revision = new.revision, state = new.state, status_at = new.status_at, \
+             due_at = new.due_at, holder = new.holder, queued_at = new.queued_at, progress = new.progress \
+             FROM new WHERE task.id = new.task_id AND task.revision + 1 = new.revision RETURNING id",
+    )
+    .all(|row| id(row, "id"))
+    .await
+}
+
+/// The id, and the columns that every revision writes.
+fn revised(commit: &Commit) -> [Value; 8] {
+    let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
+    let standing = &commit.standing;
+    [
+        uuid(commit.facts.id).into(),
+        commit.revision.into(),
+        standing.state.as_str().into(),
+        standing.status_at.timestamp_millis().into(),
+        milliseconds(standing.due_at).into(),
+        standing.holder.map(uuid).into(),
+        milliseconds(standing.queued_at).into(),
+        commit.progress.as_str().into(),
+    ]
+}
+
+async fn append_entries(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Result<(), StoreError> {
+    let row = |commit: &&Commit| -> Option<[Value; 3]> {
+        Some([uuid(commit.facts.id).into(), commit.revision.into(), commit.entry.as_deref()?.into()])
+    };
+    let rows: Vec<_> = commits.iter().filter_map(row).collect();
+    if !rows.is_empty() {
+        Sql::new(transaction, "INSERT INTO task_entry (task_id, revision, body) VALUES").rows(rows).execute().await?;
+    }
+    Ok(())
+}

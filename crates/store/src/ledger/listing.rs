@@ -1,0 +1,109 @@
+//! Pages of tasks: a caller's own, and what admins and owners oversee.
+
+use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
+use postern_protocol::TaskState;
+use sea_orm::DatabaseConnection;
+
+use super::{TaskRow, rows::uuid};
+use crate::{StoreError, TenantStore, sql::Sql};
+
+/// A caller's own tasks, latest status first.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    pub caller: CallerId,
+    /// Without one: every agent, but no endpoint.
+    pub target: Option<TargetId>,
+    pub context_id: Option<String>,
+    pub state: Option<TaskState>,
+    pub status_since: Option<Timestamp>,
+}
+
+/// The last task of the page before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ListPosition {
+    pub status_at: Timestamp,
+    pub id: TaskId,
+}
+
+/// A tenant's tasks, newest first. Every field that is set narrows the result.
+#[derive(Clone, Debug, Default)]
+pub struct TaskFilter {
+    /// Tasks sent to, or by, one of these agents.
+    pub agents: Option<Vec<TargetId>>,
+    pub endpoint: Option<TargetId>,
+    pub caller_name: Option<String>,
+    pub direction: Option<Direction>,
+    pub state: Option<TaskState>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// The last task of the page before.
+    pub before: Option<TaskId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// To one of the tenant's agents.
+    Inbound,
+    /// To an endpoint.
+    Outbound,
+}
+
+impl TenantStore {
+    pub async fn list_tasks(
+        &self,
+        listing: &Listing,
+        after: Option<ListPosition>,
+        limit: u32,
+    ) -> Result<Vec<TaskRow>, StoreError> {
+        let mut query = listing.narrow(self.select_tasks());
+        if let Some(after) = after {
+            query = query.bind(" AND (status_at, id) < (", after.status_at.timestamp_millis());
+            query = query.bind(", ", uuid(after.id)).push(")");
+        }
+        query.bind(" ORDER BY status_at DESC, id DESC LIMIT ", i64::from(limit)).all(TaskRow::read).await
+    }
+
+    pub async fn count_tasks(&self, listing: &Listing) -> Result<u64, StoreError> {
+        listing.narrow(self.select("SELECT count(*) FROM task WHERE ")).count().await
+    }
+
+    pub async fn filter_tasks(&self, filter: &TaskFilter, limit: u32) -> Result<Vec<TaskRow>, StoreError> {
+        let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
+        let mut query = match &filter.agents {
+            Some(agents) => self
+                .select_tasks()
+                .list(" AND (target_id IN ", agents.iter().copied().map(uuid))
+                .list(" OR caller_id IN ", agents.iter().map(TargetId::to_string))
+                .push(")"),
+            None => Sql::new(self.reader(), TaskRow::SELECT).bind("tenant_id = ", uuid(self.tenant)),
+        };
+        query = match filter.direction {
+            Some(Direction::Inbound) => query.push(" AND target_kind <> 'endpoint'"),
+            Some(Direction::Outbound) => query.push(" AND target_kind = 'endpoint'"),
+            None => query,
+        };
+        query
+            .bind_some(" AND target_id = ", filter.endpoint.map(uuid))
+            .bind_some(" AND caller_name = ", filter.caller_name.as_deref())
+            .bind_some(" AND state = ", filter.state.map(TaskState::as_str))
+            .bind_some(" AND created_at >= ", milliseconds(filter.since))
+            .bind_some(" AND created_at < ", milliseconds(filter.until))
+            .bind_some(" AND id < ", filter.before.map(uuid))
+            .bind(" ORDER BY id DESC LIMIT ", i64::from(limit))
+            .all(TaskRow::read)
+            .await
+    }
+}
+
+impl Listing {
+    fn narrow<'a>(&self, query: Sql<'a, DatabaseConnection>) -> Sql<'a, DatabaseConnection> {
+        match self.target {
+            Some(target) => query.bind(" AND target_id = ", uuid(target)),
+            None => query.push(" AND target_kind <> 'endpoint'"),
+        }
+        .bind(" AND origin <> 'answer' AND caller_id = ", self.caller.as_str())
+        .bind_some(" AND context_id = ", self.context_id.as_deref())
+        .bind_some(" AND state = ", self.state.map(TaskState::as_str))
+        .bind_some(" AND status_at >= ", self.status_since.map(|time| time.timestamp_millis()))
+    }
+}

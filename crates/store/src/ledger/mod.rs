@@ -1,0 +1,16 @@
+//! Tasks as rows. The store knows only what it must index: a task's progress and its entries are JSON that the
+//! `tasks` crate writes and reads.
+
+mod across_tenants;
+mod batch;
+mod listing;
+mod reads;
+mod rows;
+mod webhooks;
+mod writer;
+
+pub use listing::{Direction, ListPosition, Listing, TaskFilter};
+pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
+pub use webhooks::{Cursor, NewWebhook, Webhook};
+pub(crate) use writer::Writer;
+pub use writer::{Commit, Outcome};

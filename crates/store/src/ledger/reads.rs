@@ -1,0 +1,120 @@
+//! Finding one tenant's tasks, each query along one index.
+
+use std::ops::RangeInclusive;
+
+use postern_domain::{CallerId, TargetId, TaskId};
+use sea_orm::DatabaseConnection;
+use uuid::Uuid;
+
+use super::{
+    Entry, RetryKeys, TaskRow,
+    rows::{id, uuid},
+};
+use crate::{StoreError, TenantStore, sql::Sql};
+
+impl TenantStore {
+    pub async fn task(&self, task: TaskId) -> Result<Option<TaskRow>, StoreError> {
+        self.select_tasks().bind(" AND id = ", uuid(task)).first(TaskRow::read).await
+    }
+
+    /// At most `limit` entries, oldest first. Revisions that added no event have none.
+    pub async fn entries(
+        &self,
+        task: TaskId,
+        revisions: RangeInclusive<i64>,
+        limit: u32,
+    ) -> Result<Vec<Entry>, StoreError> {
+        Sql::new(self.reader(), "SELECT e.revision, e.body FROM task t JOIN task_entry e ON e.task_id = t.id")
+            .bind(" WHERE t.id = ", uuid(task))
+            .bind(" AND t.tenant_id = ", uuid(self.tenant))
+            .bind(" AND e.revision >= ", *revisions.start())
+            .bind(" AND e.revision <= ", *revisions.end())
+            .bind(" ORDER BY e.revision LIMIT ", i64::from(limit))
+            .all(|row| Ok(Entry { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
+            .await
+    }
+
+    pub async fn task_with_message_key(&self, key: Uuid) -> Result<Option<TaskRow>, StoreError> {
+        self.select_tasks().bind(" AND message_key = ", key).first(TaskRow::read).await
+    }
+
+    pub async fn task_with_label_key(&self, key: Uuid) -> Result<Option<TaskRow>, StoreError> {
+        self.select_tasks().bind(" AND label_key = ", key).first(TaskRow::read).await
+    }
+
+    /// Lets a new task take over those of `keys` that `task` holds.
+    pub async fn release_keys(&self, task: TaskId, keys: RetryKeys) -> Result<(), StoreError> {
+        Sql::new(&self.store.connections.writer, "UPDATE task")
+            .bind(" SET message_key = nullif(message_key, ", keys.message)
+            .bind("), label_key = nullif(label_key, ", keys.label)
+            .bind(") WHERE id = ", uuid(task))
+            .bind(" AND tenant_id = ", uuid(self.tenant))
+            .execute()
+            .await
+            .map(drop)
+    }
+
+    /// A caller's newest tasks in one context, newest first.
+    pub async fn context_tasks(
+        &self,
+        caller: &CallerId,
+        context_id: &str,
+        target: Option<TargetId>,
+        before: Option<TaskId>,
+        limit: u32,
+    ) -> Result<Vec<TaskRow>, StoreError> {
+        self.select_tasks()
+            .bind(" AND origin <> 'answer' AND caller_id = ", caller.as_str())
+            .bind(" AND context_id = ", context_id)
+            .bind_some(" AND target_id = ", target.map(uuid))
+            .bind_some(" AND id < ", before.map(uuid))
+            .bind(" ORDER BY id DESC LIMIT ", i64::from(limit))
+            .all(TaskRow::read)
+            .await
+    }
+
+    /// The newest message that `caller` sent to `target` over MCP.
+    pub async fn latest_in_thread(&self, caller: &CallerId, target: TargetId) -> Result<Option<TaskRow>, StoreError> {
+        self.select_tasks()
+            .bind(" AND origin = 'mcp' AND caller_id = ", caller.as_str())
+            .bind(" AND target_id = ", uuid(target))
+            .push(" ORDER BY id DESC")
+            .first(TaskRow::read)
+            .await
+    }
+
+    /// Oldest first.
+    pub async fn unread(&self, mailbox: TargetId, limit: u32) -> Result<Vec<TaskId>, StoreError> {
+        self.select("SELECT id FROM task WHERE ")
+            .bind(" AND queued_at IS NOT NULL AND target_id = ", uuid(mailbox))
+            .bind(" ORDER BY queued_at, id LIMIT ", i64::from(limit))
+            .all(|row| id(row, "id"))
+            .await
+    }
+
+    /// The newest tasks that have left a mailbox, newest first.
+    pub async fn no_longer_unread(&self, mailbox: TargetId, limit: u32) -> Result<Vec<TaskId>, StoreError> {
+        self.select("SELECT id FROM task WHERE ")
+            .bind(" AND queued_at IS NULL AND target_id = ", uuid(mailbox))
+            .bind(" ORDER BY id DESC LIMIT ", i64::from(limit))
+            .all(|row| id(row, "id"))
+            .await
+    }
+
+    pub async fn open_tasks(&self, target: TargetId) -> Result<Vec<TaskId>, StoreError> {
+        self.select("SELECT id FROM task WHERE ")
+            .bind(" AND due_at IS NOT NULL AND target_id = ", uuid(target))
+            .all(|row| id(row, "id"))
+            .await
+    }
+
+    pub(super) fn select_tasks(&self) -> Sql<'_, DatabaseConnection> {
+        self.select(TaskRow::SELECT)
+    }
+
+    /// Fences a query in to this tenant. Wrapping the column keeps the planner off the tenant's index, which for a
+    /// server with one tenant is the whole table.
+    pub(super) fn select(&self, up_to_where: &'static str) -> Sql<'_, DatabaseConnection> {
+        Sql::new(self.reader(), up_to_where).bind("coalesce(tenant_id, tenant_id) = ", uuid(self.tenant))
+    }
+}

@@ -1,0 +1,121 @@
+//! The one writer of tasks. It commits together whatever arrived during the last commit, so that a busy server pays
+//! for one fsync and a handful of statements per group instead of per task.
+
+use std::{collections::HashSet, slice, sync::Arc};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch};
+use crate::{StoreError, TenantStore, connection::Connections};
+
+/// Larger groups save next to nothing, and each size is another prepared statement.
+const MAX_GROUP: usize = 64;
+/// A group's text is copied into its statements.
+const MAX_GROUP_BYTES: usize = 4 << 20;
+const QUEUE: usize = 4096;
+
+/// One revision of one task, with everything that must be stored together with it.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub facts: Arc<TaskFacts>,
+    /// Zero creates the task. Any other replaces the one before it, or fails as a conflict.
+    pub revision: i64,
+    pub standing: Standing,
+    pub progress: String,
+    pub entry: Option<String>,
+    /// Of a new task.
+    pub keys: RetryKeys,
+    /// Refuses a new task if its mailbox already has this many unread.
+    pub mailbox_limit: Option<u64>,
+    /// A second, new task that exists exactly if this revision does.
+    pub answer: Option<Box<Commit>>,
+    pub new_webhook: Option<NewWebhook>,
+    /// The task's webhooks have this revision's entry to deliver.
+    pub notifies: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Stored,
+    /// Another revision came first, or another task holds one of the retry keys.
+    Conflict,
+    MailboxFull,
+}
+
+type Reply = oneshot::Sender<Result<Outcome, StoreError>>;
+
+#[derive(Clone)]
+pub(crate) struct Writer(mpsc::Sender<(Commit, Reply)>);
+
+impl TenantStore {
+    /// Returns once the commit is on disk. After an error it may or may not be.
+    pub async fn commit(&self, commit: Commit) -> Result<Outcome, StoreError> {
+        assert_eq!(commit.facts.tenant, self.tenant, "a task is written through its own tenant");
+        let (reply, outcome) = oneshot::channel();
+        self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
+        outcome.await.map_err(|_| StoreError::Closed)?
+    }
+}
+
+impl Writer {
+    pub fn start(connections: Arc<Connections>) -> Self {
+        let (sender, mut queue) = mpsc::channel(QUEUE);
+        tokio::spawn(async move {
+            while let Some(first) = queue.recv().await {
+                let (commits, replies) = gather(first, &mut queue);
+                for (reply, outcome) in replies.into_iter().zip(write(&connections, &commits).await) {
+                    _ = reply.send(outcome);
+                }
+            }
+        });
+        Self(sender)
+    }
+}
+
+fn gather(first: (Commit, Reply), queue: &mut mpsc::Receiver<(Commit, Reply)>) -> (Vec<Commit>, Vec<Reply>) {
+    let (mut commits, mut replies, mut tasks, mut bytes) = (Vec::new(), Vec::new(), HashSet::new(), 0);
+    let mut next = Some(first);
+    while let Some((commit, reply)) = next {
+        if tasks.insert(commit.facts.id) {
+            bytes += commit.entry.as_ref().map_or(0, String::len);
+            commits.push(commit);
+            replies.push(reply);
+        } else {
+            // One statement cannot tell two revisions of a task apart; the loser reads the winner's and tries again.
+            _ = reply.send(Ok(Outcome::Conflict));
+        }
+        next = if commits.len() < MAX_GROUP && bytes < MAX_GROUP_BYTES { queue.try_recv().ok() } else { None };
+    }
+    (commits, replies)
+}
+
+async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
+    let everyone = |error: StoreError| vec![Err(error); commits.len()];
+    let transaction = match connections.begin().await {
+        Ok(transaction) => transaction,
+        Err(error) => return everyone(error),
+    };
+    match batch::apply(&transaction, commits).await {
+        Ok(outcomes) => match transaction.commit().await {
+            Ok(()) => outcomes.into_iter().map(Ok).collect(),
+            Err(error) => everyone(error.into()),
+        },
+        Err(error) if commits.len() == 1 => everyone(error),
+        Err(error) => {
+            // A bad row, or a deadlock with another replica, must not fail the rest of its group.
+            tracing::warn!(%error, "a grouped commit failed; storing its tasks one by one");
+            drop(transaction);
+            let mut outcomes = Vec::new();
+            for commit in commits {
+                match outcomes.last() {
+                    Some(Err(error)) if connections.writer.ping().await.is_err() => {
+                        outcomes.resize(commits.len(), Err(StoreError::clone(error)));
+                        break;
+                    }
+                    _ => outcomes.extend(Box::pin(write(connections, slice::from_ref(commit))).await),
+                }
+            }
+            outcomes
+        }
+    }
+}
