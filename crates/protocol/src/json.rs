@@ -1,19 +1,30 @@
-//! JSON that Postern carries without looking inside.
+//! Reading a stranger's JSON within bounds, and carrying JSON without looking inside.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
 
-/// A value kept as its text, so that numbers pass through digit for digit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+pub const MAX_DEPTH: usize = 64;
+
+/// A value kept as its text, so that numbers pass through digit for digit. It has no white space between its
+/// tokens, and so fits on one line of an event stream.
+#[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
 pub struct Json(Box<RawValue>);
 
 pub type Metadata = IndexMap<String, Json>;
 
 impl Json {
+    pub fn parse(text: &str) -> Result<Self, Malformed> {
+        read(text.as_bytes())
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
+    }
+
+    pub(crate) fn is_object(&self) -> bool {
+        self.as_str().starts_with('{')
     }
 }
 
@@ -27,4 +38,105 @@ impl PartialEq for Json {
     fn eq(&self, other: &Self) -> bool {
         self.as_str() == other.as_str()
     }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        let text = raw.get();
+        let mut gaps = outside_strings(text.as_bytes()).filter(|(_, byte)| byte.is_ascii_whitespace()).peekable();
+        if gaps.peek().is_none() {
+            drop(gaps);
+            return Ok(Self(raw));
+        }
+        let mut compact = String::with_capacity(text.len());
+        let mut start = 0;
+        for (gap, _) in gaps {
+            compact.push_str(&text[start..gap]);
+            start = gap + 1;
+        }
+        compact.push_str(&text[start..]);
+        RawValue::from_string(compact).map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// Why a document could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Malformed {
+    #[error("not valid JSON: {0}")]
+    Syntax(String),
+    #[error("JSON is nested more than {MAX_DEPTH} levels deep")]
+    TooDeep,
+    /// `field` is a path such as `message.parts[0].text`, or `.` for the whole.
+    #[error("`{field}`: {problem}")]
+    Field { field: String, problem: String },
+}
+
+/// Reads a whole document that a stranger wrote.
+pub fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
+    check_depth(bytes)?;
+    parse(bytes)
+}
+
+/// For a piece of a document whose depth has been checked.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        if let Err(error) = serde_json::from_slice::<&RawValue>(bytes) {
+            return Malformed::Syntax(error.to_string());
+        }
+        // Tracking the path allocates for every key, so only a failed parse pays for it.
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes));
+        let field = tracked.err().map_or_else(|| ".".into(), |error| error.path().to_string());
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        Malformed::Field { field: excerpt(&field), problem: excerpt(error.to_string().trim_end_matches(&position)) }
+    })
+}
+
+/// Keeps an error short when it quotes its input, which may be megabytes long.
+pub(crate) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 300;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// serde's own limit does not apply inside a raw value or an ignored field.
+pub(crate) fn check_depth(bytes: &[u8]) -> Result<(), Malformed> {
+    let mut depth = 0_usize;
+    for (_, byte) in outside_strings(bytes) {
+        match byte {
+            b'[' | b'{' if depth == MAX_DEPTH => return Err(Malformed::TooDeep),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The bytes of a JSON text that belong to no string, with their positions.
+fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        while *bytes.get(next)? == b'"' {
+            next += 1;
+            loop {
+                next += memchr::memchr2(b'"', b'\\', bytes.get(next..)?)? + 1;
+                if bytes[next - 1] == b'"' {
+                    break;
+                }
+                next += 1;
+            }
+        }
+        next += 1;
+        Some((next - 1, bytes[next - 1]))
+    })
+}
+
+pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    // Room for a short task, so that the usual reply is allocated once.
+    let mut bytes = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut bytes, value).expect("the model has only string keys, and memory takes every write");
+    bytes
 }

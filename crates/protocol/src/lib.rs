@@ -1,10 +1,25 @@
 //! The A2A model and its codecs for versions 1.0 and 0.3. No I/O and no tenants.
+//!
+//! Reading is lenient and takes either generation's spelling; writing is strict and is told which to use.
 
+mod card;
+pub mod client;
+mod decode;
+mod encode;
+mod error;
 mod json;
+pub mod jsonrpc;
 mod model;
+mod request;
+pub mod rest;
+mod version;
 
-pub use json::{Json, Metadata};
+pub use card::{AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill};
+pub use error::{Error, ErrorKind};
+pub use json::{Json, MAX_DEPTH, Malformed, Metadata, read};
 pub use model::{
     Artifact, ArtifactUpdate, Content, Message, Part, PushAuthentication, PushConfig, Role, StatusUpdate, StreamEvent,
-    Task, TaskState, TaskStatus, Version,
+    Task, TaskState, TaskStatus, text_of,
 };
+pub use request::{Operation, Reply, Request, SendRequest, TaskPage, TaskQuery};
+pub use version::{Binding, VERSION_HEADER, Version};

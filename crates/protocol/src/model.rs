@@ -1,19 +1,12 @@
 //! Tasks, messages and events, free of either generation's spelling.
+//!
+//! With serde they are written as A2A 1.0 (`encode`) and read from either generation (`decode`).
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
 
 use crate::{Json, Metadata};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Version {
-    #[serde(rename = "0.3")]
-    V03,
-    #[serde(rename = "1.0")]
-    V1,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: String,
     pub context_id: String,
@@ -23,14 +16,43 @@ pub struct Task {
     pub metadata: Metadata,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+impl Task {
+    /// What the agent answered: its artifacts or, if it made none, its status message.
+    pub fn answer_parts(&self) -> impl Iterator<Item = &Part> {
+        let status = self.status.message.iter().filter(|_| self.artifacts.is_empty());
+        self.artifacts.iter().flat_map(|artifact| &artifact.parts).chain(status.flat_map(|message| &message.parts))
+    }
+
+    pub fn answer(&self) -> String {
+        text_of(self.answer_parts())
+    }
+
+    /// Adds a chunk to the artifact of the same id, or else replaces or creates that artifact.
+    pub fn apply_artifact(&mut self, artifact: Artifact, append: bool) {
+        match self.artifacts.iter_mut().rfind(|held| held.artifact_id == artifact.artifact_id) {
+            Some(held) if append => {
+                held.parts.extend(artifact.parts);
+                held.metadata.extend(artifact.metadata);
+            }
+            Some(held) => *held = artifact,
+            None => self.artifacts.push(artifact),
+        }
+    }
+}
+
+/// Joins with nothing between, because a streamed answer is cut into parts anywhere, even inside a word.
+pub fn text_of<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String {
+    parts.into_iter().filter_map(Part::as_text).collect()
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct TaskStatus {
     pub state: TaskState,
     pub message: Option<Message>,
     pub timestamp: Option<DateTime<Utc>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TaskState {
     Submitted,
     Working,
@@ -83,16 +105,31 @@ impl TaskState {
             Self::Unknown => "unknown",
         }
     }
+
+    /// The 1.0 spelling.
+    pub(crate) fn proto_name(self) -> &'static str {
+        match self {
+            Self::Submitted => "TASK_STATE_SUBMITTED",
+            Self::Working => "TASK_STATE_WORKING",
+            Self::InputRequired => "TASK_STATE_INPUT_REQUIRED",
+            Self::AuthRequired => "TASK_STATE_AUTH_REQUIRED",
+            Self::Completed => "TASK_STATE_COMPLETED",
+            Self::Failed => "TASK_STATE_FAILED",
+            Self::Canceled => "TASK_STATE_CANCELED",
+            Self::Rejected => "TASK_STATE_REJECTED",
+            Self::Unknown => "TASK_STATE_UNSPECIFIED",
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
     #[default]
     User,
     Agent,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
     /// Empty if the sender gave none.
     pub message_id: String,
@@ -105,7 +142,13 @@ pub struct Message {
     pub reference_task_ids: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+impl Message {
+    pub fn agent_text(message_id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { message_id: message_id.into(), role: Role::Agent, parts: vec![Part::text(text)], ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     pub content: Content,
     pub filename: Option<String>,
@@ -113,7 +156,7 @@ pub struct Part {
     pub metadata: Metadata,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Text(String),
     /// Still in base64: Postern relays bytes and never needs them decoded.
@@ -141,7 +184,7 @@ impl Part {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Artifact {
     pub artifact_id: String,
     pub parts: Vec<Part>,
@@ -151,7 +194,7 @@ pub struct Artifact {
     pub extensions: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StatusUpdate {
     pub task_id: String,
     pub context_id: String,
@@ -159,7 +202,7 @@ pub struct StatusUpdate {
     pub metadata: Metadata,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ArtifactUpdate {
     pub task_id: String,
     pub context_id: String,
@@ -170,7 +213,7 @@ pub struct ArtifactUpdate {
 }
 
 /// One item of a stream. A send's result is one of the first two.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum StreamEvent {
     Task(Task),
     Message(Message),
@@ -179,7 +222,7 @@ pub enum StreamEvent {
 }
 
 /// Where, and with what credentials, a caller wants a task's events posted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PushConfig {
     pub id: Option<String>,
     pub url: String,
@@ -187,7 +230,7 @@ pub struct PushConfig {
     pub authentication: Option<PushAuthentication>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PushAuthentication {
     pub scheme: String,
     pub credentials: Option<String>,

@@ -1,0 +1,64 @@
+//! Writes the one card that clients of both generations accept: the union of the two shapes.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{AgentCard, Binding, Version};
+
+/// A JWS with its payload left out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct CardSignature {
+    pub protected: String,
+    pub signature: String,
+}
+
+impl AgentCard {
+    /// The card to serve. It asks for a Bearer credential.
+    pub fn union(&self, signatures: &[CardSignature]) -> Value {
+        let mut card = self.as_v1();
+        let legacy = self.interfaces.iter().find(|interface| interface.version == Some(Version::V03));
+        if let Some(interface) = legacy {
+            card["url"] = json!(interface.url);
+            card["preferredTransport"] = json!(Binding::JsonRpc);
+            card["protocolVersion"] = json!("0.3.0");
+        }
+        // Without its own spelling of the scheme, the 0.3 Python SDK takes it for mutual TLS.
+        card["securitySchemes"]["bearer"]["type"] = json!("http");
+        card["securitySchemes"]["bearer"]["scheme"] = json!("bearer");
+        card["security"] = json!([{"bearer": []}]);
+        card["signatures"] = json!(signatures);
+        card
+    }
+
+    /// What a signature covers, as the official SDKs compute it: the 1.0 card without anything empty, in the
+    /// canonical form of RFC 8785.
+    pub fn signing_payload(&self) -> Vec<u8> {
+        let mut card = self.as_v1();
+        prune(&mut card);
+        serde_json_canonicalizer::to_vec(&card).expect("a Value holds only finite numbers and string keys")
+    }
+
+    fn as_v1(&self) -> Value {
+        let mut card = json!(self);
+        card["securitySchemes"] = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
+        card["securityRequirements"] = json!([{"schemes": {"bearer": {}}}]);
+        card
+    }
+}
+
+/// Removes every null, empty string, empty list and empty object, and tells whether anything is left.
+fn prune(value: &mut Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(_) | Value::Number(_) => true,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => {
+            items.retain_mut(prune);
+            !items.is_empty()
+        }
+        Value::Object(members) => {
+            members.retain(|_, member| prune(member));
+            !members.is_empty()
+        }
+    }
+}

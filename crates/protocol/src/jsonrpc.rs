@@ -1,0 +1,98 @@
+//! The server's side of the JSON-RPC binding.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{json, value::RawValue};
+
+use crate::{
+    Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version,
+    json::{self, excerpt, to_bytes},
+    request::{self, Source, Spelled},
+};
+
+/// What a response must have in common with its request.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    id: Option<Json>,
+    pub version: Version,
+    /// Unknown if the request could not be read that far.
+    pub operation: Option<Operation>,
+}
+
+impl Default for Exchange {
+    fn default() -> Self {
+        Self { id: None, version: Version::V1, operation: None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON-RPC request object")]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    id: Option<Json>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct Success<'a> {
+    jsonrpc: &'static str,
+    id: &'a Option<Json>,
+    result: Spelled<'a>,
+}
+
+#[derive(Serialize)]
+struct Failure<'a> {
+    jsonrpc: &'static str,
+    id: &'a Option<Json>,
+    error: serde_json::Value,
+}
+
+/// Even a request that is refused yields as much of the exchange as could be read.
+pub fn read_request(body: &[u8]) -> (Exchange, Result<Request, Error>) {
+    let mut exchange = Exchange::default();
+    let request = exchange.read(body);
+    (exchange, request)
+}
+
+impl Exchange {
+    fn read(&mut self, body: &[u8]) -> Result<Request, Error> {
+        let invalid = |field, problem| Error::at(ErrorKind::InvalidRequest, field, problem);
+        let envelope = match json::read::<Envelope<'_>>(body) {
+            Ok(envelope) if body.trim_ascii_start().starts_with(b"{") => envelope,
+            Ok(_) | Err(Malformed::Field { .. }) => {
+                return Err(Error::new(ErrorKind::InvalidRequest, "expected one JSON-RPC request object, not a batch"));
+            }
+            Err(malformed) => return Err(malformed.into()),
+        };
+        if envelope.id.as_ref().is_some_and(|id| id.as_str().starts_with(['{', '[', 't', 'f'])) {
+            return Err(invalid("id", "must be a string or a number"));
+        }
+        self.id = envelope.id;
+        if envelope.jsonrpc.is_some_and(|jsonrpc| jsonrpc.get() != r#""2.0""#) {
+            return Err(invalid("jsonrpc", r#"must be "2.0""#));
+        }
+        let method = envelope.method.and_then(|method| serde_json::from_str::<String>(method.get()).ok());
+        let method = method.ok_or_else(|| invalid("method", "must be a string"))?;
+        let (operation, version) = Operation::from_method(&method).ok_or_else(|| {
+            Error::new(ErrorKind::MethodNotFound, format!("A2A has no method `{}`", excerpt(&method)))
+        })?;
+        (self.operation, self.version) = (Some(operation), version);
+        if version == Version::V1 && envelope.jsonrpc.is_none() {
+            return Err(invalid("jsonrpc", "is required"));
+        }
+        let json = envelope.params.map(|params| params.get().as_bytes());
+        request::decode(operation, version, Source { json, ..Source::default() })
+    }
+
+    pub fn success(&self, reply: &Reply) -> Vec<u8> {
+        to_bytes(&Success { jsonrpc: "2.0", id: &self.id, result: Spelled(self.version, reply) })
+    }
+
+    pub fn failure(&self, error: &Error) -> Vec<u8> {
+        let error = json!({"code": error.kind.code(), "message": error.message, "data": error.details()});
+        to_bytes(&Failure { jsonrpc: "2.0", id: &self.id, error })
+    }
+}

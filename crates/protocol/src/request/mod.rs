@@ -1,0 +1,115 @@
+//! What a caller asks of a server and what it is told, whatever the binding and the generation.
+
+mod params;
+mod reply;
+
+use chrono::{DateTime, Utc};
+
+use crate::{Message, Metadata, PushConfig, TaskState, Version};
+pub(crate) use params::{Source, decode};
+pub(crate) use reply::Spelled;
+pub use reply::{Reply, TaskPage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Send,
+    Stream,
+    GetTask,
+    ListTasks,
+    Cancel,
+    Subscribe,
+    CreatePushConfig,
+    GetPushConfig,
+    ListPushConfigs,
+    DeletePushConfig,
+    GetExtendedCard,
+}
+
+/// Each operation's JSON-RPC method in 1.0 and in 0.3. The two sets do not overlap, so a name tells the generation.
+const METHODS: [(Operation, &str, &str); 11] = [
+    (Operation::Send, "SendMessage", "message/send"),
+    (Operation::Stream, "SendStreamingMessage", "message/stream"),
+    (Operation::GetTask, "GetTask", "tasks/get"),
+    (Operation::ListTasks, "ListTasks", "tasks/list"),
+    (Operation::Cancel, "CancelTask", "tasks/cancel"),
+    (Operation::Subscribe, "SubscribeToTask", "tasks/resubscribe"),
+    (Operation::CreatePushConfig, "CreateTaskPushNotificationConfig", "tasks/pushNotificationConfig/set"),
+    (Operation::GetPushConfig, "GetTaskPushNotificationConfig", "tasks/pushNotificationConfig/get"),
+    (Operation::ListPushConfigs, "ListTaskPushNotificationConfigs", "tasks/pushNotificationConfig/list"),
+    (Operation::DeletePushConfig, "DeleteTaskPushNotificationConfig", "tasks/pushNotificationConfig/delete"),
+    (Operation::GetExtendedCard, "GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard"),
+];
+
+impl Operation {
+    pub fn is_streaming(self) -> bool {
+        matches!(self, Self::Stream | Self::Subscribe)
+    }
+
+    pub(crate) fn from_method(method: &str) -> Option<(Self, Version)> {
+        METHODS.into_iter().find_map(|(operation, v1, v03)| {
+            Version::ALL.into_iter().find(|version| version.pick(v1, v03) == method).map(|version| (operation, version))
+        })
+    }
+
+    pub(crate) fn method(self, version: Version) -> &'static str {
+        let (_, v1, v03) = METHODS.into_iter().find(|row| row.0 == self).expect("each operation has its methods");
+        version.pick(v1, v03)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    Send(Box<SendRequest>),
+    Stream(Box<SendRequest>),
+    GetTask {
+        task_id: String,
+        history_length: Option<usize>,
+    },
+    ListTasks(TaskQuery),
+    Cancel {
+        task_id: String,
+    },
+    Subscribe {
+        task_id: String,
+    },
+    CreatePushConfig {
+        task_id: String,
+        config: PushConfig,
+    },
+    /// Only 0.3 may leave out the config's id.
+    GetPushConfig {
+        task_id: String,
+        config_id: Option<String>,
+    },
+    ListPushConfigs {
+        task_id: String,
+    },
+    DeletePushConfig {
+        task_id: String,
+        config_id: String,
+    },
+    GetExtendedCard,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SendRequest {
+    pub message: Message,
+    pub metadata: Metadata,
+    pub accepted_output_modes: Vec<String>,
+    pub history_length: Option<usize>,
+    pub push_config: Option<PushConfig>,
+    /// Whether to wait for the agent's turn to end. Only 0.3 can leave it to the server.
+    pub blocking: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskQuery {
+    pub context_id: Option<String>,
+    pub state: Option<TaskState>,
+    /// Inclusive.
+    pub updated_since: Option<DateTime<Utc>>,
+    pub page_size: usize,
+    pub page_token: Option<String>,
+    pub history_length: Option<usize>,
+    pub include_artifacts: bool,
+}

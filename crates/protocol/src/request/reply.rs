@@ -1,0 +1,84 @@
+//! The results of the operations.
+
+use serde::{Serialize, Serializer, ser::SerializeMap};
+
+use crate::{
+    PushConfig, StreamEvent, Task, Version,
+    encode::{Object, Spell},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    /// The result of a send, or one item of a stream.
+    Event(StreamEvent),
+    Task(Task),
+    Tasks(TaskPage),
+    PushConfig {
+        task_id: String,
+        config: PushConfig,
+    },
+    PushConfigs {
+        task_id: String,
+        configs: Vec<PushConfig>,
+    },
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskPage {
+    pub tasks: Vec<Task>,
+    pub next_page_token: Option<String>,
+    pub page_size: usize,
+    pub total_size: u64,
+}
+
+/// A reply as one generation writes it.
+pub(crate) struct Spelled<'a>(pub Version, pub &'a Reply);
+
+impl Serialize for Spelled<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(version, reply) = *self;
+        match reply {
+            Reply::Event(event) => version.spell(event).serialize(serializer),
+            Reply::Task(task) => version.spell(task).serialize(serializer),
+            Reply::Tasks(page) => version.spell(page).serialize(serializer),
+            Reply::PushConfig { task_id, config } => version.spell(&OfTask { task_id, config }).serialize(serializer),
+            Reply::PushConfigs { task_id, configs } => {
+                let configs: Vec<_> = configs.iter().map(|config| OfTask { task_id, config }).collect();
+                let configs: Vec<_> = configs.iter().map(|config| version.spell(config)).collect();
+                match version {
+                    Version::V1 => version.spell(&("configs", configs)).serialize(serializer),
+                    Version::V03 => configs.serialize(serializer),
+                }
+            }
+            Reply::Deleted => match version {
+                Version::V1 => serializer.serialize_map(Some(0))?.end(),
+                Version::V03 => serializer.serialize_unit(),
+            },
+        }
+    }
+}
+
+impl Spell for TaskPage {
+    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+        object.children("tasks", &self.tasks)?;
+        object.put("nextPageToken", self.next_page_token.as_deref().unwrap_or_default())?;
+        object.put("pageSize", self.page_size)?;
+        object.put("totalSize", self.total_size)
+    }
+}
+
+struct OfTask<'a> {
+    task_id: &'a str,
+    config: &'a PushConfig,
+}
+
+impl Spell for OfTask<'_> {
+    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+        object.put("taskId", self.task_id)?;
+        match object.version {
+            Version::V1 => self.config.spell(object),
+            Version::V03 => object.child("pushNotificationConfig", self.config),
+        }
+    }
+}
