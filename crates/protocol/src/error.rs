@@ -46,7 +46,8 @@ const TABLE: [Names; 14] = [
     row(ErrorKind::TaskNotCancelable, -32002, "TASK_NOT_CANCELABLE", 400, "FAILED_PRECONDITION"),
     row(ErrorKind::PushNotificationNotSupported, -32003, "PUSH_NOTIFICATION_NOT_SUPPORTED", 400, "FAILED_PRECONDITION"),
     row(ErrorKind::UnsupportedOperation, -32004, "UNSUPPORTED_OPERATION", 400, "FAILED_PRECONDITION"),
-    row(ErrorKind::ContentTypeNotSupported, -32005, "CONTENT_TYPE_NOT_SUPPORTED", 400, "INVALID_ARGUMENT"),
+    // 1.0.1 says 400, of a part. Postern raises it only for the request itself, which HTTP calls 415, as did 1.0.0.
+    row(ErrorKind::ContentTypeNotSupported, -32005, "CONTENT_TYPE_NOT_SUPPORTED", 415, "INVALID_ARGUMENT"),
     row(ErrorKind::InvalidAgentResponse, -32006, "INVALID_AGENT_RESPONSE", 500, "INTERNAL"),
     row(
         ErrorKind::ExtendedAgentCardNotConfigured,
