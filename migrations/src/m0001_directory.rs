@@ -1,13 +1,16 @@
 //! Tenants, people, keys, agents, endpoints and the audit log.
 
-use sea_orm_migration::{DbErr, MigrationTrait, SchemaManager, async_trait::async_trait, prelude::DeriveMigrationName};
+use sea_orm_migration::{
+    DbErr, MigrationTrait, SchemaManager, async_trait::async_trait, prelude::DeriveMigrationName,
+    sea_orm::ConnectionTrait,
+};
 
 #[derive(DeriveMigrationName)]
 pub struct Migration;
 
 #[async_trait]
 impl MigrationTrait for Migration {
-    async fn up(&self, _manager: &SchemaManager) -> Result<(), DbErr> {
-        Ok(())
+    async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
+        manager.get_connection().execute_unprepared(include_str!("m0001_directory.sql")).await.map(drop)
     }
 }

@@ -1,1 +1,72 @@
 //! Tenants, people, keys, agents, endpoints and the audit log.
+//!
+//! Every change is one audited transaction that raises its tenant's revision. Lookups are cached against that
+//! revision, so a warm one reads nothing, and a change holds at once on the replica that made it and within a second
+//! or so on the others. What is missing is never cached, so whatever is new works on every replica at once.
+//!
+//! The directory keeps the rules that need a transaction. Which role may ask for which change is for `admin` to say.
+
+mod agents;
+mod audit;
+mod bootstrap;
+mod cache;
+mod change;
+mod endpoints;
+mod error;
+mod journal;
+mod keys;
+mod people;
+mod profile;
+mod register;
+mod signing;
+mod template;
+mod tenants;
+mod token;
+
+use std::sync::Arc;
+
+use postern_domain::{Clock, MasterKey, TenantId};
+use postern_store::{Store, directory::Records};
+
+pub use crate::{
+    agents::AgentSpec,
+    bootstrap::Bootstrap,
+    endpoints::{EndpointSpec, MAX_ENDPOINTS},
+    error::{ChangeError, StartError},
+    keys::{Credential, KeyTerms},
+    people::Standing,
+    register::Changes,
+    template::{TemplateError, parse_template},
+    tenants::TenantSpec,
+    token::is_issued_token,
+};
+use crate::{cache::Caches, journal::Journal, register::Register};
+
+#[derive(Clone)]
+pub struct Directory {
+    inner: Arc<Inner>,
+}
+
+struct Inner {
+    store: Store,
+    master_key: MasterKey,
+    clock: Clock,
+    register: Register,
+    caches: Caches,
+    journal: Journal,
+}
+
+impl Directory {
+    pub fn master_key(&self) -> &MasterKey {
+        &self.inner.master_key
+    }
+
+    /// Follows other replicas' changes and writes the journal. Never returns.
+    pub async fn run(&self) {
+        tokio::join!(self.follow_replicas(), self.write_journal());
+    }
+
+    fn records(&self, tenant: TenantId) -> Records<'_> {
+        self.inner.store.records(tenant, self.master_key())
+    }
+}

@@ -51,3 +51,12 @@ impl Agent {
         Principal::Agent { id: self.id, name: self.name.clone() }
     }
 }
+
+/// What an agent's profile means, as the search model sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Embedding {
+    pub agent: AgentId,
+    /// Of the model and the text, to tell when the vector is out of date.
+    pub digest: Vec<u8>,
+    pub vector: Vec<u8>,
+}

@@ -68,6 +68,11 @@ impl CallerId {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Their address, if this is an identity provider's user.
+    pub fn end_user(&self) -> Option<Email> {
+        self.0.strip_prefix("user:")?.parse().ok()
+    }
 }
 
 impl From<String> for CallerId {

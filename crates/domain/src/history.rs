@@ -27,7 +27,7 @@ pub struct AuditEntry {
     /// The name, email address or id of what was changed.
     pub target: String,
     /// The agent that the change concerns, whose owner may read the entry.
-    pub agent: Option<AgentId>,
+    pub agent: Option<(AgentId, AgentName)>,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
@@ -50,11 +50,18 @@ pub struct RefusedCall {
     /// Ordered by time.
     pub id: Uuid,
     pub at: Timestamp,
-    pub request_id: String,
+    pub request_id: Uuid,
     /// Who the caller was, or claimed to be.
     pub identity: Option<String>,
     /// The agent or endpoint that was called.
     pub agent: Option<String>,
     /// Exact, unlike what the caller was told.
     pub cause: String,
+}
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default)]
+pub struct RefusalFilter {
+    pub request_id: Option<Uuid>,
+    pub agent: Option<AgentName>,
 }

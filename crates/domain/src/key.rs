@@ -33,3 +33,11 @@ pub enum Scope {
     /// The management API. Only people hold these.
     Manage,
 }
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default)]
+pub struct KeyFilter {
+    pub holder: Option<Holder>,
+    /// Only this person's own keys, and those of the agents they own.
+    pub owner: Option<Email>,
+}

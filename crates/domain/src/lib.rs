@@ -16,13 +16,13 @@ mod secrets;
 mod target;
 mod tenant;
 
-pub use agent::{Agent, AgentKind};
+pub use agent::{Agent, AgentKind, Embedding};
 pub use allow_list::{AllowEntry, AllowList};
 pub use caller::{Caller, CallerId, Principal, Role};
 pub use clock::{Clock, Timestamp};
-pub use history::{Actor, AuditEntry, AuditFilter, RefusedCall};
+pub use history::{Actor, AuditEntry, AuditFilter, RefusalFilter, RefusedCall};
 pub use ids::{AgentId, EndpointId, KeyId, PersonId, ReplicaId, TaskId, TenantId};
-pub use key::{Holder, Key, Scope};
+pub use key::{Holder, Key, KeyFilter, Scope};
 pub use names::{AgentIdentity, AgentName, Email, EndpointName, InvalidValue, TenantName};
 pub use person::Person;
 pub use profile::{Extension, Profile, Skill};

@@ -1,1 +1,113 @@
-//! Tenants, people, keys, agents, endpoints and the audit log.
+//! The directory's tables. [`Records`] reads one tenant's, [`Edit`] changes them in a transaction, and
+//! `across_tenants` holds the few queries that no tenant scopes.
+
+mod across_tenants;
+mod activity;
+mod agents;
+mod audit;
+mod columns;
+mod endpoints;
+mod entities;
+mod keys;
+mod people;
+mod remotes;
+mod tenants;
+
+use postern_domain::{MasterKey, Revision, Tenant, TenantId};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DatabaseExecutor, DatabaseTransaction, DeleteMany, EntityTrait,
+    IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, Select,
+    sea_query::{Expr, ExprTrait, OnConflict},
+};
+use uuid::Uuid;
+
+use self::entities::{Scoped, installation, tenant};
+pub use self::{across_tenants::Installation, activity::Activity, agents::Mention};
+use crate::{Store, StoreError, TenantStore};
+
+/// One tenant's records, as committed or as an [`Edit`] sees them.
+pub struct Records<'a> {
+    database: DatabaseExecutor<'a>,
+    tenant: TenantId,
+    master_key: &'a MasterKey,
+}
+
+/// A transaction on one tenant. Edits take turns, across replicas too, so what an edit has read stays true until it
+/// ends. Dropping it undoes it.
+pub struct Edit {
+    transaction: DatabaseTransaction,
+    tenant: TenantId,
+    master_key: MasterKey,
+    revision: Revision,
+}
+
+impl Store {
+    pub fn records<'a>(&'a self, tenant: TenantId, master_key: &'a MasterKey) -> Records<'a> {
+        Records { database: self.reader().into(), tenant, master_key }
+    }
+}
+
+impl TenantStore {
+    pub async fn edit(&self, master_key: &MasterKey) -> Result<Edit, StoreError> {
+        Edit::begin(&self.store, self.tenant, master_key).await
+    }
+}
+
+impl Records<'_> {
+    fn find<E: Scoped>(&self) -> Select<E> {
+        E::find().filter(E::TENANT.eq(Uuid::from(self.tenant)))
+    }
+}
+
+impl Edit {
+    async fn begin(store: &Store, tenant: TenantId, master_key: &MasterKey) -> Result<Self, StoreError> {
+        let transaction = store.begin().await?;
+        let raised = installation::Entity::update_many()
+            .col_expr(installation::Column::Revision, Expr::col(installation::Column::Revision).add(1))
+            .exec_with_returning(&transaction)
+            .await?;
+        let revision = across_tenants::installation_row(raised)?.revision;
+        Ok(Self { transaction, tenant, master_key: master_key.clone(), revision })
+    }
+
+    pub fn tenant_id(&self) -> TenantId {
+        self.tenant
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub fn records(&self) -> Records<'_> {
+        Records { database: (&self.transaction).into(), tenant: self.tenant, master_key: &self.master_key }
+    }
+
+    /// Returns the tenant at its new revision, unless this edit deleted it.
+    pub async fn commit(self) -> Result<Option<Tenant>, StoreError> {
+        let mut stamped = tenant::Entity::update_many()
+            .col_expr(tenant::Column::Revision, self.revision.into())
+            .filter(tenant::Column::Id.eq(Uuid::from(self.tenant)))
+            .exec_with_returning(&self.transaction)
+            .await?;
+        let tenant = stamped.pop().map(tenants::read).transpose()?;
+        self.transaction.commit().await?;
+        Ok(tenant)
+    }
+
+    fn delete<E: Scoped>(&self) -> DeleteMany<E> {
+        E::delete_many().filter(E::TENANT.eq(Uuid::from(self.tenant)))
+    }
+}
+
+/// Inserts `row`, or replaces the one with its primary key.
+async fn save<M, A>(database: &impl ConnectionTrait, row: M) -> Result<(), StoreError>
+where
+    M: ModelTrait + IntoActiveModel<A>,
+    M::Entity: EntityTrait<Model = M, ActiveModel = A>,
+    A: ActiveModelTrait<Entity = M::Entity>,
+{
+    let key = <M::Entity as EntityTrait>::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column);
+    let replace = OnConflict::columns(key).update_columns(<M::Entity as EntityTrait>::Column::iter()).to_owned();
+    M::Entity::insert(row.into_active_model()).on_conflict(replace).exec_without_returning(database).await?;
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! Agents: looking them up, and changing them so that no name ever passes on a grant.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use postern_domain::{
+    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Email, Embedding, Profile, Remote, Role,
+    TenantId, Timestamp,
+};
+use postern_store::{StoreError, directory::Mention};
+
+use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::Change, error::check_text, profile};
+
+const MAX_DESCRIPTION_CHARACTERS: usize = 10_000;
+
+/// What can be changed about an agent. [`Agent`] says what the fields mean.
+#[derive(Clone, Debug)]
+pub struct AgentSpec {
+    pub owner: Email,
+    pub exposed: bool,
+    pub allow_list: AllowList,
+    pub deduplicate: bool,
+    pub description: Option<String>,
+    pub template: Option<Profile>,
+    pub remote: Option<Remote>,
+}
+
+impl AgentSpec {
+    /// Not exposed, open to the tenant, and deduplicating.
+    pub fn owned_by(owner: Email) -> Self {
+        let allow_list = AllowList::default();
+        Self { owner, exposed: false, allow_list, deduplicate: true, description: None, template: None, remote: None }
+    }
+
+    fn of(agent: &Agent) -> Self {
+        let Agent { owner, exposed, allow_list, deduplicate, description, template, remote, .. } = agent.clone();
+        Self { owner, exposed, allow_list, deduplicate, description, template, remote }
+    }
+}
+
+impl Directory {
+    pub async fn agent(&self, tenant: TenantId, name: &AgentName) -> Result<Option<Arc<Agent>>, StoreError> {
+        let load = |_| async { Ok(self.records(tenant).agent(name).await?.map(Arc::new)) };
+        self.cached(&self.inner.caches.agents_by_name, tenant, name.clone(), load).await
+    }
+
+    pub async fn agent_by_id(&self, tenant: TenantId, id: AgentId) -> Result<Option<Arc<Agent>>, StoreError> {
+        let load = |_| async { Ok(self.records(tenant).agent_by_id(id).await?.map(Arc::new)) };
+        self.cached(&self.inner.caches.agents_by_id, tenant, id, load).await
+    }
+
+    /// By name. The list, and each agent in it, stays the same `Arc` until it changes.
+    pub async fn agents(&self, tenant: TenantId) -> Result<Arc<[Arc<Agent>]>, StoreError> {
+        let load =
+            |outdated: Option<_>| async { self.update_list(tenant, outdated.unwrap_or_default()).await.map(Some) };
+        Ok(self.cached(&self.inner.caches.agent_lists, tenant, (), load).await?.unwrap_or_default())
+    }
+
+    /// Reads only what has changed.
+    async fn update_list(
+        &self,
+        tenant: TenantId,
+        old: Loaded<Arc<[Arc<Agent>]>>,
+    ) -> Result<Arc<[Arc<Agent>]>, StoreError> {
+        let records = self.records(tenant);
+        let retired = records.names_retired_since(old.revision).await?;
+        let changed = records.agents_changed_since(old.revision).await?;
+        if retired.is_empty() && changed.is_empty() {
+            return Ok(old.value);
+        }
+        let mut by_name: BTreeMap<_, _> = old.value.iter().map(|agent| (agent.name.clone(), agent.clone())).collect();
+        for name in &retired {
+            by_name.remove(name);
+        }
+        by_name.extend(changed.into_iter().map(|agent| (agent.name.clone(), Arc::new(agent))));
+        Ok(by_name.into_values().collect())
+    }
+
+    /// Whether one of the tenant's allow-lists names a signed identity at `host`, which is in lower case.
+    pub async fn names_host(&self, tenant: TenantId, host: &str) -> Result<bool, StoreError> {
+        let issuer = Mention::issuer(host);
+        let load = |_| async { Ok(self.records(tenant).is_mentioned(&issuer).await?.then_some(())) };
+        Ok(self.cached(&self.inner.caches.mentions, tenant, issuer.clone(), load).await?.is_some())
+    }
+
+    pub async fn embeddings(&self, tenant: TenantId) -> Result<Vec<Embedding>, StoreError> {
+        self.records(tenant).embeddings().await
+    }
+
+    /// This is no change: it is not audited, and nobody is told.
+    pub async fn save_embedding(&self, tenant: TenantId, embedding: Embedding) -> Result<(), StoreError> {
+        self.inner.store.tenant(tenant).save_embedding(embedding).await
+    }
+
+    /// `role` is the actor's: only an admin may use a deleted agent's name.
+    pub async fn create_agent(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        role: Role,
+        name: AgentName,
+        kind: AgentKind,
+        spec: AgentSpec,
+    ) -> Result<Agent, ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        if change.records().agent(&name).await?.is_some() {
+            return Err(ChangeError::NameTaken(name.to_string()));
+        }
+        if role != Role::Admin && change.records().is_retired(&name).await? {
+            return Err(ChangeError::NameRetired(name));
+        }
+        let agent =
+            change.save_agent(Origin { id: AgentId::generate(), name, kind, created_at: change.now }, spec).await?;
+        change.audit(Event::Created(&agent)).await?;
+        self.commit(change).await?;
+        Ok(agent)
+    }
+
+    /// `alter` sees the agent as it is inside the transaction, and may refuse.
+    pub async fn update_agent<E: From<ChangeError>>(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        id: AgentId,
+        alter: impl FnOnce(&mut AgentSpec) -> Result<(), E>,
+    ) -> Result<Agent, E> {
+        let change = self.begin(tenant, actor).await?;
+        let before = change.agent_by_id(id).await?;
+        let mut spec = AgentSpec::of(&before);
+        alter(&mut spec)?;
+
+        let after = change.save_agent(Origin::of(&before), spec).await?;
+        change.audit(Event::Updated { before: &before, after: &after }).await?;
+        self.commit(change).await?;
+        Ok(after)
+    }
+
+    /// Revokes its keys and takes it off every allow-list and endpoint. Its tasks are the ledger's to cancel.
+    pub async fn delete_agent(&self, tenant: TenantId, actor: &Actor, id: AgentId) -> Result<(), ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let agent = change.agent_by_id(id).await?;
+        change.edit.delete_agent(&agent).await?;
+        change.audit(Event::Deleted(&agent)).await?;
+        change.withdraw_from_allow_lists(&AllowEntry::Agent(agent.name.clone())).await?;
+        change.withdraw_from_endpoints(&agent.name).await?;
+        self.commit(change).await.map(drop)
+    }
+}
+
+/// What never changes about an agent.
+struct Origin {
+    id: AgentId,
+    name: AgentName,
+    kind: AgentKind,
+    created_at: Timestamp,
+}
+
+impl Origin {
+    fn of(agent: &Agent) -> Self {
+        Self { id: agent.id, name: agent.name.clone(), kind: agent.kind, created_at: agent.created_at }
+    }
+}
+
+impl Change<'_> {
+    pub async fn agent(&self, name: &AgentName) -> Result<Agent, ChangeError> {
+        self.records().agent(name).await?.ok_or(ChangeError::NotFound("agent"))
+    }
+
+    async fn agent_by_id(&self, id: AgentId) -> Result<Agent, ChangeError> {
+        self.records().agent_by_id(id).await?.ok_or(ChangeError::NotFound("agent"))
+    }
+
+    /// Saves the agent if `alter` says that it changed the remote, and returns what it said.
+    pub async fn alter_agents_remote(
+        &self,
+        id: AgentId,
+        alter: impl FnOnce(&mut Remote) -> bool,
+    ) -> Result<bool, ChangeError> {
+        let agent = self.agent_by_id(id).await?;
+        let mut spec = AgentSpec::of(&agent);
+        let altered = spec.remote.as_mut().is_some_and(alter);
+        if altered {
+            self.save_agent(Origin::of(&agent), spec).await?;
+        }
+        Ok(altered)
+    }
+
+    pub async fn withdraw_from_allow_lists(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
+        for before in self.records().agents_mentioning(&Mention::of(entry)).await? {
+            let mut after = Agent { updated_at: self.now, ..before.clone() };
+            after.allow_list.withdraw(entry);
+            self.edit.save_agent(&after).await?;
+            self.audit(Event::Updated { before: &before, after: &after }).await?;
+        }
+        Ok(())
+    }
+
+    async fn save_agent(
+        &self,
+        Origin { id, name, kind, created_at }: Origin,
+        spec: AgentSpec,
+    ) -> Result<Agent, ChangeError> {
+        check_text("description", spec.description.as_deref(), MAX_DESCRIPTION_CHARACTERS)?;
+        match (kind, &spec.remote) {
+            (AgentKind::A2a, None) => return Err(ChangeError::invalid("an `a2a` agent needs a `remote`")),
+            (AgentKind::Mcp | AgentKind::Echo, Some(_)) => {
+                return Err(ChangeError::invalid("only an `a2a` agent has a `remote`"));
+            }
+            _ => {}
+        }
+        if self.records().person(&spec.owner).await?.is_none() {
+            return Err(ChangeError::invalid(format!(
+                "`owner` must be a user of this tenant, and {} is not",
+                spec.owner
+            )));
+        }
+
+        let profile = profile::compose(&name, &spec);
+        let AgentSpec { owner, exposed, allow_list, deduplicate, description, template, remote } = spec;
+        let agent = Agent {
+            id,
+            name,
+            kind,
+            owner,
+            exposed,
+            allow_list,
+            deduplicate,
+            description,
+            template,
+            profile,
+            remote,
+            created_at,
+            updated_at: self.now,
+        };
+        self.edit.save_agent(&agent).await?;
+        Ok(agent)
+    }
+}

@@ -1,0 +1,189 @@
+//! What the audit log says about each kind of record. Never a secret.
+
+use postern_domain::{
+    Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, RemoteAuth, Settings, SigningKey, Tenant, TenantId,
+};
+use postern_store::StoreError;
+use serde_json::{Value, json};
+use url::{Position, Url};
+use uuid::Uuid;
+
+use crate::{ChangeError, Directory, change::Change};
+
+pub(crate) trait Audited {
+    /// The first word of its actions.
+    const KIND: &'static str;
+
+    fn target(&self) -> String;
+
+    fn values(&self) -> Value;
+
+    fn agent(&self) -> Option<&Agent> {
+        None
+    }
+}
+
+pub(crate) enum Event<'a, T> {
+    Created(&'a T),
+    Updated { before: &'a T, after: &'a T },
+    Deleted(&'a T),
+}
+
+impl Change<'_> {
+    pub async fn audit<T: Audited>(&self, event: Event<'_, T>) -> Result<(), ChangeError> {
+        self.audit_in(self.edit.tenant_id(), event).await
+    }
+
+    pub async fn audit_in<T: Audited>(&self, log: TenantId, event: Event<'_, T>) -> Result<(), ChangeError> {
+        let (verb, subject, before, after) = match event {
+            Event::Created(new) => ("create", new, None, Some(new)),
+            Event::Updated { before, after } => ("update", after, Some(before), Some(after)),
+            Event::Deleted(old) => ("delete", old, Some(old), None),
+        };
+        let entry = AuditEntry {
+            id: Uuid::now_v7(),
+            at: self.now,
+            actor: self.actor.clone(),
+            action: format!("{}.{verb}", T::KIND),
+            target: subject.target(),
+            agent: subject.agent().map(|agent| (agent.id, agent.name.clone())),
+            before: before.map(T::values),
+            after: after.map(T::values),
+        };
+        Ok(self.edit.append_audit(log, entry).await?)
+    }
+}
+
+impl Directory {
+    /// Newest first, from just after the entry `before`.
+    pub async fn audit(
+        &self,
+        tenant: TenantId,
+        filter: &AuditFilter,
+        before: Option<Uuid>,
+        limit: u64,
+    ) -> Result<Vec<AuditEntry>, StoreError> {
+        self.records(tenant).audit(filter, before, limit).await
+    }
+}
+
+impl Audited for Tenant {
+    const KIND: &'static str = "tenant";
+
+    fn target(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn values(&self) -> Value {
+        json!({"public_url": self.public_url, "allow_networks": self.allow_networks})
+    }
+}
+
+impl Audited for Settings {
+    const KIND: &'static str = "settings";
+
+    fn target(&self) -> String {
+        Self::KIND.into()
+    }
+
+    fn values(&self) -> Value {
+        json!(self)
+    }
+}
+
+impl Audited for SigningKey {
+    const KIND: &'static str = "signing_key";
+
+    fn target(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn values(&self) -> Value {
+        json!({"created_at": self.created_at})
+    }
+}
+
+impl Audited for Person {
+    const KIND: &'static str = "user";
+
+    fn target(&self) -> String {
+        self.email.to_string()
+    }
+
+    fn values(&self) -> Value {
+        json!({"role": self.role, "disabled": self.disabled, "operator": self.operator})
+    }
+}
+
+/// With its holder, if that is an agent.
+impl Audited for (&Key, Option<&Agent>) {
+    const KIND: &'static str = "key";
+
+    fn target(&self) -> String {
+        self.0.id.to_string()
+    }
+
+    fn values(&self) -> Value {
+        let Key { holder, scope, label, expires_at, .. } = self.0;
+        json!({"holder": holder, "scope": scope, "label": label, "expires_at": expires_at})
+    }
+
+    fn agent(&self) -> Option<&Agent> {
+        self.1
+    }
+}
+
+impl Audited for Agent {
+    const KIND: &'static str = "agent";
+
+    fn target(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn values(&self) -> Value {
+        json!({
+            "type": self.kind,
+            "owner": self.owner,
+            "exposed": self.exposed,
+            "allow_list": self.allow_list,
+            "deduplicate": self.deduplicate,
+            "display_name": self.profile.display_name,
+            "description": self.profile.description,
+            "version": self.profile.version,
+            "skills": self.profile.skills.iter().map(|skill| &skill.id).collect::<Vec<_>>(),
+            "remote": self.remote.as_ref().map(remote_values),
+        })
+    }
+
+    fn agent(&self) -> Option<&Agent> {
+        Some(self)
+    }
+}
+
+impl Audited for Endpoint {
+    const KIND: &'static str = "endpoint";
+
+    fn target(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn values(&self) -> Value {
+        json!({"remote": remote_values(&self.remote), "agents": self.agents})
+    }
+}
+
+fn remote_values(remote: &Remote) -> Value {
+    let auth = match remote.auth {
+        RemoteAuth::None => "none",
+        RemoteAuth::Bearer { .. } => "bearer",
+        RemoteAuth::Header { .. } => "header",
+        RemoteAuth::OAuth2 { .. } => "oauth2",
+        RemoteAuth::Aauth => "aauth",
+    };
+    json!({"url": without_query(&remote.url), "card_url": remote.card_url.as_ref().map(without_query), "auth": auth})
+}
+
+/// Some services take their key in the query.
+fn without_query(url: &Url) -> &str {
+    &url[..Position::AfterPath]
+}

@@ -1,0 +1,102 @@
+//! Opening the directory: the first start makes the default tenant, and every start brings it in line with the
+//! configuration. It is one edit, so replicas that start together take turns.
+
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use postern_domain::{Actor, Clock, Email, MasterKey, PublicUrl, Tenant};
+use postern_store::{Store, directory::Installation};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{
+    ChangeError, Directory, Inner, StartError, TenantSpec, cache::Caches, change::Change, journal::Journal,
+    register::Register, token,
+};
+
+const MIN_ADMIN_TOKEN_LENGTH: usize = 32;
+
+/// What the configuration says about the default tenant.
+#[derive(Debug)]
+pub struct Bootstrap {
+    pub public_url: PublicUrl,
+    pub allow_networks: Vec<IpNet>,
+    /// Used by the first start only.
+    pub admin_email: Email,
+    /// The operator's manage token. A new value replaces the one before it.
+    pub admin_token: Option<SecretString>,
+}
+
+impl Directory {
+    /// Also returns the operator's manage token if this is the first start and none was given.
+    pub async fn open(
+        store: Store,
+        master_key: MasterKey,
+        clock: Clock,
+        bootstrap: Bootstrap,
+    ) -> Result<(Self, Option<SecretString>), StartError> {
+        let edit = store.edit_default_tenant(&master_key).await?;
+        let change = Change { edit, actor: &Actor::default(), now: clock.now() };
+        let generated_token = change.bootstrap(&master_key, bootstrap).await?;
+        let default = change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?;
+
+        let (register, caches, journal) = (Register::new(default), Caches::new(), Journal::new());
+        let directory = Self { inner: Arc::new(Inner { store, master_key, clock, register, caches, journal }) };
+        directory.catch_up().await?;
+        Ok((directory, generated_token))
+    }
+}
+
+impl Change<'_> {
+    async fn bootstrap(&self, master_key: &MasterKey, given: Bootstrap) -> Result<Option<SecretString>, StartError> {
+        let Installation { master_key_id, mut admin_token_digest } = self.edit.installation().await?;
+        if master_key_id.is_some_and(|id| id != master_key.id()) {
+            return Err(StartError::WrongMasterKey);
+        }
+
+        let spec = TenantSpec { public_url: given.public_url, allow_networks: given.allow_networks };
+        match self.records().tenant().await? {
+            Some(tenant) if TenantSpec::of(&tenant) == spec => {}
+            Some(tenant) => _ = self.respecify_tenant(&tenant, spec).await?,
+            None => {
+                let name = Tenant::DEFAULT_NAME.parse().map_err(ChangeError::Invalid)?;
+                self.add_tenant(name, spec, given.admin_email).await?;
+            }
+        }
+
+        let digest_of = |token: &SecretString| token::digest(token.expose_secret()).to_vec();
+        let mut generated = None;
+        match given.admin_token {
+            Some(token) if admin_token_digest != Some(digest_of(&token)) => {
+                let replaced = admin_token_digest.replace(digest_of(&token));
+                self.install_admin_token(token, replaced).await?;
+            }
+            None if admin_token_digest.is_none() => {
+                generated = Some(self.issue_admin_token(self.operator().await?, None).await?);
+                admin_token_digest = generated.as_ref().map(digest_of);
+            }
+            Some(_) | None => {}
+        }
+
+        let installation = Installation { master_key_id: Some(master_key.id().into()), admin_token_digest };
+        self.edit.save_installation(installation).await?;
+        Ok(generated)
+    }
+
+    async fn install_admin_token(&self, token: SecretString, replaced: Option<Vec<u8>>) -> Result<(), StartError> {
+        let text = token.expose_secret();
+        let fits_a_header = text.trim() == text && text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        if text.len() < MIN_ADMIN_TOKEN_LENGTH || !fits_a_header {
+            return Err(StartError::WeakAdminToken(MIN_ADMIN_TOKEN_LENGTH));
+        }
+        // The second is for a token that was made through the API and then put in the configuration.
+        for digest in replaced.into_iter().chain([token::digest(text).to_vec()]) {
+            self.edit.delete_key_by_digest(&digest).await?;
+        }
+        self.issue_admin_token(self.operator().await?, Some(token)).await?;
+        Ok(())
+    }
+
+    async fn operator(&self) -> Result<Email, ChangeError> {
+        Ok(self.records().operator().await?.ok_or(ChangeError::NotFound("operator"))?.email)
+    }
+}

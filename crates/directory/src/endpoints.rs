@@ -1,0 +1,149 @@
+//! The registry of outbound endpoints, and the cards found at them and behind `a2a` agents.
+
+use std::sync::Arc;
+
+use postern_domain::{Actor, AgentName, Endpoint, EndpointId, EndpointName, Profile, Remote, Target, TenantId};
+use postern_store::StoreError;
+use uuid::Uuid;
+
+use crate::{ChangeError, Directory, audit::Event, change::Change};
+
+/// Per tenant.
+pub const MAX_ENDPOINTS: u64 = 50;
+
+/// What can be changed about an endpoint.
+#[derive(Clone, Debug)]
+pub struct EndpointSpec {
+    pub remote: Remote,
+    /// The agents that may use it; `None` means all.
+    pub agents: Option<Vec<AgentName>>,
+}
+
+impl Directory {
+    pub async fn endpoint(&self, tenant: TenantId, name: &EndpointName) -> Result<Option<Arc<Endpoint>>, StoreError> {
+        let load = |_| async { Ok(self.records(tenant).endpoint(name).await?.map(Arc::new)) };
+        self.cached(&self.inner.caches.endpoints_by_name, tenant, name.clone(), load).await
+    }
+
+    pub async fn endpoint_by_id(&self, tenant: TenantId, id: EndpointId) -> Result<Option<Arc<Endpoint>>, StoreError> {
+        let load = |_| async { Ok(self.records(tenant).endpoint_by_id(id).await?.map(Arc::new)) };
+        self.cached(&self.inner.caches.endpoints_by_id, tenant, id, load).await
+    }
+
+    /// By name.
+    pub async fn endpoints(&self, tenant: TenantId) -> Result<Arc<[Arc<Endpoint>]>, StoreError> {
+        let load = |_| async { Ok(Some(self.records(tenant).endpoints().await?.into_iter().map(Arc::new).collect())) };
+        Ok(self.cached(&self.inner.caches.endpoint_lists, tenant, (), load).await?.unwrap_or_default())
+    }
+
+    /// Creates or replaces one. `specify` sees it as it is inside the transaction, if it exists, and may refuse.
+    pub async fn put_endpoint<E: From<ChangeError>>(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        name: EndpointName,
+        specify: impl FnOnce(Option<&Endpoint>) -> Result<EndpointSpec, E>,
+    ) -> Result<Endpoint, E> {
+        let change = self.begin(tenant, actor).await?;
+        let before = change.records().endpoint(&name).await.map_err(ChangeError::Store)?;
+        let spec = specify(before.as_ref())?;
+        let endpoint = match before {
+            Some(before) => change.replace_endpoint(&before, spec).await?,
+            None => change.add_endpoint(name, spec).await?,
+        };
+        self.commit(change).await?;
+        Ok(endpoint)
+    }
+
+    /// Its tasks are the ledger's to cancel.
+    pub async fn delete_endpoint(&self, tenant: TenantId, actor: &Actor, id: EndpointId) -> Result<(), ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let endpoint = change.endpoint_by_id(id).await?;
+        change.edit.delete_endpoint(id).await?;
+        change.audit(Event::Deleted(&endpoint)).await?;
+        self.commit(change).await.map(drop)
+    }
+
+    /// Keeps a card that was found at `probed`, unless the target has been deleted or pointed elsewhere meanwhile.
+    /// Nobody made this change, so it is not audited.
+    pub async fn record_card(
+        &self,
+        tenant: TenantId,
+        target: &Target,
+        probed: &Remote,
+        card: String,
+        profile: Profile,
+    ) -> Result<(), ChangeError> {
+        if probed.card.as_ref() == Some(&card) {
+            return Ok(());
+        }
+        let adopt = |remote: &mut Remote| {
+            let is_news = (&remote.url, &remote.card_url) == (&probed.url, &probed.card_url)
+                && remote.card.as_ref() != Some(&card);
+            (remote.card, remote.profile) = (Some(card), Some(profile));
+            is_news
+        };
+
+        let server = Actor::default();
+        let change = self.begin(tenant, &server).await?;
+        let adopted = match target.agent_id() {
+            Some(id) => change.alter_agents_remote(id, adopt).await,
+            None => change.alter_endpoints_remote(Uuid::from(target.id).into(), adopt).await,
+        };
+        match adopted {
+            Ok(true) => self.commit(change).await.map(drop),
+            Ok(false) | Err(ChangeError::NotFound(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Change<'_> {
+    /// A list that loses its last agent stays a list, and so is open to none.
+    pub async fn withdraw_from_endpoints(&self, agent: &AgentName) -> Result<(), ChangeError> {
+        for endpoint in self.records().endpoints().await? {
+            if let Some(agents) = endpoint.agents.as_ref().filter(|agents| agents.contains(agent)) {
+                let agents = Some(agents.iter().filter(|kept| *kept != agent).cloned().collect());
+                self.replace_endpoint(&endpoint, EndpointSpec { remote: endpoint.remote.clone(), agents }).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn endpoint_by_id(&self, id: EndpointId) -> Result<Endpoint, ChangeError> {
+        self.records().endpoint_by_id(id).await?.ok_or(ChangeError::NotFound("endpoint"))
+    }
+
+    async fn add_endpoint(&self, name: EndpointName, spec: EndpointSpec) -> Result<Endpoint, ChangeError> {
+        if self.records().count_endpoints().await? >= MAX_ENDPOINTS {
+            return Err(ChangeError::EndpointLimit);
+        }
+        let EndpointSpec { remote, agents } = spec;
+        let endpoint =
+            Endpoint { id: EndpointId::generate(), name, remote, agents, created_at: self.now, updated_at: self.now };
+        self.edit.save_endpoint(&endpoint).await?;
+        self.audit(Event::Created(&endpoint)).await?;
+        Ok(endpoint)
+    }
+
+    async fn replace_endpoint(&self, before: &Endpoint, spec: EndpointSpec) -> Result<Endpoint, ChangeError> {
+        let after = Endpoint { remote: spec.remote, agents: spec.agents, updated_at: self.now, ..before.clone() };
+        self.edit.save_endpoint(&after).await?;
+        self.audit(Event::Updated { before, after: &after }).await?;
+        Ok(after)
+    }
+
+    /// Saves the endpoint if `alter` says that it changed the remote, and returns what it said.
+    async fn alter_endpoints_remote(
+        &self,
+        id: EndpointId,
+        alter: impl FnOnce(&mut Remote) -> bool,
+    ) -> Result<bool, ChangeError> {
+        let mut endpoint = Endpoint { updated_at: self.now, ..self.endpoint_by_id(id).await? };
+        let altered = alter(&mut endpoint.remote);
+        if altered {
+            self.edit.save_endpoint(&endpoint).await?;
+        }
+        Ok(altered)
+    }
+}

@@ -1,0 +1,162 @@
+//! Every tenant, held in memory at its latest known revision, and the means of hearing about a newer one.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use parking_lot::RwLock;
+use postern_domain::{Tenant, TenantId, TenantName};
+use postern_store::StoreError;
+use tokio::sync::watch;
+
+use crate::Directory;
+
+/// Well inside the 5 s within which a revocation must hold on every replica.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Register {
+    default: watch::Receiver<Arc<Tenant>>,
+    tenants: RwLock<Tenants>,
+    /// Every change up to this revision has been applied.
+    caught_up_to: AtomicI64,
+}
+
+#[derive(Default)]
+struct Tenants {
+    by_id: HashMap<TenantId, watch::Sender<Arc<Tenant>>>,
+    by_host: HashMap<String, TenantId>,
+    /// So that news of an earlier change, arriving late, cannot bring one back.
+    deleted: HashSet<TenantId>,
+}
+
+/// Hears of every change to a tenant, or to anything in it, from the moment it is made.
+pub struct Changes(Option<watch::Receiver<Arc<Tenant>>>);
+
+impl Changes {
+    /// The tenant after its next change. `None` once it has been deleted.
+    pub async fn next(&mut self) -> Option<Arc<Tenant>> {
+        let receiver = self.0.as_mut()?;
+        receiver.changed().await.ok()?;
+        Some(receiver.borrow_and_update().clone())
+    }
+}
+
+impl Register {
+    pub fn new(default: Tenant) -> Self {
+        let mut tenants = Tenants::default();
+        tenants.by_host.insert(default.public_url.host().into(), default.id);
+        let default = tenants.by_id.entry(default.id).or_insert(watch::Sender::new(Arc::new(default))).subscribe();
+        Self { default, tenants: RwLock::new(tenants), caught_up_to: AtomicI64::new(0) }
+    }
+
+    /// News may arrive twice, and out of order.
+    pub fn update(&self, tenant: Arc<Tenant>) {
+        let mut tenants = self.tenants.write();
+        if tenants.deleted.contains(&tenant.id)
+            || tenants.get(tenant.id).is_some_and(|known| known.revision >= tenant.revision)
+        {
+            return;
+        }
+        tenants.release_host(tenant.id);
+        tenants.by_host.insert(tenant.public_url.host().into(), tenant.id);
+        tenants.by_id.entry(tenant.id).or_insert_with(|| watch::Sender::new(tenant.clone())).send_replace(tenant);
+    }
+
+    pub fn remove(&self, id: TenantId) {
+        let mut tenants = self.tenants.write();
+        tenants.release_host(id);
+        tenants.by_id.remove(&id);
+        tenants.deleted.insert(id);
+    }
+}
+
+impl Tenants {
+    fn get(&self, id: TenantId) -> Option<Arc<Tenant>> {
+        self.by_id.get(&id).map(|tenant| tenant.borrow().clone())
+    }
+
+    fn release_host(&mut self, id: TenantId) {
+        if let Some(tenant) = self.get(id)
+            && self.by_host.get(tenant.public_url.host()) == Some(&id)
+        {
+            self.by_host.remove(tenant.public_url.host());
+        }
+    }
+}
+
+impl Directory {
+    pub fn default_tenant(&self) -> Arc<Tenant> {
+        self.inner.register.default.borrow().clone()
+    }
+
+    pub async fn tenant(&self, id: TenantId) -> Result<Option<Arc<Tenant>>, StoreError> {
+        self.find_tenant(|| self.inner.register.tenants.read().get(id)).await
+    }
+
+    pub async fn tenant_by_name(&self, name: &TenantName) -> Result<Option<Arc<Tenant>>, StoreError> {
+        self.find_tenant(|| self.tenants().into_iter().find(|tenant| tenant.name == *name)).await
+    }
+
+    /// `host` is in lower case, without port or closing dot.
+    pub async fn tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
+        self.find_tenant(|| self.known_tenant_by_host(host)).await
+    }
+
+    /// The same without ever reading, so it may miss a tenant that another replica has only just made.
+    pub fn known_tenant_by_host(&self, host: &str) -> Option<Arc<Tenant>> {
+        let tenants = self.inner.register.tenants.read();
+        tenants.get(*tenants.by_host.get(host)?)
+    }
+
+    /// By name.
+    pub fn tenants(&self) -> Vec<Arc<Tenant>> {
+        let mut all: Vec<_> =
+            self.inner.register.tenants.read().by_id.values().map(|tenant| tenant.borrow().clone()).collect();
+        all.sort_by(|first, second| first.name.cmp(&second.name));
+        all
+    }
+
+    /// Subscribe first and look second, or a change in between is missed.
+    pub fn changes(&self, tenant: TenantId) -> Changes {
+        Changes(self.inner.register.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
+    }
+
+    /// Learns of other replicas' changes now, for a reader who must not be a moment behind.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        if self.inner.store.is_shared() { self.catch_up().await } else { Ok(()) }
+    }
+
+    async fn find_tenant(&self, find: impl Fn() -> Option<Arc<Tenant>>) -> Result<Option<Arc<Tenant>>, StoreError> {
+        match find() {
+            Some(tenant) => Ok(Some(tenant)),
+            None => self.refresh().await.map(|()| find()),
+        }
+    }
+
+    pub(crate) async fn follow_replicas(&self) {
+        while self.inner.store.is_shared() {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            if let Err(error) = self.catch_up().await {
+                tracing::warn!(%error, "cannot look for other replicas' changes");
+            }
+        }
+    }
+
+    /// While nothing changes this reads one row, however many tenants there are.
+    pub(crate) async fn catch_up(&self) -> Result<(), StoreError> {
+        let (store, register) = (&self.inner.store, &self.inner.register);
+        let since = register.caught_up_to.load(Ordering::Acquire);
+        let latest = store.directory_revision().await?;
+        if latest > since {
+            store.tenants_deleted_since(since).await?.into_iter().for_each(|id| register.remove(id));
+            store.tenants_changed_since(since).await?.into_iter().for_each(|tenant| register.update(Arc::new(tenant)));
+            register.caught_up_to.fetch_max(latest, Ordering::AcqRel);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! Reads a `template.yaml`. Only the keys named here are taken from it: real templates also hold credentials.
+
+use std::fmt;
+
+use postern_domain::{Profile, Skill};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
+};
+
+/// Of the text, and of what it may grow to by repeating itself. Other gateways refuse a card beyond this.
+const MAX_BYTES: usize = 256 * 1024;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TemplateError {
+    #[error("the template is larger than {} KiB, counting whatever it repeats", MAX_BYTES / 1024)]
+    TooLarge,
+    /// Holds the cause, with its line and column.
+    #[error("the template cannot be read: {0}")]
+    Broken(String),
+}
+
+#[derive(Default, Deserialize)]
+struct Template {
+    name: Text,
+    display_name: Text,
+    description: Text,
+    tagline: Text,
+    version: Text,
+    skills: Option<Vec<ListedSkill>>,
+    capabilities: Texts,
+    use_cases: Texts,
+}
+
+/// Any scalar as it was written, so that `1.10` is not taken for a number.
+type Text = Option<String>;
+type Texts = Option<Vec<Text>>;
+
+#[derive(Deserialize)]
+struct SkillKeys {
+    id: Text,
+    name: Text,
+    description: Text,
+    tags: Texts,
+    examples: Texts,
+}
+
+/// A mapping, or just a name.
+struct ListedSkill(Skill);
+
+/// What the template leaves out is left empty.
+pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
+    if text.len() > MAX_BYTES {
+        return Err(TemplateError::TooLarge);
+    }
+    let options = serde_saphyr::options! {
+        // A snippet would quote the neighbouring lines, which may be credentials.
+        with_snippet: false,
+        reject_unsupported_tags: false,
+        budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
+    };
+    let template: Option<Template> =
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| TemplateError::Broken(error.to_string()))?;
+    let template = template.unwrap_or_default();
+
+    let mut skills: Vec<_> = template.skills.into_iter().flatten().map(|ListedSkill(skill)| skill).collect();
+    if skills.is_empty() {
+        skills = from_capabilities(texts(template.capabilities), &texts(template.use_cases))?;
+    }
+    Ok(Profile {
+        display_name: first([template.display_name, template.name]),
+        description: first([template.description, template.tagline]),
+        version: first([template.version]),
+        skills,
+        ..Profile::default()
+    })
+}
+
+fn from_capabilities(names: Vec<String>, use_cases: &[String]) -> Result<Vec<Skill>, TemplateError> {
+    if names.len() * use_cases.iter().map(String::len).sum::<usize>() > MAX_BYTES {
+        return Err(TemplateError::TooLarge);
+    }
+    Ok(names.into_iter().map(|name| Skill { name, examples: use_cases.into(), ..Skill::default() }).collect())
+}
+
+fn present(text: Text) -> Option<String> {
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn first<const N: usize>(choices: [Text; N]) -> String {
+    choices.into_iter().find_map(present).unwrap_or_default()
+}
+
+fn texts(list: Texts) -> Vec<String> {
+    list.into_iter().flatten().filter_map(present).collect()
+}
+
+impl<'de> Deserialize<'de> for ListedSkill {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(SkillVisitor).map(Self)
+    }
+}
+
+struct SkillVisitor;
+
+impl<'de> Visitor<'de> for SkillVisitor {
+    type Value = Skill;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a skill with a `name`")
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<Skill, E> {
+        Ok(Skill { name: name.trim().into(), ..Skill::default() })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Skill, A::Error> {
+        let keys = SkillKeys::deserialize(MapAccessDeserializer::new(map))?;
+        let skill = Skill {
+            id: first([keys.id]),
+            name: first([keys.name]),
+            description: first([keys.description]),
+            tags: texts(keys.tags),
+            examples: texts(keys.examples),
+            ..Skill::default()
+        };
+        if skill.name.is_empty() && skill.id.is_empty() { Err(de::Error::missing_field("name")) } else { Ok(skill) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_BYTES, TemplateError, parse_template};
+
+    const TEMPLATE: &str = "\
+name: market-scout
+display_name: Market Scout
+version: 1.10
+description: |
+  Tracks competitors.
+  And prices.
+skills:
+  - name: weekly-digest
+    tags: [news, 2026, no]
+    examples: [What happened?]
+  - price-watch
+credentials: {CRM_TOKEN: !secret never-published}
+resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
+";
+
+    #[test]
+    fn only_the_named_keys_are_taken_and_scalars_stay_as_written() {
+        let profile = parse_template(TEMPLATE).unwrap();
+        assert_eq!([&profile.display_name, &profile.version], ["Market Scout", "1.10"]);
+        assert_eq!(profile.description, "Tracks competitors.\nAnd prices.");
+        assert_eq!(profile.skills[0].tags, ["news", "2026", "no"]);
+        assert_eq!(profile.skills[1].name, "price-watch");
+        assert!(!format!("{profile:?}").contains("never-published"));
+    }
+
+    #[test]
+    fn line_endings_and_a_byte_order_mark_change_nothing() {
+        let windows = format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"));
+        assert_eq!(parse_template(&windows).unwrap(), parse_template(TEMPLATE).unwrap());
+    }
+
+    #[test]
+    fn capabilities_stand_in_for_skills_and_a_tagline_for_a_description() {
+        let profile =
+            parse_template("name: scout\ntagline: Looks\nskills:\ncapabilities: [a, b]\nuse_cases: [Try]").unwrap();
+        assert_eq!([&profile.display_name, &profile.description], ["scout", "Looks"]);
+        let skills: Vec<_> = profile.skills.iter().map(|skill| [&skill.name, &skill.examples[0]]).collect();
+        assert_eq!(skills, [["a", "Try"], ["b", "Try"]]);
+    }
+
+    #[test]
+    fn a_broken_template_gets_its_line_and_quotes_no_other() {
+        for (fault, line) in [
+            ("name: a: b", "line 2"),
+            ("name: [a]", "line 2"),
+            ("name: a\nname: b", "line 3"),
+            ("skills:\n  - description: nameless", "line 3"),
+            ("skills:\n  - name: a\n    tags: {a: b}", "line 4"),
+        ] {
+            let error = parse_template(&format!("token: never-quoted\n{fault}\n")).unwrap_err().to_string();
+            assert!(error.contains(line) && !error.contains("never-quoted"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_template_cannot_grow_by_repeating_itself() {
+        let (long, many) = ("x".repeat(MAX_BYTES / 4), ["a"; 1_000].join(", "));
+        let by_use_cases = format!("capabilities: [{many}]\nuse_cases: [{long}]");
+        assert_eq!(parse_template(&by_use_cases), Err(TemplateError::TooLarge));
+        assert!(parse_template(&format!("long: &a {long}\ncapabilities: [{}]", many.replace('a', "*a"))).is_err());
+    }
+}

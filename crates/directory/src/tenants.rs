@@ -1,0 +1,138 @@
+//! Making, changing and deleting tenants, and their settings.
+
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use postern_domain::{Actor, Email, Holder, PublicUrl, Scope, Settings, Tenant, TenantId, TenantName};
+use secrecy::SecretString;
+
+use crate::{ChangeError, Directory, KeyTerms, Standing, audit::Event, change::Change};
+
+/// What the operator decides about a tenant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TenantSpec {
+    pub public_url: PublicUrl,
+    pub allow_networks: Vec<IpNet>,
+}
+
+impl TenantSpec {
+    pub(crate) fn of(tenant: &Tenant) -> Self {
+        Self { public_url: tenant.public_url.clone(), allow_networks: tenant.allow_networks.clone() }
+    }
+}
+
+impl Directory {
+    /// With its first admin, whose manage token is returned.
+    pub async fn create_tenant(
+        &self,
+        actor: &Actor,
+        name: TenantName,
+        spec: TenantSpec,
+        admin_email: Email,
+    ) -> Result<(Arc<Tenant>, SecretString), ChangeError> {
+        let change = self.begin(TenantId::generate(), actor).await?;
+        let tenant = change.add_tenant(name, spec, admin_email.clone()).await?;
+        let token = change.issue_admin_token(admin_email, None).await?;
+        change.audit_in(self.default_tenant().id, Event::Created(&tenant)).await?;
+        Ok((self.commit_tenant(change).await?, token))
+    }
+
+    pub async fn update_tenant(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        alter: impl FnOnce(&mut TenantSpec),
+    ) -> Result<Arc<Tenant>, ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let before = change.tenant_other_than_default().await?;
+        let mut spec = TenantSpec::of(&before);
+        alter(&mut spec);
+
+        let after = change.respecify_tenant(&before, spec).await?;
+        change.audit_in(self.default_tenant().id, Event::Updated { before: &before, after: &after }).await?;
+        self.commit_tenant(change).await
+    }
+
+    /// With its people, keys, agents, endpoints and audit log. Its tasks are the ledger's to end.
+    pub async fn delete_tenant(&self, tenant: TenantId, actor: &Actor) -> Result<(), ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let tenant = change.tenant_other_than_default().await?;
+        change.edit.delete_tenant().await?;
+        change.audit_in(self.default_tenant().id, Event::Deleted(&tenant)).await?;
+        self.commit(change).await.map(drop)
+    }
+
+    pub async fn update_settings(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        alter: impl FnOnce(&mut Settings),
+    ) -> Result<Arc<Tenant>, ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let before = change.tenant().await?;
+        let mut after = Tenant { updated_at: change.now, ..before.clone() };
+        alter(&mut after.settings);
+
+        change.edit.save_tenant(&after).await?;
+        change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
+        self.commit_tenant(change).await
+    }
+
+    async fn commit_tenant(&self, change: Change<'_>) -> Result<Arc<Tenant>, ChangeError> {
+        self.commit(change).await?.ok_or(ChangeError::NotFound("tenant"))
+    }
+}
+
+impl Change<'_> {
+    /// With its signing key and its first admin.
+    pub async fn add_tenant(&self, name: TenantName, spec: TenantSpec, admin: Email) -> Result<Tenant, ChangeError> {
+        if self.edit.tenant_named(&name).await?.is_some() {
+            return Err(ChangeError::NameTaken(name.to_string()));
+        }
+        self.require_free_host(&spec.public_url).await?;
+        let tenant = Tenant {
+            id: self.edit.tenant_id(),
+            name,
+            public_url: spec.public_url,
+            allow_networks: spec.allow_networks,
+            settings: Settings::default(),
+            revision: self.edit.revision(),
+            created_at: self.now,
+            updated_at: self.now,
+        };
+        self.edit.save_tenant(&tenant).await?;
+        self.audit(Event::Created(&tenant)).await?;
+        self.add_signing_key().await?;
+        self.add_person(admin, Standing::ADMIN).await?;
+        Ok(tenant)
+    }
+
+    pub async fn respecify_tenant(&self, before: &Tenant, spec: TenantSpec) -> Result<Tenant, ChangeError> {
+        let TenantSpec { public_url, allow_networks } = spec;
+        self.require_free_host(&public_url).await?;
+        let after = Tenant { public_url, allow_networks, updated_at: self.now, ..before.clone() };
+        self.edit.save_tenant(&after).await?;
+        self.audit(Event::Updated { before, after: &after }).await?;
+        Ok(after)
+    }
+
+    pub async fn issue_admin_token(
+        &self,
+        admin: Email,
+        secret: Option<SecretString>,
+    ) -> Result<SecretString, ChangeError> {
+        let terms = KeyTerms { label: Some("admin token".into()), expires_at: None };
+        Ok(self.issue_key(Holder::Person(admin), Scope::Manage, terms, secret).await?.1)
+    }
+
+    async fn tenant_other_than_default(&self) -> Result<Tenant, ChangeError> {
+        Some(self.tenant().await?).filter(|tenant| !tenant.is_default()).ok_or(ChangeError::DefaultTenant)
+    }
+
+    async fn require_free_host(&self, url: &PublicUrl) -> Result<(), ChangeError> {
+        match self.edit.tenant_at(url.host()).await? {
+            Some(holder) if holder != self.edit.tenant_id() => Err(ChangeError::HostTaken(url.host().into())),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! From a request's credential to who is calling.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::extract::ConnectInfo;
+use http::request::Parts;
+use postern_directory::{Credential, is_issued_token};
+use postern_domain::{Actor, Agent, AgentName, Caller, KeyId, Person, Principal, Scope, Tenant, Timestamp};
+use postern_modules::Off;
+
+use crate::{Door, Gate, Refusal, RequestId, refusal::Denial, request::bearer, rule};
+
+/// A caller whose credential has been checked.
+#[derive(Clone, Debug)]
+pub struct Authenticated {
+    pub(crate) tenant: Arc<Tenant>,
+    pub(crate) a2a: Result<(), Off>,
+    pub(crate) caller: Caller,
+    pub(crate) proof: Proof,
+    pub(crate) expires_at: Option<Timestamp>,
+    pub(crate) request_id: RequestId,
+}
+
+/// What must go on holding for as long as the request is open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    OwnKey(KeyId),
+    /// The caller is an agent, and the key is its owner's.
+    OwnersKey(KeyId),
+    /// Someone else vouched for the caller, or the request is long over.
+    Keyless,
+}
+
+/// A person with a manage token.
+#[derive(Clone, Debug)]
+pub struct Manager {
+    pub tenant: Arc<Tenant>,
+    pub person: Arc<Person>,
+    pub actor: Actor,
+}
+
+impl Authenticated {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// As it was when the request arrived.
+    pub fn tenant(&self) -> &Arc<Tenant> {
+        &self.tenant
+    }
+
+    pub fn holds_agent_key(&self) -> bool {
+        matches!((self.proof, &self.caller.principal), (Proof::OwnKey(_), Principal::Agent { .. }))
+    }
+
+    /// The access rule, for filtering lists. To call the agent, ask [`Gate::admit`].
+    pub fn may_call(&self, agent: &Agent, door: Door) -> bool {
+        rule::may_send(&self.caller.principal, agent, door, self.a2a).is_ok()
+    }
+}
+
+impl Gate {
+    /// For the A2A doors.
+    pub async fn authenticate(&self, request: &Parts, _body: &[u8]) -> Result<Authenticated, Refusal> {
+        self.authenticate_key(request).await
+    }
+
+    /// Takes call keys only.
+    pub async fn authenticate_key(&self, request: &Parts) -> Result<Authenticated, Refusal> {
+        let (tenant, request_id) = (self.tenant(request).await?, RequestId::of(request));
+        let (identity, cause) = match self.presented_key(request).await?.filter(|key| key.caller.tenant == tenant.id) {
+            Some(credential) if credential.key.scope == Scope::Call => {
+                return Ok(self.holder_of(&credential, tenant, request_id));
+            }
+            Some(credential) => (Some(credential.caller.to_string()), "a manage token was sent in place of a call key"),
+            None if bearer(request).is_some() => (None, "the key is unknown, revoked, expired or another tenant's"),
+            None => (None, "no credential was sent"),
+        };
+        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), None, cause);
+        Err(Refusal::Unauthenticated)
+    }
+
+    /// Takes manage tokens only.
+    pub async fn manager(&self, request: &Parts) -> Result<Manager, Refusal> {
+        // Any form will do, because the configured admin token is any secret.
+        let credential = self.directory.present_token(bearer(request).ok_or(Refusal::Unauthenticated)?).await?;
+        let tenant = self.tenant(request).await?;
+        let credential = credential.filter(|key| key.caller.tenant == tenant.id).ok_or(Refusal::Unauthenticated)?;
+        let (Scope::Manage, Principal::Person { id, .. }) = (credential.key.scope, &credential.caller.principal) else {
+            return Err(Refusal::WrongScope);
+        };
+        let person = self.directory.person_by_id(tenant.id, *id).await?.ok_or(Refusal::Unauthenticated)?;
+        let address = request.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical());
+        let actor = Actor { email: Some(person.email.clone()), key: Some(credential.key.id), address };
+        Ok(Manager { tenant, person, actor })
+    }
+
+    /// The calling agent: an agent's key implies it, and a person names one of their own.
+    pub async fn act_as(&self, who: &Authenticated, agent: Option<&AgentName>) -> Result<Authenticated, Refusal> {
+        let acting = match (&who.caller.principal, agent) {
+            (Principal::Agent { name, .. }, _) if agent.is_none_or(|agent| agent == name) => Ok(who.clone()),
+            (_, Some(agent)) => owner_acting_as(who, self.directory.agent(who.tenant.id, agent).await?.as_deref()),
+            (_, None) => Err(Refusal::NoActingAgent.into()),
+        };
+        acting.map_err(|denial| self.record(who, agent.map(AgentName::as_str), denial))
+    }
+
+    /// What cannot be a key of ours costs no lookup.
+    pub(crate) async fn presented_key(&self, request: &Parts) -> Result<Option<Arc<Credential>>, Refusal> {
+        match bearer(request).filter(|token| is_issued_token(token)) {
+            Some(token) => Ok(self.directory.present_token(token).await?),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) fn holder_of(
+        &self,
+        credential: &Credential,
+        tenant: Arc<Tenant>,
+        request_id: RequestId,
+    ) -> Authenticated {
+        Authenticated {
+            a2a: self.modules.a2a(&tenant),
+            tenant,
+            caller: credential.caller.clone(),
+            proof: Proof::OwnKey(credential.key.id),
+            expires_at: credential.key.expires_at,
+            request_id,
+        }
+    }
+
+    /// Notes a denial for the tenant's admins, and returns what the caller may know of it.
+    pub(crate) fn record(&self, who: &Authenticated, target: Option<&str>, denial: Denial) -> Refusal {
+        let identity = who.caller.to_string();
+        self.directory.record_refusal(who.tenant.id, who.request_id.0, Some(&identity), target, &denial.cause());
+        denial.refusal
+    }
+}
+
+pub(crate) fn owner_acting_as(who: &Authenticated, agent: Option<&Agent>) -> Result<Authenticated, Denial> {
+    match (who.proof, agent) {
+        (Proof::OwnKey(key), Some(agent)) if rule::owns(&who.caller.principal, agent) => Ok(Authenticated {
+            caller: Caller { tenant: who.tenant.id, principal: agent.principal() },
+            proof: Proof::OwnersKey(key),
+            ..who.clone()
+        }),
+        _ => Err(Refusal::NoActingAgent.because("the caller tried to act as an agent that is not theirs")),
+    }
+}

@@ -1,0 +1,70 @@
+//! How fast each caller may go. Every replica counts for itself.
+
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
+use postern_domain::{Caller, CallerId, Principal, TenantId};
+
+use crate::{Authenticated, Gate, Refusal};
+
+/// By then an allowance has filled up again, so there is nothing to remember.
+const IDLE: Duration = Duration::from_secs(60);
+
+/// Zero means no limit.
+#[derive(Clone, Copy, Debug)]
+pub struct RateLimits {
+    pub requests_per_second: u32,
+    pub agent_sends_per_minute: u32,
+}
+
+pub(crate) struct Throttles {
+    requests: Option<Throttle>,
+    agent_sends: Option<Throttle>,
+}
+
+struct Throttle {
+    quota: Quota,
+    allowances: moka::sync::Cache<(TenantId, CallerId), Arc<DefaultDirectRateLimiter>>,
+}
+
+impl Throttles {
+    pub fn new(limits: RateLimits) -> Self {
+        Self {
+            requests: NonZeroU32::new(limits.requests_per_second).map(Quota::per_second).map(Throttle::new),
+            agent_sends: NonZeroU32::new(limits.agent_sends_per_minute).map(Quota::per_minute).map(Throttle::new),
+        }
+    }
+}
+
+impl Throttle {
+    fn new(quota: Quota) -> Self {
+        Self { quota, allowances: moka::sync::Cache::builder().time_to_idle(IDLE).build() }
+    }
+
+    fn spend(&self, caller: &Caller) -> Result<(), Refusal> {
+        let allowance =
+            self.allowances.get_with((caller.tenant, caller.id()), || Arc::new(RateLimiter::direct(self.quota)));
+        allowance
+            .check()
+            .map_err(|wait| Refusal::RateLimited { retry_after: wait.wait_time_from(allowance.clock().now()) })
+    }
+}
+
+impl Gate {
+    /// Counts one request against its caller, whichever of their keys it came with.
+    pub fn throttle(&self, who: &Authenticated) -> Result<(), Refusal> {
+        self.spend(self.throttles.requests.as_ref(), who, "the caller is over `limits.requests_per_second`")
+    }
+
+    /// Counts one message or call that an agent sends over MCP, to slow agents that answer each other for ever.
+    pub fn throttle_send(&self, who: &Authenticated) -> Result<(), Refusal> {
+        let throttle =
+            self.throttles.agent_sends.as_ref().filter(|_| matches!(who.caller.principal, Principal::Agent { .. }));
+        self.spend(throttle, who, "the agent is over `limits.agent_sends_per_minute`")
+    }
+
+    fn spend(&self, throttle: Option<&Throttle>, who: &Authenticated, cause: &'static str) -> Result<(), Refusal> {
+        let spent = throttle.map_or(Ok(()), |throttle| throttle.spend(&who.caller));
+        spent.map_err(|refusal| self.record(who, None, refusal.because(cause)))
+    }
+}

@@ -1,0 +1,79 @@
+//! What the gate reads from a request before it knows the caller: its id, its bearer token and its tenant.
+
+use std::{fmt, sync::Arc};
+
+use axum::{
+    extract::{Request, State},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use http::{
+    header::{AUTHORIZATION, HOST},
+    request::Parts,
+    uri::Authority,
+};
+use postern_domain::Tenant;
+use uuid::Uuid;
+
+use crate::{Gate, Refusal};
+
+/// A request extension, and the `Request-Id` of the reply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RequestId(pub Uuid);
+
+impl RequestId {
+    pub fn generate() -> Self {
+        Self(Uuid::new_v4())
+    }
+
+    pub(crate) fn of(request: &Parts) -> Self {
+        request.extensions.get().copied().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl Gate {
+    /// The host picks the tenant. On a host that is no tenant's a key picks its own, and the rest get the default.
+    pub async fn tenant(&self, request: &Parts) -> Result<Arc<Tenant>, Refusal> {
+        let host = host(request).unwrap_or_default();
+        if let Some(tenant) = self.directory.known_tenant_by_host(&host) {
+            return Ok(tenant);
+        }
+        let found = match self.presented_key(request).await? {
+            Some(credential) => self.directory.tenant(credential.caller.tenant).await?,
+            None => self.directory.tenant_by_host(&host).await?,
+        };
+        Ok(found.unwrap_or_else(|| self.directory.default_tenant()))
+    }
+}
+
+/// Middleware that gives the request the extension `Arc<Tenant>`.
+pub async fn resolve_tenant(State(gate): State<Gate>, request: Request, next: Next) -> Response {
+    let (mut parts, body) = request.into_parts();
+    match gate.tenant(&parts).await {
+        Ok(tenant) => {
+            parts.extensions.insert(tenant);
+            next.run(Request::from_parts(parts, body)).await
+        }
+        Err(refusal) => (refusal.status(), refusal.headers(), refusal.to_string()).into_response(),
+    }
+}
+
+pub(crate) fn bearer(request: &Parts) -> Option<&str> {
+    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// In lower case, without port or closing dot. HTTP/2 puts it in the URI.
+fn host(request: &Parts) -> Option<String> {
+    let authority = match request.uri.authority() {
+        Some(authority) => authority.clone(),
+        None => Authority::try_from(request.headers.get(HOST)?.as_bytes()).ok()?,
+    };
+    Some(authority.host().trim_end_matches('.').to_ascii_lowercase())
+}

@@ -1,0 +1,112 @@
+//! Asking again later: for a stream or a long wait whenever its tenant changes, and before a push.
+
+use std::sync::Arc;
+
+use postern_domain::{Caller, CallerId, Principal, Target, Tenant, TenantId};
+use uuid::Uuid;
+
+use crate::{
+    Authenticated, Door, Gate, Permit, Refusal, RequestId,
+    admit::Purpose,
+    authenticate::{Proof, owner_acting_as},
+    refusal::Denial,
+};
+
+impl Gate {
+    /// Resolves when the permit, or the credential behind it, stops holding.
+    pub async fn revoked(&self, permit: &Permit) -> Refusal {
+        let denial = self.first_denial(&permit.who, Some(permit)).await;
+        self.record(&permit.who, Some(&permit.target.name), denial)
+    }
+
+    /// Resolves when the credential stops holding.
+    pub async fn expired(&self, who: &Authenticated) -> Refusal {
+        self.record(who, None, self.first_denial(who, None).await)
+    }
+
+    /// Whether a stored task's caller may still hear about it by webhook.
+    pub async fn readmit(
+        &self,
+        tenant: TenantId,
+        caller: &CallerId,
+        target: &Target,
+        door: Door,
+    ) -> Result<(), Refusal> {
+        let tenant = self.current_tenant(tenant).await?;
+        self.modules.a2a(&tenant)?;
+        let principal = self.principal(&tenant, caller).await?.ok_or(Refusal::Unauthenticated)?;
+        let who = Authenticated {
+            caller: Caller { tenant: tenant.id, principal },
+            tenant,
+            a2a: Ok(()),
+            proof: Proof::Keyless,
+            expires_at: None,
+            request_id: RequestId::default(),
+        };
+        self.permit_for(&who, target, door, Purpose::FollowUp).await.map(drop).map_err(|denial| denial.refusal)
+    }
+
+    async fn first_denial(&self, who: &Authenticated, permit: Option<&Permit>) -> Denial {
+        let mut changes = self.directory.changes(who.tenant.id);
+        loop {
+            let renewed = match self.recheck(who, permit).await {
+                Ok(renewed) => renewed,
+                Err(denial) => return denial,
+            };
+            match renewed.expires_at {
+                Some(expiry) => _ = tokio::time::timeout(self.clock.until(expiry), changes.next()).await,
+                None => _ = changes.next().await,
+            }
+        }
+    }
+
+    async fn recheck(&self, who: &Authenticated, permit: Option<&Permit>) -> Result<Authenticated, Denial> {
+        let renewed = self.renew(who).await?;
+        if let Some(Permit { target, door, purpose, .. }) = permit {
+            self.permit_for(&renewed, target, *door, *purpose).await?;
+        }
+        Ok(renewed)
+    }
+
+    /// The same caller, as the directory now has them.
+    async fn renew(&self, who: &Authenticated) -> Result<Authenticated, Denial> {
+        let tenant = self.current_tenant(who.tenant.id).await?;
+        let ended = || Refusal::Unauthenticated.because("the credential expired or was revoked during the request");
+        let (Proof::OwnKey(key) | Proof::OwnersKey(key)) = who.proof else {
+            let in_time = who.expires_at.is_none_or(|expiry| self.clock.now() < expiry);
+            let same_provider = !matches!(who.caller.principal, Principal::EndUser(_))
+                || tenant.settings.identity_provider == who.tenant.settings.identity_provider;
+            self.principal(&tenant, &who.caller.id()).await?.filter(|_| in_time && same_provider).ok_or_else(ended)?;
+            return Ok(Authenticated { a2a: self.modules.a2a(&tenant), tenant, ..who.clone() });
+        };
+
+        let credential = self.directory.credential(tenant.id, key).await?.ok_or_else(ended)?;
+        let holder = self.holder_of(&credential, tenant, who.request_id);
+        match (who.proof, &who.caller.principal) {
+            (Proof::OwnersKey(_), Principal::Agent { id, .. }) => {
+                owner_acting_as(&holder, self.directory.agent_by_id(who.tenant.id, *id).await?.as_deref())
+            }
+            _ => Ok(holder),
+        }
+    }
+
+    async fn current_tenant(&self, id: TenantId) -> Result<Arc<Tenant>, Refusal> {
+        self.directory.tenant(id).await?.ok_or(Refusal::Unauthenticated)
+    }
+
+    /// Who `caller` is today. `None` if they are gone or disabled, or the tenant no longer takes their kind of proof.
+    async fn principal(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
+        if let Some(email) = caller.end_user() {
+            return Ok(tenant.settings.identity_provider.is_some().then_some(Principal::EndUser(email)));
+        }
+        if let Ok(identity) = caller.as_str().parse() {
+            return Ok(self.modules.signed_identity(tenant).is_ok().then_some(Principal::Signed(identity)));
+        }
+        let Ok(id) = caller.as_str().parse::<Uuid>() else { return Ok(None) };
+        if let Some(agent) = self.directory.agent_by_id(tenant.id, id.into()).await? {
+            return Ok(Some(agent.principal()));
+        }
+        let person = self.directory.person_by_id(tenant.id, id.into()).await?;
+        Ok(person.filter(|person| !person.disabled).map(|person| person.principal()))
+    }
+}

@@ -1,0 +1,101 @@
+//! The directory's only queries that no tenant scopes.
+
+use postern_domain::{KeyId, MasterKey, Revision, Tenant, TenantId, TenantName, Timestamp};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
+
+use super::{
+    Edit,
+    entities::{api_key, deleted_tenant, installation, replay_id, tenant},
+    tenants,
+};
+use crate::{Store, StoreError};
+
+/// What a start leaves for the next one to compare. Empty before the first.
+pub struct Installation {
+    pub master_key_id: Option<Vec<u8>>,
+    pub admin_token_digest: Option<Vec<u8>>,
+}
+
+impl Store {
+    /// Whether a server has ever started on this database.
+    pub async fn is_set_up(&self) -> Result<bool, StoreError> {
+        Ok(self.installation().await?.master_key_id.is_some())
+    }
+
+    /// Every edit up to this one has been committed.
+    pub async fn directory_revision(&self) -> Result<Revision, StoreError> {
+        Ok(self.installation().await?.revision)
+    }
+
+    async fn installation(&self) -> Result<installation::Model, StoreError> {
+        installation_row(installation::Entity::find().all(self.reader()).await?)
+    }
+
+    /// In the order of their last changes.
+    pub async fn tenants_changed_since(&self, revision: Revision) -> Result<Vec<Tenant>, StoreError> {
+        let changed = tenant::Entity::find().filter(tenant::Column::Revision.gt(revision));
+        changed
+            .order_by_asc(tenant::Column::Revision)
+            .all(self.reader())
+            .await?
+            .into_iter()
+            .map(tenants::read)
+            .collect()
+    }
+
+    pub async fn tenants_deleted_since(&self, revision: Revision) -> Result<Vec<TenantId>, StoreError> {
+        let deleted = deleted_tenant::Entity::find().filter(deleted_tenant::Column::Revision.gt(revision));
+        Ok(deleted.all(self.reader()).await?.into_iter().map(|row| row.tenant_id.into()).collect())
+    }
+
+    pub async fn find_key(&self, digest: &[u8]) -> Result<Option<(TenantId, KeyId)>, StoreError> {
+        let key = api_key::Entity::find().filter(api_key::Column::Digest.eq(digest)).one(self.reader()).await?;
+        Ok(key.map(|row| (row.tenant_id.into(), row.id.into())))
+    }
+
+    pub async fn delete_replay_ids(&self, expired_before: Timestamp) -> Result<(), StoreError> {
+        let expired = replay_id::Column::ExpiresAt.lt(expired_before.timestamp_millis());
+        let transaction = self.begin().await?;
+        replay_id::Entity::delete_many().filter(expired).exec(&transaction).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// On the first start the tenant does not exist yet, and the edit holds a new id for it.
+    pub async fn edit_default_tenant(&self, master_key: &MasterKey) -> Result<Edit, StoreError> {
+        let edit = Edit::begin(self, TenantId::generate(), master_key).await?;
+        let found = edit.tenant_with(tenant::Column::Name, Tenant::DEFAULT_NAME).await?;
+        Ok(Edit { tenant: found.unwrap_or(edit.tenant), ..edit })
+    }
+}
+
+impl Edit {
+    pub async fn installation(&self) -> Result<Installation, StoreError> {
+        let row = installation_row(installation::Entity::find().all(&self.transaction).await?)?;
+        Ok(Installation { master_key_id: row.master_key_id, admin_token_digest: row.admin_token_digest })
+    }
+
+    pub async fn save_installation(&self, installation: Installation) -> Result<(), StoreError> {
+        installation::Entity::update_many()
+            .col_expr(installation::Column::MasterKeyId, installation.master_key_id.into())
+            .col_expr(installation::Column::AdminTokenDigest, installation.admin_token_digest.into())
+            .exec(&self.transaction)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn tenant_named(&self, name: &TenantName) -> Result<Option<TenantId>, StoreError> {
+        self.tenant_with(tenant::Column::Name, name.as_str()).await
+    }
+
+    pub async fn tenant_at(&self, host: &str) -> Result<Option<TenantId>, StoreError> {
+        self.tenant_with(tenant::Column::Host, host).await
+    }
+
+    async fn tenant_with(&self, column: tenant::Column, value: &str) -> Result<Option<TenantId>, StoreError> {
+        Ok(tenant::Entity::find().filter(column.eq(value)).one(&self.transaction).await?.map(|row| row.id.into()))
+    }
+}
+
+pub(super) fn installation_row(mut rows: Vec<installation::Model>) -> Result<installation::Model, StoreError> {
+    rows.pop().ok_or_else(|| StoreError::corrupt("the installation's row is missing"))
+}

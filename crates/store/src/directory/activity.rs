@@ -1,0 +1,156 @@
+//! What calls leave behind in the directory: refusals, contact with remotes, the use of keys, and replay ids.
+//! None of it is an edit, so none of it changes a revision.
+
+use std::collections::HashMap;
+
+use postern_domain::{Contact, KeyId, RefusalFilter, RefusedCall, TargetId, Timestamp};
+use sea_orm::{
+    ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::OnConflict,
+};
+use uuid::Uuid;
+
+use super::{
+    Edit, Records,
+    columns::{optional_time, time},
+    entities::{api_key, contact, refusal, replay_id},
+};
+use crate::{StoreError, TenantStore};
+
+/// Per tenant. Strangers cause refusals, so they must not fill the disk.
+const REFUSALS_KEPT: u64 = 1_000;
+
+/// One tenant's, gathered for one commit.
+#[derive(Debug, Default)]
+pub struct Activity {
+    pub refusals: Vec<RefusedCall>,
+    /// What is `None` here keeps its stored value.
+    pub contacts: HashMap<TargetId, Contact>,
+    pub key_uses: HashMap<KeyId, Timestamp>,
+}
+
+impl TenantStore {
+    pub async fn save_activity(&self, activity: Activity) -> Result<(), StoreError> {
+        let transaction = self.begin().await?;
+        if !activity.refusals.is_empty() {
+            self.save_refusals(&transaction, activity.refusals).await?;
+        }
+        for (target, contact) in activity.contacts {
+            self.save_contact(&transaction, target, contact).await?;
+        }
+        for (key, at) in activity.key_uses {
+            api_key::Entity::update_many()
+                .col_expr(api_key::Column::LastUsedAt, at.timestamp_millis().into())
+                .filter(api_key::Column::Id.eq(Uuid::from(key)))
+                .exec(&transaction)
+                .await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+
+    async fn save_refusals(
+        &self,
+        transaction: &DatabaseTransaction,
+        calls: Vec<RefusedCall>,
+    ) -> Result<(), StoreError> {
+        let tenant_id = Uuid::from(self.tenant);
+        let rows = calls.into_iter().map(|RefusedCall { id, at, request_id, identity, agent, cause }| {
+            let at = at.timestamp_millis();
+            refusal::Model { id, tenant_id, at, request_id, identity, agent, cause }.into_active_model()
+        });
+        refusal::Entity::insert_many(rows).exec_without_returning(transaction).await?;
+
+        let ours = refusal::Column::TenantId.eq(tenant_id);
+        let newest_first = refusal::Entity::find().filter(ours.clone()).order_by_desc(refusal::Column::Id);
+        if let Some(first_too_many) = newest_first.offset(REFUSALS_KEPT).one(transaction).await? {
+            let too_old = refusal::Column::Id.lte(first_too_many.id);
+            refusal::Entity::delete_many().filter(ours).filter(too_old).exec(transaction).await?;
+        }
+        Ok(())
+    }
+
+    async fn save_contact(
+        &self,
+        transaction: &DatabaseTransaction,
+        target: TargetId,
+        contact: Contact,
+    ) -> Result<(), StoreError> {
+        let mut merge = OnConflict::columns([contact::Column::TenantId, contact::Column::TargetId]);
+        if contact.last_contact_at.is_some() {
+            merge.update_column(contact::Column::LastContactAt);
+        }
+        if contact.last_error.is_some() {
+            merge.update_columns([contact::Column::LastError, contact::Column::LastErrorAt]);
+        }
+        let row = contact::Model {
+            tenant_id: self.tenant.into(),
+            target_id: target.into(),
+            last_contact_at: contact.last_contact_at.map(|at| at.timestamp_millis()),
+            last_error: contact.last_error,
+            last_error_at: contact.last_error_at.map(|at| at.timestamp_millis()),
+        };
+        contact::Entity::insert(row.into_active_model()).on_conflict(merge).exec_without_returning(transaction).await?;
+        Ok(())
+    }
+
+    /// Returns whether this is the first claim.
+    pub async fn claim_replay_id(&self, digest: &[u8], expires_at: Timestamp) -> Result<bool, StoreError> {
+        let (tenant_id, expires_at) = (self.tenant.into(), expires_at.timestamp_millis());
+        let row = replay_id::Model { tenant_id, digest: digest.into(), expires_at }.into_active_model();
+        let keep_first = OnConflict::new().do_nothing().to_owned();
+
+        let transaction = self.begin().await?;
+        let inserted =
+            replay_id::Entity::insert(row).on_conflict(keep_first).exec_without_returning(&transaction).await?;
+        transaction.commit().await?;
+        Ok(inserted == 1)
+    }
+}
+
+impl Records<'_> {
+    /// Newest first.
+    pub async fn refusals(
+        &self,
+        filter: &RefusalFilter,
+        before: Option<Uuid>,
+        limit: u64,
+    ) -> Result<Vec<RefusedCall>, StoreError> {
+        let refusals = self
+            .find::<refusal::Entity>()
+            .apply_if(filter.request_id, |all, id| all.filter(refusal::Column::RequestId.eq(id)))
+            .apply_if(filter.agent.as_ref(), |all, name| all.filter(refusal::Column::Agent.eq(name.as_str())))
+            .apply_if(before, |all, id| all.filter(refusal::Column::Id.lt(id)));
+        let read = |refusal::Model { id, at, request_id, identity, agent, cause, .. }| {
+            Ok(RefusedCall { id, at: time(at)?, request_id, identity, agent, cause })
+        };
+        refusals
+            .order_by_desc(refusal::Column::Id)
+            .limit(limit)
+            .all(&self.database)
+            .await?
+            .into_iter()
+            .map(read)
+            .collect()
+    }
+
+    pub async fn contacts(&self, targets: &[TargetId]) -> Result<HashMap<TargetId, Contact>, StoreError> {
+        let read = |row: contact::Model| {
+            let contact = Contact {
+                last_contact_at: optional_time(row.last_contact_at)?,
+                last_error: row.last_error,
+                last_error_at: optional_time(row.last_error_at)?,
+            };
+            Ok((row.target_id.into(), contact))
+        };
+        let wanted = contact::Column::TargetId.is_in(targets.iter().copied().map(Uuid::from));
+        self.find::<contact::Entity>().filter(wanted).all(&self.database).await?.into_iter().map(read).collect()
+    }
+}
+
+impl Edit {
+    pub(super) async fn delete_contact(&self, target: TargetId) -> Result<(), StoreError> {
+        let theirs = contact::Column::TargetId.eq(Uuid::from(target));
+        self.delete::<contact::Entity>().filter(theirs).exec(&self.transaction).await?;
+        Ok(())
+    }
+}

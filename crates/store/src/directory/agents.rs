@@ -1,0 +1,179 @@
+//! Agents, the index of their allow-lists, the names of deleted ones, and their embeddings.
+
+use std::collections::BTreeSet;
+
+use postern_domain::{Agent, AgentId, AgentName, AllowEntry, Email, Embedding, Revision};
+use sea_orm::{
+    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, QueryTrait, SqlErr,
+    sea_query::{Expr, SelectStatement},
+};
+use uuid::Uuid;
+
+use super::{
+    Edit, Records,
+    columns::{from_json, from_optional_json, from_word, parsed, time, to_json, to_optional_json, to_word},
+    entities::{
+        agent::{Column, Entity, Model},
+        embedding, mention, retired_name,
+    },
+    save,
+};
+use crate::{StoreError, TenantStore};
+
+/// What allow-lists can be looked up by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Mention(String);
+
+impl Mention {
+    /// Stands for every signed identity at `host`.
+    pub fn issuer(host: &str) -> Self {
+        Self(format!("aauth:{host}"))
+    }
+
+    pub fn of(entry: &AllowEntry) -> Self {
+        match entry {
+            AllowEntry::Identity(identity) => Self::issuer(identity.host()),
+            other => Self(other.to_string()),
+        }
+    }
+}
+
+impl Records<'_> {
+    pub async fn agent(&self, name: &AgentName) -> Result<Option<Agent>, StoreError> {
+        Ok(self.agents_where(Column::Name.eq(name.as_str())).await?.pop())
+    }
+
+    pub async fn agent_by_id(&self, id: AgentId) -> Result<Option<Agent>, StoreError> {
+        Ok(self.agents_where(Column::Id.eq(Uuid::from(id))).await?.pop())
+    }
+
+    pub async fn agents_changed_since(&self, revision: Revision) -> Result<Vec<Agent>, StoreError> {
+        self.agents_where(Column::Revision.gt(revision)).await
+    }
+
+    pub async fn agents_mentioning(&self, subject: &Mention) -> Result<Vec<Agent>, StoreError> {
+        let ids = self.mentions(subject).select_only().column(mention::Column::AgentId).into_query();
+        self.agents_where(Column::Id.in_subquery(ids)).await
+    }
+
+    pub async fn is_mentioned(&self, subject: &Mention) -> Result<bool, StoreError> {
+        Ok(self.mentions(subject).one(&self.database).await?.is_some())
+    }
+
+    /// The name of one of the agents that `owner` owns.
+    pub async fn an_agent_of(&self, owner: &Email) -> Result<Option<AgentName>, StoreError> {
+        let owned = self.find::<Entity>().filter(Column::Owner.eq(owner.as_str()));
+        owned.one(&self.database).await?.map(|row| parsed(&row.name)).transpose()
+    }
+
+    pub async fn is_retired(&self, name: &AgentName) -> Result<bool, StoreError> {
+        let retired = self.find::<retired_name::Entity>().filter(retired_name::Column::Name.eq(name.as_str()));
+        Ok(retired.one(&self.database).await?.is_some())
+    }
+
+    pub async fn names_retired_since(&self, revision: Revision) -> Result<Vec<AgentName>, StoreError> {
+        let retired = self.find::<retired_name::Entity>().filter(retired_name::Column::Revision.gt(revision));
+        retired.all(&self.database).await?.iter().map(|row| parsed(&row.name)).collect()
+    }
+
+    pub async fn embeddings(&self) -> Result<Vec<Embedding>, StoreError> {
+        let rows = self.find::<embedding::Entity>().all(&self.database).await?.into_iter();
+        Ok(rows.map(|row| Embedding { agent: row.agent_id.into(), digest: row.digest, vector: row.vector }).collect())
+    }
+
+    /// A subquery for one column.
+    pub(super) fn of_agents_owned_by(&self, owner: &Email, column: Column) -> SelectStatement {
+        self.find::<Entity>().filter(Column::Owner.eq(owner.as_str())).select_only().column(column).into_query()
+    }
+
+    fn mentions(&self, subject: &Mention) -> sea_orm::Select<mention::Entity> {
+        self.find().filter(mention::Column::Subject.eq(&subject.0))
+    }
+
+    async fn agents_where(&self, condition: Expr) -> Result<Vec<Agent>, StoreError> {
+        let rows = self.find::<Entity>().filter(condition).all(&self.database).await?;
+        rows.into_iter().map(|row| self.read_agent(row)).collect()
+    }
+
+    fn read_agent(&self, row: Model) -> Result<Agent, StoreError> {
+        let remote = row.remote.zip(row.sealed_auth).map(|(plain, sealed)| self.open_remote(row.id, &plain, &sealed));
+        Ok(Agent {
+            id: row.id.into(),
+            name: parsed(&row.name)?,
+            kind: from_word(&row.kind)?,
+            owner: parsed(&row.owner)?,
+            exposed: row.exposed,
+            allow_list: from_json(&row.allow_list)?,
+            deduplicate: row.deduplicate,
+            description: row.description,
+            template: from_optional_json(row.template)?,
+            profile: from_json(&row.profile)?,
+            remote: remote.transpose()?,
+            created_at: time(row.created_at)?,
+            updated_at: time(row.updated_at)?,
+        })
+    }
+}
+
+impl Edit {
+    pub async fn save_agent(&self, agent: &Agent) -> Result<(), StoreError> {
+        let id = agent.id.into();
+        let (remote, sealed_auth) =
+            agent.remote.as_ref().map(|remote| self.records().seal_remote(id, remote)).transpose()?.unzip();
+        let row = Model {
+            id,
+            tenant_id: self.tenant.into(),
+            name: agent.name.to_string(),
+            kind: to_word(agent.kind)?,
+            owner: agent.owner.to_string(),
+            exposed: agent.exposed,
+            allow_list: to_json(&agent.allow_list)?,
+            deduplicate: agent.deduplicate,
+            description: agent.description.clone(),
+            template: to_optional_json(agent.template.as_ref())?,
+            profile: to_json(&agent.profile)?,
+            remote,
+            sealed_auth,
+            revision: self.revision,
+            created_at: agent.created_at.timestamp_millis(),
+            updated_at: agent.updated_at.timestamp_millis(),
+        };
+        save(&self.transaction, row).await?;
+        self.index_mentions(agent).await
+    }
+
+    async fn index_mentions(&self, agent: &Agent) -> Result<(), StoreError> {
+        let (agent_id, tenant_id) = (Uuid::from(agent.id), self.tenant.into());
+        mention::Entity::delete_many().filter(mention::Column::AgentId.eq(agent_id)).exec(&self.transaction).await?;
+
+        let subjects: BTreeSet<_> = agent.allow_list.entries().iter().map(Mention::of).collect();
+        let row = |Mention(subject)| mention::Model { agent_id, subject, tenant_id }.into_active_model();
+        mention::Entity::insert_many(subjects.into_iter().map(row)).exec_without_returning(&self.transaction).await?;
+        Ok(())
+    }
+
+    /// With its keys. Its name is retired.
+    pub async fn delete_agent(&self, agent: &Agent) -> Result<(), StoreError> {
+        self.delete::<Entity>().filter(Column::Id.eq(Uuid::from(agent.id))).exec(&self.transaction).await?;
+        self.delete_contact(agent.id.into()).await?;
+        let (tenant_id, name) = (self.tenant.into(), agent.name.to_string());
+        save(&self.transaction, retired_name::Model { tenant_id, name, revision: self.revision }).await
+    }
+}
+
+impl TenantStore {
+    /// Does nothing if the agent has been deleted meanwhile.
+    pub async fn save_embedding(&self, Embedding { agent, digest, vector }: Embedding) -> Result<(), StoreError> {
+        let transaction = self.begin().await?;
+        let row = embedding::Model { agent_id: agent.into(), tenant_id: self.tenant.into(), digest, vector };
+        match save(&transaction, row).await {
+            Ok(()) => Ok(transaction.commit().await?),
+            Err(StoreError::Database(error))
+                if matches!(error.sql_err(), Some(SqlErr::ForeignKeyConstraintViolation(_))) =>
+            {
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
+}

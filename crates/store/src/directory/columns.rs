@@ -1,0 +1,52 @@
+//! Values to and from their columns.
+
+use std::{fmt::Display, str::FromStr};
+
+use postern_domain::Timestamp;
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IntoDeserializer, value},
+};
+use serde_json::Value;
+
+use crate::StoreError;
+
+pub fn time(milliseconds: i64) -> Result<Timestamp, StoreError> {
+    Timestamp::from_timestamp_millis(milliseconds).ok_or_else(|| StoreError::corrupt("a time is out of range"))
+}
+
+pub fn optional_time(milliseconds: Option<i64>) -> Result<Option<Timestamp>, StoreError> {
+    milliseconds.map(time).transpose()
+}
+
+pub fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, StoreError> {
+    text.parse().map_err(StoreError::corrupt)
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<String, StoreError> {
+    serde_json::to_string(value).map_err(StoreError::corrupt)
+}
+
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
+    serde_json::from_str(text).map_err(StoreError::corrupt)
+}
+
+pub fn to_optional_json(value: Option<&impl Serialize>) -> Result<Option<String>, StoreError> {
+    value.map(to_json).transpose()
+}
+
+pub fn from_optional_json<T: DeserializeOwned>(text: Option<String>) -> Result<Option<T>, StoreError> {
+    text.as_deref().map(from_json).transpose()
+}
+
+/// The name that serde gives a variant without fields.
+pub fn to_word(variant: impl Serialize) -> Result<String, StoreError> {
+    match serde_json::to_value(variant) {
+        Ok(Value::String(word)) => Ok(word),
+        _ => Err(StoreError::corrupt("a variant has no name")),
+    }
+}
+
+pub fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, StoreError> {
+    T::deserialize(word.into_deserializer()).map_err(|error: value::Error| StoreError::corrupt(error))
+}

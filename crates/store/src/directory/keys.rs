@@ -1,0 +1,113 @@
+//! Call keys and manage tokens, known by the digests of their secrets.
+
+use postern_domain::{Email, Holder, Key, KeyFilter, KeyId};
+use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr};
+use uuid::Uuid;
+
+use super::{
+    Edit, Records,
+    columns::{from_word, optional_time, parsed, time, to_word},
+    entities::{
+        agent,
+        api_key::{Column, Entity, Model},
+    },
+    save,
+};
+use crate::StoreError;
+
+impl Records<'_> {
+    pub async fn key(&self, id: KeyId) -> Result<Option<Key>, StoreError> {
+        self.find::<Entity>().filter(has_id(id)).one(&self.database).await?.map(read).transpose()
+    }
+
+    /// Oldest first.
+    pub async fn keys(&self, filter: &KeyFilter, after: Option<KeyId>, limit: u64) -> Result<Vec<Key>, StoreError> {
+        let keys = self
+            .find::<Entity>()
+            .apply_if(filter.holder.as_ref(), |keys, holder| keys.filter(held_by(holder)))
+            .apply_if(filter.owner.as_ref(), |keys, owner| {
+                let their_agents = Column::Agent.in_subquery(self.of_agents_owned_by(owner, agent::Column::Name));
+                keys.filter(Condition::any().add(Column::Person.eq(owner.as_str())).add(their_agents))
+            })
+            .apply_if(after, |keys, id| keys.filter(Column::Id.gt(Uuid::from(id))));
+        keys.order_by_asc(Column::Id).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
+    }
+}
+
+impl Edit {
+    pub async fn insert_key(&self, key: &Key, digest: &[u8]) -> Result<(), StoreError> {
+        let (person, agent) = match &key.holder {
+            Holder::Person(email) => (Some(email.to_string()), None),
+            Holder::Agent(name) => (None, Some(name.to_string())),
+        };
+        let row = Model {
+            id: key.id.into(),
+            tenant_id: self.tenant.into(),
+            digest: digest.into(),
+            person,
+            agent,
+            scope: to_word(key.scope)?,
+            label: key.label.clone(),
+            created_at: key.created_at.timestamp_millis(),
+            expires_at: key.expires_at.map(|at| at.timestamp_millis()),
+            last_used_at: None,
+        };
+        save(&self.transaction, row).await
+    }
+
+    /// Stores its label and expiry.
+    pub async fn update_key(&self, key: &Key) -> Result<(), StoreError> {
+        Entity::update_many()
+            .col_expr(Column::Label, key.label.clone().into())
+            .col_expr(Column::ExpiresAt, key.expires_at.map(|at| at.timestamp_millis()).into())
+            .filter(Column::TenantId.eq(Uuid::from(self.tenant)))
+            .filter(has_id(key.id))
+            .exec(&self.transaction)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn delete_key(&self, id: KeyId) -> Result<(), StoreError> {
+        self.delete_keys(has_id(id)).await
+    }
+
+    pub async fn delete_key_by_digest(&self, digest: &[u8]) -> Result<(), StoreError> {
+        self.delete_keys(Column::Digest.eq(digest)).await
+    }
+
+    pub async fn delete_keys_of(&self, person: &Email) -> Result<(), StoreError> {
+        self.delete_keys(Column::Person.eq(person.as_str())).await
+    }
+
+    async fn delete_keys(&self, which: Expr) -> Result<(), StoreError> {
+        self.delete::<Entity>().filter(which).exec(&self.transaction).await?;
+        Ok(())
+    }
+}
+
+fn has_id(id: KeyId) -> Expr {
+    Column::Id.eq(Uuid::from(id))
+}
+
+fn held_by(holder: &Holder) -> Expr {
+    match holder {
+        Holder::Person(email) => Column::Person.eq(email.as_str()),
+        Holder::Agent(name) => Column::Agent.eq(name.as_str()),
+    }
+}
+
+fn read(row: Model) -> Result<Key, StoreError> {
+    let holder = match (row.person, row.agent) {
+        (Some(email), _) => Holder::Person(parsed(&email)?),
+        (None, name) => Holder::Agent(parsed(&name.unwrap_or_default())?),
+    };
+    Ok(Key {
+        id: row.id.into(),
+        holder,
+        scope: from_word(&row.scope)?,
+        label: row.label,
+        created_at: time(row.created_at)?,
+        expires_at: optional_time(row.expires_at)?,
+        last_used_at: optional_time(row.last_used_at)?,
+    })
+}

@@ -1,0 +1,79 @@
+//! People's accounts.
+
+use postern_domain::{Email, Person, PersonId, Role};
+use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
+use uuid::Uuid;
+
+use super::{
+    Edit, Records,
+    columns::{from_word, parsed, time, to_word},
+    entities::person::{Column, Entity, Model},
+    save,
+};
+use crate::StoreError;
+
+impl Records<'_> {
+    pub async fn person(&self, email: &Email) -> Result<Option<Person>, StoreError> {
+        self.first_person(self.find().filter(Column::Email.eq(email.as_str()))).await
+    }
+
+    pub async fn person_by_id(&self, id: PersonId) -> Result<Option<Person>, StoreError> {
+        self.first_person(self.find().filter(Column::Id.eq(Uuid::from(id)))).await
+    }
+
+    pub async fn operator(&self) -> Result<Option<Person>, StoreError> {
+        self.first_person(self.active_admins()?.filter(Column::Operator.eq(true))).await
+    }
+
+    /// The active admin with the oldest account, `except` aside.
+    pub async fn senior_admin(&self, except: PersonId) -> Result<Option<Person>, StoreError> {
+        let others = self.active_admins()?.filter(Column::Id.ne(Uuid::from(except)));
+        self.first_person(others.order_by_asc(Column::Id)).await
+    }
+
+    /// By email address.
+    pub async fn people(&self, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
+        let people = self.find::<Entity>().apply_if(after, |all, email| all.filter(Column::Email.gt(email.as_str())));
+        people.order_by_asc(Column::Email).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
+    }
+
+    fn active_admins(&self) -> Result<Select<Entity>, StoreError> {
+        Ok(self.find().filter(Column::Role.eq(to_word(Role::Admin)?)).filter(Column::Disabled.eq(false)))
+    }
+
+    async fn first_person(&self, query: Select<Entity>) -> Result<Option<Person>, StoreError> {
+        query.one(&self.database).await?.map(read).transpose()
+    }
+}
+
+impl Edit {
+    pub async fn save_person(&self, person: &Person) -> Result<(), StoreError> {
+        let row = Model {
+            id: person.id.into(),
+            tenant_id: self.tenant.into(),
+            email: person.email.to_string(),
+            role: to_word(person.role)?,
+            disabled: person.disabled,
+            operator: person.operator,
+            created_at: person.created_at.timestamp_millis(),
+        };
+        save(&self.transaction, row).await
+    }
+
+    /// With their keys.
+    pub async fn delete_person(&self, id: PersonId) -> Result<(), StoreError> {
+        self.delete::<Entity>().filter(Column::Id.eq(Uuid::from(id))).exec(&self.transaction).await?;
+        Ok(())
+    }
+}
+
+fn read(row: Model) -> Result<Person, StoreError> {
+    Ok(Person {
+        id: row.id.into(),
+        email: parsed(&row.email)?,
+        role: from_word(&row.role)?,
+        disabled: row.disabled,
+        operator: row.operator,
+        created_at: time(row.created_at)?,
+    })
+}
