@@ -1,1 +1,43 @@
-//! The task ledger, its dispatcher, mailboxes and push delivery.
+//! The task ledger: every task's one state machine, stored before anyone sees it.
+//!
+//! `machine` decides what a change does and has no I/O. `live` stores each change and wakes whoever waits. The rest
+//! are the ways in: callers ([`Ledger::send`], [`TaskHandle`]), runners ([`Run`]), mailbox readers ([`Mailbox`]),
+//! admins (`oversight`) and the passing of time (`sweeper`).
+
+mod config;
+mod dispatch;
+mod echo;
+mod error;
+mod event;
+mod handle;
+mod ledger;
+mod listing;
+mod live;
+mod machine;
+mod mailbox;
+mod oversight;
+mod progress;
+mod push;
+mod retry;
+mod run;
+mod submit;
+mod subscription;
+mod sweeper;
+mod transcript;
+
+pub use postern_store::ledger::{Direction, Origin, TaskFacts, TaskFilter};
+
+pub use crate::{
+    config::{Config, Timeouts},
+    error::TaskError,
+    event::{Entry, Event, Request},
+    handle::TaskHandle,
+    ledger::{Ledger, Services},
+    machine::{Failure, Reply, ReplyState},
+    mailbox::{Letter, Mailbox, Note, ReadOptions, Replied, Thread},
+    oversight::{Inspection, Summary},
+    progress::{Delivery, RETRY_WINDOW},
+    run::{Outgoing, Released, Run, Runner},
+    submit::{Accepted, Submission},
+    subscription::Subscription,
+};

@@ -4,15 +4,17 @@ use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
 use postern_protocol::TaskState;
 use sea_orm::DatabaseConnection;
 
-use super::{TaskRow, rows::uuid};
+use super::{
+    TaskRow,
+    rows::{id, uuid},
+};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 /// A caller's own tasks, latest status first.
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub caller: CallerId,
-    /// Without one: every agent, but no endpoint.
-    pub target: Option<TargetId>,
+    pub targets: Vec<TargetId>,
     pub context_id: Option<String>,
     pub state: Option<TaskState>,
     pub status_since: Option<Timestamp>,
@@ -63,6 +65,12 @@ impl TenantStore {
         query.bind(" ORDER BY status_at DESC, id DESC LIMIT ", i64::from(limit)).all(TaskRow::read).await
     }
 
+    pub async fn targets_called_by(&self, caller: &CallerId) -> Result<Vec<TargetId>, StoreError> {
+        let query =
+            self.select("SELECT DISTINCT target_id FROM task WHERE ").bind(" AND caller_id = ", caller.as_str());
+        query.all(|row| id(row, "target_id")).await
+    }
+
     pub async fn count_tasks(&self, listing: &Listing) -> Result<u64, StoreError> {
         listing.narrow(self.select("SELECT count(*) FROM task WHERE ")).count().await
     }
@@ -97,13 +105,11 @@ impl TenantStore {
 
 impl Listing {
     fn narrow<'a>(&self, query: Sql<'a, DatabaseConnection>) -> Sql<'a, DatabaseConnection> {
-        match self.target {
-            Some(target) => query.bind(" AND target_id = ", uuid(target)),
-            None => query.push(" AND target_kind <> 'endpoint'"),
-        }
-        .bind(" AND origin <> 'answer' AND caller_id = ", self.caller.as_str())
-        .bind_some(" AND context_id = ", self.context_id.as_deref())
-        .bind_some(" AND state = ", self.state.map(TaskState::as_str))
-        .bind_some(" AND status_at >= ", self.status_since.map(|time| time.timestamp_millis()))
+        query
+            .list(" AND target_id IN ", self.targets.iter().copied().map(uuid))
+            .bind(" AND origin <> 'answer' AND caller_id = ", self.caller.as_str())
+            .bind_some(" AND context_id = ", self.context_id.as_deref())
+            .bind_some(" AND state = ", self.state.map(TaskState::as_str))
+            .bind_some(" AND status_at >= ", self.status_since.map(|time| time.timestamp_millis()))
     }
 }

@@ -22,7 +22,7 @@ pub struct Commit {
     pub revision: i64,
     pub standing: Standing,
     pub progress: String,
-    pub entry: Option<String>,
+    pub entry: Option<Arc<str>>,
     /// Of a new task.
     pub keys: RetryKeys,
     /// Refuses a new task if its mailbox already has this many unread.
@@ -77,7 +77,7 @@ fn gather(first: (Commit, Reply), queue: &mut mpsc::Receiver<(Commit, Reply)>) -
     let mut next = Some(first);
     while let Some((commit, reply)) = next {
         if tasks.insert(commit.facts.id) {
-            bytes += commit.entry.as_ref().map_or(0, String::len);
+            bytes += commit.entry.as_deref().map_or(0, str::len);
             commits.push(commit);
             replies.push(reply);
         } else {

@@ -1,0 +1,23 @@
+//! What the operator can set.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Config {
+    pub timeouts: Timeouts,
+    /// All that one task may store: its messages, and each version of its artifacts.
+    pub task_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// How long a send waits if its caller did not ask to block.
+    pub send_wait: Duration,
+    pub blocking_wait: Duration,
+    /// How long an unreachable remote is tried, and how long it has to confirm a cancellation.
+    pub deliver: Duration,
+    /// The silence after a send that makes it possibly delivered.
+    pub first_reply: Duration,
+    /// How long an open task may go without an event.
+    pub task: Duration,
+}

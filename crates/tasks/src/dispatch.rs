@@ -1,0 +1,48 @@
+//! Starting a runner for a lease that this process has just stored, and seeing that the task outlives the runner.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use futures_util::FutureExt;
+use postern_domain::TargetKind;
+
+use crate::{Failure, Run, Runner, echo::Echo, live::Live};
+
+/// Lets a released runner read its stream to the end, so that the connection can be used again.
+const WIND_DOWN: Duration = Duration::from_secs(1);
+
+impl Live {
+    pub(crate) fn dispatch(self: &Arc<Self>, lease: u32) {
+        let live = self.clone();
+        live.runs.fetch_add(1, Ordering::Relaxed);
+        self.ledger.0.runs.spawn(async move {
+            let ledger = &live.ledger.0;
+            let runner: &dyn Runner = match live.facts.target.kind {
+                TargetKind::Remote | TargetKind::Endpoint => &*ledger.services.remote,
+                TargetKind::Echo => &Echo,
+                TargetKind::Mailbox => unreachable!("a mailbox's tasks are leased to its readers, never to a process"),
+            };
+            ledger.stopped.run_until_cancelled(supervise(runner, &Run::new(live.clone(), lease))).await;
+            live.runs.fetch_sub(1, Ordering::Relaxed);
+        });
+    }
+}
+
+async fn supervise(runner: &dyn Runner, run: &Run) {
+    let superseded = async {
+        run.released().await;
+        tokio::time::sleep(WIND_DOWN).await;
+    };
+    tokio::select! {
+        biased;
+        _ = AssertUnwindSafe(runner.run(run)).catch_unwind() => {}
+        () = superseded => {}
+    }
+    if run.is_held() {
+        tracing::error!(task = %run.facts().id, "a runner stopped with its task unfinished");
+        _ = run.fail(Failure::Unconfirmed, "The gateway stopped following the task unexpectedly.").await;
+    }
+}

@@ -1,0 +1,54 @@
+//! Why the ledger refused. Every message but the store's is fit for the caller.
+
+use postern_domain::TaskId;
+use postern_protocol::TaskState;
+use postern_store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TaskError {
+    /// Also for a task that is someone else's.
+    #[error("there is no such task")]
+    NotFound,
+    #[error("the task is already {}; to go on, send a new message in the same context", .0.as_str())]
+    Ended(TaskState),
+    #[error("the task is not waiting for input; wait until it asks, or send a new message without a task id")]
+    Busy,
+    #[error("the task is already {} and cannot be canceled", .0.as_str())]
+    NotCancelable(TaskState),
+    #[error("the agent did not agree to cancel the task")]
+    CancelRefused,
+    #[error("{field}: {problem}")]
+    Invalid { field: &'static str, problem: String },
+    #[error("the task would grow past its limit of {0} bytes (limits.task_bytes)")]
+    TooLarge(usize),
+    #[error("the agent's mailbox is full, with {0} unread messages; try again once it has read some")]
+    MailboxFull(u64),
+    #[error("this label belongs to task {0}, which has another message and may still run; check that task first")]
+    LabelInUse(TaskId),
+    #[error("this message is no longer yours to answer: it was offered again, or the caller has sent more")]
+    LeaseLost,
+    #[error("this message was answered with a question; wait for the caller's next message")]
+    AwaitingCaller,
+    #[error("the task has no such push notification config")]
+    WebhookNotFound,
+    #[error("the server is shutting down; try again")]
+    ShuttingDown,
+    #[error("storage is unavailable; try again")]
+    Store(#[from] StoreError),
+}
+
+impl TaskError {
+    pub(crate) fn invalid(field: &'static str, problem: impl ToString) -> Self {
+        Self::Invalid { field, problem: problem.to_string() }
+    }
+}
+
+/// For the ids that callers choose, which end up in indexes.
+pub(crate) fn check_id(field: &'static str, id: &str) -> Result<(), TaskError> {
+    const MAX_ID_BYTES: usize = 1024;
+    if id.len() > MAX_ID_BYTES || id.chars().any(char::is_control) {
+        let problem = format!("must be at most {MAX_ID_BYTES} bytes, without control characters");
+        return Err(TaskError::invalid(field, problem));
+    }
+    Ok(())
+}

@@ -1,0 +1,101 @@
+//! What happens to a task. These are stored as JSON, so their shape is part of the data format.
+
+use postern_domain::Timestamp;
+use postern_protocol::{Artifact, ArtifactUpdate, Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
+use postern_store::{StoreError, ledger::TaskFacts};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// The events of one commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(with = "chrono::serde::ts_milliseconds")]
+    pub at: Timestamp,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Received {
+        message: Message,
+        #[serde(default, skip_serializing_if = "is_default")]
+        request: Request,
+    },
+    Status {
+        state: TaskState,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<Message>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        metadata: Metadata,
+    },
+    Artifact {
+        artifact: Artifact,
+        #[serde(default, skip_serializing_if = "is_default")]
+        append: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        last_chunk: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        metadata: Metadata,
+    },
+    /// Keys added to the task's own metadata.
+    Metadata(Metadata),
+    /// A delivery attempt or a takeover. Shown to the agent's owner, never to the caller.
+    Note(String),
+}
+
+/// What came with a message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata: Metadata,
+    #[serde(skip_serializing_if = "is_default")]
+    pub accepted_output_modes: Vec<String>,
+    /// Those that the caller asked for by header.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extensions: Vec<String>,
+    /// How many gateways the message had already passed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hops: u32,
+    /// Only an agent's own key may cause a call signed as that agent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub by_agent_key: bool,
+    /// The context may have earlier tasks. If not, nothing need be looked up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub names_context: bool,
+    /// Recognises a retry of a follow-up. A task's first message is found by the task's own key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_key: Option<Uuid>,
+    /// In an answer: the state that the answered task had reached.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<TaskState>,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Entry {
+    pub(crate) fn read(stored: &postern_store::ledger::Entry) -> Result<Self, StoreError> {
+        serde_json::from_str(&stored.body).map_err(StoreError::corrupt)
+    }
+
+    /// The events that the caller is told of.
+    pub(crate) fn into_updates(self, task: &TaskFacts) -> impl Iterator<Item = StreamEvent> {
+        self.events.into_iter().filter_map(move |event| {
+            let (task_id, context_id) = (task.id.to_string(), task.context_id.clone());
+            match event {
+                Event::Status { state, message, metadata } => {
+                    let status = TaskStatus { state, message, timestamp: Some(self.at) };
+                    Some(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }))
+                }
+                Event::Artifact { artifact, append, last_chunk, metadata } => {
+                    let update = ArtifactUpdate { task_id, context_id, artifact, append, last_chunk, metadata };
+                    Some(StreamEvent::Artifact(update))
+                }
+                Event::Received { .. } | Event::Metadata(_) | Event::Note(_) => None,
+            }
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! A task in the hands of its caller.
+
+use std::{sync::Arc, time::Duration};
+
+use postern_domain::Timestamp;
+use postern_protocol::{Message, Task, TaskState};
+use postern_store::ledger::TaskFacts;
+
+use crate::{
+    Subscription, TaskError,
+    live::{Live, Persistence},
+    subscription::Listener,
+};
+
+/// Follows the task for as long as it is held: each reading is of the latest stored state.
+#[derive(Clone)]
+pub struct TaskHandle {
+    pub(crate) live: Arc<Live>,
+}
+
+impl TaskHandle {
+    pub(crate) fn new(live: Arc<Live>) -> Self {
+        Self { live }
+    }
+
+    pub fn facts(&self) -> &TaskFacts {
+        &self.live.facts
+    }
+
+    pub fn state(&self) -> TaskState {
+        self.live.read(|state| state.progress.state)
+    }
+
+    /// With the newest `history_length` messages, or all of them.
+    pub fn snapshot(&self, history_length: Option<usize>) -> Task {
+        self.live.read(|state| state.transcript.snapshot(history_length, true))
+    }
+
+    /// The agent's answer, if it gave a message and made no task. Only for a caller who was never shown the task.
+    pub fn bare_reply(&self) -> Option<Message> {
+        self.live.read(|state| {
+            let message =
+                state.transcript.task().status.message.as_ref().filter(|_| state.progress.remote.bare_reply)?;
+            Some(Message { task_id: None, ..message.clone() })
+        })
+    }
+
+    /// A send may have reached the remote, and nothing confirms it.
+    pub fn possibly_delivered(&self) -> bool {
+        self.live.read(|state| state.progress.possibly_delivered())
+    }
+
+    /// When a mailbox's reader last took it.
+    pub fn read_at(&self) -> Option<Timestamp> {
+        self.live.read(|state| state.progress.mail.read_at)
+    }
+
+    pub fn activated_extensions(&self) -> Vec<String> {
+        self.live.read(|state| state.progress.remote.extensions.clone())
+    }
+
+    /// Waits until the task ends or asks for something. False if the time ran out, or the server stops, first.
+    pub async fn wait(&self, limit: Duration) -> bool {
+        let settled = self.live.until(|state| state.progress.state.is_settled());
+        _ = self.live.ledger.0.stopped.run_until_cancelled(tokio::time::timeout(limit, settled)).await;
+        self.state().is_settled()
+    }
+
+    /// For a send that returns before the agent's turn is over: stores a `submitted` task as `working`.
+    pub async fn stop_waiting(&self) -> Result<(), TaskError> {
+        let working = self.live.change(Persistence::Once, |draft| {
+            draft.show_as_working();
+            Ok(())
+        });
+        working.await
+    }
+
+    /// Opens with the task. One that is waiting for input stays open through the agent's next turn.
+    pub fn subscribe(&self) -> Result<Subscription, TaskError> {
+        Listener::new(self.live.clone()).next_turn()
+    }
+
+    /// Stores the request, then waits for the remote to confirm it, which it has `timeouts.deliver` to do.
+    pub async fn cancel(&self) -> Result<(), TaskError> {
+        self.live.change(Persistence::Once, |draft| draft.request_cancel(None)).await?;
+        let decided = self.live.until(|state| state.progress.cancel_by.is_none());
+        self.live.ledger.0.stopped.run_until_cancelled(decided).await.ok_or(TaskError::ShuttingDown)?;
+        match self.state() {
+            TaskState::Canceled => Ok(()),
+            state if state.is_terminal() => Err(TaskError::NotCancelable(state)),
+            _ => Err(TaskError::CancelRefused),
+        }
+    }
+}

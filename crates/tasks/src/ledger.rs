@@ -1,0 +1,137 @@
+//! The ledger's handle: starting it, finding a task in it, and stopping it.
+
+use std::{
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use dashmap::DashMap;
+use postern_directory::Directory;
+use postern_domain::{Caller, Clock, ReplicaId, Target, TaskId};
+use postern_egress::Egress;
+use postern_inbound::{Gate, Permit};
+use postern_store::{
+    Store, StoreError,
+    ledger::{Origin, TaskFacts, TaskRef},
+};
+use tokio::sync::Notify;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{Config, Runner, TaskError, TaskHandle, Timeouts, error::check_id, live::Live, mailbox::Bells, push};
+
+#[derive(Clone)]
+pub struct Ledger(pub(crate) Arc<Inner>);
+
+/// What the ledger works with.
+pub struct Services {
+    pub store: Store,
+    pub clock: Clock,
+    /// Runs the tasks of `a2a` agents and endpoints.
+    pub remote: Arc<dyn Runner>,
+    /// These three are for webhooks: to seal their credentials, to admit their caller again, and to reach them.
+    pub directory: Directory,
+    pub gate: Gate,
+    pub egress: Egress,
+}
+
+pub(crate) struct Inner {
+    pub services: Services,
+    pub config: Config,
+    pub replica: ReplicaId,
+    pub live: DashMap<TaskId, Weak<Live>>,
+    pub bells: Bells,
+    pub webhooks_due: Notify,
+    /// A commit failed in a way that does not rule out its being stored.
+    pub commit_in_doubt: AtomicBool,
+    /// No new work is taken on.
+    pub draining: CancellationToken,
+    /// Runs, waits and streams end.
+    pub stopped: CancellationToken,
+    pub runs: TaskTracker,
+}
+
+impl Ledger {
+    /// Also resumes the work that an earlier process left, in the background.
+    pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
+        let ledger = Self(Arc::new(Inner {
+            services,
+            config,
+            replica: ReplicaId::generate(),
+            live: DashMap::new(),
+            bells: Bells::default(),
+            webhooks_due: Notify::new(),
+            commit_in_doubt: AtomicBool::new(false),
+            draining: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+            runs: TaskTracker::new(),
+        }));
+        ledger.start_sweeping().await?;
+        tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(push::deliver(ledger.clone())));
+        Ok(ledger)
+    }
+
+    /// Refuses new messages, gives running tasks `grace` to finish, then ends every wait and stream. What is left
+    /// stays stored, for another replica or the next start.
+    pub async fn shutdown(&self, grace: Duration) {
+        self.0.draining.cancel();
+        self.0.runs.close();
+        _ = tokio::time::timeout(grace, self.0.runs.wait()).await;
+        self.0.stopped.cancel();
+        self.0.runs.wait().await;
+        self.end_lease().await;
+    }
+
+    pub fn timeouts(&self) -> &Timeouts {
+        &self.0.config.timeouts
+    }
+
+    /// A task that the permit's caller sent to the permit's target. Any other looks missing.
+    pub async fn open(&self, permit: &Permit, task_id: &str) -> Result<TaskHandle, TaskError> {
+        let live = self.load_own(permit.caller(), task_id).await?;
+        if live.facts.target.id != permit.target().id {
+            return Err(TaskError::NotFound);
+        }
+        Ok(TaskHandle::new(live))
+    }
+
+    /// Whom a caller's task was sent to, for doors that serve many targets: they admit the caller to it, then `open`.
+    pub async fn locate(&self, caller: &Caller, task_id: &str) -> Result<Target, TaskError> {
+        let id = task_id.parse().map_err(|_| TaskError::NotFound)?;
+        let row = self.store().tenant(caller.tenant).task(id).await?;
+        row.filter(|row| belongs_to(&row.facts, caller)).map(|row| row.facts.target).ok_or(TaskError::NotFound)
+    }
+
+    /// Whom the caller last wrote to in a context.
+    pub async fn latest_target(&self, caller: &Caller, context_id: &str) -> Result<Option<Target>, TaskError> {
+        check_id("contextId", context_id)?;
+        let mut latest =
+            self.store().tenant(caller.tenant).context_tasks(&caller.id(), context_id, None, None, 1).await?;
+        Ok(latest.pop().map(|row| row.facts.target))
+    }
+
+    async fn load_own(&self, caller: &Caller, task_id: &str) -> Result<Arc<Live>, TaskError> {
+        let id = task_id.parse().map_err(|_| TaskError::NotFound)?;
+        let live = self.load(TaskRef { tenant: caller.tenant, id }).await?;
+        if belongs_to(&live.facts, caller) { Ok(live) } else { Err(TaskError::NotFound) }
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.0.services.store
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.0.services.clock
+    }
+
+    pub(crate) fn suspect_lost_commit(&self) {
+        self.0.commit_in_doubt.store(true, Ordering::Relaxed);
+    }
+}
+
+/// An answer is written in the answering agent's name, but that agent never sent it.
+fn belongs_to(task: &TaskFacts, caller: &Caller) -> bool {
+    task.caller == caller.id() && task.origin != Origin::Answer
+}

@@ -1,0 +1,195 @@
+//! The one way a task changes: draft the change, store it if nobody else came first, and only then show it.
+
+use std::{panic, sync::Arc, time::Duration};
+
+use postern_domain::{TargetKind, Timestamp};
+use postern_store::{
+    StoreError,
+    ledger::{Commit, Origin, Outcome, TaskFacts},
+};
+
+use super::{Live, NO_REVISION};
+use crate::{
+    TaskError,
+    event::Entry,
+    machine::{Change, Draft},
+    mailbox::MAX_UNREAD,
+    progress::Progress,
+};
+
+const STORE_RETRY: Duration = Duration::from_millis(500);
+
+/// What to do when the database fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Persistence {
+    /// Someone is waiting, and can be told.
+    Once,
+    /// A runner holds what an agent said, and nobody will say it again.
+    UntilStored,
+}
+
+/// A change, ready to be stored and then shown.
+struct Pending {
+    commit: Commit,
+    progress: Progress,
+    entry: Option<Entry>,
+}
+
+impl Live {
+    /// Runs `draft` on the latest revision, again after each lost race, and stores what it did. For a new task a lost
+    /// race means that another holds its retry key, and is reported as [`TaskError::NotFound`].
+    pub async fn change<T: Send + 'static>(
+        self: &Arc<Self>,
+        persistence: Persistence,
+        draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
+    ) -> Result<T, TaskError> {
+        // A task of its own: a caller who hangs up must not leave a commit stored but neither shown nor run.
+        match tokio::spawn(self.clone().change_in_turn(persistence, draft)).await {
+            Ok(result) => result,
+            Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
+            Err(_) => Err(TaskError::ShuttingDown),
+        }
+    }
+
+    async fn change_in_turn<T>(
+        self: Arc<Self>,
+        persistence: Persistence,
+        mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
+    ) -> Result<T, TaskError> {
+        let _turn = self.turn.lock().await;
+        loop {
+            let (result, pending) = self.draft(&mut draft)?;
+            let Some(pending) = pending else { return Ok(result) };
+            let outcome = match self.store().commit(pending.commit.clone()).await {
+                Ok(outcome) => outcome,
+                Err(error) => self.after_failure(&pending.commit, persistence, error).await?,
+            };
+            match outcome {
+                Outcome::Stored => {
+                    self.show(pending);
+                    return Ok(result);
+                }
+                Outcome::MailboxFull => return Err(TaskError::MailboxFull(MAX_UNREAD)),
+                Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
+                Outcome::Conflict => match self.catch_up().await {
+                    Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
+                    caught_up => caught_up?,
+                },
+            }
+        }
+    }
+
+    fn draft<T>(
+        &self,
+        draft: impl FnOnce(&mut Draft) -> Result<T, TaskError>,
+    ) -> Result<(T, Option<Pending>), TaskError> {
+        let ledger = &self.ledger.0;
+        let state = self.state.borrow();
+        let now = if state.revision == NO_REVISION { self.facts.created_at } else { ledger.services.clock.now() };
+        let timeouts = &ledger.config.timeouts;
+        let mut drafted =
+            Draft::new(&self.facts, &state.transcript, state.progress.clone(), now, timeouts, ledger.replica);
+        let result = draft(&mut drafted)?;
+        let change = drafted.finish();
+        if change.events.is_empty() && change.new_webhook.is_none() && change.progress == state.progress {
+            return Ok((result, None));
+        }
+
+        let is_content = change.is_content;
+        let pending = self.prepare(self.facts.clone(), state.revision + 1, change, now);
+        if is_content && state.stored_bytes + pending.entry_bytes() > ledger.config.task_bytes {
+            return Err(TaskError::TooLarge(ledger.config.task_bytes));
+        }
+        Ok((result, Some(pending)))
+    }
+
+    fn prepare(&self, facts: Arc<TaskFacts>, revision: i64, change: Change, now: Timestamp) -> Pending {
+        let Change { mut progress, events, keys, new_webhook, answer, .. } = change;
+        progress.has_webhooks |= new_webhook.is_some();
+        let entry = (!events.is_empty()).then_some(Entry { at: now, events });
+        // An answer is never turned away: its sender asked for it.
+        let needs_room = revision == 0 && facts.target.kind == TargetKind::Mailbox && facts.origin != Origin::Answer;
+        let commit = Commit {
+            facts,
+            revision,
+            standing: progress.standing(self.ledger.timeouts()),
+            progress: to_json(&progress),
+            entry: entry.as_ref().map(|entry| to_json(entry).into()),
+            keys,
+            mailbox_limit: needs_room.then_some(MAX_UNREAD),
+            answer: answer.map(|answer| Box::new(self.prepare(Arc::new(answer.facts), 0, *answer.change, now).commit)),
+            new_webhook,
+            notifies: progress.has_webhooks && entry.is_some(),
+        };
+        Pending { commit, progress, entry }
+    }
+
+    /// A commit that reported an error may be on disk all the same.
+    async fn after_failure(
+        &self,
+        commit: &Commit,
+        persistence: Persistence,
+        mut error: StoreError,
+    ) -> Result<Outcome, TaskError> {
+        loop {
+            self.pause(persistence, error).await?;
+            error = match self.commit_again(commit).await {
+                Ok(outcome) => return Ok(outcome),
+                Err(error) => error,
+            };
+        }
+    }
+
+    async fn commit_again(&self, commit: &Commit) -> Result<Outcome, StoreError> {
+        let outcome = self.store().commit(commit.clone()).await?;
+        if outcome != Outcome::Conflict {
+            return Ok(outcome);
+        }
+        // Drafting again would repeat our events if the revision that came first is our own.
+        let winner = self.store().entries(self.facts.id, commit.revision..=commit.revision, 1).await?;
+        let is_ours = winner.first().is_some_and(|winner| Some(winner.body.as_str()) == commit.entry.as_deref());
+        Ok(if is_ours { Outcome::Stored } else { Outcome::Conflict })
+    }
+
+    /// Waits before another attempt, or gives up.
+    async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
+        tracing::warn!(%error, task = %self.facts.id, "a task could not be stored");
+        if persistence == Persistence::Once {
+            self.ledger.suspect_lost_commit();
+            return Err(error.into());
+        }
+        let rested = self.ledger.0.stopped.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await;
+        rested.ok_or(TaskError::ShuttingDown)
+    }
+
+    /// Shows a stored change, and sets off whatever it calls for.
+    fn show(self: &Arc<Self>, pending: Pending) {
+        let bytes = pending.entry_bytes();
+        let Pending { commit, progress, entry } = pending;
+        let is_new_lease = self.read(|state| state.progress.lease) != progress.lease;
+        let run = (is_new_lease && progress.holder == Some(self.ledger.0.replica)).then_some(progress.lease);
+        self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, bytes, entry)));
+
+        if let Some(lease) = run {
+            self.dispatch(lease);
+        }
+        for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
+            if stored.standing.queued_at.is_some() {
+                self.ledger.0.bells.ring(stored.facts.target.id);
+            }
+        }
+        if commit.notifies {
+            self.ledger.0.webhooks_due.notify_one();
+        }
+    }
+}
+
+impl Pending {
+    fn entry_bytes(&self) -> usize {
+        self.commit.entry.as_deref().map_or(0, str::len)
+    }
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("the ledger's own types always serialise")
+}

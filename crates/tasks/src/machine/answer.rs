@@ -1,0 +1,80 @@
+//! Bringing an outcome back to an agent that did not wait for it: a second task, in that agent's mailbox, which is
+//! stored in the same commit as the outcome.
+
+use std::time::Duration;
+
+use postern_domain::{Target, TargetId, TargetKind, TaskId};
+use postern_protocol::{Message, Part, Task, TaskState};
+use postern_store::ledger::{Origin, TaskFacts};
+
+use super::{Change, Draft};
+use crate::{
+    event::{Entry, Request},
+    progress::{OwedAnswer, Progress},
+    transcript::Transcript,
+};
+
+/// Lets a sender whose wait is just ending say so, before its answer is posted behind its back.
+const WAITER_GRACE: Duration = Duration::from_secs(5);
+
+pub(crate) struct Answer {
+    pub facts: TaskFacts,
+    pub change: Box<Change>,
+}
+
+impl Draft<'_> {
+    /// The outcome of this turn goes to `mailbox`, unless its sender takes it within `wait`.
+    pub fn owe_answer(&mut self, mailbox: TargetId, wait: Duration) {
+        let not_before = if wait.is_zero() { self.now } else { self.now + wait + WAITER_GRACE };
+        self.progress().answer = Some(OwedAnswer { mailbox, not_before });
+    }
+
+    /// The sender stops waiting: it takes the outcome with it, or else will find it in its mailbox.
+    pub fn end_wait(&mut self) {
+        let (now, progress) = (self.now, &mut self.change.progress);
+        let is_taken = progress.state.is_settled();
+        progress.answer = progress.answer.filter(|_| !is_taken).map(|answer| OwedAnswer { not_before: now, ..answer });
+    }
+
+    pub(super) fn post_answer_if_due(&mut self) {
+        let (now, progress) = (self.now, &mut self.change.progress);
+        let is_due = progress.answer_due().is_some_and(|due| due <= now);
+        let Some(owed) = progress.answer.take_if(|_| is_due) else { return };
+
+        let asked = self.facts;
+        let facts = TaskFacts {
+            id: TaskId::generate(),
+            tenant: asked.tenant,
+            caller: asked.target.id.to_string().into(),
+            caller_name: format!("@{}", asked.target.name),
+            target: Target {
+                id: owed.mailbox,
+                name: asked.caller_name.trim_start_matches('@').into(),
+                kind: TargetKind::Mailbox,
+            },
+            context_id: asked.context_id.clone(),
+            origin: Origin::Answer,
+            in_reply_to: Some(asked.id),
+            created_at: now,
+        };
+        let mut outcome = self.transcript.clone();
+        outcome.apply(Entry { at: now, events: self.change.events.clone() });
+        let message = Message { parts: outcome_parts(outcome.task()), ..Message::default() };
+        let request = Request { outcome: Some(self.state()), ..Request::default() };
+
+        let transcript = Transcript::new(&facts);
+        let mut draft = Draft::new(&facts, &transcript, Progress::new(now), now, self.timeouts, self.replica);
+        draft.receive(message, request, false).expect("a new task takes its first message");
+        let change = Box::new(draft.finish());
+        self.change.answer = Some(Answer { facts, change });
+    }
+}
+
+/// The answer of a completed task; the question or the reason of any other. Never nothing.
+fn outcome_parts(task: &Task) -> Vec<Part> {
+    let parts: Vec<Part> = match (task.status.state, &task.status.message) {
+        (TaskState::Completed, _) | (_, None) => task.answer_parts().cloned().collect(),
+        (_, Some(message)) => message.parts.clone(),
+    };
+    if parts.is_empty() { vec![Part::text("")] } else { parts }
+}

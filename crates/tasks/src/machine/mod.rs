@@ -1,0 +1,229 @@
+//! The state machine. A [`Draft`] is one change in the making: it sees the task as stored, and gathers what the change
+//! does to it. Nothing here waits or stores, so a change that loses a race is simply drafted again.
+
+mod answer;
+mod mail;
+mod remote;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+
+pub(crate) use answer::Answer;
+pub use mail::{Reply, ReplyState};
+use postern_domain::{ReplicaId, TargetKind, Timestamp};
+use postern_protocol::{Artifact, Message, Metadata, Role, TaskState};
+use postern_store::ledger::{NewWebhook, RetryKeys, TaskFacts};
+pub use remote::Failure;
+use uuid::Uuid;
+
+use crate::{
+    TaskError, Timeouts,
+    event::{Event, Request},
+    progress::{Delivery, Progress},
+    transcript::Transcript,
+};
+
+pub(crate) struct Draft<'a> {
+    pub facts: &'a TaskFacts,
+    /// As stored: without `events`.
+    pub transcript: &'a Transcript,
+    pub now: Timestamp,
+    timeouts: &'a Timeouts,
+    /// The process that makes this change, and would run the task.
+    replica: ReplicaId,
+    written_artifacts: HashSet<String>,
+    pub change: Change,
+}
+
+/// All that one commit stores.
+pub(crate) struct Change {
+    pub progress: Progress,
+    pub events: Vec<Event>,
+    /// The events hold a caller's or an agent's content, which the size limit may refuse. Our own never is.
+    pub is_content: bool,
+    pub keys: RetryKeys,
+    pub new_webhook: Option<NewWebhook>,
+    pub answer: Option<Answer>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(
+        facts: &'a TaskFacts,
+        transcript: &'a Transcript,
+        progress: Progress,
+        now: Timestamp,
+        timeouts: &'a Timeouts,
+        replica: ReplicaId,
+    ) -> Self {
+        let change = Change {
+            progress,
+            events: Vec::new(),
+            is_content: false,
+            keys: RetryKeys::default(),
+            new_webhook: None,
+            answer: None,
+        };
+        Self { facts, transcript, now, timeouts, replica, written_artifacts: HashSet::new(), change }
+    }
+
+    pub fn progress(&mut self) -> &mut Progress {
+        &mut self.change.progress
+    }
+
+    pub fn state(&self) -> TaskState {
+        self.change.progress.state
+    }
+
+    /// Takes the task's first message, or the answer to its question, and hands it to whoever does the work.
+    pub fn receive(&mut self, message: Message, request: Request, expects_reply: bool) -> Result<(), TaskError> {
+        let is_follow_up = self.transcript.turns() > 0;
+        if self.state().is_terminal() {
+            return Err(TaskError::Ended(self.state()));
+        }
+        if is_follow_up && (!self.state().is_interrupted() || self.progress().cancel_by.is_some()) {
+            return Err(TaskError::Busy);
+        }
+        let message = self.adopt_message(message, Role::User);
+        self.change.is_content = true;
+        self.push(Event::Received { message, request });
+        if is_follow_up {
+            self.set_state(TaskState::Working, None);
+        }
+        self.change.progress.turn_at = self.now;
+        if self.facts.target.kind == TargetKind::Mailbox {
+            self.enqueue(expects_reply || is_follow_up);
+        } else {
+            // Claimed and marked in this same commit, so that the common case needs no other before the send.
+            self.progress().delivery = Delivery::Sending;
+            self.take_hold();
+        }
+        Ok(())
+    }
+
+    /// For a caller that stops waiting: `submitted` would tell it that nothing is happening.
+    pub fn show_as_working(&mut self) {
+        if self.state() == TaskState::Submitted {
+            self.set_state(TaskState::Working, None);
+        }
+    }
+
+    pub fn request_cancel(&mut self, reason: Option<&str>) -> Result<(), TaskError> {
+        if self.state().is_terminal() {
+            return Err(TaskError::NotCancelable(self.state()));
+        }
+        if self.remote_may_know() {
+            let deadline = self.now + self.timeouts.deliver;
+            self.progress().cancel_by.get_or_insert(deadline);
+            if self.progress().holder.is_none() {
+                self.take_hold();
+            }
+        } else {
+            self.end(TaskState::Canceled, reason);
+        }
+        Ok(())
+    }
+
+    /// Continues the work of a process that is gone.
+    pub fn take_over(&mut self) {
+        if self.progress().delivery == Delivery::Sending {
+            self.progress().delivery = Delivery::InDoubt;
+        }
+        self.take_hold();
+        self.note("resumed after the server that was running it stopped");
+    }
+
+    /// Does whatever has fallen due.
+    pub fn expire(&mut self) {
+        let (now, progress) = (self.now, &self.change.progress);
+        let has_passed = |deadline: Option<Timestamp>| deadline.is_some_and(|deadline| deadline <= now);
+        if has_passed(progress.cancel_by) {
+            self.end(TaskState::Canceled, Some("The remote agent did not confirm the cancellation."));
+        } else if has_passed(progress.gives_up(self.timeouts)) {
+            let reason = format!("Nothing happened to the task for {} seconds.", self.timeouts.task.as_secs());
+            self.end(TaskState::Failed, Some(&reason));
+        } else if has_passed(progress.lease_ends()) {
+            self.offer_again();
+        }
+    }
+
+    /// Ends the task by Postern's own decision.
+    pub fn end(&mut self, state: TaskState, reason: Option<&str>) {
+        if self.state().is_terminal() {
+            return;
+        }
+        if self.facts.target.kind == TargetKind::Echo && self.progress().possibly_delivered() {
+            self.progress().delivery = Delivery::Unsent;
+        }
+        let mut metadata = Metadata::new();
+        if self.progress().possibly_delivered() {
+            metadata.insert("possibly_delivered".into(), serde_json::Value::Bool(true).into());
+            self.push(Event::Metadata(metadata.clone()));
+        }
+        self.set_status(state, reason.map(|reason| Message::agent_text("", reason)), metadata);
+    }
+
+    /// Adds what follows from the state that the change has reached.
+    pub fn finish(mut self) -> Change {
+        let progress = &mut self.change.progress;
+        if progress.state.is_terminal() {
+            (progress.holder, progress.cancel_by, progress.mail.unread) = (None, None, false);
+        }
+        // A task that waits for authorisation may resume unasked, so its runner stays with it.
+        if progress.state == TaskState::InputRequired && progress.cancel_by.is_none() {
+            progress.holder = None;
+        }
+        self.post_answer_if_due();
+        self.change
+    }
+
+    fn remote_may_know(&self) -> bool {
+        let progress = &self.change.progress;
+        matches!(self.facts.target.kind, TargetKind::Remote | TargetKind::Endpoint)
+            && (progress.delivery != Delivery::Unsent || progress.remote.task_id.is_some())
+    }
+
+    fn take_hold(&mut self) {
+        self.change.progress.holder = Some(self.replica);
+        self.change.progress.lease += 1;
+    }
+
+    fn set_state(&mut self, state: TaskState, message: Option<Message>) {
+        self.set_status(state, message, Metadata::new());
+    }
+
+    fn set_status(&mut self, state: TaskState, message: Option<Message>, metadata: Metadata) {
+        let message = message.map(|message| self.adopt_message(message, Role::Agent));
+        self.change.progress.state = state;
+        self.change.progress.status_at = self.now;
+        self.push(Event::Status { state, message, metadata });
+    }
+
+    fn write_artifact(&mut self, artifact: Artifact, append: bool, last_chunk: bool, metadata: Metadata) {
+        let is_new = self.written_artifacts.insert(artifact.artifact_id.clone())
+            && self.transcript.artifact(&artifact.artifact_id).is_none();
+        // Clients drop or refuse a chunk for an artifact that they have not seen.
+        self.push(Event::Artifact { artifact, append: append && !is_new, last_chunk, metadata });
+    }
+
+    fn note(&mut self, text: impl Into<String>) {
+        self.change.events.push(Event::Note(text.into()));
+    }
+
+    fn push(&mut self, event: Event) {
+        self.change.progress.active_at = self.now;
+        self.change.events.push(event);
+    }
+
+    /// Gives a message this task's ids in place of whatever its sender used.
+    fn adopt_message(&self, mut message: Message, role: Role) -> Message {
+        if message.message_id.is_empty() {
+            message.message_id = Uuid::new_v4().to_string();
+        }
+        if role == Role::Agent {
+            message.reference_task_ids.clear();
+        }
+        let task = self.transcript.task();
+        Message { role, task_id: Some(task.id.clone()), context_id: Some(task.context_id.clone()), ..message }
+    }
+}

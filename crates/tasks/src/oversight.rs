@@ -1,0 +1,69 @@
+//! Tasks as admins and owners see them. Whoever calls these has checked the person's role.
+
+use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
+use postern_protocol::{Task, TaskState};
+use postern_store::ledger::{TaskFacts, TaskFilter, TaskRef};
+
+use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, progress::Progress};
+
+/// A task without its content.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub facts: TaskFacts,
+    pub state: TaskState,
+    pub status_at: Timestamp,
+    pub delivery: Delivery,
+    pub possibly_delivered: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inspection {
+    pub summary: Summary,
+    pub task: Task,
+    /// All that happened, oldest first.
+    pub timeline: Vec<Entry>,
+}
+
+impl Summary {
+    fn new(facts: TaskFacts, progress: &Progress) -> Self {
+        let Progress { state, status_at, delivery, .. } = *progress;
+        Self { facts, state, status_at, delivery, possibly_delivered: progress.possibly_delivered() }
+    }
+}
+
+impl Ledger {
+    /// Newest first.
+    pub async fn summaries(
+        &self,
+        tenant: TenantId,
+        filter: &TaskFilter,
+        limit: u32,
+    ) -> Result<Vec<Summary>, TaskError> {
+        let rows = self.store().tenant(tenant).filter_tasks(filter, limit).await?;
+        rows.into_iter()
+            .map(|row| Ok(Progress::read(&row).map(|progress| Summary::new(row.facts, &progress))?))
+            .collect()
+    }
+
+    /// Any of the tenant's tasks, whoever its caller is.
+    pub async fn oversee(&self, tenant: TenantId, id: TaskId) -> Result<TaskHandle, TaskError> {
+        self.load(TaskRef { tenant, id }).await.map(TaskHandle::new)
+    }
+
+    /// For an agent or endpoint that has been deleted. Nothing more may be sent to it, so no remote is asked.
+    pub async fn cancel_all(&self, tenant: TenantId, target: TargetId, reason: &'static str) -> Result<(), TaskError> {
+        let open = self.store().tenant(tenant).open_tasks(target).await?;
+        let open = open.into_iter().map(|id| TaskRef { tenant, id }).collect();
+        self.change_each(open, move |draft, _| draft.end(TaskState::Canceled, Some(reason))).await
+    }
+}
+
+impl TaskHandle {
+    pub async fn inspect(&self) -> Result<Inspection, TaskError> {
+        let (revision, summary, task) = self.live.read(|state| {
+            (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.task().clone())
+        });
+        let stored = self.live.store().entries(summary.facts.id, 0..=revision, u32::MAX).await?;
+        Ok(Inspection { summary, task, timeline: stored.iter().map(Entry::read).collect::<Result<_, _>>()? })
+    }
+}

@@ -1,0 +1,183 @@
+//! Where a task stands: all that changes about it besides its content. Stored as JSON, so its shape is part of the
+//! data format.
+
+use std::time::Duration;
+
+use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
+use postern_domain::{ReplicaId, TargetId, Timestamp};
+use postern_protocol::TaskState;
+use postern_store::{
+    StoreError,
+    ledger::{Standing, TaskRow},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Timeouts, event::is_default};
+
+/// How long after a task has ended a retry still joins it.
+pub const RETRY_WINDOW: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub state: TaskState,
+    #[serde(with = "ts_milliseconds")]
+    pub status_at: Timestamp,
+    /// The last sign of life.
+    #[serde(with = "ts_milliseconds")]
+    pub active_at: Timestamp,
+    /// When the caller's latest message was accepted.
+    #[serde(with = "ts_milliseconds")]
+    pub turn_at: Timestamp,
+    /// Of the caller's latest message.
+    pub delivery: Delivery,
+    /// Grows each time the work changes hands. Whoever has an older number may no longer write.
+    pub lease: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holder: Option<ReplicaId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remote: RemoteSide,
+    /// Cancellation was asked for, and holds from this time whatever the remote says.
+    #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
+    pub cancel_by: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mail: Mail,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answer: Option<OwedAnswer>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_webhooks: bool,
+}
+
+/// Whether a message has reached its agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// It certainly has not.
+    Unsent,
+    /// The present run is about to send it, or is waiting for the first reply.
+    Sending,
+    /// An earlier send may have arrived. Only a remote that deduplicates may be sent it again.
+    InDoubt,
+    Delivered,
+}
+
+/// The task as its remote knows it. These ids never reach the caller.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RemoteSide {
+    #[serde(skip_serializing_if = "is_default")]
+    pub task_id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub context_id: Option<String>,
+    /// Its own timestamp on its latest question, to the digit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asked_at: Option<Timestamp>,
+    /// It answered with a message and made no task.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bare_reply: bool,
+    /// The extensions that it said it had activated.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extensions: Vec<String>,
+}
+
+/// The task as a message in a mailbox.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Mail {
+    /// If not, it is done once read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expects_reply: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unread: bool,
+    #[serde(skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
+    pub read_at: Option<Timestamp>,
+    /// Of the caller's latest message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deliveries: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lease_seconds: u32,
+    /// The highest that the present reader has used.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seq: Option<u64>,
+    /// How many of the answer's parts come from earlier turns, and so outlast a redelivery.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kept_parts: usize,
+    /// The present reader has added to the answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answering: bool,
+}
+
+/// This turn's outcome is to be posted to the sender's mailbox.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OwedAnswer {
+    pub mailbox: TargetId,
+    /// Until then the sender is waiting, and may take the outcome itself.
+    #[serde(with = "ts_milliseconds")]
+    pub not_before: Timestamp,
+}
+
+impl Progress {
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            state: TaskState::Submitted,
+            status_at: now,
+            active_at: now,
+            turn_at: now,
+            delivery: Delivery::Unsent,
+            lease: 0,
+            holder: None,
+            remote: RemoteSide::default(),
+            cancel_by: None,
+            mail: Mail::default(),
+            answer: None,
+            has_webhooks: false,
+        }
+    }
+
+    pub fn read(row: &TaskRow) -> Result<Self, StoreError> {
+        serde_json::from_str(&row.progress).map_err(StoreError::corrupt)
+    }
+
+    pub fn standing(&self, timeouts: &Timeouts) -> Standing {
+        let deadlines = [self.cancel_by, self.lease_ends(), self.answer_due(), self.gives_up(timeouts)];
+        Standing {
+            state: self.state,
+            status_at: self.status_at,
+            due_at: deadlines.into_iter().flatten().min(),
+            holder: self.holder,
+            queued_at: self.mail.unread.then_some(self.turn_at),
+        }
+    }
+
+    /// When a reader that stays silent loses the message.
+    pub fn lease_ends(&self) -> Option<Timestamp> {
+        let is_leased = self.mail.deliveries > 0 && !self.mail.unread && !self.state.is_settled();
+        is_leased.then(|| self.active_at + Duration::from_secs(self.mail.lease_seconds.into()))
+    }
+
+    pub fn answer_due(&self) -> Option<Timestamp> {
+        self.answer.filter(|_| self.state.is_settled()).map(|answer| answer.not_before)
+    }
+
+    pub fn gives_up(&self, timeouts: &Timeouts) -> Option<Timestamp> {
+        (!self.state.is_terminal()).then(|| self.active_at + timeouts.task)
+    }
+
+    pub fn is_held_under(&self, lease: u32) -> bool {
+        self.holder.is_some() && self.lease == lease
+    }
+
+    /// A send may have arrived, and nothing confirms it.
+    pub fn possibly_delivered(&self) -> bool {
+        matches!(self.delivery, Delivery::Sending | Delivery::InDoubt)
+    }
+
+    /// Whether a repeat of the task's first message is a retry of it, and not new work.
+    pub fn accepts_retries(&self, now: Timestamp) -> bool {
+        let never_arrived =
+            self.delivery == Delivery::Unsent && self.remote.task_id.is_none() && self.mail.read_at.is_none();
+        match self.state {
+            TaskState::Failed if never_arrived => false,
+            state => !state.is_terminal() || now < self.status_at + RETRY_WINDOW,
+        }
+    }
+}

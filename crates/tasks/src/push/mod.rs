@@ -1,0 +1,125 @@
+//! Push notifications: a caller's webhooks on a task. Postern sends them, so every kind of agent has them.
+
+mod delivery;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+pub(crate) use delivery::deliver;
+use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
+use postern_domain::{Place, TenantId};
+use postern_protocol::{PushConfig, Version};
+use postern_store::{
+    StoreError,
+    ledger::{NewWebhook, TaskRef, Webhook},
+};
+use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
+use url::Url;
+use uuid::Uuid;
+
+use crate::{
+    Ledger, TaskError, TaskHandle,
+    error::check_id,
+    live::{Live, Persistence},
+};
+
+/// Each multiplies what one event makes Postern send.
+const MAX_WEBHOOKS: usize = 10;
+const MAX_CREDENTIAL_BYTES: usize = 8192;
+
+/// What is sealed: a webhook's URL is often as secret as its token.
+#[derive(Serialize, Deserialize)]
+struct Destination {
+    config: PushConfig,
+    version: Version,
+}
+
+impl TaskHandle {
+    /// Adds a webhook, or replaces the one of the same id, and returns it with its id.
+    pub async fn set_webhook(&self, config: PushConfig, version: Version) -> Result<PushConfig, TaskError> {
+        self.live.ledger.check_webhook(self.facts().tenant, &config).await?;
+        let webhook = self.live.seal_webhook(config.clone(), version);
+        let others = self.live.store().webhooks(self.facts().id).await?;
+        if others.iter().filter(|other| other.id != webhook.id).count() >= MAX_WEBHOOKS {
+            let problem = format!("a task has at most {MAX_WEBHOOKS} push notification configs; delete one first");
+            return Err(TaskError::invalid("id", problem));
+        }
+        let id = Some(webhook.id.clone());
+        let stored = self.live.change(Persistence::Once, move |draft| {
+            draft.change.new_webhook = Some(webhook.clone());
+            Ok(())
+        });
+        stored.await?;
+        Ok(PushConfig { id, ..config })
+    }
+
+    pub async fn webhooks(&self) -> Result<Vec<PushConfig>, TaskError> {
+        let stored = self.live.store().webhooks(self.facts().id).await?;
+        stored.iter().map(|webhook| Ok(self.live.ledger.unseal(webhook)?.config)).collect()
+    }
+
+    /// Without an id, which 0.3 allows, the first.
+    pub async fn webhook(&self, id: Option<&str>) -> Result<PushConfig, TaskError> {
+        let mut webhooks = self.webhooks().await?.into_iter();
+        webhooks.find(|config| id.is_none() || config.id.as_deref() == id).ok_or(TaskError::WebhookNotFound)
+    }
+
+    /// Deleting one that is not there is no error.
+    pub async fn delete_webhook(&self, id: &str) -> Result<(), TaskError> {
+        check_id("id", id)?;
+        Ok(self.live.store().delete_webhook(self.facts().id, id).await?)
+    }
+}
+
+impl Live {
+    pub(crate) fn seal_webhook(&self, mut config: PushConfig, version: Version) -> NewWebhook {
+        let id = config.id.take().filter(|id| !id.is_empty()).unwrap_or_else(|| Uuid::now_v7().to_string());
+        let destination = Destination { config: PushConfig { id: Some(id.clone()), ..config }, version };
+        let plain = serde_json::to_vec(&destination).expect("a push config always serialises");
+        let sealed = self.ledger.0.services.directory.master_key().seal(place(self.facts.reference()), &plain);
+        NewWebhook { id, sealed_config: STANDARD.encode(sealed) }
+    }
+}
+
+impl Ledger {
+    /// Refuses a webhook that could never be delivered to.
+    pub(crate) async fn check_webhook(&self, tenant: TenantId, config: &PushConfig) -> Result<(), TaskError> {
+        check_id("id", config.id.as_deref().unwrap_or_default())?;
+        credential_headers(config)?;
+        let url = Url::parse(&config.url).map_err(|error| TaskError::invalid("url", error))?;
+        let client = self.0.services.egress.webhooks(tenant);
+        client.check_resolved(&url).await.map_err(|forbidden| TaskError::invalid("url", forbidden))
+    }
+
+    fn unseal(&self, webhook: &Webhook) -> Result<Destination, StoreError> {
+        let sealed = STANDARD.decode(&webhook.sealed_config).map_err(StoreError::corrupt)?;
+        let plain = self.0.services.directory.master_key().open(place(webhook.task), &sealed);
+        serde_json::from_slice(plain.map_err(StoreError::corrupt)?.expose_secret()).map_err(StoreError::corrupt)
+    }
+}
+
+fn place(task: TaskRef) -> Place {
+    Place { tenant: task.tenant, row: task.id.into(), purpose: "webhook" }
+}
+
+fn credential_headers(config: &PushConfig) -> Result<HeaderMap, TaskError> {
+    let header = |field, value: &str| {
+        let value = HeaderValue::from_str(value).ok().filter(|value| value.len() <= MAX_CREDENTIAL_BYTES);
+        let problem = || format!("must fit an HTTP header: one line of at most {MAX_CREDENTIAL_BYTES} bytes");
+        let mut value = value.ok_or_else(|| TaskError::invalid(field, problem()))?;
+        value.set_sensitive(true);
+        Ok::<_, TaskError>(value)
+    };
+    let mut headers = HeaderMap::new();
+    if let Some(token) = &config.token {
+        // The Python and JavaScript SDKs read the first, the Rust SDK the second.
+        for name in ["x-a2a-notification-token", "a2a-notification-token"] {
+            headers.insert(name, header("token", token)?);
+        }
+    }
+    if let Some(authentication) = &config.authentication
+        && let Some(credentials) = &authentication.credentials
+    {
+        headers.insert(AUTHORIZATION, header("authentication", &format!("{} {credentials}", authentication.scheme))?);
+    }
+    Ok(headers)
+}

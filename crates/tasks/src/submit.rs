@@ -1,0 +1,214 @@
+//! Accepting a message: as a new task, as the answer to a task's question, or as a retry of either.
+
+use std::{sync::Arc, time::Duration};
+
+use postern_domain::{TargetId, TaskId};
+use postern_inbound::{Door, Permit};
+use postern_protocol::{Message, Metadata, PushConfig, Version};
+use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
+use uuid::Uuid;
+
+use crate::{
+    Ledger, Subscription, TaskError, TaskHandle,
+    error::check_id,
+    event::Request,
+    live::{Live, Persistence},
+    machine::Draft,
+    retry,
+    subscription::Listener,
+};
+
+/// A message and what came with it. The message's `task_id` and `context_id` are Postern's, as the caller knows them.
+#[derive(Clone, Debug, Default)]
+pub struct Submission {
+    pub message: Message,
+    /// The request's own, beside the message's.
+    pub metadata: Metadata,
+    pub accepted_output_modes: Vec<String>,
+    pub extensions: Vec<String>,
+    pub hops: u32,
+    /// Stands in for the message's id in recognising a retry, and refuses other words while the first may still run.
+    pub label: Option<String>,
+    /// With the generation in which its notifications are to be written.
+    pub webhook: Option<(PushConfig, Version)>,
+}
+
+pub struct Accepted {
+    pub task: TaskHandle,
+    /// The message was a retry, and this is its first attempt's task.
+    pub replayed: bool,
+}
+
+/// How a message in a thread differs from an A2A send.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terms {
+    pub done_once_read: bool,
+    /// The sender's mailbox, and how long the sender waits before it wants the answer there.
+    pub answer_to: Option<(TargetId, Duration)>,
+    pub in_reply_to: Option<TaskId>,
+}
+
+/// A submission that has passed its checks.
+struct Intake {
+    message: Message,
+    request: Request,
+    keys: RetryKeys,
+    terms: Terms,
+    webhook: Option<(PushConfig, Version)>,
+    /// The caller streams, and must miss nothing that follows its message.
+    listens: bool,
+}
+
+/// A listener is there if the message was new and its caller streams.
+type Taken = (Accepted, Option<Listener>);
+
+impl Ledger {
+    /// Returns once the message is on disk. From then on it does not depend on the caller or on this process.
+    pub async fn send(&self, permit: &Permit, submission: Submission) -> Result<Accepted, TaskError> {
+        self.submit(permit, submission, Terms::default()).await
+    }
+
+    /// The same, with a stream that opens with the task and ends when the agent's turn does.
+    pub async fn send_streaming(
+        &self,
+        permit: &Permit,
+        submission: Submission,
+        history_length: Option<usize>,
+    ) -> Result<(Accepted, Subscription), TaskError> {
+        let (accepted, listener) = self.take(permit, submission, Terms::default(), true).await?;
+        let subscription = match listener {
+            Some(listener) => listener.since_message(history_length).await?,
+            None => Listener::new(accepted.task.live.clone()).rest_of_turn(history_length),
+        };
+        Ok((accepted, subscription))
+    }
+
+    pub(crate) async fn submit(
+        &self,
+        permit: &Permit,
+        submission: Submission,
+        terms: Terms,
+    ) -> Result<Accepted, TaskError> {
+        Ok(self.take(permit, submission, terms, false).await?.0)
+    }
+
+    async fn take(
+        &self,
+        permit: &Permit,
+        submission: Submission,
+        terms: Terms,
+        listens: bool,
+    ) -> Result<Taken, TaskError> {
+        if self.0.draining.is_cancelled() {
+            return Err(TaskError::ShuttingDown);
+        }
+        let Submission { mut message, metadata, accepted_output_modes, extensions, hops, label, webhook } = submission;
+        if message.parts.is_empty() {
+            return Err(TaskError::invalid("message.parts", "must have at least one part"));
+        }
+        message.task_id.take_if(|id| id.is_empty());
+        message.context_id.take_if(|id| id.is_empty());
+        check_id("message.contextId", message.context_id.as_deref().unwrap_or_default())?;
+        if let Some((config, _)) = &webhook {
+            self.check_webhook(permit.caller().tenant, config).await?;
+        }
+
+        let keys = retry::keys(permit, &message, label.as_deref());
+        let request = Request {
+            metadata,
+            accepted_output_modes,
+            extensions,
+            hops,
+            by_agent_key: permit.holds_agent_key(),
+            names_context: message.context_id.is_some(),
+            retry_key: keys.message.filter(|_| message.task_id.is_some()),
+            outcome: None,
+        };
+        let intake = Arc::new(Intake { message, request, keys, terms, webhook, listens });
+        match &intake.message.task_id {
+            Some(task_id) => self.follow_up(self.open(permit, task_id).await?.live, intake).await,
+            None => self.begin(permit, intake).await,
+        }
+    }
+
+    /// Tries the insert first, so that a message that is no retry costs no read.
+    async fn begin(&self, permit: &Permit, intake: Arc<Intake>) -> Result<Taken, TaskError> {
+        loop {
+            let live = self.register(self.new_facts(permit, &intake));
+            let listener = intake.listens.then(|| Listener::new(live.clone()));
+            let (first, webhook) = (intake.clone(), intake.sealed_webhook(&live));
+            let stored = live.change(Persistence::Once, move |draft| {
+                draft.change.keys = first.keys;
+                first.hand_to(draft, &webhook)
+            });
+            let refusal = match stored.await {
+                Ok(()) => return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener)),
+                Err(TaskError::NotFound) => None,
+                Err(full @ TaskError::MailboxFull(_)) => Some(full),
+                Err(error) => return Err(error),
+            };
+            if let Some(first_attempt) = self.first_attempt(permit, intake.keys).await? {
+                return Ok((Accepted { task: TaskHandle::new(first_attempt), replayed: true }, None));
+            }
+            if let Some(refusal) = refusal {
+                return Err(refusal);
+            }
+        }
+    }
+
+    async fn follow_up(&self, live: Arc<Live>, intake: Arc<Intake>) -> Result<Taken, TaskError> {
+        if intake.message.context_id.as_ref().is_some_and(|context| *context != live.facts.context_id) {
+            return Err(TaskError::invalid("message.contextId", "is not the context of the task that taskId names"));
+        }
+        let listener = intake.listens.then(|| Listener::new(live.clone()));
+        let webhook = intake.sealed_webhook(&live);
+        let replayed = live.change(Persistence::Once, move |draft| {
+            // While the task waits, even the same words are an answer: it may have asked the same thing twice.
+            let is_retry = !draft.state().is_interrupted()
+                && intake.keys.message.is_some_and(|key| draft.transcript.has_received(key))
+                && draft.change.progress.accepts_retries(draft.now);
+            if !is_retry {
+                intake.hand_to(draft, &webhook)?;
+            }
+            Ok(is_retry)
+        });
+        let replayed = replayed.await?;
+        Ok((Accepted { task: TaskHandle::new(live), replayed }, listener.filter(|_| !replayed)))
+    }
+
+    fn new_facts(&self, permit: &Permit, intake: &Intake) -> TaskFacts {
+        let caller = permit.caller();
+        TaskFacts {
+            id: TaskId::generate(),
+            tenant: caller.tenant,
+            caller: caller.id(),
+            caller_name: caller.to_string(),
+            target: permit.target().clone(),
+            context_id: intake.message.context_id.clone().unwrap_or_else(|| Uuid::now_v7().to_string()),
+            origin: match permit.door() {
+                Door::Agent => Origin::AgentDoor,
+                Door::Grid => Origin::GridDoor,
+                Door::Endpoint => Origin::EndpointDoor,
+                Door::Mcp => Origin::Mcp,
+            },
+            in_reply_to: intake.terms.in_reply_to,
+            created_at: self.clock().now(),
+        }
+    }
+}
+
+impl Intake {
+    fn sealed_webhook(&self, live: &Live) -> Option<NewWebhook> {
+        self.webhook.clone().map(|(config, version)| live.seal_webhook(config, version))
+    }
+
+    fn hand_to(&self, draft: &mut Draft, webhook: &Option<NewWebhook>) -> Result<(), TaskError> {
+        draft.receive(self.message.clone(), self.request.clone(), !self.terms.done_once_read)?;
+        draft.change.new_webhook = webhook.clone();
+        draft.progress().answer = None;
+        if let Some((mailbox, wait)) = self.terms.answer_to {
+            draft.owe_answer(mailbox, wait);
+        }
+        Ok(())
+    }
+}
