@@ -1,0 +1,47 @@
+//! Running other programs from the workspace's root.
+
+use std::{
+    env,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, ensure};
+
+pub fn root() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+pub fn target_dir() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+pub fn command(program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(root());
+    command
+}
+
+pub fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = command("cargo", arguments);
+    // `cargo run` describes xtask in these. Build scripts that watch them would run again, and all be rebuilt.
+    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+        cargo.env_remove(name);
+    }
+    cargo
+}
+
+pub trait Run {
+    /// Runs to the end, and fails unless the program succeeded.
+    fn run(&mut self) -> anyhow::Result<()>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> anyhow::Result<()> {
+        let program = self.get_program().display().to_string();
+        let status = self.status().with_context(|| format!("cannot run {program}"))?;
+        ensure!(status.success(), "{program} failed: {status}");
+        Ok(())
+    }
+}
