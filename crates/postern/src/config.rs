@@ -2,8 +2,9 @@
 
 use std::{
     fs,
-    net::{Ipv4Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, anyhow};
@@ -11,6 +12,9 @@ use figment::{
     Figment,
     providers::{Env, Format, Serialized, Toml},
 };
+use postern_domain::{Email, MasterKey, PublicUrl};
+use postern_egress::EgressConfig;
+use postern_modules::ModulesConfig;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -23,22 +27,25 @@ const PREFIX: &str = "POSTERN_";
 // Kubernetes or a wrapper script sets.
 const TEXT_KEYS: [&str; 7] =
     ["listen", "public_url", "data_dir", "database_url", "master_key", "admin_token", "admin_email"];
-const TABLES: [&str; 6] = ["modules", "egress", "timeouts", "limits", "search", "log"];
+const TABLES: [&str; 7] = ["modules", "egress", "remotes", "timeouts", "limits", "search", "log"];
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub listen: SocketAddr,
     /// The default tenant's. Without one, the address that the server listens on.
-    pub public_url: Option<Url>,
+    pub public_url: Option<PublicUrl>,
     pub data_dir: PathBuf,
     /// Without one, SQLite in `data_dir`.
-    pub database_url: Option<SecretString>,
-    pub master_key: Option<SecretString>,
+    pub database_url: Option<PostgresUrl>,
+    pub master_key: Option<MasterKey>,
     pub admin_token: Option<SecretString>,
+    pub admin_email: Email,
+    pub modules: ModulesConfig,
+    pub egress: EgressConfig,
+    pub timeouts: Timeouts,
+    pub limits: Limits,
     pub log: LogConfig,
-    pub egress: toml::Table,
-    pub limits: toml::Table,
 }
 
 impl Default for Config {
@@ -50,10 +57,66 @@ impl Default for Config {
             database_url: None,
             master_key: None,
             admin_token: None,
+            admin_email: "admin@localhost".parse().expect("this is an email address"),
+            modules: ModulesConfig::default(),
+            egress: EgressConfig::default(),
+            timeouts: Timeouts::default(),
+            limits: Limits::default(),
             log: LogConfig::default(),
-            egress: Default::default(),
-            limits: Default::default(),
         }
+    }
+}
+
+/// Secret, since it may hold a password.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PostgresUrl(pub SecretString);
+
+impl TryFrom<String> for PostgresUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match Url::parse(&text) {
+            Ok(url) if matches!(url.scheme(), "postgres" | "postgresql") => Ok(Self(text.into())),
+            _ => Err("database_url looks like postgres://user:password@host/database; leave it out for SQLite"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    pub send_wait_seconds: u32,
+    pub blocking_wait_seconds: u32,
+    pub deliver_seconds: u32,
+    pub first_reply_seconds: u32,
+    pub task_seconds: u32,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            send_wait_seconds: 25,
+            blocking_wait_seconds: 600,
+            deliver_seconds: 120,
+            first_reply_seconds: 600,
+            task_seconds: 7 * 24 * 3600,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub request_bytes: usize,
+    pub task_bytes: usize,
+    pub requests_per_second: u32,
+    pub agent_sends_per_minute: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { request_bytes: 16 << 20, task_bytes: 64 << 20, requests_per_second: 200, agent_sends_per_minute: 120 }
     }
 }
 
@@ -76,6 +139,11 @@ impl Config {
             anyhow!("{PREFIX}{variable}: {}", error.kind)
         })
     }
+
+    /// Otherwise the server writes nothing to disk.
+    pub(crate) fn uses_data_dir(&self) -> bool {
+        self.database_url.is_none() || self.master_key.is_none() || self.admin_token.is_none()
+    }
 }
 
 /// The text of a valid file. An error gives the line's number and never the line, which may hold a secret.
@@ -90,11 +158,7 @@ fn read_checked(file: &Path) -> anyhow::Result<String> {
 /// The URL at which this machine reaches a server that listens on `address`.
 pub(crate) fn local_url(mut address: SocketAddr) -> anyhow::Result<Url> {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            std::net::Ipv6Addr::LOCALHOST.into()
-        });
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
     format!("http://{address}").parse().with_context(|| format!("{address} cannot be part of a URL"))
 }

@@ -10,6 +10,7 @@ use std::{
 use anyhow::Context;
 use tempfile::NamedTempFile;
 
+pub const DATABASE: &str = "postern.db";
 pub const MASTER_KEY: &str = "master.key";
 pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server listens, so that commands on this machine find it.
@@ -18,15 +19,19 @@ pub const SERVER_URL: &str = "server.url";
 pub struct DataDir<'a>(pub &'a Path);
 
 impl DataDir<'_> {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
     /// The path of a file that is about to be written; the folder is made if need be.
     pub fn prepare(&self, name: &str) -> anyhow::Result<PathBuf> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(self.0);
         created.with_context(|| format!("cannot create the data directory {}", self.0.display()))?;
-        Ok(self.0.join(name))
+        Ok(self.path(name))
     }
 
     pub fn read(&self, name: &str) -> anyhow::Result<Option<String>> {
-        let path = self.0.join(name);
+        let path = self.path(name);
         match fs::read_to_string(&path) {
             Ok(text) => Ok(Some(text.trim().to_owned())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

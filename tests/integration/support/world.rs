@@ -1,6 +1,6 @@
 //! A server inside the test's own process, on a clock that the test can move.
 
-use std::fs;
+use std::{fs, future::pending};
 
 use postern::{Config, Server};
 use postern_domain::Clock;
@@ -57,8 +57,9 @@ impl World {
         self.crash().await;
         let config: Config = toml::from_str(&fs::read_to_string(self.site.config_file()).unwrap()).unwrap();
         let runtime = self.runtime.insert(Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
-        let server = runtime.spawn(Server::start(config, self.clock.clone())).await.unwrap().unwrap();
-        runtime.spawn(server.serve_until(std::future::pending()));
+        let clock = self.clock.clone();
+        let server = runtime.spawn(async move { Server::start(&config, clock).await }).await.unwrap().unwrap();
+        runtime.spawn(server.serve_until(pending::<()>()));
     }
 
     pub async fn restart_with(&mut self, overrides: &str) {

@@ -27,12 +27,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(base: Url, credential: SecretString) -> anyhow::Result<Self> {
-        let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
-        // A company's proxy cannot reach this machine's own server, and must not see its token.
-        if is_loopback(&base) {
-            http = http.no_proxy();
-        }
-        Ok(Self { http: http.build()?, base, credential })
+        Ok(Self { http: http(&base)?, base, credential })
     }
 
     /// For the management API: `POSTERN_URL` with `POSTERN_TOKEN`, or the local server with its `admin.token`.
@@ -42,20 +37,29 @@ impl Client {
             None if variable("POSTERN_URL").is_some() => {
                 bail!("POSTERN_URL is set, so set POSTERN_TOKEN to a manage token")
             }
-            None => local_admin_token()?,
+            None => admin_token(&local_config()?)?,
         };
         Self::new(server_url()?, token)
     }
 
     /// For A2A and MCP: `POSTERN_URL` or the local server, with `POSTERN_KEY`.
     pub fn caller() -> anyhow::Result<Self> {
-        let key = variable("POSTERN_KEY").context("set POSTERN_KEY to a call key; `postern key create` makes one")?;
-        Self::new(server_url()?, key.into())
+        Self::new(server_url()?, call_key()?)
+    }
+
+    /// Someone else at the same server.
+    pub fn holding(&self, credential: SecretString) -> Self {
+        Self { credential, ..self.clone() }
     }
 
     /// The server's URL, with no closing `/`.
     pub fn base(&self) -> &str {
         self.base.as_str().trim_end_matches('/')
+    }
+
+    /// Calls the management API. `path` is relative to `/api/v1`.
+    pub async fn manage(&self, method: Method, path: &str, body: Value) -> anyhow::Result<Value> {
+        json(self.request(method, &format!("/api/v1{path}")).json(&body)).await
     }
 
     /// A request that carries the credential. `path` starts with `/`.
@@ -64,9 +68,19 @@ impl Client {
     }
 }
 
+/// An HTTP client for the server at `url`.
+pub fn http(url: &Url) -> anyhow::Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
+    // A company's proxy cannot reach this machine's own server, and must not see its token.
+    Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
+}
+
 /// Sends a request. Any status but a success is an error that says what the server said.
 pub async fn send(request: RequestBuilder) -> anyhow::Result<Response> {
-    let response = request.send().await.map_err(no_answer)?;
+    accepted(request.send().await.map_err(no_answer)?).await
+}
+
+pub async fn accepted(response: Response) -> anyhow::Result<Response> {
     let status = response.status();
     if status.is_success() {
         return Ok(response);
@@ -83,9 +97,18 @@ pub async fn json<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Resul
     send(request).await?.json().await.context("cannot read the server's answer")
 }
 
+/// A text field of the server's answer.
+pub fn text<'a>(answer: &'a Value, field: &str) -> anyhow::Result<&'a str> {
+    answer[field].as_str().with_context(|| format!("the server's answer has no {field}"))
+}
+
 fn no_answer(error: reqwest::Error) -> anyhow::Error {
     let Some(server) = error.url().map(|url| url.origin().ascii_serialization()) else { return error.into() };
     anyhow!("no answer from {server}: {}", anyhow::Error::from(error).root_cause())
+}
+
+pub fn http_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -97,10 +120,13 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-fn server_url() -> anyhow::Result<Url> {
+pub fn call_key() -> anyhow::Result<SecretString> {
+    variable("POSTERN_KEY").map(Into::into).context("set POSTERN_KEY to a call key; `postern key create` makes one")
+}
+
+pub fn server_url() -> anyhow::Result<Url> {
     if let Some(text) = variable("POSTERN_URL") {
-        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        return url.context("POSTERN_URL must be an http or https URL, such as http://127.0.0.1:7700");
+        return http_url(&text).context("POSTERN_URL must be an http or https URL, such as http://127.0.0.1:7700");
     }
     let config = local_config()?;
     match DataDir(&config.data_dir).read(data_dir::SERVER_URL)? {
@@ -109,10 +135,10 @@ fn server_url() -> anyhow::Result<Url> {
     }
 }
 
-fn local_admin_token() -> anyhow::Result<SecretString> {
-    let config = local_config()?;
-    if let Some(token) = config.admin_token {
-        return Ok(token);
+/// The operator's token at the server that has this configuration.
+pub fn admin_token(config: &Config) -> anyhow::Result<SecretString> {
+    if let Some(token) = &config.admin_token {
+        return Ok(token.clone());
     }
     let token = DataDir(&config.data_dir).read(data_dir::ADMIN_TOKEN)?.with_context(|| {
         let path = config.data_dir.join(data_dir::ADMIN_TOKEN);

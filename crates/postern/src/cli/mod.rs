@@ -1,7 +1,10 @@
 //! The command line.
 
+mod call;
 pub mod client;
+mod demo;
 mod serve;
+mod share;
 pub mod terminal;
 
 use std::io;
@@ -19,8 +22,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start two servers in a temporary folder, and show what they do
+    Demo(demo::Args),
     /// Run the server
     Serve(serve::Args),
+    /// Run the server in front of one A2A agent, and print what a partner needs to call it
+    Share(share::Args),
+    /// Send a message to an agent, and show the answer as it comes
+    Call(call::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -28,7 +37,10 @@ enum Command {
 impl Cli {
     pub async fn run(self) -> anyhow::Result<()> {
         match self.command {
+            Command::Demo(args) => args.run().await,
             Command::Serve(args) => args.run().await,
+            Command::Share(args) => args.run().await,
+            Command::Call(args) => args.run().await,
             Command::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "postern", &mut io::stdout());
                 Ok(())

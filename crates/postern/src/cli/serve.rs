@@ -3,9 +3,8 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use ipnet::IpNet;
-use postern_domain::Clock;
+use postern_domain::{Clock, PublicUrl};
 use tokio::signal::unix::{SignalKind, signal};
-use url::Url;
 
 use crate::{Config, Server};
 
@@ -19,7 +18,7 @@ pub struct Args {
     listen: Option<SocketAddr>,
     /// The URL at which callers reach this server [default: the address it listens on]
     #[arg(long, value_name = "URL")]
-    public_url: Option<Url>,
+    public_url: Option<PublicUrl>,
     /// The folder for the database and the keys [default: postern-data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -42,7 +41,7 @@ impl Args {
         let config = self.into_config()?;
         config.log.install()?;
         let stop = stop_signal()?;
-        Server::start(config, Clock::system()).await?.serve_until(stop).await;
+        Server::start(&config, Clock::system()).await?.serve_until(stop).await;
         Ok(())
     }
 
@@ -51,7 +50,7 @@ impl Args {
         config.listen = self.listen.unwrap_or(config.listen);
         config.public_url = self.public_url.or(config.public_url);
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);
-        let _ = self.allow_network.into_iter().flat_map(|networks| networks.0);
+        config.egress.allow_networks.extend(self.allow_network.into_iter().flat_map(|networks| networks.0));
         Ok(config)
     }
 }

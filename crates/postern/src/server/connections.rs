@@ -1,7 +1,7 @@
 //! Accepting connections, and draining them at the end. `axum::serve` can neither time out a silent client nor
 //! stop waiting for an endless stream.
 
-use std::{net::SocketAddr, pin::pin, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, pin::pin, time::Duration};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
@@ -16,26 +16,29 @@ use tower::Service;
 /// For a request's head to arrive. It also ends idle connections, so it outlasts load balancers' usual 60 s.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 
-/// For requests in flight to finish; less than the 10 s that `docker stop` allows. Tasks outlive their connections.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+#[derive(Default)]
+pub struct Connections {
+    open: TaskTracker,
+    draining: CancellationToken,
+}
 
-pub async fn serve(mut listener: TcpListener, app: Router, stop: impl Future<Output = ()>) {
-    let (connections, draining) = (TaskTracker::new(), CancellationToken::new());
-    let mut stop = pin!(stop);
-    loop {
-        tokio::select! {
+impl Connections {
+    /// Dropping the future closes the listener, and leaves the connections open.
+    pub async fn accept(&self, mut listener: TcpListener, app: Router) -> Infallible {
+        loop {
             // axum's `accept` waits out errors, such as having no file descriptor left.
-            (socket, peer) = Listener::accept(&mut listener) => {
-                connections.spawn(converse(socket, peer, app.clone(), draining.child_token()));
-            }
-            () = &mut stop => break,
+            let (socket, peer) = Listener::accept(&mut listener).await;
+            self.open.spawn(converse(socket, peer, app.clone(), self.draining.child_token()));
         }
     }
-    drop(listener);
-    draining.cancel();
-    connections.close();
-    if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
-        tracing::info!(connections = connections.len(), "closing connections that are still busy");
+
+    /// Closes each connection once it has answered the request in hand, and waits for that up to `patience`.
+    pub async fn drain(&self, patience: Duration) {
+        self.draining.cancel();
+        self.open.close();
+        if timeout(patience, self.open.wait()).await.is_err() {
+            tracing::info!(connections = self.open.len(), "closing connections that are still busy");
+        }
     }
 }
 

@@ -1,37 +1,75 @@
-//! The running server.
+//! The running server: its port, its services, and the order in which they stop.
 
 mod connections;
+mod http;
+mod services;
+mod storage;
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use anyhow::Context;
-use axum::{Router, routing::get};
+use axum::Router;
 use postern_domain::Clock;
 use tokio::net::TcpListener;
 
-use crate::Config;
+use self::{connections::Connections, services::Services};
+use crate::{
+    Config,
+    config::local_url,
+    data_dir::{DataDir, SERVER_URL},
+};
 
-/// A server that has opened its database and its port, and answers once it is told to serve.
+/// For running tasks to finish at a stop. Those that do not are taken up by another replica, or by the next start.
+const TASK_GRACE: Duration = Duration::from_secs(5);
+/// A little longer, for the last replies to leave; still less than the 10 s that `docker stop` allows.
+const CONNECTION_GRACE: Duration = Duration::from_secs(6);
+
+/// A server that has opened its port and its database, and answers once it is told to serve.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    services: Services,
     app: Router,
 }
 
 impl Server {
-    pub async fn start(config: Config, _clock: Clock) -> anyhow::Result<Self> {
-        let listener =
-            TcpListener::bind(config.listen).await.with_context(|| format!("cannot listen on {}", config.listen))?;
-        let app = Router::new().route("/readyz", get(async || "ok\n"));
-        Ok(Self { address: listener.local_addr()?, listener, app })
+    pub async fn start(config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        Self::on(bind(config.listen).await?, config, clock).await
+    }
+
+    /// Starts on a port that is already open, in place of `config.listen`.
+    pub(crate) async fn on(listener: TcpListener, config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        let address = listener.local_addr()?;
+        let local_url = local_url(address)?;
+        let public_url = config.public_url.clone().map_or_else(|| local_url.as_str().parse(), Ok)?;
+        let (services, app) = Services::start(config, public_url.clone(), clock).await?;
+        if config.uses_data_dir() {
+            DataDir(&config.data_dir).write(SERVER_URL, local_url.as_str())?;
+        }
+        tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
+        Ok(Self { listener, address, services, app })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    /// Serves until `stop` resolves, then lets requests in flight finish.
-    pub async fn serve_until(self, stop: impl Future<Output = ()>) {
-        connections::serve(self.listener, self.app, stop).await;
+    /// Serves until `stop` resolves, lets work in flight finish, and returns what `stop` gave.
+    pub async fn serve_until<T>(self, stop: impl Future<Output = T>) -> T {
+        let connections = Connections::default();
+        let outcome = tokio::select! {
+            never = connections.accept(self.listener, self.app) => match never {},
+            outcome = stop => outcome,
+        };
+        tracing::info!("stopping");
+        tokio::join!(connections.drain(CONNECTION_GRACE));
+        self.services.close().await;
+        outcome
     }
+}
+
+pub(crate) async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))
 }

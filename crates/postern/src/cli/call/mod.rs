@@ -1,0 +1,127 @@
+//! `postern call`: sends one message and shows the answer as it comes.
+
+mod answer;
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use futures_util::TryStreamExt;
+use postern_domain::AgentName;
+use postern_protocol::{
+    AgentCard, Binding, Message, Metadata, Part, Version,
+    client::{Call, Outgoing, Route, read_reply},
+};
+use reqwest::header::CONTENT_TYPE;
+use secrecy::{ExposeSecret, SecretString};
+use sse_stream::SseByteStream;
+use url::Url;
+use uuid::Uuid;
+
+use self::answer::Answer;
+use super::{client, terminal::plain};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The call key comes from POSTERN_KEY. A name is looked up at POSTERN_URL, or else at the local server."
+)]
+pub struct Args {
+    /// An agent's name, or the URL of any agent's card
+    agent: String,
+    /// The message
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Answer the question that this task asked
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// Continue the conversation of this name, or begin it
+    #[arg(long, value_name = "ID")]
+    context: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let agent = if self.agent.contains("://") {
+            Callee::behind_card(&self.agent.parse().context("the card's URL is not valid")?).await?
+        } else {
+            Callee::named(&self.agent.parse()?)?
+        };
+        let message = Message {
+            message_id: Uuid::new_v4().to_string(),
+            parts: vec![Part::text(self.text)],
+            task_id: self.task,
+            context_id: self.context,
+            ..Message::default()
+        };
+        let mut answer = Answer::default();
+        let outcome = agent.converse(&message, &mut answer).await;
+        answer.end_line()?;
+        // Errors quote the agent.
+        outcome.map_err(|error| anyhow!(plain(&format!("{error:#}"))))?;
+        answer.conclude()
+    }
+}
+
+struct Callee {
+    http: reqwest::Client,
+    route: Route,
+    key: Option<SecretString>,
+    streams: bool,
+}
+
+impl Callee {
+    fn named(name: &AgentName) -> anyhow::Result<Self> {
+        let url = format!("{}/a2a/{name}", client::server_url()?.as_str().trim_end_matches('/')).parse()?;
+        let (http, key) = (client::http(&url)?, Some(client::call_key()?));
+        let route = Route { url, binding: Binding::JsonRpc, version: Version::V1, tenant: None };
+        Ok(Self { http, route, key, streams: true })
+    }
+
+    async fn behind_card(card_url: &Url) -> anyhow::Result<Self> {
+        let card = client::send(client::http(card_url)?.get(card_url.clone())).await?.bytes().await?;
+        let card = AgentCard::read(&card).with_context(|| format!("{card_url} is not an agent card"))?;
+        let interface = card.interfaces.into_iter().next().context("the card offers neither JSON-RPC nor HTTP+JSON")?;
+        let url = card_url.join(&interface.url).context("the card's address is not a URL")?;
+        let key = client::call_key().ok();
+        ensure!(
+            key.is_none() || url.origin() == card_url.origin(),
+            "the card points to {url}, and POSTERN_KEY goes only to the server that you name: give the card's URL there"
+        );
+        let version = interface.version.unwrap_or(Version::V03);
+        let http = client::http(&url)?;
+        let route = Route { url, binding: interface.binding, version, tenant: interface.tenant };
+        Ok(Self { http, route, key, streams: card.capabilities.streaming })
+    }
+
+    /// Sends `message`, and polls for whatever the reply left open.
+    async fn converse(&self, message: &Message, answer: &mut Answer) -> anyhow::Result<()> {
+        let outgoing = Outgoing { message, metadata: &Metadata::new(), accepted_output_modes: &[] };
+        self.call(if self.streams { Call::Stream(outgoing) } else { Call::Send(outgoing) }, answer).await?;
+        while let Some(id) = answer.open_task() {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            self.call(Call::Get(&id), answer).await.with_context(|| format!("lost sight of task {id}"))?;
+        }
+        Ok(())
+    }
+
+    async fn call(&self, call: Call<'_>, answer: &mut Answer) -> anyhow::Result<()> {
+        let encoded = call.encode(&self.route);
+        let mut request = self.http.request(encoded.method, encoded.url).headers(encoded.headers).body(encoded.body);
+        if let Some(key) = &self.key {
+            request = request.bearer_auth(key.expose_secret());
+        }
+        let response = client::send(request).await?;
+        if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+            return answer.apply(read_reply(self.route.binding, &response.bytes().await?)?);
+        }
+        let mut events = SseByteStream::new(response.bytes_stream());
+        // A stream that breaks is no different from one that ends early: polling takes over.
+        while let Ok(Some(event)) = events.try_next().await {
+            if let Some(data) = event.data.filter(|data| !data.is_empty()) {
+                answer.apply(read_reply(self.route.binding, data.as_bytes())?)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! What every request passes through, whichever door it is for, and the health checks.
+
+use std::time::{Duration, Instant};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderName, HeaderValue, StatusCode, Uri},
+    middleware::{Next, from_fn_with_state},
+    response::Response,
+    routing::get,
+};
+use postern_inbound::{Gate, RequestId};
+use postern_store::Store;
+use tower_http::catch_panic::CatchPanicLayer;
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
+
+/// The first segments of all routes.
+const ROOTS: [&str; 6] = ["a2a", "api", "mcp", ".well-known", "healthz", "readyz"];
+
+/// A database that is slower than this is not ready.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub fn app(doors: Router, gate: Gate, store: Store) -> Router {
+    let health = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(store);
+    // An outer router, because a router's own layers run only after it has chosen a route.
+    Router::new()
+        .fallback_service(doors.merge(health))
+        .layer(CatchPanicLayer::new())
+        .layer(from_fn_with_state(gate, receive))
+}
+
+async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
+    match tokio::time::timeout(PING_TIMEOUT, store.ping()).await {
+        Ok(Ok(())) => (StatusCode::OK, "ok\n"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    }
+}
+
+/// Gives the request its id, and takes the path of the tenant's `public_url` off its own.
+async fn receive(State(gate): State<Gate>, request: Request, next: Next) -> Response {
+    let (id, started) = (RequestId::generate(), Instant::now());
+    let (mut head, body) = request.into_parts();
+    head.extensions.insert(id);
+    // Asked first, so that health checks and plain sends need no tenant here.
+    let may_have_prefix = head.uri.path().split('/').skip(2).any(|segment| ROOTS.contains(&segment));
+    if may_have_prefix
+        && let Ok(tenant) = gate.tenant(&head).await
+        && let Some(uri) = without_prefix(&head.uri, tenant.public_url.as_url().path())
+    {
+        head.uri = uri;
+    }
+    let (method, uri) = (head.method.clone(), head.uri.clone());
+
+    let mut response = next.run(Request::from_parts(head, body)).await;
+
+    tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), took = ?started.elapsed(), "request");
+    if let Ok(id) = HeaderValue::try_from(id.to_string()) {
+        response.headers_mut().insert(REQUEST_ID, id);
+    }
+    response
+}
+
+/// Some proxies pass the prefix on and others strip it, so it goes only where one of our routes follows it.
+fn without_prefix(uri: &Uri, prefix: &str) -> Option<Uri> {
+    let prefix = Some(prefix.trim_end_matches('/')).filter(|prefix| !prefix.is_empty())?;
+    let rest = uri.path_and_query()?.as_str().strip_prefix(prefix)?;
+    let root = rest.strip_prefix('/')?.split(['/', '?']).next()?;
+    ROOTS.contains(&root).then(|| rest.parse().ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_prefix;
+
+    #[test]
+    fn a_prefix_goes_only_where_a_route_follows_it() {
+        for (prefix, path, routed) in [
+            ("/", "/a2a/scout", "/a2a/scout"),
+            ("/gate", "/gate/a2a/scout?x=1", "/a2a/scout?x=1"),
+            ("/gate/", "/gate/readyz", "/readyz"),
+            ("/gate", "/a2a/scout", "/a2a/scout"),
+            ("/gate", "/gatea2a/scout", "/gatea2a/scout"),
+            ("/a2a", "/a2a/a2a/scout", "/a2a/scout"),
+            ("/a2a", "/a2a/scout", "/a2a/scout"),
+            ("/api", "/api/v1/agents", "/api/v1/agents"),
+        ] {
+            let uri = path.parse().unwrap();
+            assert_eq!(without_prefix(&uri, prefix).unwrap_or(uri), routed, "{path} under {prefix}");
+        }
+    }
+}
