@@ -1,0 +1,65 @@
+//! What is searched of one agent.
+
+use std::{collections::HashSet, sync::Arc};
+
+use postern_domain::Agent;
+use sha2::{Digest, Sha256};
+
+use crate::{Vector, model::REVISION, words::words};
+
+/// More than the model reads.
+const SUMMARY_CHARACTERS: usize = 2_000;
+
+pub(super) struct Document {
+    pub agent: Arc<Agent>,
+    /// The words of its name, and of its display name.
+    pub titles: [Vec<String>; 2],
+    /// `None` until it has been made from the present summary.
+    pub vector: Option<Vector>,
+}
+
+/// The text that stands for an agent's meaning.
+pub struct Summary(pub String);
+
+impl Document {
+    pub fn new(agent: Arc<Agent>) -> Self {
+        let titles = [agent.name.as_str(), &agent.profile.display_name].map(words);
+        Self { agent, titles, vector: None }
+    }
+
+    /// Name, description and skills.
+    pub fn fields(&self) -> [String; 3] {
+        let profile = &self.agent.profile;
+        let skills = profile.skills.iter().flat_map(|skill| {
+            let labels = distinct([&skill.id, &skill.name].into_iter().chain(&skill.tags));
+            labels.chain([&skill.description]).chain(&skill.examples)
+        });
+        let name = self.agent.name.to_string();
+        [join(distinct([&name, &profile.display_name])), profile.description.clone(), join(skills)]
+    }
+
+    pub fn summary(&self) -> Summary {
+        let profile = &self.agent.profile;
+        let skills = profile.skills.iter().flat_map(|skill| [&skill.name, &skill.description]);
+        let title = profile.display_name.replace(['-', '_'], " ");
+        let text = join(distinct([&title, &profile.description].into_iter().chain(skills)));
+        Summary(text.chars().take(SUMMARY_CHARACTERS).collect())
+    }
+}
+
+impl Summary {
+    /// Stored beside a vector, to tell whether it is still that of the agent and the model.
+    pub fn digest(&self) -> Vec<u8> {
+        Sha256::new().chain_update(REVISION).chain_update(&self.0).finalize().to_vec()
+    }
+}
+
+/// Cards often say one thing several ways (`price-check`, `Price check`), which should count once.
+fn distinct<'a>(texts: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = &'a String> {
+    let mut seen = HashSet::new();
+    texts.into_iter().filter(move |text| !text.is_empty() && seen.insert(words(text)))
+}
+
+fn join<'a>(texts: impl Iterator<Item = &'a String>) -> String {
+    texts.map(String::as_str).collect::<Vec<_>>().join(". ")
+}

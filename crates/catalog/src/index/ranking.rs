@@ -1,0 +1,92 @@
+//! Which agents a query finds, and in what order.
+
+use postern_domain::{Agent, AgentName};
+
+use super::Index;
+use crate::{
+    Mode, Page, Query, SearchError, Vector,
+    page::Hit,
+    words::{keywords, words},
+};
+
+/// For name, description and skills.
+const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
+
+/// An agent that has none of the query's words is a hit only if it is at least this similar, and among the closest.
+const SIMILARITY_FLOOR: f32 = 0.2;
+const MAX_HITS_BY_MEANING: usize = 10;
+
+/// What the best keyword match gains on top of its similarity.
+const KEYWORD_WEIGHT: f32 = 0.15;
+
+/// Above every score that is earned.
+const EXACT_NAME: f32 = f32::INFINITY;
+const SAME_WORDS_AS_NAME: f32 = f32::MAX;
+
+impl Index {
+    /// Searches the agents that are `visible`. `meaning` is the vector of the query's text.
+    pub fn search(
+        &self,
+        query: &Query,
+        meaning: Option<&Vector>,
+        visible: impl Fn(&Agent) -> bool,
+    ) -> Result<Page, SearchError> {
+        let mut slots = self.slots_by_name.clone();
+        for (field, filter) in self.fields.iter().zip(query.filters()) {
+            let Some(keywords) = filter.map(keywords) else { continue };
+            if keywords.is_empty() {
+                slots.clear();
+            }
+            for word in keywords {
+                let scores = field.scores(&word, self.documents.capacity());
+                slots.retain(|slot| scores[*slot] > 0.0);
+            }
+        }
+        slots.retain(|slot| visible(&self.documents[*slot].agent));
+
+        let hits = match query.text() {
+            Some(text) => self.rank(&slots, text, meaning),
+            None => slots.iter().map(|slot| Hit { agent: &self.documents[*slot].agent, score: 0.0 }).collect(),
+        };
+        Page::of(&hits, query, if meaning.is_some() { Mode::Hybrid } else { Mode::Keyword })
+    }
+
+    fn rank(&self, slots: &[usize], text: &str, meaning: Option<&Vector>) -> Vec<Hit<'_>> {
+        let (name, title) = (text.parse::<AgentName>().ok(), words(text));
+        let keyword_scores = self.keyword_scores(text);
+        let best = slots.iter().map(|slot| keyword_scores[*slot]).fold(0.0, f32::max);
+
+        let (mut hits, mut by_meaning) = (Vec::new(), Vec::new());
+        for (place, slot) in slots.iter().enumerate() {
+            let (document, keyword_score) = (&self.documents[*slot], keyword_scores[*slot]);
+            let similarity = meaning.zip(document.vector.as_ref()).map_or(0.0, |(asked, own)| asked.similarity(own));
+            if name.as_ref() == Some(&document.agent.name) {
+                hits.push((EXACT_NAME, place));
+            } else if keyword_score > 0.0 && document.titles.contains(&title) {
+                hits.push((SAME_WORDS_AS_NAME, place));
+            } else if keyword_score > 0.0 {
+                hits.push((similarity + KEYWORD_WEIGHT * keyword_score / best, place));
+            } else if similarity >= SIMILARITY_FLOOR {
+                by_meaning.push((similarity, place));
+            }
+        }
+
+        let best_first = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        by_meaning.sort_unstable_by(best_first);
+        hits.extend(by_meaning.into_iter().take(MAX_HITS_BY_MEANING));
+        hits.sort_unstable_by(best_first);
+        hits.into_iter().map(|(score, place)| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
+    }
+
+    /// By slot.
+    fn keyword_scores(&self, text: &str) -> Vec<f32> {
+        let mut totals = vec![0.0; self.documents.capacity()];
+        for word in keywords(text) {
+            for (field, weight) in self.fields.iter().zip(FIELD_WEIGHTS) {
+                let scores = field.scores(&word, totals.len());
+                totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score);
+            }
+        }
+        totals
+    }
+}

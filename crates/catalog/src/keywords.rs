@@ -1,0 +1,86 @@
+//! BM25 over one field of every agent, matching words by their stem or their beginning.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+};
+
+use bm25::{Embedder, EmbedderBuilder, Embedding, Scorer, TokenEmbedder, TokenEmbedding, Tokenizer};
+
+use crate::words::{stem, words};
+
+/// Fewer letters begin too many unrelated words.
+const SHORTEST_PREFIX: usize = 3;
+const PREFIX_WEIGHT: f32 = 0.5;
+
+pub(crate) struct Field {
+    embedder: Embedder<u64, Stems>,
+    scorer: Scorer<usize, u64>,
+    /// Words as written, since what begins a word need not begin its stem.
+    vocabulary: BTreeMap<String, Word>,
+}
+
+struct Word {
+    term: u64,
+    uses: usize,
+}
+
+#[derive(Default)]
+struct Stems;
+
+impl Tokenizer for Stems {
+    fn tokenize(&self, text: &str) -> Vec<String> {
+        words(text).iter().map(|word| stem(word)).collect()
+    }
+}
+
+impl Field {
+    /// A fixed `typical_words`, in place of the true average, lets one agent change without the rest being indexed anew.
+    pub fn new(typical_words: f32) -> Self {
+        let embedder = EmbedderBuilder::with_avgdl(typical_words).build();
+        Self { embedder, scorer: Scorer::new(), vocabulary: BTreeMap::new() }
+    }
+
+    pub fn insert(&mut self, slot: usize, text: &str) {
+        self.scorer.upsert(&slot, self.embedder.embed(text));
+        for word in words(text) {
+            self.vocabulary.entry(word).or_insert_with_key(|word| Word { term: term(word), uses: 0 }).uses += 1;
+        }
+    }
+
+    /// `text` is what was inserted.
+    pub fn remove(&mut self, slot: usize, text: &str) {
+        self.scorer.remove(&slot);
+        for word in words(text) {
+            match self.vocabulary.get_mut(&word) {
+                Some(Word { uses: uses @ 2.., .. }) => *uses -= 1,
+                _ => drop(self.vocabulary.remove(&word)),
+            }
+        }
+    }
+
+    /// How well each of `slots` slots matches `word`; zero if it does not.
+    pub fn scores(&self, word: &str, slots: usize) -> Vec<f32> {
+        let completions = self.completions(word).into_iter().map(|term| (term, PREFIX_WEIGHT));
+        let mut weights: BTreeMap<_, _> = completions.collect();
+        weights.insert(term(word), 1.0);
+
+        let mut scores = vec![0.0_f32; slots];
+        for (term, weight) in weights {
+            for hit in self.scorer.matches(&Embedding(vec![TokenEmbedding { index: term, value: 1.0 }])) {
+                scores[hit.id] = scores[hit.id].max(weight * hit.score);
+            }
+        }
+        scores
+    }
+
+    fn completions(&self, prefix: &str) -> BTreeSet<u64> {
+        let following = self.vocabulary.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let completions = following.take_while(|(word, _)| prefix.len() >= SHORTEST_PREFIX && word.starts_with(prefix));
+        completions.map(|(_, word)| word.term).collect()
+    }
+}
+
+fn term(word: &str) -> u64 {
+    u64::embed(&stem(word))
+}
