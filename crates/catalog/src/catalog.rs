@@ -76,7 +76,7 @@ impl Catalog {
         let count = cards.len();
         for (agent, summary) in cards {
             let digest = summary.digest();
-            let vector = model.embed_card(summary.0).await?;
+            let vector = model.embed_card(summary).await?;
             let embedding = Embedding { agent, digest: digest.clone(), vector: vector.to_bytes() };
             self.directory.save_embedding(tenant, embedding).await?;
             self.with_index(tenant, move |index| index.set_vector(agent, &digest, vector)).await?;

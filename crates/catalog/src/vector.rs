@@ -1,6 +1,6 @@
 //! The meaning of a text, as a direction.
 
-use std::sync::Arc;
+use std::{array, sync::Arc};
 
 /// That of all-MiniLM-L6-v2.
 const DIMENSIONS: usize = 384;
@@ -16,6 +16,10 @@ impl Vector {
         let values: [f32; DIMENSIONS] = values.try_into().ok()?;
         let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
         length.is_normal().then(|| Self(Arc::new(values.map(|value| value / length))))
+    }
+
+    pub(crate) fn mean(vectors: &[Self]) -> Option<Self> {
+        Self::new(&array::from_fn::<_, DIMENSIONS, _>(|axis| vectors.iter().map(|vector| vector.0[axis]).sum()))
     }
 
     /// The cosine: one for the same meaning, about zero for unrelated ones.

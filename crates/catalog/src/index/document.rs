@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::{Vector, model::REVISION, words::words};
 
 /// More than the model reads.
-const SUMMARY_CHARACTERS: usize = 2_000;
+const PASSAGE_CHARACTERS: usize = 2_000;
 
 pub(super) struct Document {
     pub agent: Arc<Agent>,
@@ -18,8 +18,9 @@ pub(super) struct Document {
     pub vector: Option<Vector>,
 }
 
-/// The text that stands for an agent's meaning.
-pub struct Summary(pub String);
+/// The passages that stand for an agent's meaning: its name, description and skills. Each is embedded on its own and
+/// counts the same, so that a long description does not crowd out the rest.
+pub struct Summary(pub Vec<String>);
 
 impl Document {
     pub fn new(agent: Arc<Agent>) -> Self {
@@ -40,17 +41,16 @@ impl Document {
 
     pub fn summary(&self) -> Summary {
         let profile = &self.agent.profile;
-        let skills = profile.skills.iter().flat_map(|skill| [&skill.name, &skill.description]);
-        let title = profile.display_name.replace(['-', '_'], " ");
-        let text = join(distinct([&title, &profile.description].into_iter().chain(skills)));
-        Summary(text.chars().take(SUMMARY_CHARACTERS).collect())
+        let skills = join(distinct(profile.skills.iter().flat_map(|skill| [&skill.name, &skill.description])));
+        let passages = [&profile.display_name.replace(['-', '_'], " "), &profile.description, &skills];
+        Summary(distinct(passages).map(|text| text.chars().take(PASSAGE_CHARACTERS).collect()).collect())
     }
 }
 
 impl Summary {
     /// Stored beside a vector, to tell whether it is still that of the agent and the model.
     pub fn digest(&self) -> Vec<u8> {
-        Sha256::new().chain_update(REVISION).chain_update(&self.0).finalize().to_vec()
+        Sha256::new().chain_update(REVISION).chain_update(self.0.join("\0")).finalize().to_vec()
     }
 }
 

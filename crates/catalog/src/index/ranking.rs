@@ -16,8 +16,8 @@ const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 const SIMILARITY_FLOOR: f32 = 0.2;
 const MAX_HITS_BY_MEANING: usize = 10;
 
-/// What the best keyword match gains on top of its similarity.
-const KEYWORD_WEIGHT: f32 = 0.15;
+/// What a point of BM25 adds to a similarity. One stray word in a long query earns about a point; a full match, ten.
+const KEYWORD_WEIGHT: f32 = 0.03;
 
 /// Above every score that is earned.
 const EXACT_NAME: f32 = f32::INFINITY;
@@ -54,7 +54,6 @@ impl Index {
     fn rank(&self, slots: &[usize], text: &str, meaning: Option<&Vector>) -> Vec<Hit<'_>> {
         let (name, title) = (text.parse::<AgentName>().ok(), words(text));
         let keyword_scores = self.keyword_scores(text);
-        let best = slots.iter().map(|slot| keyword_scores[*slot]).fold(0.0, f32::max);
 
         let (mut hits, mut by_meaning) = (Vec::new(), Vec::new());
         for (place, slot) in slots.iter().enumerate() {
@@ -65,7 +64,7 @@ impl Index {
             } else if keyword_score > 0.0 && document.titles.contains(&title) {
                 hits.push((SAME_WORDS_AS_NAME, place));
             } else if keyword_score > 0.0 {
-                hits.push((similarity + KEYWORD_WEIGHT * keyword_score / best, place));
+                hits.push((similarity + KEYWORD_WEIGHT * keyword_score, place));
             } else if similarity >= SIMILARITY_FLOOR {
                 by_meaning.push((similarity, place));
             }
@@ -78,13 +77,14 @@ impl Index {
         hits.into_iter().map(|(score, place)| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
     }
 
-    /// By slot.
+    /// By slot: BM25 for each word of `text`, on average.
     fn keyword_scores(&self, text: &str) -> Vec<f32> {
         let mut totals = vec![0.0; self.documents.capacity()];
-        for word in keywords(text) {
+        let keywords = keywords(text);
+        for word in &keywords {
             for (field, weight) in self.fields.iter().zip(FIELD_WEIGHTS) {
-                let scores = field.scores(&word, totals.len());
-                totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score);
+                let scores = field.scores(word, totals.len());
+                totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score / keywords.len() as f32);
             }
         }
         totals

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
-use crate::Vector;
+use crate::{Summary, Vector};
 use bert::Bert;
 
 pub const REPOSITORY: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -69,8 +69,8 @@ pub enum ModelError {
     Failed(#[from] Failure),
 }
 
-/// Queries have one thread and agents' cards another, so the model takes two cores at most and no search waits for a
-/// backlog of cards.
+/// Queries have one thread and agents' cards another, so that the model leaves cores for other requests and no search
+/// waits for a backlog of cards.
 pub struct Model {
     bert: Arc<Bert>,
     queries: ThreadPool,
@@ -123,8 +123,12 @@ impl Model {
         Ok(vector)
     }
 
-    pub(crate) async fn embed_card(&self, summary: String) -> Result<Vector, ModelError> {
-        self.embed(&self.cards, summary).await
+    pub(crate) async fn embed_card(&self, summary: Summary) -> Result<Vector, ModelError> {
+        let mut vectors = Vec::new();
+        for passage in summary.0 {
+            vectors.push(self.embed(&self.cards, passage).await?);
+        }
+        direction(Vector::mean(&vectors))
     }
 
     async fn embed(&self, thread: &ThreadPool, text: String) -> Result<Vector, ModelError> {
@@ -136,11 +140,15 @@ impl Model {
             }
         });
         let values = receiver.await.map_err(Failure::from)??;
-        Ok(Vector::new(&values).ok_or_else(|| Failure::from("its output is not a direction"))?)
+        direction(Vector::new(&values))
     }
 }
 
-/// A rayon pool, because candle's arithmetic stays within the pool that calls it, and would otherwise take every core.
+fn direction(vector: Option<Vector>) -> Result<Vector, ModelError> {
+    vector.ok_or_else(|| ModelError::Failed("its output is not a direction".into()))
+}
+
+/// A rayon pool, because candle's matrix products stay within the pool that calls them, and would otherwise take every core.
 fn one_thread() -> Result<ThreadPool, Failure> {
     let builder = ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "search-model".into());
     Ok(builder.panic_handler(|_| tracing::error!("the search model panicked")).build()?)

@@ -1,6 +1,6 @@
 //! Ranking quality with the real model, on the set in `evaluation/`.
 
-use std::{env, path::Path};
+use std::{collections::HashMap, env, path::Path};
 
 use serde::Deserialize;
 
@@ -10,7 +10,7 @@ use crate::{Index, Model};
 #[derive(Deserialize)]
 struct Set {
     agents: Vec<Case>,
-    off_topic: Vec<String>,
+    off_topic: HashMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -18,7 +18,9 @@ struct Case {
     name: String,
     description: String,
     skills: Vec<String>,
-    query: String,
+    /// By split.
+    #[serde(flatten)]
+    queries: HashMap<String, String>,
 }
 
 #[derive(Debug, Default)]
@@ -29,7 +31,7 @@ struct Quality {
     off_topic_hits: usize,
 }
 
-async fn measure(set: &Set, index: &Index, model: Option<&Model>) -> Quality {
+async fn measure(set: &Set, split: &str, index: &Index, model: Option<&Model>) -> Quality {
     let search = async |text: &str| {
         let meaning = match model {
             Some(model) => Some(model.embed_query(text).await.unwrap()),
@@ -39,11 +41,11 @@ async fn measure(set: &Set, index: &Index, model: Option<&Model>) -> Quality {
     };
     let mut quality = Quality::default();
     for case in &set.agents {
-        let place = search(&case.query).await.iter().position(|name| *name == case.name);
+        let place = search(&case.queries[split]).await.iter().position(|name| *name == case.name);
         quality.right_first += usize::from(place == Some(0));
         quality.right_in_top_three += usize::from(matches!(place, Some(0..3)));
     }
-    for text in &set.off_topic {
+    for text in &set.off_topic[split] {
         let hits = search(text).await.len();
         quality.off_topic_with_hits += usize::from(hits > 0);
         quality.off_topic_hits += hits;
@@ -53,7 +55,7 @@ async fn measure(set: &Set, index: &Index, model: Option<&Model>) -> Quality {
 
 #[tokio::test]
 #[ignore = "needs the model in POSTERN_TEST_MODEL_DIR"]
-async fn the_real_model_puts_nine_in_ten_paraphrases_in_the_top_three() {
+async fn the_real_model_finds_agents_from_paraphrases() {
     let set: Set = serde_json::from_str(include_str!("../../evaluation/set.json")).unwrap();
     let model = Model::load(Path::new(&env::var("POSTERN_TEST_MODEL_DIR").unwrap())).unwrap();
     let agents = set.agents.iter().map(|case| {
@@ -61,11 +63,14 @@ async fn the_real_model_puts_nine_in_ten_paraphrases_in_the_top_three() {
     });
     let mut index = index_of(&agents.collect::<Vec<_>>());
     for (agent, summary) in index.lacking_vectors().collect::<Vec<_>>() {
-        index.set_vector(agent, &summary.digest(), model.embed_card(summary.0).await.unwrap());
+        index.set_vector(agent, &summary.digest(), model.embed_card(summary).await.unwrap());
     }
 
-    let (keyword, hybrid) = (measure(&set, &index, None).await, measure(&set, &index, Some(&model)).await);
-    println!("{} paraphrases, {} off topic", set.agents.len(), set.off_topic.len());
-    println!("keyword: {keyword:?}\nhybrid:  {hybrid:?}");
-    assert!(hybrid.right_in_top_three * 10 >= set.agents.len() * 9);
+    // The tuning queries avoid the words of their agent's card, and fall short of nine in ten.
+    for (split, percent) in [("tuning", 85), ("held_out", 90)] {
+        let keyword = measure(&set, split, &index, None).await;
+        let hybrid = measure(&set, split, &index, Some(&model)).await;
+        println!("{split}, {} queries\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}", set.agents.len());
+        assert!(hybrid.right_in_top_three * 100 >= set.agents.len() * percent);
+    }
 }

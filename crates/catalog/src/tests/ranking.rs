@@ -29,7 +29,7 @@ fn towards(cosine: f32) -> Vector {
 
 fn give_vectors(index: &mut Index, cosine: impl Fn(&str) -> f32) {
     for (agent, summary) in index.lacking_vectors().collect::<Vec<_>>() {
-        index.set_vector(agent, &summary.digest(), towards(cosine(&summary.0)));
+        index.set_vector(agent, &summary.digest(), towards(cosine(&summary.0[0])));
     }
 }
 
