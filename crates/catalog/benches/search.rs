@@ -22,7 +22,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let model = Model::load(Path::new(&env::var("POSTERN_TEST_MODEL_DIR").or(Err("set POSTERN_TEST_MODEL_DIR"))?))?;
     let set: Value = serde_json::from_str(include_str!("../evaluation/set.json"))?;
     let descriptions = set["agents"].as_array().into_iter().flatten().filter_map(|case| case["description"].as_str());
-    let words: Vec<_> = descriptions.flat_map(|text| text.split([' ', ',', '\''])).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> =
+        descriptions.flat_map(|text| text.split([' ', ',', '\''])).filter(|word| !word.is_empty()).collect();
     let mut random = StdRng::seed_from_u64(5);
     let phrase = |random: &mut StdRng, length| words.sample(random, length).copied().collect::<Vec<_>>().join(" ");
 

@@ -45,7 +45,8 @@ impl Catalog {
             _ => None,
         };
         let (tenant, caller) = (caller.tenant().id, caller.clone());
-        let search = move |index: &mut Index| index.search(&query, meaning.as_ref(), |agent| caller.may_call(agent, door));
+        let search =
+            move |index: &mut Index| index.search(&query, meaning.as_ref(), |agent| caller.may_call(agent, door));
         self.with_index(tenant, search).await?
     }
 
@@ -72,7 +73,8 @@ impl Catalog {
     }
 
     async fn embed_some(&self, model: &Model, tenant: TenantId) -> Result<usize, Box<dyn Error + Send + Sync>> {
-        let cards: Vec<_> = self.with_index(tenant, |index| index.lacking_vectors().take(CARDS_PER_TURN).collect()).await?;
+        let cards: Vec<_> =
+            self.with_index(tenant, |index| index.lacking_vectors().take(CARDS_PER_TURN).collect()).await?;
         let count = cards.len();
         for (agent, summary) in cards {
             let digest = summary.digest();

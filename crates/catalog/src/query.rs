@@ -48,8 +48,12 @@ impl Query {
         if !(1..=MAX_PAGE_SIZE).contains(&self.page_size()) {
             return Err(SearchError::Invalid(format!("page_size must be from 1 to {MAX_PAGE_SIZE}")));
         }
-        let texts =
-            [("query", &self.query), ("name", &self.name), ("description", &self.description), ("skills", &self.skills)];
+        let texts = [
+            ("query", &self.query),
+            ("name", &self.name),
+            ("description", &self.description),
+            ("skills", &self.skills),
+        ];
         let too_long = |text: &str| text.chars().nth(MAX_TEXT_CHARACTERS).is_some();
         match texts.iter().find(|(_, text)| given(text).is_some_and(too_long)) {
             Some((field, _)) => Err(SearchError::Invalid(format!("{field} is over {MAX_TEXT_CHARACTERS} characters"))),

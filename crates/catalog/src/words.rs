@@ -8,7 +8,11 @@ use rust_stemmers::{Algorithm, Stemmer};
 /// In lower-case ASCII, so that case and accents do not matter. `_` and `-` separate words too.
 pub(crate) fn words(text: &str) -> Vec<String> {
     let plain = deunicode_with_tofu(text, " ").to_ascii_lowercase();
-    plain.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(Into::into).collect()
+    plain
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 /// The distinct words of a query, without the likes of "the" unless there are no others.

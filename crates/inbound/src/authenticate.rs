@@ -8,7 +8,13 @@ use postern_directory::{Credential, is_issued_token};
 use postern_domain::{Actor, Agent, AgentName, Caller, KeyId, Person, Principal, Scope, Tenant, Timestamp};
 use postern_modules::Off;
 
-use crate::{Door, Gate, Refusal, RequestId, refusal::Denial, request::bearer, rule};
+use crate::{
+    Door, Gate, Refusal, RequestId,
+    federated::{Rejection, Vouched},
+    refusal::Denial,
+    request::bearer,
+    rule,
+};
 
 /// A caller whose credential has been checked.
 #[derive(Clone, Debug)]
@@ -60,14 +66,51 @@ impl Authenticated {
 }
 
 impl Gate {
-    /// For the A2A doors.
-    pub async fn authenticate(&self, request: &Parts, _body: &[u8]) -> Result<Authenticated, Refusal> {
-        self.authenticate_key(request).await
+    /// For the A2A doors: takes a call key, a signature or an end user's JWT. `addressee` is the agent or endpoint that
+    /// the URL names, for the record of a refusal.
+    pub async fn authenticate(
+        &self,
+        request: &Parts,
+        body: &[u8],
+        addressee: Option<&str>,
+    ) -> Result<Authenticated, Refusal> {
+        let (tenant, request_id) = (self.tenant(request).await?, RequestId::of(request));
+        match self.federated.authenticate(&tenant, request, body).await {
+            Some(Ok(Vouched { principal, expires_at })) => Ok(Authenticated {
+                a2a: self.modules.a2a(&tenant),
+                caller: Caller { tenant: tenant.id, principal },
+                tenant,
+                proof: Proof::Keyless,
+                expires_at: Some(expires_at),
+                request_id,
+            }),
+            Some(Err(Rejection { claimed, refusal })) => {
+                let cause = refusal.to_string();
+                self.directory.record_refusal(tenant.id, request_id.0, claimed.as_deref(), addressee, &cause);
+                Err(refusal)
+            }
+            None => {
+                let may_sign = self.modules.signed_identity(&tenant).is_ok();
+                self.key_holder(tenant, request, addressee).await.map_err(|refusal| match refusal {
+                    Refusal::Unauthenticated if may_sign => Refusal::KeyOrSignatureNeeded,
+                    other => other,
+                })
+            }
+        }
     }
 
     /// Takes call keys only.
     pub async fn authenticate_key(&self, request: &Parts) -> Result<Authenticated, Refusal> {
-        let (tenant, request_id) = (self.tenant(request).await?, RequestId::of(request));
+        self.key_holder(self.tenant(request).await?, request, None).await
+    }
+
+    async fn key_holder(
+        &self,
+        tenant: Arc<Tenant>,
+        request: &Parts,
+        addressee: Option<&str>,
+    ) -> Result<Authenticated, Refusal> {
+        let request_id = RequestId::of(request);
         let (identity, cause) = match self.presented_key(request).await?.filter(|key| key.caller.tenant == tenant.id) {
             Some(credential) if credential.key.scope == Scope::Call => {
                 return Ok(self.holder_of(&credential, tenant, request_id));
@@ -76,7 +119,7 @@ impl Gate {
             None if bearer(request).is_some() => (None, "the key is unknown, revoked, expired or another tenant's"),
             None => (None, "no credential was sent"),
         };
-        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), None, cause);
+        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), addressee, cause);
         Err(Refusal::Unauthenticated)
     }
 

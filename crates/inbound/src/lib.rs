@@ -3,6 +3,7 @@
 
 mod admit;
 mod authenticate;
+mod federated;
 mod rate;
 mod refusal;
 mod request;
@@ -13,17 +14,19 @@ use std::sync::Arc;
 
 use postern_directory::Directory;
 use postern_domain::Clock;
+use postern_egress::Egress;
 use postern_modules::Modules;
 
-use crate::rate::Throttles;
 pub use crate::{
     admit::Permit,
     authenticate::{Authenticated, Manager},
+    federated::TokenFault,
     rate::RateLimits,
     refusal::Refusal,
     request::{RequestId, resolve_tenant},
     rule::Door,
 };
+use crate::{federated::Federated, rate::Throttles};
 
 #[derive(Clone)]
 pub struct Gate {
@@ -31,10 +34,12 @@ pub struct Gate {
     modules: Modules,
     clock: Clock,
     throttles: Arc<Throttles>,
+    federated: Arc<Federated>,
 }
 
 impl Gate {
-    pub fn new(directory: Directory, modules: Modules, clock: Clock, limits: RateLimits) -> Self {
-        Self { directory, modules, clock, throttles: Arc::new(Throttles::new(limits)) }
+    pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock, limits: RateLimits) -> Self {
+        let federated = Arc::new(Federated::new(directory.clone(), modules.clone(), egress, clock.clone()));
+        Self { directory, modules, clock, throttles: Arc::new(Throttles::new(limits)), federated }
     }
 }

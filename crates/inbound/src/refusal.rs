@@ -6,8 +6,11 @@ use http::{
     HeaderMap, HeaderValue, StatusCode,
     header::{RETRY_AFTER, WWW_AUTHENTICATE},
 };
+use postern_aauth::{AGENT_TOKEN_REQUIRED, Fault};
 use postern_modules::Off;
 use postern_store::StoreError;
+
+use crate::TokenFault;
 
 /// Its text is safe to show to the caller.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -16,6 +19,12 @@ pub enum Refusal {
     Off(#[from] Off),
     #[error("this needs a valid credential of the right kind, sent as `Authorization: Bearer <key>`")]
     Unauthenticated,
+    #[error("this needs a valid call key, sent as `Authorization: Bearer <key>`, or an AAuth signature")]
+    KeyOrSignatureNeeded,
+    #[error(transparent)]
+    Signature(#[from] Fault),
+    #[error(transparent)]
+    Token(#[from] TokenFault),
     #[error("a call key cannot manage anything; use a manage token")]
     WrongScope,
     /// Also for one that is hidden from this caller.
@@ -38,7 +47,9 @@ impl Refusal {
     pub fn status(&self) -> StatusCode {
         match self {
             Self::Off(_) | Self::AgentNotFound | Self::EndpointNotFound => StatusCode::NOT_FOUND,
-            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::Unauthenticated | Self::KeyOrSignatureNeeded | Self::Signature(_) | Self::Token(_) => {
+                StatusCode::UNAUTHORIZED
+            }
             Self::WrongScope | Self::NotAllowed | Self::NoActingAgent => StatusCode::FORBIDDEN,
             Self::RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
@@ -47,13 +58,26 @@ impl Refusal {
 
     /// What a response with that status must carry.
     pub fn headers(&self) -> HeaderMap {
-        let header = match self {
-            Self::Unauthenticated => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            Self::RateLimited { retry_after } => Some((RETRY_AFTER, whole_seconds(*retry_after).into())),
-            Self::Store(_) => Some((RETRY_AFTER, 1.into())),
+        let challenge = |value| (WWW_AUTHENTICATE, HeaderValue::from_static(value));
+        match self {
+            Self::Unauthenticated => HeaderMap::from_iter([challenge("Bearer")]),
+            Self::KeyOrSignatureNeeded => HeaderMap::from_iter([challenge("Bearer"), AGENT_TOKEN_REQUIRED]),
+            Self::Signature(fault) => fault.headers(),
+            Self::Token(_) => HeaderMap::from_iter([challenge("Bearer error=\"invalid_token\"")]),
+            Self::RateLimited { retry_after } => {
+                HeaderMap::from_iter([(RETRY_AFTER, whole_seconds(*retry_after).into())])
+            }
+            Self::Store(_) => HeaderMap::from_iter([(RETRY_AFTER, 1.into())]),
+            _ => HeaderMap::new(),
+        }
+    }
+
+    /// The `type` of the reply's problem document, where a protocol gives it one.
+    pub fn problem_type(&self) -> Option<String> {
+        match self {
+            Self::Signature(fault) => Some(fault.problem_type()),
             _ => None,
-        };
-        header.into_iter().collect()
+        }
     }
 }
 

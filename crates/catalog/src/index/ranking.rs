@@ -84,7 +84,10 @@ impl Index {
         for word in &keywords {
             for (field, weight) in self.fields.iter().zip(FIELD_WEIGHTS) {
                 let scores = field.scores(word, totals.len());
-                totals.iter_mut().zip(scores).for_each(|(total, score)| *total += weight * score / keywords.len() as f32);
+                totals
+                    .iter_mut()
+                    .zip(scores)
+                    .for_each(|(total, score)| *total += weight * score / keywords.len() as f32);
             }
         }
         totals

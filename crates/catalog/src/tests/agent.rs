@@ -5,7 +5,8 @@ use std::sync::Arc;
 use postern_domain::{Agent, AgentId, AgentKind, AllowList, Profile, Skill, Timestamp};
 
 pub fn agent(name: &str, description: &str, skills: &[&str]) -> Arc<Agent> {
-    let skills = skills.iter().map(|&skill| Skill { id: skill.into(), name: skill.into(), ..Skill::default() }).collect();
+    let skills =
+        skills.iter().map(|&skill| Skill { id: skill.into(), name: skill.into(), ..Skill::default() }).collect();
     Arc::new(Agent {
         id: AgentId::generate(),
         name: name.parse().expect("a valid name"),

@@ -58,9 +58,10 @@ async fn measure(set: &Set, split: &str, index: &Index, model: Option<&Model>) -
 async fn the_real_model_finds_agents_from_paraphrases() {
     let set: Set = serde_json::from_str(include_str!("../../evaluation/set.json")).unwrap();
     let model = Model::load(Path::new(&env::var("POSTERN_TEST_MODEL_DIR").unwrap())).unwrap();
-    let agents = set.agents.iter().map(|case| {
-        agent(&case.name, &case.description, &case.skills.iter().map(String::as_str).collect::<Vec<_>>())
-    });
+    let agents = set
+        .agents
+        .iter()
+        .map(|case| agent(&case.name, &case.description, &case.skills.iter().map(String::as_str).collect::<Vec<_>>()));
     let mut index = index_of(&agents.collect::<Vec<_>>());
     for (agent, summary) in index.lacking_vectors().collect::<Vec<_>>() {
         index.set_vector(agent, &summary.digest(), model.embed_card(summary).await.unwrap());

@@ -137,7 +137,8 @@ fn pages_skip_and_repeat_nobody_while_agents_come_and_go() {
 #[test]
 fn a_page_token_works_only_whole_and_for_its_own_search() {
     let index = index_of(&office());
-    let page = |text, page_token| index.search(&Query { page_size: Some(1), page_token, ..asking(text) }, None, |_| true);
+    let page =
+        |text, page_token| index.search(&Query { page_size: Some(1), page_token, ..asking(text) }, None, |_| true);
     let token = page("", None).unwrap().next_page_token.unwrap();
     assert_eq!(names(&page("", Some(token.clone())).unwrap()), ["canteen"]);
     for (text, token) in [("lunch", &token[..]), ("", &token[1..]), ("", "nonsense")] {

@@ -1,0 +1,56 @@
+//! Callers whom someone else vouches for: a peer's agent that signs its requests, and an identity provider's user.
+
+mod end_user;
+mod signed;
+
+use http::request::Parts;
+use postern_aauth::is_signed;
+use postern_directory::Directory;
+use postern_domain::{Clock, Principal, Tenant, Timestamp};
+use postern_egress::Egress;
+use postern_modules::Modules;
+
+use crate::{Refusal, request::bearer};
+pub use end_user::TokenFault;
+use end_user::{EndUsers, is_jwt};
+use signed::SignedCallers;
+
+pub(crate) struct Federated {
+    signed_callers: SignedCallers,
+    end_users: EndUsers,
+}
+
+pub(crate) struct Vouched {
+    pub principal: Principal,
+    pub expires_at: Timestamp,
+}
+
+pub(crate) struct Rejection {
+    /// Who the caller said it was, if that could be read.
+    pub claimed: Option<String>,
+    pub refusal: Refusal,
+}
+
+impl Federated {
+    pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock) -> Self {
+        Self {
+            signed_callers: SignedCallers::new(directory, modules, &egress, clock.clone()),
+            end_users: EndUsers::new(egress, clock),
+        }
+    }
+
+    /// `None` if the request has neither a signature nor a JWT. A signature decides alone, whatever else is sent.
+    pub async fn authenticate(
+        &self,
+        tenant: &Tenant,
+        request: &Parts,
+        body: &[u8],
+    ) -> Option<Result<Vouched, Rejection>> {
+        // Boxed, so that callers with a key do not carry these large futures.
+        if is_signed(&request.headers) {
+            return Some(Box::pin(self.signed_callers.authenticate(tenant, request, body)).await);
+        }
+        let token = bearer(request).filter(|token| is_jwt(token))?;
+        Some(Box::pin(self.end_users.authenticate(tenant, token)).await)
+    }
+}

@@ -1,0 +1,53 @@
+//! A peer's agent, known by its signature.
+
+use http::request::Parts;
+use postern_aauth::{Claim, Code, Message, Verifier};
+use postern_directory::Directory;
+use postern_domain::{Clock, Principal, Tenant};
+use postern_egress::Egress;
+use postern_modules::Modules;
+
+use super::{Rejection, Vouched};
+use crate::Refusal;
+
+pub(super) struct SignedCallers {
+    directory: Directory,
+    modules: Modules,
+    verifier: Verifier,
+}
+
+impl SignedCallers {
+    pub fn new(directory: Directory, modules: Modules, egress: &Egress, clock: Clock) -> Self {
+        Self { directory, modules, verifier: Verifier::new(egress.strangers(), clock) }
+    }
+
+    pub async fn authenticate(&self, tenant: &Tenant, request: &Parts, body: &[u8]) -> Result<Vouched, Rejection> {
+        let origin = tenant.public_url.as_url();
+        // The caller signed the public path, whose prefix is gone by now.
+        let path = format!("{}{}", origin.path().trim_end_matches('/'), request.uri.path());
+        let Parts { method, headers, uri, .. } = request;
+        let message = Message { method, origin, path: &path, query: uri.query(), headers, body };
+
+        let claim = self.verifier.read(message).map_err(|fault| Rejection { claimed: None, refusal: fault.into() })?;
+        let claimed = claim.identity().clone();
+        self.verify(tenant, claim).await.map_err(|refusal| Rejection { claimed: Some(claimed.to_string()), refusal })
+    }
+
+    async fn verify(&self, tenant: &Tenant, claim: Claim<'_>) -> Result<Vouched, Refusal> {
+        if self.modules.signed_identity(tenant).is_err() {
+            return Err(Code::InvalidJwt.because("signed identity is switched off here").into());
+        }
+        // This admits nobody. It keeps strangers from choosing which hosts we fetch keys from.
+        let identity = claim.identity();
+        if !self.directory.names_host(tenant.id, identity.host()).await? {
+            let cause = format!("no allow-list here names the host {}; ask to have {identity} listed", identity.host());
+            return Err(Code::InvalidJwt.because(cause).into());
+        }
+        let verified = self.verifier.verify(claim).await?;
+        if !self.directory.claim_replay_id(tenant.id, &verified.replay_id, verified.replayable_until).await? {
+            let cause = "this request is a replay; sign each attempt anew, with a JSON-RPC id of its own";
+            return Err(Code::InvalidSignature.because(cause).into());
+        }
+        Ok(Vouched { principal: Principal::Signed(verified.identity), expires_at: verified.token_expires_at })
+    }
+}
