@@ -29,7 +29,7 @@ impl Services {
             requests_per_second: limits.requests_per_second,
             agent_sends_per_minute: limits.agent_sends_per_minute,
         };
-        let gate = Gate::new(directory.clone(), modules.clone(), clock.clone(), rates);
+        let gate = Gate::new(directory.clone(), modules.clone(), egress.clone(), clock.clone(), rates);
         let doors = Router::new();
         let mut background = JoinSet::new();
         background.spawn({
