@@ -56,7 +56,9 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
     let options = serde_saphyr::options! {
         // A snippet would quote the neighbouring lines, which may be credentials.
         with_snippet: false,
+        // Whatever the ignored keys hold, it must not fail the template.
         reject_unsupported_tags: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
     };
     let template: Option<Template> =
