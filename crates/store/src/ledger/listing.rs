@@ -33,6 +33,8 @@ pub struct TaskFilter {
     /// Tasks sent to, or by, one of these agents.
     pub agents: Option<Vec<TargetId>>,
     pub endpoint: Option<TargetId>,
+    /// Finds the tasks of an agent or endpoint that has been deleted, but reads every task to do so.
+    pub target_name: Option<String>,
     pub caller_name: Option<String>,
     pub direction: Option<Direction>,
     pub state: Option<TaskState>,
@@ -92,6 +94,7 @@ impl TenantStore {
         };
         query
             .bind_some(" AND target_id = ", filter.endpoint.map(uuid))
+            .bind_some(" AND target_name = ", filter.target_name.as_deref())
             .bind_some(" AND caller_name = ", filter.caller_name.as_deref())
             .bind_some(" AND state = ", filter.state.map(TaskState::as_str))
             .bind_some(" AND created_at >= ", milliseconds(filter.since))
