@@ -20,7 +20,10 @@ use postern_store::{
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{Config, Runner, TaskError, TaskHandle, Timeouts, error::check_id, live::Live, mailbox::Bells, push};
+use crate::{
+    Config, Runner, TaskError, TaskHandle, Timeouts, error::check_id, live::Live, mailbox::Bells, push,
+    replicas::Unannounced,
+};
 
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<Inner>);
@@ -44,6 +47,7 @@ pub(crate) struct Inner {
     pub live: DashMap<TaskId, Weak<Live>>,
     pub bells: Bells,
     pub webhooks_due: Notify,
+    pub unannounced: Unannounced,
     /// A commit failed in a way that does not rule out its being stored.
     pub commit_in_doubt: AtomicBool,
     /// No new work is taken on.
@@ -63,12 +67,16 @@ impl Ledger {
             live: DashMap::new(),
             bells: Bells::default(),
             webhooks_due: Notify::new(),
+            unannounced: Unannounced::default(),
             commit_in_doubt: AtomicBool::new(false),
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             runs: TaskTracker::new(),
         }));
-        ledger.start_sweeping().await?;
+        if ledger.store().is_shared() {
+            ledger.join_replicas().await?;
+        }
+        ledger.start_sweeping();
         tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(push::deliver(ledger.clone())));
         Ok(ledger)
     }
@@ -81,7 +89,9 @@ impl Ledger {
         _ = tokio::time::timeout(grace, self.0.runs.wait()).await;
         self.0.stopped.cancel();
         self.0.runs.wait().await;
-        self.end_lease().await;
+        if self.store().is_shared() {
+            self.leave_replicas().await;
+        }
     }
 
     pub fn timeouts(&self) -> &Timeouts {

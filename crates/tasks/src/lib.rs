@@ -18,6 +18,7 @@ mod mailbox;
 mod oversight;
 mod progress;
 mod push;
+mod replicas;
 mod retry;
 mod run;
 mod submit;

@@ -1,44 +1,29 @@
-//! What no request sets off: deadlines, the work of dead processes, and news from other replicas.
+//! What no request sets off: deadlines, and the work of dead processes.
 
-use std::{collections::HashMap, sync::atomic::Ordering, time::Duration};
+use std::{sync::atomic::Ordering, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use postern_domain::ReplicaId;
-use postern_store::{StoreError, ledger::TaskRef};
+use postern_store::ledger::TaskRef;
 
 use crate::{Ledger, TaskError, live::Persistence, machine::Draft};
 
 const DEADLINE_CHECK: Duration = Duration::from_millis(500);
 const TAKEOVER_CHECK: Duration = Duration::from_secs(2);
-const REPLICA_CHECK: Duration = Duration::from_millis(250);
-const LEASE: Duration = Duration::from_secs(15);
-const LEASE_RENEWAL: Duration = Duration::from_secs(5);
+/// Keeps a database that is down from filling the log.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const DUE_PER_READ: u32 = 500;
 /// Enough to fill grouped commits, without crowding out requests.
-const AT_ONCE: usize = 32;
+pub(crate) const AT_ONCE: usize = 32;
 
 impl Ledger {
-    pub(crate) async fn start_sweeping(&self) -> Result<(), StoreError> {
-        if self.store().is_shared() {
-            self.lease_for(LEASE).await?;
-            self.repeat(LEASE_RENEWAL, async |ledger| Ok(ledger.lease_for(LEASE).await?));
-            self.repeat(REPLICA_CHECK, async |ledger| ledger.follow_other_replicas().await);
-        }
+    pub(crate) fn start_sweeping(&self) {
         self.repeat(DEADLINE_CHECK, async |ledger| ledger.expire_due().await);
         self.repeat(TAKEOVER_CHECK, async |ledger| ledger.take_over_orphans().await);
-        Ok(())
     }
 
-    /// Lets other replicas take this one's tasks at once.
-    pub(crate) async fn end_lease(&self) {
-        if self.store().is_shared()
-            && let Err(error) = self.lease_for(Duration::ZERO).await
-        {
-            tracing::warn!(%error, "this replica's tasks will move when its lease runs out");
-        }
-    }
-
-    fn repeat<F>(&self, pause: Duration, job: impl Fn(Self) -> F + Send + 'static)
+    /// Runs `job` again and again until the ledger stops.
+    pub(crate) fn repeat<F>(&self, pause: Duration, job: impl Fn(Self) -> F + Send + 'static)
     where
         F: Future<Output = Result<(), TaskError>> + Send,
     {
@@ -47,15 +32,11 @@ impl Ledger {
             loop {
                 if let Err(TaskError::Store(error)) = job(ledger.clone()).await {
                     tracing::warn!(%error, "background work on tasks failed, and will be tried again");
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                 }
                 tokio::time::sleep(pause).await;
             }
         }));
-    }
-
-    async fn lease_for(&self, duration: Duration) -> Result<(), StoreError> {
-        let now = self.clock().now();
-        self.store().lease_replica(self.0.replica, now, now + duration).await
     }
 
     async fn expire_due(&self) -> Result<(), TaskError> {
@@ -85,7 +66,7 @@ impl Ledger {
 
     /// A commit that was stored although it reported an error has been neither shown nor run.
     async fn find_lost_commits(&self) -> Result<(), TaskError> {
-        self.follow_other_replicas().await?;
+        self.catch_up().await?;
         self.take_over_from(self.0.replica).await
     }
 
@@ -97,20 +78,6 @@ impl Ledger {
             }
         })
         .await
-    }
-
-    /// Shows this process's waiters what it did not store itself.
-    async fn follow_other_replicas(&self) -> Result<(), TaskError> {
-        for mailbox in self.store().mailboxes_with_mail(&self.0.bells.awaited()).await? {
-            self.0.bells.ring(mailbox);
-        }
-        let live: HashMap<_, _> = self.all_live().into_iter().map(|live| (live.facts.id, live)).collect();
-        let stored = self.store().revisions(&live.keys().copied().collect::<Vec<_>>()).await?;
-        let behind = stored.into_iter().filter_map(|(id, revision)| {
-            live.get(&id).filter(|live| live.read(|state| state.revision) < revision).cloned()
-        });
-        let behind: Vec<_> = behind.collect();
-        stream::iter(behind).map(Ok).try_for_each_concurrent(AT_ONCE, |live| async move { live.refresh().await }).await
     }
 
     /// `change` is also told whether this process is running the task.

@@ -46,7 +46,8 @@ async fn a_remote_that_never_confirms_does_not_keep_the_task_open() {
         scene.world.clock.advance(Duration::from_secs(121));
         request
     };
-    let (canceled, _) = tokio::join!(scene.caller.result(&scene.agent, "CancelTask", json!({"id": task["id"]})), stay_silent);
+    let (canceled, _) =
+        tokio::join!(scene.caller.result(&scene.agent, "CancelTask", json!({"id": task["id"]})), stay_silent);
     assert_eq!(state(&canceled), "canceled");
     assert!(status_text(&canceled).contains("did not confirm"));
 }
@@ -61,7 +62,8 @@ async fn the_first_final_state_wins() {
         feed.event(mock::status("COMPLETED"));
         cancel
     };
-    let (error, _) = tokio::join!(scene.caller.error(&scene.agent, "CancelTask", json!({"id": task["id"]})), finish_first);
+    let (error, _) =
+        tokio::join!(scene.caller.error(&scene.agent, "CancelTask", json!({"id": task["id"]})), finish_first);
     assert_eq!(error["code"], -32002);
     assert_eq!(state(&scene.caller.get_task(&scene.agent, &task).await), "completed");
 }

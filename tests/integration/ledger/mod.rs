@@ -42,7 +42,8 @@ impl Scene {
 
     /// Starts a task, and returns once the remote has said that it is working.
     async fn working(&self) -> (Value, Events, Feed) {
-        let mut events = self.caller.stream(&self.agent, "SendStreamingMessage", json!({"message": message("go")})).await;
+        let mut events =
+            self.caller.stream(&self.agent, "SendStreamingMessage", json!({"message": message("go")})).await;
         let task = events.next().await.unwrap()["task"].take();
         let feed = self.remote.held().await.stream();
         feed.event(json!({"task": mock::task("WORKING", None)}));

@@ -12,9 +12,11 @@ use crate::support::{
 };
 
 async fn send_to_notify(caller: &Caller, agent: &str, webhook: &Mock) -> Value {
-    let config = json!({"url": webhook.url, "token": "t0", "authentication": {"scheme": "Bearer", "credentials": "c0"}});
+    let config =
+        json!({"url": webhook.url, "token": "t0", "authentication": {"scheme": "Bearer", "credentials": "c0"}});
     let configuration = json!({"taskPushNotificationConfig": config, "returnImmediately": true});
-    caller.result(agent, "SendMessage", json!({"message": message("hi"), "configuration": configuration})).await["task"].take()
+    caller.result(agent, "SendMessage", json!({"message": message("hi"), "configuration": configuration})).await["task"]
+        .take()
 }
 
 fn kind(post: &Request) -> String {
@@ -56,7 +58,9 @@ async fn a_0_3_webhook_gets_the_whole_task_at_each_change_of_state() {
     let (world, webhook) = (World::start().await, Mock::start(accept).await);
     let (caller, agent) = (world.admin.member().await, world.admin.mailbox().await);
     let configuration = json!({"pushNotificationConfig": {"url": webhook.url}, "blocking": false});
-    caller.result(&agent.name, "message/send", json!({"message": legacy_message("hi"), "configuration": configuration})).await;
+    caller
+        .result(&agent.name, "message/send", json!({"message": legacy_message("hi"), "configuration": configuration}))
+        .await;
     agent.tool("reply", json!({"message_id": agent.read_one().await["message_id"], "message": "hello"})).await;
 
     let told: Vec<_> = posts(&webhook, 2).await.iter().map(|post| (state(&post.body), text(&post.body))).collect();

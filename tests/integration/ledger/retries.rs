@@ -78,11 +78,14 @@ async fn the_same_answer_is_new_while_the_task_waits_and_a_retry_once_it_does_no
     let world = World::start().await;
     let (caller, agent) = (world.admin.member().await, world.admin.mailbox().await);
     let task = caller.submit(&agent.name, "book it").await;
-    let answer = async || caller.submit_with(&agent.name, "yes", json!({"messageId": "m2", "taskId": task["id"]})).await;
+    let answer =
+        async || caller.submit_with(&agent.name, "yes", json!({"messageId": "m2", "taskId": task["id"]})).await;
 
     for _ in 0..2 {
         let letter = agent.read_one().await;
-        agent.tool("reply", json!({"message_id": letter["message_id"], "message": "sure?", "state": "input-required"})).await;
+        agent
+            .tool("reply", json!({"message_id": letter["message_id"], "message": "sure?", "state": "input-required"}))
+            .await;
         answer().await;
         answer().await;
     }

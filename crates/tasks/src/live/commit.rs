@@ -176,7 +176,12 @@ impl Live {
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
             if stored.standing.queued_at.is_some() {
                 self.ledger.0.bells.ring(stored.facts.target.id);
+                self.ledger.tell_replicas(stored.facts.target.id);
             }
+        }
+        // Nobody can be watching a task that has only just been made.
+        if commit.revision > 0 {
+            self.ledger.tell_replicas(commit.facts.id);
         }
         if commit.notifies {
             self.ledger.0.webhooks_due.notify_one();

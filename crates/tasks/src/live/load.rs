@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use postern_domain::TaskId;
 use postern_store::{
     StoreError,
     ledger::{TaskFacts, TaskRef, TaskRow},
@@ -13,8 +14,7 @@ use crate::{Ledger, TaskError, event::Entry, progress::Progress};
 impl Ledger {
     /// The task as it is stored now.
     pub(crate) async fn load(&self, task: TaskRef) -> Result<Arc<Live>, TaskError> {
-        let registered = self.0.live.get(&task.id).and_then(|live| live.upgrade());
-        match registered {
+        match self.registered(task.id) {
             Some(live) if live.facts.tenant != task.tenant => Err(TaskError::NotFound),
             Some(live) => live.current().await,
             None => {
@@ -43,6 +43,10 @@ impl Ledger {
             *slot = Arc::downgrade(&live);
             live
         })
+    }
+
+    pub(crate) fn registered(&self, id: TaskId) -> Option<Arc<Live>> {
+        self.0.live.get(&id)?.upgrade()
     }
 
     pub(crate) fn all_live(&self) -> Vec<Arc<Live>> {
