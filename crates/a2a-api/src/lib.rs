@@ -1,1 +1,95 @@
-//! The A2A doors: cards, JSON-RPC, HTTP+JSON and search.
+//! The A2A doors: cards, JSON-RPC, HTTP+JSON and search. They translate, and leave the work to the ledger.
+//!
+//! Every request takes one path: `address` says which door its URL names, `checks` lets it in, `binding` decodes it,
+//! and `operations` serves it without knowing the binding.
+
+mod address;
+mod binding;
+mod cards;
+mod checks;
+mod failure;
+mod fusion;
+mod grid;
+mod headers;
+mod keys;
+mod operations;
+mod search;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Router,
+    extract::{Request, State},
+    http::{Method, StatusCode},
+    middleware::from_fn_with_state,
+    response::Response,
+    routing::{any, get},
+};
+use postern_aauth::{AGENT_METADATA_PATH, JWKS_PATH, RESOURCE_METADATA_PATH};
+use postern_catalog::Catalog;
+use postern_directory::Directory;
+use postern_domain::{Clock, Tenant};
+use postern_inbound::{Gate, resolve_tenant};
+use postern_modules::{Modules, require_a2a, require_signed_identity};
+use postern_tasks::Ledger;
+
+use crate::{
+    address::{Address, Family},
+    failure::Problem,
+};
+
+pub struct Services {
+    pub gate: Gate,
+    pub modules: Modules,
+    pub directory: Directory,
+    pub ledger: Ledger,
+    pub catalog: Catalog,
+    pub clock: Clock,
+}
+
+struct Doors {
+    services: Services,
+    request_bytes: usize,
+}
+
+pub fn router(services: Services, request_bytes: usize) -> Router {
+    let (gate, modules) = (services.gate.clone(), services.modules.clone());
+    Router::new()
+        .route(AGENT_METADATA_PATH, get(keys::agent_metadata))
+        .route(RESOURCE_METADATA_PATH, get(keys::resource_metadata))
+        .route_layer(from_fn_with_state(modules.clone(), require_signed_identity))
+        .route(JWKS_PATH, get(keys::jwks))
+        .route("/.well-known/{*card}", get(serve))
+        .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
+        .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
+        .route_layer(from_fn_with_state(modules, require_a2a))
+        .route_layer(from_fn_with_state(gate, resolve_tenant))
+        .with_state(Arc::new(Doors { services, request_bytes }))
+}
+
+async fn serve(
+    State(doors): State<Arc<Doors>>,
+    Extension(tenant): Extension<Arc<Tenant>>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let (request, body) = request.into_parts();
+    let address =
+        Address::parse(request.uri.path()).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no such path"))?;
+    let body = doors.read_body(body).await?;
+    match (address, &request.method) {
+        (Address::Search(family), &Method::POST) => search::serve(&doors.services, family, &request, &body).await,
+        (Address::Search(_), _) => Err(Problem::method_not_allowed("POST")),
+        (Address::Card(entrance) | Address::Root(entrance), &Method::GET | &Method::HEAD) => {
+            cards::serve(&doors.services, &tenant, &entrance, &request, &body).await
+        }
+        (Address::Card(_), _) => Err(Problem::method_not_allowed("GET, HEAD")),
+        (Address::Root(entrance), &Method::POST) => {
+            binding::serve(&doors.services, &entrance, None, &request, body).await
+        }
+        (Address::Root(_), _) => Err(Problem::method_not_allowed("GET, HEAD, POST")),
+        (Address::Resource(entrance, path), _) => {
+            binding::serve(&doors.services, &entrance, Some(path), &request, body).await
+        }
+    }
+}

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     Binding, ErrorKind, Malformed, Message, Metadata, Operation, StreamEvent, VERSION_HEADER, Version,
     encode::{Object, Spell},
-    json::{self, excerpt, to_bytes},
+    json::{self, excerpt, to_text},
 };
 
 /// One way to reach an agent.
@@ -64,10 +64,10 @@ impl Call<'_> {
         let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1) };
         let (method, url, body) = match (route.binding, self) {
             (Binding::JsonRpc, _) => {
-                (Method::POST, route.url.clone(), to_bytes(&version.spell(&Envelope { id: Uuid::new_v4(), params })))
+                (Method::POST, route.url.clone(), to_text(&version.spell(&Envelope { id: Uuid::new_v4(), params })))
             }
-            (Binding::HttpJson, Self::Get(_)) => (Method::GET, self.rest_url(route), Vec::new()),
-            (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_bytes(&version.spell(&params))),
+            (Binding::HttpJson, Self::Get(_)) => (Method::GET, self.rest_url(route), String::new()),
+            (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_text(&version.spell(&params))),
         };
         let accept = if self.operation().is_streaming() { "text/event-stream" } else { "application/json" };
         let mut headers = HeaderMap::with_capacity(8);
@@ -76,7 +76,7 @@ impl Call<'_> {
         if !body.is_empty() {
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         }
-        Encoded { method, url, headers, body }
+        Encoded { method, url, headers, body: body.into() }
     }
 
     fn rest_url(&self, route: &Route) -> Url {

@@ -134,9 +134,6 @@ fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     })
 }
 
-pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
-    // Room for a short task, so that the usual reply is allocated once.
-    let mut bytes = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut bytes, value).expect("the model has only string keys, and memory takes every write");
-    bytes
+pub(crate) fn to_text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the model has only string keys")
 }

@@ -5,7 +5,7 @@ use serde_json::{json, value::RawValue};
 
 use crate::{
     Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version,
-    json::{self, excerpt, to_bytes},
+    json::{self, excerpt, to_text},
     request::{self, Source, Spelled},
 };
 
@@ -87,12 +87,12 @@ impl Exchange {
         request::decode(operation, version, Source { json, ..Source::default() })
     }
 
-    pub fn success(&self, reply: &Reply) -> Vec<u8> {
-        to_bytes(&Success { jsonrpc: "2.0", id: &self.id, result: Spelled(self.version, reply) })
+    pub fn success(&self, reply: &Reply) -> String {
+        to_text(&Success { jsonrpc: "2.0", id: &self.id, result: Spelled(self.version, reply) })
     }
 
-    pub fn failure(&self, error: &Error) -> Vec<u8> {
+    pub fn failure(&self, error: &Error) -> String {
         let error = json!({"code": error.kind.code(), "message": error.message, "data": error.details()});
-        to_bytes(&Failure { jsonrpc: "2.0", id: &self.id, error })
+        to_text(&Failure { jsonrpc: "2.0", id: &self.id, error })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     Error, ErrorKind, Operation, Reply, Request, Version,
-    json::{check_depth, to_bytes},
+    json::{check_depth, to_text},
     request::{self, Source, Spelled},
 };
 
@@ -47,14 +47,14 @@ fn route<'a>(method: &Method, path: &'a str) -> Option<(Operation, Option<&'a st
     Some((operation, segments.get(1).copied(), segments.get(3).copied()))
 }
 
-pub fn success(reply: &Reply) -> Vec<u8> {
-    to_bytes(&Spelled(Version::V1, reply))
+pub fn success(reply: &Reply) -> String {
+    to_text(&Spelled(Version::V1, reply))
 }
 
-pub fn failure(error: &Error) -> (StatusCode, Vec<u8>) {
+pub fn failure(error: &Error) -> (StatusCode, String) {
     let (status, name) = error.kind.statuses();
     let body = json!({
         "error": {"code": status.as_u16(), "status": name, "message": error.message, "details": error.details()},
     });
-    (status, to_bytes(&body))
+    (status, to_text(&body))
 }

@@ -68,7 +68,7 @@ fn an_error_keeps_its_kind_over_both_bindings() {
         (Binding::HttpJson, rest::failure(&error).1),
     ];
     for (binding, body) in bodies {
-        let Err(ReplyError::Refused(refused)) = read_reply(binding, &body) else { panic!("not an error") };
+        let Err(ReplyError::Refused(refused)) = read_reply(binding, body.as_bytes()) else { panic!("not an error") };
         assert_eq!((refused.kind, refused.message.as_str()), (Some(error.kind), "too late"));
     }
 }

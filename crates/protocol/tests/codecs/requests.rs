@@ -43,7 +43,7 @@ fn a_response_repeats_the_id_digit_for_digit() {
     for id in ["7", r#""7""#, "90071992547409931234", "null"] {
         let (exchange, _) = jsonrpc::read_request(format!(r#"{{"id":{id},"method":"tasks/get"}}"#).as_bytes());
         let expected = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":null}}"#);
-        assert_eq!(String::from_utf8(exchange.success(&Reply::Deleted)).unwrap(), expected);
+        assert_eq!(exchange.success(&Reply::Deleted), expected);
     }
 }
 

@@ -145,8 +145,8 @@ proptest! {
     #[test]
     fn a_client_reads_what_a_server_answers(event in event(Version::V1)) {
         let reply = Reply::Event(event.clone());
-        prop_assert_eq!(&client::read_reply(Binding::HttpJson, &rest::success(&reply))?, &event);
-        prop_assert_eq!(&client::read_reply(Binding::JsonRpc, &jsonrpc::Exchange::default().success(&reply))?, &event);
+        prop_assert_eq!(&client::read_reply(Binding::HttpJson, rest::success(&reply).as_bytes())?, &event);
+        prop_assert_eq!(&client::read_reply(Binding::JsonRpc, jsonrpc::Exchange::default().success(&reply).as_bytes())?, &event);
     }
 
     #[test]

@@ -1,0 +1,152 @@
+//! JSON-RPC and HTTP+JSON: each reads a request for the same operations, and writes their outcome its own way.
+
+use std::{convert::Infallible, time::Duration};
+
+use axum::{
+    body::Bytes,
+    http::{HeaderValue, StatusCode, header::CONTENT_TYPE, request::Parts},
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{StreamExt, stream};
+use postern_protocol::{Binding, Error, Operation, Reply, Request, Version, jsonrpc, rest};
+
+use crate::{
+    Services,
+    address::Entrance,
+    checks,
+    failure::{Failure, Problem},
+    headers,
+    operations::{Answer, Call, Outcome},
+    streams::Events,
+};
+
+/// Well inside the idle limits of load balancers, of which the shortest in common use is 30 seconds.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+const JSON: &str = "application/json";
+const A2A_JSON: &str = "application/a2a+json";
+
+enum Writer {
+    JsonRpc(jsonrpc::Exchange),
+    HttpJson { media_type: &'static str },
+}
+
+/// `path` is the HTTP+JSON resource; without one the request is JSON-RPC.
+pub async fn serve(
+    services: &Services,
+    entrance: &Entrance,
+    path: Option<&str>,
+    head: &Parts,
+    body: Bytes,
+) -> Result<Response, Problem> {
+    let access = checks::enter(&services.gate, entrance, head, &body).await?;
+    let (writer, request) = read(path, head, body);
+    let answer = async {
+        let (request, hops) = (request?, headers::hops(head)?);
+        let (version, extensions) = (writer.version(), headers::extensions(head));
+        Call { services, access, is_fusion: entrance.is_fusion(), version, hops, extensions }.perform(request).await
+    };
+    match answer.await {
+        Ok(answer) => Ok(writer.answer(answer)),
+        Err(Failure::Protocol(error)) => Ok(writer.refuse(error)),
+        Err(Failure::Door(problem)) => Err(problem),
+    }
+}
+
+/// Takes the body, so that it is freed before any long wait.
+fn read(path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Request, Error>) {
+    let media_type = headers::media_type(head);
+    let (binding, writer, request) = match path {
+        None => {
+            let (exchange, request) = jsonrpc::read_request(&body);
+            (Binding::JsonRpc, Writer::JsonRpc(exchange), request)
+        }
+        Some(path) => {
+            let media_type = if media_type.as_deref() == Some(A2A_JSON) { A2A_JSON } else { JSON };
+            let request = rest::read_request(&head.method, path, head.uri.query().unwrap_or_default(), &body);
+            (Binding::HttpJson, Writer::HttpJson { media_type }, request)
+        }
+    };
+    let of_body = media_type.as_deref().filter(|_| !body.is_empty());
+    (writer, headers::check_media_type(of_body).and(headers::check_version(head, binding)).and(request))
+}
+
+impl Writer {
+    fn version(&self) -> Version {
+        match self {
+            Self::JsonRpc(exchange) => exchange.version,
+            Self::HttpJson { .. } => Version::V1,
+        }
+    }
+
+    fn answer(self, answer: Answer) -> Response {
+        let extensions_header = self.version().extensions_header();
+        let mut response = match answer.outcome {
+            Outcome::Reply(reply) => self.whole(StatusCode::OK, self.success(&reply)),
+            Outcome::Events(events) => self.stream(events),
+        };
+        if answer.replayed {
+            response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
+        }
+        if !answer.extensions.is_empty()
+            && let Ok(activated) = answer.extensions.join(", ").parse()
+        {
+            response.headers_mut().insert(extensions_header, activated);
+        }
+        response
+    }
+
+    fn refuse(self, error: Error) -> Response {
+        match &self {
+            // The 0.3 Python client reads nothing but events from a streaming call.
+            Self::JsonRpc(exchange)
+                if exchange.version == Version::V03 && exchange.operation.is_some_and(Operation::is_streaming) =>
+            {
+                self.stream(stream::iter([Err(error)]).boxed())
+            }
+            _ => {
+                let (status, body) = self.failure(&error);
+                self.whole(status, body)
+            }
+        }
+    }
+
+    fn success(&self, reply: &Reply) -> String {
+        match self {
+            Self::JsonRpc(exchange) => exchange.success(reply),
+            Self::HttpJson { .. } => rest::success(reply),
+        }
+    }
+
+    fn failure(&self, error: &Error) -> (StatusCode, String) {
+        match self {
+            // The Python clients lose the error's code on any other status.
+            Self::JsonRpc(exchange) => (StatusCode::OK, exchange.failure(error)),
+            Self::HttpJson { .. } => rest::failure(error),
+        }
+    }
+
+    fn whole(&self, status: StatusCode, body: String) -> Response {
+        let media_type = match self {
+            Self::JsonRpc(_) => JSON,
+            Self::HttpJson { media_type } => media_type,
+        };
+        (status, [(CONTENT_TYPE, HeaderValue::from_static(media_type))], body).into_response()
+    }
+
+    fn stream(self, events: Events) -> Response {
+        let events = events.map(move |event| {
+            Ok::<_, Infallible>(match event {
+                Ok(event) => Event::default().data(self.success(&Reply::Event(event))),
+                Err(error) if self.version() == Version::V03 => Event::default().data(self.failure(&error).1),
+                Err(error) => Event::default().event("error").data(self.failure(&error).1),
+            })
+        });
+        // Without this header nginx holds events back until its buffer fills.
+        let unbuffered = [("x-accel-buffering", "no")];
+        (unbuffered, Sse::new(events).keep_alive(KeepAlive::new().interval(KEEP_ALIVE))).into_response()
+    }
+}

@@ -1,0 +1,56 @@
+//! The checks at every door, in order: size, credential, agent, allow-list, rate. The module's layer comes before them.
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    http::{StatusCode, request::Parts},
+};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use postern_inbound::{Authenticated, Door, Gate, Permit, Refusal};
+
+use crate::{Doors, address::Entrance, failure::Problem};
+
+/// What a caller who has passed the checks holds.
+pub enum Access {
+    Target(Permit),
+    /// The agent is named inside the request, and admits the caller once that has been read.
+    Grid(Authenticated),
+}
+
+impl Doors {
+    pub async fn read_body(&self, body: Body) -> Result<Bytes, Problem> {
+        let too_large = || {
+            let detail = format!("a request may be at most {} bytes (limits.request_bytes)", self.request_bytes);
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+        };
+        if body.size_hint().lower() > self.request_bytes as u64 {
+            return Err(too_large());
+        }
+        match Limited::new(body, self.request_bytes).collect().await {
+            Ok(collected) => Ok(collected.to_bytes()),
+            Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+            Err(_) => Err(Problem::new(StatusCode::BAD_REQUEST, "the request's body broke off")),
+        }
+    }
+}
+
+pub async fn enter(gate: &Gate, entrance: &Entrance, request: &Parts, body: &[u8]) -> Result<Access, Refusal> {
+    let who = gate.authenticate(request, body, entrance.name()).await?;
+    let permit = match entrance {
+        Entrance::Agent(_, Some(agent)) => Some(gate.admit(&who, agent, Door::Agent).await?),
+        Entrance::Agent(_, None) => return Err(Refusal::AgentNotFound),
+        Entrance::Endpoint(Some(endpoint)) => Some(gate.admit_endpoint(&who, endpoint).await?),
+        Entrance::Endpoint(None) => return Err(Refusal::EndpointNotFound),
+        Entrance::Grid => None,
+    };
+    gate.throttle(&who)?;
+    Ok(permit.map_or(Access::Grid(who), Access::Target))
+}
+
+impl Access {
+    pub fn who(&self) -> &Authenticated {
+        match self {
+            Self::Target(permit) => permit.authenticated(),
+            Self::Grid(who) => who,
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The two ways to say no: an HTTP problem at the door, and an A2A error past it.
+
+use axum::{
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use postern_inbound::Refusal;
+use postern_protocol::{Error, ErrorKind};
+use postern_tasks::TaskError;
+use serde_json::json;
+
+/// An RFC 9457 problem.
+#[derive(Debug)]
+pub struct Problem {
+    status: StatusCode,
+    kind: Option<String>,
+    detail: String,
+    headers: Box<HeaderMap>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl ToString) -> Self {
+        Self { status, kind: None, detail: detail.to_string(), headers: Box::default() }
+    }
+
+    pub fn method_not_allowed(allowed: &'static str) -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path takes {allowed}")).with(header::ALLOW, allowed)
+    }
+
+    fn with(mut self, name: header::HeaderName, value: &'static str) -> Self {
+        self.headers.insert(name, HeaderValue::from_static(value));
+        self
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        Self { kind: refusal.problem_type(), headers: refusal.headers().into(), ..Self::new(refusal.status(), refusal) }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let Self { status, kind, detail, headers } = self.with(header::CONTENT_TYPE, "application/problem+json");
+        let kind = kind.as_deref().unwrap_or("about:blank");
+        let body =
+            json!({"type": kind, "status": status.as_u16(), "title": status.canonical_reason(), "detail": detail});
+        (status, *headers, body.to_string()).into_response()
+    }
+}
+
+#[derive(Debug)]
+pub enum Failure {
+    Door(Problem),
+    Protocol(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Protocol(error)
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Door(refusal.into())
+    }
+}
+
+impl From<TaskError> for Failure {
+    fn from(error: TaskError) -> Self {
+        match error {
+            // This status and header tell a client that trying again, at another replica or later, is safe.
+            TaskError::ShuttingDown => {
+                Self::Door(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error).with(header::RETRY_AFTER, "1"))
+            }
+            error => Self::Protocol(protocol_error(error)),
+        }
+    }
+}
+
+pub fn protocol_error(error: TaskError) -> Error {
+    let kind = match &error {
+        TaskError::Invalid { field, problem } => return Error::invalid(field, problem),
+        TaskError::TooLarge(_) => return Error::invalid("message", error),
+        TaskError::NotFound | TaskError::WebhookNotFound => ErrorKind::TaskNotFound,
+        TaskError::NotCancelable(_) | TaskError::CancelRefused => ErrorKind::TaskNotCancelable,
+        TaskError::Ended(_)
+        | TaskError::Busy
+        | TaskError::LabelInUse(_)
+        | TaskError::LeaseLost
+        | TaskError::AwaitingCaller => ErrorKind::UnsupportedOperation,
+        TaskError::MailboxFull(_) | TaskError::ShuttingDown => ErrorKind::Internal,
+        TaskError::Store(cause) => {
+            tracing::error!(error = %cause, "cannot serve an A2A request");
+            ErrorKind::Internal
+        }
+    };
+    Error::new(kind, error.to_string())
+}
+
+/// For a stream, whose status has already been sent. A task that its caller may not see is a missing one.
+pub fn lost_access(refusal: Refusal) -> Error {
+    let kind = if refusal.status().is_server_error() { ErrorKind::Internal } else { ErrorKind::TaskNotFound };
+    Error::new(kind, refusal.to_string())
+}

@@ -1,0 +1,226 @@
+//! The A2A operations, the same for every door, binding and generation.
+
+use std::time::Duration;
+
+use postern_domain::{Profile, TargetKind};
+use postern_inbound::{Permit, Refusal};
+use postern_protocol::{
+    DEDUP_EXTENSION, Error, ErrorKind, Reply, Request, SendRequest, StreamEvent, Task, TaskPage, TaskQuery, Version,
+};
+use postern_tasks::{Accepted, Submission, TaskHandle};
+
+use crate::{
+    Services,
+    checks::Access,
+    failure::Failure,
+    fusion, grid,
+    streams::{self, Events},
+};
+
+/// A request that has passed the door.
+pub struct Call<'a> {
+    pub services: &'a Services,
+    pub access: Access,
+    pub is_fusion: bool,
+    pub version: Version,
+    pub hops: u32,
+    /// Those asked for.
+    pub extensions: Vec<String>,
+}
+
+pub struct Answer {
+    pub outcome: Outcome,
+    pub replayed: bool,
+    /// Those activated.
+    pub extensions: Vec<String>,
+}
+
+pub enum Outcome {
+    Reply(Box<Reply>),
+    Events(Events),
+}
+
+impl From<Reply> for Outcome {
+    fn from(reply: Reply) -> Self {
+        Self::Reply(Box::new(reply))
+    }
+}
+
+impl Call<'_> {
+    pub async fn perform(self, request: Request) -> Result<Answer, Failure> {
+        let outcome = match request {
+            Request::Send(send) => return self.send(*send).await,
+            Request::Stream(send) => return self.stream(*send).await,
+            Request::GetTask { task_id, history_length } => {
+                Reply::Task(self.show(self.open(&task_id).await?.snapshot(history_length))).into()
+            }
+            Request::ListTasks(query) => Reply::Tasks(self.list(&query).await?).into(),
+            Request::Cancel { task_id } => {
+                let permit = self.permit_for_task(&task_id).await?;
+                let task = self.services.ledger.open(&permit, &task_id).await?;
+                self.while_permitted(&permit, task.cancel()).await??;
+                Reply::Task(task.snapshot(None)).into()
+            }
+            Request::Subscribe { task_id } => {
+                let permit = self.permit_for_task(&task_id).await?;
+                let subscription = self.services.ledger.open(&permit, &task_id).await?.subscribe()?;
+                Outcome::Events(self.show_events(streams::guarded(subscription, self.services.gate.clone(), permit)))
+            }
+            Request::CreatePushConfig { task_id, config } => {
+                let config = self.open(&task_id).await?.set_webhook(config, self.version).await?;
+                Reply::PushConfig { task_id, config }.into()
+            }
+            Request::GetPushConfig { task_id, config_id } => {
+                let config = self.open(&task_id).await?.webhook(config_id.as_deref()).await?;
+                Reply::PushConfig { task_id, config }.into()
+            }
+            Request::ListPushConfigs { task_id } => {
+                let configs = self.open(&task_id).await?.webhooks().await?;
+                Reply::PushConfigs { task_id, configs }.into()
+            }
+            Request::DeletePushConfig { task_id, config_id } => {
+                self.open(&task_id).await?.delete_webhook(&config_id).await?;
+                Reply::Deleted.into()
+            }
+            Request::GetExtendedCard => {
+                return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent has no extended card").into());
+            }
+        };
+        Ok(Answer { outcome, replayed: false, extensions: Vec::new() })
+    }
+
+    async fn send(&self, send: SendRequest) -> Result<Answer, Failure> {
+        let (patience, history_length) = (self.patience(send.blocking), send.history_length);
+        let holds_task = send.message.task_id.is_some();
+        let (permit, submission) = self.prepare(send).await?;
+        let accepted = self.services.ledger.send(&permit, submission).await?;
+        let task = &accepted.task;
+
+        let mut bare_reply = None;
+        if let Some(limit) = patience {
+            if limit.is_zero() || !self.while_permitted(&permit, task.wait(limit)).await? {
+                task.stop_waiting().await?;
+            } else if !holds_task {
+                bare_reply = task.bare_reply();
+            }
+        }
+        let event = bare_reply
+            .map_or_else(|| StreamEvent::Task(self.show(task.snapshot(history_length))), StreamEvent::Message);
+        Ok(self.answer(&permit, &accepted, Reply::Event(event).into()))
+    }
+
+    /// How long a send waits before it returns its task as `working`. `None` returns the task just as it is.
+    fn patience(&self, blocking: Option<bool>) -> Option<Duration> {
+        let timeouts = self.services.ledger.timeouts();
+        match blocking {
+            _ if self.is_fusion => Some(Duration::ZERO),
+            Some(true) => Some(timeouts.blocking_wait),
+            Some(false) => None,
+            None => Some(timeouts.send_wait),
+        }
+    }
+
+    async fn stream(&self, send: SendRequest) -> Result<Answer, Failure> {
+        let history_length = send.history_length;
+        let (permit, submission) = self.prepare(send).await?;
+        let (accepted, subscription) = self.services.ledger.send_streaming(&permit, submission, history_length).await?;
+
+        let mut events = self.show_events(streams::guarded(subscription, self.services.gate.clone(), permit.clone()));
+        if accepted.replayed && self.version == Version::V03 {
+            events = streams::with_final_status(events);
+        }
+        if !self.extensions.is_empty() && matches!(permit.target().kind, TargetKind::Remote | TargetKind::Endpoint) {
+            events = streams::once_agent_has_spoken(events).await;
+        }
+        Ok(self.answer(&permit, &accepted, Outcome::Events(events)))
+    }
+
+    async fn prepare(&self, send: SendRequest) -> Result<(Permit, Submission), Failure> {
+        let SendRequest { mut message, metadata, accepted_output_modes, push_config, .. } = send;
+        let permit = match &self.access {
+            Access::Target(permit) => permit.clone(),
+            Access::Grid(who) => grid::admit_to_recipient(self.services, who, &mut message).await?,
+        };
+        self.require_extensions(&permit).await?;
+        let submission = Submission {
+            message,
+            metadata,
+            accepted_output_modes,
+            extensions: self.extensions.clone(),
+            hops: self.hops,
+            label: None,
+            webhook: push_config.map(|config| (config, self.version)),
+        };
+        Ok((permit, submission))
+    }
+
+    async fn require_extensions(&self, permit: &Permit) -> Result<(), Failure> {
+        let missing = |profile: &Profile| {
+            let mut required = profile.extensions.iter().filter(|extension| extension.required);
+            required.find(|extension| !self.extensions.contains(&extension.uri)).map(|extension| extension.uri.clone())
+        };
+        let (directory, tenant, target) = (&self.services.directory, permit.caller().tenant, permit.target());
+        let mut uri = None;
+        if let Some(id) = target.agent_id() {
+            uri = directory
+                .agent_by_id(tenant, id)
+                .await
+                .map_err(Refusal::from)?
+                .and_then(|agent| missing(&agent.profile));
+        } else if let Some(id) = target.endpoint_id() {
+            let endpoint = directory.endpoint_by_id(tenant, id).await.map_err(Refusal::from)?;
+            uri = endpoint.and_then(|endpoint| missing(endpoint.remote.profile.as_ref()?));
+        }
+        let Some(uri) = uri else { return Ok(()) };
+        let message =
+            format!("this agent requires the extension {uri}; list it in {}", self.version.extensions_header());
+        Err(Error::new(ErrorKind::ExtensionSupportRequired, message).into())
+    }
+
+    fn answer(&self, permit: &Permit, accepted: &Accepted, outcome: Outcome) -> Answer {
+        let by_agent = accepted.task.activated_extensions();
+        let is_active =
+            |uri: &&String| if *uri == DEDUP_EXTENSION { permit.deduplicates() } else { by_agent.contains(uri) };
+        let extensions = self.extensions.iter().filter(is_active).cloned().collect();
+        Answer { outcome, replayed: accepted.replayed, extensions }
+    }
+
+    async fn list(&self, query: &TaskQuery) -> Result<TaskPage, Failure> {
+        let mut page = match &self.access {
+            Access::Target(permit) => self.services.ledger.list(permit, query).await?,
+            Access::Grid(who) => grid::list(self.services, who, query).await?,
+        };
+        if query.include_artifacts {
+            page.tasks = page.tasks.into_iter().map(|task| self.show(task)).collect();
+        }
+        Ok(page)
+    }
+
+    async fn open(&self, task_id: &str) -> Result<TaskHandle, Failure> {
+        Ok(self.services.ledger.open(&self.permit_for_task(task_id).await?, task_id).await?)
+    }
+
+    async fn permit_for_task(&self, task_id: &str) -> Result<Permit, Failure> {
+        match &self.access {
+            Access::Target(permit) => Ok(permit.clone()),
+            Access::Grid(who) => grid::admit_to_task(self.services, who, task_id).await,
+        }
+    }
+
+    /// A long wait ends when its caller loses access.
+    async fn while_permitted<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<T, Refusal> {
+        tokio::select! {
+            biased;
+            outcome = wait => Ok(outcome),
+            refusal = self.services.gate.revoked(permit) => Err(refusal),
+        }
+    }
+
+    fn show(&self, task: Task) -> Task {
+        if self.is_fusion { fusion::with_answer_in_artifacts(task) } else { task }
+    }
+
+    fn show_events(&self, events: Events) -> Events {
+        if self.is_fusion { fusion::with_answer_as_artifact_update(events) } else { events }
+    }
+}
