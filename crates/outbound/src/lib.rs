@@ -1,1 +1,78 @@
 //! Card discovery, the A2A client and the remote runner.
+//!
+//! `a2a` agents and endpoints are both remotes, and are called by the same code. The ledger does a task's bookkeeping;
+//! this crate does the talking.
+
+mod card;
+mod client;
+mod fault;
+mod link;
+mod oauth;
+mod peer;
+mod probe;
+mod refresh;
+mod registration;
+mod runner;
+
+use std::{num::NonZeroU64, sync::Arc, time::Duration};
+
+use moka::sync::Cache;
+use postern_aauth::Signer;
+use postern_directory::Directory;
+use postern_domain::{Clock, TargetId, Timestamp};
+use postern_egress::Egress;
+use postern_modules::Modules;
+use serde::Deserialize;
+
+pub use card::FoundCard;
+pub use probe::{Diagnosis, ForbiddenUrl, Probe};
+pub use registration::{Blocked, CannotSign};
+
+use crate::peer::Peer;
+
+const MAX_PEERS: u64 = 10_000;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OutboundConfig {
+    /// The most that is read of one reply, or of one event of a stream.
+    pub reply_bytes: usize,
+    pub card_refresh_seconds: NonZeroU64,
+}
+
+impl Default for OutboundConfig {
+    fn default() -> Self {
+        // A task may carry a request of the largest size back in its history, beside the answer.
+        Self { reply_bytes: 32 * 1024 * 1024, card_refresh_seconds: const { NonZeroU64::new(300).expect("not zero") } }
+    }
+}
+
+#[derive(Clone)]
+pub struct Outbound(Arc<Services>);
+
+struct Services {
+    directory: Directory,
+    modules: Modules,
+    egress: Egress,
+    clock: Clock,
+    signer: Signer,
+    /// With the time of the registration that each was made from.
+    peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
+    reply_bytes: usize,
+    card_refresh: Duration,
+}
+
+impl Outbound {
+    pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock, config: OutboundConfig) -> Self {
+        Self(Arc::new(Services {
+            directory,
+            modules,
+            egress,
+            signer: Signer::new(clock.clone()),
+            clock,
+            peers: Cache::new(MAX_PEERS),
+            reply_bytes: config.reply_bytes,
+            card_refresh: Duration::from_secs(config.card_refresh_seconds.get()),
+        }))
+    }
+}

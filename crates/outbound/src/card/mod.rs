@@ -1,0 +1,8 @@
+//! A remote's card: finding it, and learning from it how to call the remote and what to say about it.
+
+mod discovery;
+mod profile;
+mod route;
+
+pub use discovery::FoundCard;
+pub(crate) use route::{Chosen, choose_route};

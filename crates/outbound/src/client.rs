@@ -1,0 +1,161 @@
+//! The A2A client: one call to a remote, in whichever dialect it turns out to speak.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream::BoxStream};
+use http::{HeaderValue, StatusCode};
+use postern_domain::RemoteAuth;
+use postern_egress::{EgressError, Request, Response, StreamLimits};
+use postern_protocol::{
+    Binding, StreamEvent, Task, Version,
+    client::{Call, Encoded, Outgoing, ReplyError, Route, read_reply},
+};
+use secrecy::SecretString;
+
+use crate::{
+    fault::{Fault, FaultKind},
+    link::Link,
+};
+
+/// For calls that start no work.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// A stream that ends for either reason is healed like any other.
+const STREAM_IDLE: Duration = Duration::from_secs(600);
+const STREAM_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) type EventStream = BoxStream<'static, Result<StreamEvent, Fault>>;
+
+pub(crate) struct Reply {
+    pub(crate) first: StreamEvent,
+    /// Present if the remote answered with a stream.
+    pub(crate) rest: Option<EventStream>,
+    /// Those that the remote activated.
+    pub(crate) extensions: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+struct Exchange<'a> {
+    call: Call<'a>,
+    extensions: &'a [String],
+    /// Until the reply, or a stream's first event.
+    timeout: Duration,
+}
+
+impl<'a> Exchange<'a> {
+    fn query(call: Call<'a>) -> Self {
+        Self { call, extensions: &[], timeout: QUERY_TIMEOUT }
+    }
+}
+
+impl Link {
+    /// Streams if it can. It asks again only after a refusal that proves that the remote did not take the message.
+    pub(crate) async fn send(
+        &self,
+        outgoing: Outgoing<'_>,
+        extensions: &[String],
+        timeout: Duration,
+    ) -> Result<Reply, Fault> {
+        let claimed = self.peer.dialect();
+        if claimed.streams {
+            match self.exchange(Exchange { call: Call::Stream(outgoing), extensions, timeout }, claimed.version).await {
+                Err(fault) if fault.kind == FaultKind::Refused && fault.is_unsupported() => {}
+                outcome => return outcome,
+            }
+        }
+        let reply = self.in_either_version(Exchange { call: Call::Send(outgoing), extensions, timeout }).await?;
+        // If the version was wrong, that is why the stream was refused.
+        self.peer.learn(|dialect| dialect.streams &= dialect.version != claimed.version);
+        Ok(reply)
+    }
+
+    pub(crate) async fn get(&self, task_id: &str) -> Result<Task, Fault> {
+        self.task_from(Call::Get(task_id)).await
+    }
+
+    pub(crate) async fn cancel(&self, task_id: &str) -> Result<Task, Fault> {
+        self.task_from(Call::Cancel(task_id)).await
+    }
+
+    pub(crate) async fn subscribe(&self, task_id: &str) -> Result<Reply, Fault> {
+        self.exchange(Exchange::query(Call::Subscribe(task_id)), Version::V1).await
+    }
+
+    async fn task_from(&self, call: Call<'_>) -> Result<Task, Fault> {
+        match self.in_either_version(Exchange::query(call)).await?.first {
+            StreamEvent::Task(task) => Ok(task),
+            _ => Err(self.garbled("reply", &"it should be a task")),
+        }
+    }
+
+    async fn in_either_version(&self, exchange: Exchange<'_>) -> Result<Reply, Fault> {
+        let version = self.peer.dialect().version;
+        match self.exchange(exchange, version).await {
+            Err(fault) if fault.is_wrong_dialect() && self.peer.route.binding == Binding::JsonRpc => {}
+            outcome => return outcome,
+        }
+        let other = if version == Version::V1 { Version::V03 } else { Version::V1 };
+        let outcome = self.exchange(exchange, other).await;
+        if outcome.as_ref().err().is_none_or(Fault::is_unknown_task) {
+            self.peer.learn(|dialect| dialect.version = other);
+        }
+        outcome
+    }
+
+    async fn exchange(&self, exchange: Exchange<'_>, version: Version) -> Result<Reply, Fault> {
+        let Encoded { method, url, mut headers, body } =
+            exchange.call.encode(&Route { version, ..self.peer.route.clone() });
+        headers.extend(self.headers.clone());
+        if !exchange.extensions.is_empty()
+            && let Ok(list) = HeaderValue::try_from(exchange.extensions.join(","))
+        {
+            headers.insert(version.extensions_header(), list);
+        }
+        let request = Request { method, url, headers, body: body.into(), timeout: exchange.timeout };
+        let (response, secret) = self.authorized(request).await?;
+        if !response.status().is_success() {
+            return Err(self.refusal(response, secret.as_ref()).await);
+        }
+        let extensions = activated_extensions(&response);
+        let reply_bytes = self.outbound.0.reply_bytes;
+        if !response.is_event_stream() {
+            let first = self.read_event(&response.read_at_most(reply_bytes).await?, secret.as_ref())?;
+            return Ok(Reply { first, rest: None, extensions });
+        }
+        let limits = StreamLimits {
+            event_bytes: reply_bytes,
+            idle: STREAM_IDLE.max(exchange.timeout),
+            lifetime: STREAM_LIFETIME,
+        };
+        let link = self.clone();
+        let mut events =
+            response.events(limits).map(move |data| link.read_event(data?.as_bytes(), secret.as_ref())).boxed();
+        let first = tokio::time::timeout(exchange.timeout, events.next()).await.map_err(|_| EgressError::TimedOut)?;
+        Ok(Reply { first: first.ok_or(EgressError::Broken)??, rest: Some(events), extensions })
+    }
+
+    /// An OAuth token may be withdrawn before its time, so a 401 is worth one more attempt with a new one.
+    async fn authorized(&self, mut request: Request) -> Result<(Response, Option<SecretString>), Fault> {
+        let secret = self.authorize(&mut request).await?;
+        let spare = matches!(self.peer.remote.auth, RemoteAuth::OAuth2 { .. }).then(|| request.clone());
+        let response = self.http.send(request).await?;
+        let (StatusCode::UNAUTHORIZED, Some(mut request), Some(refused)) = (response.status(), spare, &secret) else {
+            return Ok((response, secret));
+        };
+        self.peer.token.forget(refused).await;
+        let secret = self.authorize(&mut request).await?;
+        Ok((self.http.send(request).await?, secret))
+    }
+
+    fn read_event(&self, bytes: &[u8], secret: Option<&SecretString>) -> Result<StreamEvent, Fault> {
+        read_reply(self.peer.route.binding, bytes).map_err(|error| match error {
+            ReplyError::Refused(error) => Fault::answered(StatusCode::OK, None, Some(self.redact_error(error, secret))),
+            ReplyError::Malformed(malformed) => self.garbled("reply", &malformed),
+        })
+    }
+}
+
+fn activated_extensions(response: &Response) -> Vec<String> {
+    let lists = Version::ALL.into_iter().flat_map(|version| response.headers().get_all(version.extensions_header()));
+    let uris = lists.filter_map(|list| list.to_str().ok()).flat_map(|list| list.split(',')).map(str::trim);
+    uris.filter(|uri| !uri.is_empty()).map(str::to_owned).collect()
+}

@@ -1,0 +1,79 @@
+//! Keeps the stored cards current.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use postern_domain::{Target, Tenant, TenantId};
+use postern_store::StoreError;
+
+use crate::{FoundCard, Outbound, fault::Fault, link::Link, peer::Peer};
+
+const REMOTES_AT_ONCE: usize = 16;
+
+impl Outbound {
+    /// Never returns. A card that cannot be fetched stays as it was.
+    pub async fn refresh_cards(self) {
+        loop {
+            tokio::time::sleep(self.0.card_refresh).await;
+            match self.targets().await {
+                Ok(targets) => {
+                    let refresh = async |(tenant, target): (TenantId, Target)| self.refresh(tenant, &target).await;
+                    stream::iter(targets).for_each_concurrent(REMOTES_AT_ONCE, refresh).await;
+                }
+                Err(error) => tracing::warn!(%error, "cards were not refreshed"),
+            }
+        }
+    }
+
+    async fn targets(&self) -> Result<Vec<(TenantId, Target)>, StoreError> {
+        let directory = &self.0.directory;
+        let mut targets = Vec::new();
+        for tenant in directory.tenants() {
+            let (agents, endpoints) = (directory.agents(tenant.id).await?, directory.endpoints(tenant.id).await?);
+            let fronts = agents.iter().filter(|agent| agent.remote.is_some()).map(|agent| agent.target());
+            targets.extend(
+                fronts.chain(endpoints.iter().map(|endpoint| endpoint.target())).map(|target| (tenant.id, target)),
+            );
+        }
+        Ok(targets)
+    }
+
+    async fn refresh(&self, tenant: TenantId, target: &Target) {
+        let registration = self.registration(tenant, target).await.ok();
+        let Some(open) = registration.filter(|registration| self.require_open(registration, None).is_ok()) else {
+            return;
+        };
+        let outcome = self.discover(&open.tenant, target, &open.peer).await;
+        self.0.directory.record_contact(tenant, target.id, outcome.map(drop).map_err(|fault| fault.reason));
+    }
+
+    /// Finds and stores a remote's card, and returns the remote as that card describes it.
+    pub(crate) async fn discover(
+        &self,
+        tenant: &Tenant,
+        target: &Target,
+        peer: &Arc<Peer>,
+    ) -> Result<Arc<Peer>, Fault> {
+        let found = Link::new(self, tenant, peer.clone()).find_card().await?;
+        Ok(self.adopt(tenant.id, target, peer, &found).await)
+    }
+
+    /// A card that cannot be stored is used all the same, and found again next time.
+    pub(crate) async fn adopt(
+        &self,
+        tenant: TenantId,
+        target: &Target,
+        peer: &Arc<Peer>,
+        found: &FoundCard,
+    ) -> Arc<Peer> {
+        if peer.remote.card.as_ref() == Some(&found.json) {
+            return peer.clone();
+        }
+        let stored =
+            self.0.directory.record_card(tenant, target, &peer.remote, found.json.clone(), found.profile.clone());
+        if let Err(error) = stored.await {
+            tracing::warn!(%error, "a card was not stored");
+        }
+        Peer::with_card(&peer.remote, found)
+    }
+}

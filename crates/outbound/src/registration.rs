@@ -1,0 +1,127 @@
+//! From a task's target to its remote, and whether the tenant lets a call go there now.
+
+use std::sync::Arc;
+
+use postern_aauth::{Issuer, NotAnIssuer};
+use postern_domain::{
+    Agent, AgentName, Endpoint, Principal, Remote, RemoteAuth, Target, TargetKind, Tenant, TenantId, Timestamp,
+};
+use postern_egress::Forbidden;
+use postern_inbound::Permit;
+use postern_modules::Off;
+use postern_store::StoreError;
+use uuid::Uuid;
+
+use crate::{
+    Outbound,
+    link::{Link, Signing},
+    peer::Peer,
+};
+
+/// Why a call may not be made. The text is safe to show to the caller.
+#[derive(Debug, thiserror::Error)]
+pub enum Blocked {
+    #[error(transparent)]
+    Off(Off),
+    #[error("the remote is no longer registered for this caller")]
+    Gone,
+    #[error("the remote's URL is not allowed: {0}")]
+    Forbidden(#[from] Forbidden),
+    #[error("the remote takes signed calls, but {0}")]
+    Signing(#[from] CannotSign),
+    #[error("the database is unavailable")]
+    Store(#[from] StoreError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CannotSign {
+    #[error(transparent)]
+    Off(Off),
+    #[error(transparent)]
+    PublicUrl(NotAnIssuer),
+    #[error("only an agent's own key can sign as that agent")]
+    NotTheAgentsKey,
+}
+
+/// A target's remote, as the directory has it now.
+pub(crate) struct Registration {
+    pub(crate) tenant: Arc<Tenant>,
+    pub(crate) peer: Arc<Peer>,
+    /// Absent for an `a2a` agent.
+    endpoint: Option<Arc<Endpoint>>,
+}
+
+impl Outbound {
+    /// Lets a door refuse a call to an endpoint before it becomes a task. The runner checks again before it sends.
+    pub async fn check(&self, permit: &Permit) -> Result<(), Blocked> {
+        if permit.target().kind != TargetKind::Endpoint {
+            return Ok(());
+        }
+        let agent = match &permit.caller().principal {
+            Principal::Agent { name, .. } => Some(name),
+            _ => None,
+        };
+        let registration = self.registration(permit.caller().tenant, permit.target()).await?;
+        self.require_open(&registration, agent)?;
+        let link = self.link(&registration, agent.filter(|_| permit.holds_agent_key())).await?;
+        Ok(link.http.check_resolved(&link.peer.route.url).await?)
+    }
+
+    pub(crate) async fn registration(&self, tenant: TenantId, target: &Target) -> Result<Registration, Blocked> {
+        let (directory, id) = (&self.0.directory, Uuid::from(target.id));
+        let tenant = directory.tenant(tenant).await?.ok_or(Blocked::Gone)?;
+        if target.kind == TargetKind::Endpoint {
+            let endpoint = directory.endpoint_by_id(tenant.id, id.into()).await?.ok_or(Blocked::Gone)?;
+            let peer = self.peer(target, &endpoint.remote, endpoint.updated_at);
+            return Ok(Registration { tenant, peer, endpoint: Some(endpoint) });
+        }
+        match directory.agent_by_id(tenant.id, id.into()).await?.as_deref() {
+            Some(Agent { remote: Some(remote), updated_at, .. }) => {
+                Ok(Registration { tenant, peer: self.peer(target, remote, *updated_at), endpoint: None })
+            }
+            _ => Err(Blocked::Gone),
+        }
+    }
+
+    /// What was learnt about a remote, its token included, lasts until its registration or its card changes.
+    fn peer(&self, target: &Target, remote: &Remote, updated_at: Timestamp) -> Arc<Peer> {
+        let cached = self
+            .0
+            .peers
+            .get(&target.id)
+            .filter(|(since, peer)| *since == updated_at && peer.remote.card == remote.card);
+        cached.map(|(_, peer)| peer).unwrap_or_else(|| {
+            let peer = Arc::new(Peer::new(remote.clone()));
+            self.0.peers.insert(target.id, (updated_at, peer.clone()));
+            peer
+        })
+    }
+
+    /// Whether anything new may be sent. A task that the remote already has is followed regardless.
+    pub(crate) fn require_open(&self, registration: &Registration, agent: Option<&AgentName>) -> Result<(), Blocked> {
+        self.0.modules.a2a(&registration.tenant).map_err(Blocked::Off)?;
+        let Some(endpoint) = &registration.endpoint else { return Ok(()) };
+        self.0.modules.outbound(&registration.tenant).map_err(Blocked::Off)?;
+        agent.is_none_or(|agent| endpoint.is_open_to(agent)).then_some(()).ok_or(Blocked::Gone)
+    }
+
+    /// `key_holder` is the agent whose own key made the call, if one did.
+    pub(crate) async fn link(
+        &self,
+        registration: &Registration,
+        key_holder: Option<&AgentName>,
+    ) -> Result<Link, Blocked> {
+        let Registration { tenant, peer, .. } = registration;
+        let mut link = Link::new(self, tenant, peer.clone());
+        if matches!(peer.remote.auth, RemoteAuth::Aauth) {
+            let identity = self.issuer(tenant)?.identity(key_holder.ok_or(CannotSign::NotTheAgentsKey)?);
+            link.signing = Some(Signing { identity, keys: self.0.directory.signing_keys(tenant.id).await? });
+        }
+        Ok(link)
+    }
+
+    pub(crate) fn issuer(&self, tenant: &Tenant) -> Result<Issuer, CannotSign> {
+        self.0.modules.signed_identity(tenant).map_err(CannotSign::Off)?;
+        Issuer::at(&tenant.public_url).map_err(CannotSign::PublicUrl)
+    }
+}
