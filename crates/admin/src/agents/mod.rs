@@ -1,0 +1,157 @@
+//! Agents. A member manages their own; only an admin sets an owner or a remote.
+
+mod input;
+mod view;
+
+use postern_directory::{AgentSpec, parse_template};
+use postern_domain::{Agent, AgentKind, AgentName, AllowEntry, Email, Profile, Remote, TargetId, TenantId};
+
+pub use self::{
+    input::{AgentChanges, AllowListEdit, NewAgent},
+    view::{AgentView, SkillView},
+};
+use crate::{
+    Admin, Error, Member, Page, PageRequest, RemoteInput,
+    input::{set, unchanged},
+    remote::Vetted,
+};
+
+impl Admin {
+    pub async fn agents(&self, member: &Member, page: &PageRequest) -> Result<Page<AgentView>, Error> {
+        let page = page.cursor()?.cut(self.managed_agents(member).await?, |agent| agent.name.clone());
+        let targets: Vec<TargetId> = page.items.iter().map(|agent| agent.id.into()).collect();
+        let mut contacts = self.directory.contacts(member.tenant.id, &targets).await?;
+        Ok(page.map(|agent| AgentView::new(&agent, contacts.remove(&agent.id.into()), &member.tenant, &self.modules)))
+    }
+
+    pub async fn agent(&self, member: &Member, name: &AgentName) -> Result<AgentView, Error> {
+        let agent = self.managed_agent(member, name).await?;
+        self.agent_view(member, &agent).await
+    }
+
+    pub async fn create_agent(&self, member: &Member, new: NewAgent) -> Result<AgentView, Error> {
+        require_role_for(member, new.owner.as_ref(), new.remote.as_ref())?;
+        let kind = new.kind.unwrap_or_default();
+        let mut spec = AgentSpec::owned_by(new.owner.unwrap_or_else(|| member.person.email.clone()));
+        spec.description = new.description;
+        spec.template = template(new.template)?;
+        set(&mut spec.exposed, new.exposed);
+        set(&mut spec.allow_list, new.allow_list);
+        set(&mut spec.deduplicate, new.deduplicate);
+        let vetted = self.vet_for_agent(member, kind, new.remote, None).await?;
+        spec.remote = vetted.as_ref().map(|vetted| vetted.replacing(None));
+
+        let Member { tenant, person, actor } = member;
+        let agent = self.directory.create_agent(tenant.id, actor, person.role, new.name, kind, spec).await?;
+        self.saved_agent(member, &agent, vetted).await
+    }
+
+    pub async fn update_agent(&self, member: &Member, name: &AgentName, changes: AgentChanges) -> Result<AgentView, Error> {
+        let stored = self.managed_agent(member, name).await?;
+        require_role_for(member, changes.owner.as_ref(), changes.remote.as_ref())?;
+        unchanged("name", changes.name.as_ref(), name)?;
+        unchanged("type", changes.kind.as_ref(), &stored.kind)?;
+        let template = changes.template.map(template).transpose()?;
+        let vetted = self.vet_for_agent(member, stored.kind, changes.remote, stored.remote.as_ref()).await?;
+
+        let alter = |spec: &mut AgentSpec| {
+            set(&mut spec.description, changes.description);
+            set(&mut spec.template, template);
+            set(&mut spec.owner, changes.owner);
+            set(&mut spec.exposed, changes.exposed);
+            set(&mut spec.allow_list, changes.allow_list);
+            set(&mut spec.deduplicate, changes.deduplicate);
+            if let Some(vetted) = &vetted {
+                spec.remote = Some(vetted.replacing(spec.remote.as_ref()));
+            }
+            Ok(())
+        };
+        let agent = self.alter_agent(member, &stored, alter).await?;
+        self.saved_agent(member, &agent, vetted).await
+    }
+
+    pub async fn edit_allow_list(&self, member: &Member, name: &AgentName, edit: AllowListEdit) -> Result<AgentView, Error> {
+        let stored = self.managed_agent(member, name).await?;
+        let alter = |spec: &mut AgentSpec| edit.applied_to(&spec.allow_list).map(|list| spec.allow_list = list);
+        let agent = self.alter_agent(member, &stored, alter).await?;
+        self.saved_agent(member, &agent, None).await
+    }
+
+    pub async fn delete_agent(&self, member: &Member, name: &AgentName) -> Result<(), Error> {
+        let agent = self.managed_agent(member, name).await?;
+        self.directory.delete_agent(member.tenant.id, &member.actor, agent.id).await?;
+        self.end_tasks(member.tenant.id, vec![agent.id.into()], "The agent was deleted.").await
+    }
+
+    /// Warnings about the names in a grant that no agent has yet.
+    pub(crate) async fn vacant_names(&self, tenant: TenantId, names: &[AgentName]) -> Result<Vec<String>, Error> {
+        let mut warnings = Vec::new();
+        for name in names {
+            if self.directory.agent(tenant, name).await?.is_none() {
+                warnings.push(format!("no agent is called @{name}; whoever creates one of that name gets this access"));
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Checks the owner again inside the transaction, since the agent may just have changed hands.
+    async fn alter_agent(
+        &self,
+        member: &Member,
+        agent: &Agent,
+        alter: impl FnOnce(&mut AgentSpec) -> Result<(), Error>,
+    ) -> Result<Agent, Error> {
+        let checked = |spec: &mut AgentSpec| if member.manages(&spec.owner) { alter(spec) } else { Err(Error::NotFound("agent")) };
+        self.directory.update_agent(member.tenant.id, &member.actor, agent.id, checked).await
+    }
+
+    async fn vet_for_agent(
+        &self,
+        member: &Member,
+        kind: AgentKind,
+        input: Option<RemoteInput>,
+        stored: Option<&Remote>,
+    ) -> Result<Option<Vetted>, Error> {
+        match input {
+            None => Ok(None),
+            Some(_) if kind != AgentKind::A2a => Err(Error::invalid("remote", "only an agent of type `a2a` has one")),
+            Some(input) => self.vet(&member.tenant, input, stored).await.map(Some),
+        }
+    }
+
+    async fn saved_agent(&self, member: &Member, agent: &Agent, vetted: Option<Vetted>) -> Result<AgentView, Error> {
+        let about_remote = self.registered(member.tenant.id, agent.id.into(), vetted);
+        let aliases: Vec<_> = agent.allow_list.entries().iter().filter_map(alias).collect();
+        let mut view = self.agent_view(member, agent).await?;
+        view.warnings.extend(about_remote);
+        view.warnings.extend(self.vacant_names(member.tenant.id, &aliases).await?);
+        Ok(view)
+    }
+
+    async fn agent_view(&self, member: &Member, agent: &Agent) -> Result<AgentView, Error> {
+        let target = agent.id.into();
+        let contact = self.directory.contacts(member.tenant.id, &[target]).await?.remove(&target);
+        Ok(AgentView::new(agent, contact, &member.tenant, &self.modules))
+    }
+}
+
+fn require_role_for(member: &Member, owner: Option<&Email>, remote: Option<&RemoteInput>) -> Result<(), Error> {
+    if owner.is_some_and(|owner| !member.manages(owner)) {
+        return Err(Error::Forbidden("only an admin may give an agent to someone else"));
+    }
+    if remote.is_some() && !member.is_admin() {
+        return Err(Error::Forbidden("only an admin may register a URL; ask one to set this agent's `remote`"));
+    }
+    Ok(())
+}
+
+fn template(text: Option<String>) -> Result<Option<Profile>, Error> {
+    text.map(|text| parse_template(&text).map_err(|cause| Error::invalid("template", cause))).transpose()
+}
+
+fn alias(entry: &AllowEntry) -> Option<AgentName> {
+    match entry {
+        AllowEntry::Agent(name) => Some(name.clone()),
+        _ => None,
+    }
+}

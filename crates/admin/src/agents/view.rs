@@ -1,0 +1,97 @@
+//! An agent, as those who manage it see it.
+
+use postern_aauth::Issuer;
+use postern_domain::{
+    Agent, AgentIdentity, AgentKind, AgentName, AllowEntry, AllowList, Contact, Email, Skill, Tenant, Timestamp,
+};
+use postern_modules::Modules;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{ContactView, RemoteView};
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct AgentView {
+    #[schema(value_type = String)]
+    pub name: AgentName,
+    #[serde(rename = "type")]
+    #[schema(value_type = String)]
+    pub kind: AgentKind,
+    #[schema(value_type = String)]
+    pub owner: Email,
+    pub exposed: bool,
+    #[schema(value_type = Vec<String>)]
+    pub allow_list: AllowList,
+    pub deduplicate: bool,
+    /// Answers while the agent is exposed.
+    pub card_url: String,
+    /// This and the next three are as its card shows them.
+    pub display_name: String,
+    pub description: String,
+    pub version: String,
+    pub skills: Vec<SkillView>,
+    /// What a peer lists to admit this agent's signed calls. Null if the tenant's public URL cannot sign.
+    #[schema(value_type = Option<String>)]
+    pub identity: Option<AgentIdentity>,
+    pub remote: Option<RemoteView>,
+    #[serde(flatten)]
+    pub contact: ContactView,
+    /// What was saved, but may not work as meant.
+    pub warnings: Vec<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SkillView {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub examples: Vec<String>,
+}
+
+impl AgentView {
+    pub(super) fn new(agent: &Agent, contact: Option<Contact>, tenant: &Tenant, modules: &Modules) -> Self {
+        let profile = agent.profile.clone();
+        Self {
+            name: agent.name.clone(),
+            kind: agent.kind,
+            owner: agent.owner.clone(),
+            exposed: agent.exposed,
+            allow_list: agent.allow_list.clone(),
+            deduplicate: agent.deduplicate,
+            card_url: tenant.url(&format!("/a2a/{}/.well-known/agent-card.json", agent.name)),
+            display_name: profile.display_name,
+            description: profile.description,
+            version: profile.version,
+            skills: profile.skills.into_iter().map(SkillView::from).collect(),
+            identity: Issuer::at(&tenant.public_url).ok().map(|issuer| issuer.identity(&agent.name)),
+            remote: agent.remote.as_ref().map(RemoteView::from),
+            contact: contact.into(),
+            warnings: switched_off(agent, tenant, modules),
+            created_at: agent.created_at,
+            updated_at: agent.updated_at,
+        }
+    }
+}
+
+/// The switches that stand in the way of what the agent is set up for.
+fn switched_off(agent: &Agent, tenant: &Tenant, modules: &Modules) -> Vec<String> {
+    let lists_identity = agent.allow_list.entries().iter().any(|entry| matches!(entry, AllowEntry::Identity(_)));
+    let unreachable = modules.a2a(tenant).err().filter(|_| agent.exposed);
+    let unverifiable = modules.signed_identity(tenant).err().filter(|_| lists_identity);
+    let warnings = [
+        unreachable.map(|off| format!("nobody outside can reach the agent: {off}")),
+        unverifiable.map(|off| format!("the allow-list's `aauth:` entries admit nobody: {off}")),
+    ];
+    warnings.into_iter().flatten().collect()
+}
+
+impl From<Skill> for SkillView {
+    fn from(Skill { id, name, description, tags, examples, .. }: Skill) -> Self {
+        Self { id, name, description, tags, examples }
+    }
+}

@@ -1,0 +1,74 @@
+//! Routes for people, and for the keys that they and their agents hold.
+
+use axum::{Json, extract::State, http::StatusCode};
+use postern_domain::{Email, KeyId};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Api, Created, Removed, Reply, created, extract::{Body, Everything, Listing, Named}};
+use crate::{CreatedKey, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin, UserChanges, UserView};
+
+pub fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(users, create_user)).routes(routes!(user, update_user, delete_user)).routes(routes!(keys, create_key)).routes(routes!(key, update_key, delete_key))
+}
+
+/// List the tenant's people, by email address.
+#[utoipa::path(get, path = "/users", params(PageRequest), responses((status = OK, body = Page<UserView>)))]
+async fn users(admin: TenantAdmin, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<UserView>> {
+    Ok(Json(api.admin.users(&admin, &page).await?))
+}
+
+/// Add a person.
+#[utoipa::path(post, path = "/users", request_body = NewUser, responses((status = CREATED, body = UserView)))]
+async fn create_user(admin: TenantAdmin, State(api): State<Api>, Body(new): Body<NewUser>) -> Created<UserView> {
+    created(api.admin.create_user(&admin, new).await?)
+}
+
+/// Read a person.
+#[utoipa::path(get, path = "/users/{email}", responses((status = OK, body = UserView)))]
+async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Reply<UserView> {
+    Ok(Json(api.admin.user(&admin, &email).await?))
+}
+
+/// Change a person's role, or disable them.
+#[utoipa::path(patch, path = "/users/{email}", request_body = UserChanges, responses((status = OK, body = UserView)))]
+async fn update_user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>, Body(changes): Body<UserChanges>) -> Reply<UserView> {
+    Ok(Json(api.admin.update_user(&admin, &email, changes).await?))
+}
+
+/// Delete a person and their keys.
+#[utoipa::path(delete, path = "/users/{email}", responses((status = NO_CONTENT)))]
+async fn delete_user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Removed {
+    api.admin.delete_user(&admin, &email).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List the keys that you manage, oldest first.
+#[utoipa::path(get, path = "/keys", params(KeyQuery, PageRequest), responses((status = OK, body = Page<KeyView>)))]
+async fn keys(member: Member, State(api): State<Api>, Listing(filter, page): Listing<KeyQuery>) -> Reply<Page<KeyView>> {
+    Ok(Json(api.admin.keys(&member, filter, &page).await?))
+}
+
+/// Make a key. Its secret is shown only in this reply.
+#[utoipa::path(post, path = "/keys", request_body = NewKey, responses((status = CREATED, body = CreatedKey)))]
+async fn create_key(member: Member, State(api): State<Api>, Body(new): Body<NewKey>) -> Created<CreatedKey> {
+    created(api.admin.create_key(&member, new).await?)
+}
+
+/// Read a key, without its secret.
+#[utoipa::path(get, path = "/keys/{id}", responses((status = OK, body = KeyView)))]
+async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> Reply<KeyView> {
+    Ok(Json(api.admin.key(&member, id).await?))
+}
+
+/// Change a key's label or expiry.
+#[utoipa::path(patch, path = "/keys/{id}", request_body = KeyChanges, responses((status = OK, body = KeyView)))]
+async fn update_key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>, Body(changes): Body<KeyChanges>) -> Reply<KeyView> {
+    Ok(Json(api.admin.update_key(&member, id, changes).await?))
+}
+
+/// Revoke a key.
+#[utoipa::path(delete, path = "/keys/{id}", responses((status = NO_CONTENT)))]
+async fn delete_key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> Removed {
+    api.admin.delete_key(&member, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,137 @@
+//! Errors as `application/problem+json` (RFC 9457), each with a `code` that never changes.
+
+use std::fmt::Display;
+
+use axum::{
+    Json,
+    extract::rejection::BytesRejection,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use postern_directory::ChangeError;
+use postern_inbound::Refusal;
+use postern_tasks::TaskError;
+use serde::{Serialize, Serializer};
+use utoipa::ToSchema;
+
+use crate::Error;
+
+pub const CONTENT_TYPE: &str = "application/problem+json";
+
+/// A parser's message may quote its input, which can be long.
+const MAX_DETAIL_CHARACTERS: usize = 1_000;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    #[serde(serialize_with = "number")]
+    #[schema(value_type = u16)]
+    status: StatusCode,
+    title: &'static str,
+    /// For programs.
+    code: &'static str,
+    /// For people: what is wrong, and what to do.
+    detail: String,
+    /// The field at fault, where there is just one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    #[serde(skip)]
+    headers: Box<HeaderMap>,
+}
+
+impl Problem {
+    fn new(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
+        Self {
+            status,
+            title: status.canonical_reason().unwrap_or_default(),
+            code,
+            detail: shortened(detail),
+            field: None,
+            headers: Box::default(),
+        }
+    }
+
+    pub fn no_route() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "no_such_route", "there is no such route; /api/v1/openapi.json lists them all")
+    }
+
+    pub fn wrong_method() -> Self {
+        let detail = "this route does not take that method; the Allow header lists those it does";
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+    }
+
+    pub fn unreadable_name(cause: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", format_args!("nothing has that name or id: {cause}"))
+    }
+
+    pub fn unreadable_body(cause: &BytesRejection, limit: usize) -> Self {
+        match cause.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => {
+                Self::new(status, "body_too_large", format_args!("the body may be at most {limit} bytes"))
+            }
+            _ => Self::malformed(cause),
+        }
+    }
+
+    pub fn malformed(cause: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "malformed_json", format_args!("the body must be a JSON object: {cause}"))
+    }
+
+    /// An unknown field, a missing one, or a value of the wrong type.
+    pub fn misfit(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
+        let field = error.path().iter().next().map(|_| shortened(error.path()));
+        Self { field, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", error) }
+    }
+}
+
+fn number<S: Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u16(status.as_u16())
+}
+
+fn shortened(text: impl Display) -> String {
+    text.to_string().chars().take(MAX_DETAIL_CHARACTERS).collect()
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let code = match refusal.status() {
+            StatusCode::UNAUTHORIZED => "unauthenticated",
+            StatusCode::TOO_MANY_REQUESTS => "rate_limited",
+            StatusCode::SERVICE_UNAVAILABLE => "unavailable",
+            _ => "forbidden",
+        };
+        Self { headers: refusal.headers().into(), ..Self::new(refusal.status(), code, refusal) }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (status, code) = match &error {
+            Error::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::Invalid { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
+            Error::ForbiddenUrl { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "forbidden_url"),
+            Error::RateLimited { retry_after } => return Refusal::RateLimited { retry_after: *retry_after }.into(),
+            Error::Change(change) => match change {
+                ChangeError::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+                ChangeError::NameTaken(_) => (StatusCode::CONFLICT, "name_taken"),
+                ChangeError::HostTaken(_) => (StatusCode::CONFLICT, "host_taken"),
+                ChangeError::NameRetired(_) => (StatusCode::CONFLICT, "name_retired"),
+                ChangeError::LastAdmin(_) => (StatusCode::CONFLICT, "last_admin"),
+                ChangeError::OwnsAgents { .. } => (StatusCode::CONFLICT, "owns_agents"),
+                ChangeError::EndpointLimit => (StatusCode::CONFLICT, "endpoint_limit"),
+                ChangeError::DefaultTenant => (StatusCode::CONFLICT, "default_tenant"),
+                ChangeError::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
+                ChangeError::Store(cause) => return Refusal::from(cause.clone()).into(),
+            },
+            Error::Task(TaskError::ShuttingDown) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Error::Task(_) => (StatusCode::CONFLICT, "not_cancelable"),
+        };
+        Self { field: error.field().map(Into::into), ..Self::new(status, code, error) }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.status, (*self.headers).clone(), [(header::CONTENT_TYPE, CONTENT_TYPE)], Json(self)).into_response()
+    }
+}

@@ -1,0 +1,43 @@
+//! Checks that several kinds of input share.
+
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use crate::Error;
+
+/// For `#[serde(default, deserialize_with)]`: only an absent field is `None`. A null is for `T` to accept or refuse.
+pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+/// Stores `change` in `field`, if there is one.
+pub fn set<T>(field: &mut T, change: Option<T>) {
+    if let Some(value) = change {
+        *field = value;
+    }
+}
+
+/// Lets a client send back a field that never changes, as long as it has not changed it.
+pub fn unchanged<T: PartialEq>(field: &'static str, given: Option<&T>, stored: &T) -> Result<(), Error> {
+    match given {
+        Some(given) if given != stored => Err(Error::invalid(field, "this cannot be changed; create another instead")),
+        _ => Ok(()),
+    }
+}
+
+/// A label, a name or an id: short, and on one line.
+pub fn line(field: &'static str, text: &str) -> Result<(), Error> {
+    const MAX_CHARACTERS: usize = 256;
+    if text.trim().is_empty() || text.chars().count() > MAX_CHARACTERS || text.contains(char::is_control) {
+        return Err(Error::invalid(field, format!("use 1 to {MAX_CHARACTERS} characters, on one line")));
+    }
+    Ok(())
+}
+
+/// The text is not repeated in the error, since a mistyped URL may hold a password.
+pub fn web_url(field: &'static str, text: &str) -> Result<Url, Error> {
+    const MAX_BYTES: usize = 2048;
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.filter(|_| text.len() <= MAX_BYTES && !text.contains(char::is_control))
+        .ok_or_else(|| Error::invalid(field, format!("use a whole URL, such as https://example.com, of at most {MAX_BYTES} bytes")))
+}

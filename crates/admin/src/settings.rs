@@ -1,0 +1,123 @@
+//! A tenant's switches and providers. Members read them; admins change them.
+
+use postern_aauth::Issuer;
+use postern_domain::{IdentityProvider, Provider, PublicUrl, Settings, Tenant};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Admin, Error, Member, TenantAdmin,
+    input::{given, line, set, web_url},
+};
+
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsChanges {
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = bool)]
+    pub a2a_enabled: Option<bool>,
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = bool)]
+    pub outbound_enabled: Option<bool>,
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = bool)]
+    pub signed_identity_enabled: Option<bool>,
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<ProviderFields>)]
+    pub provider: Option<Option<ProviderFields>>,
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<IdentityProviderFields>)]
+    pub identity_provider: Option<Option<IdentityProviderFields>>,
+}
+
+/// The organization that cards name.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderFields {
+    pub organization: String,
+    pub url: String,
+}
+
+/// The OpenID Connect issuer whose tokens name the tenant's end users.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct IdentityProviderFields {
+    /// Exactly as in its tokens' `iss`.
+    pub issuer: String,
+    pub audience: String,
+    /// The claim that holds the user's email address; by default, `email`.
+    pub claim: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SettingsView {
+    #[schema(value_type = String)]
+    pub public_url: PublicUrl,
+    pub a2a_enabled: bool,
+    pub outbound_enabled: bool,
+    pub signed_identity_enabled: bool,
+    pub provider: Option<ProviderFields>,
+    pub identity_provider: Option<IdentityProviderFields>,
+    /// Why a switch that is on has no effect.
+    pub warnings: Vec<String>,
+}
+
+impl Admin {
+    pub fn settings(&self, member: &Member) -> SettingsView {
+        self.settings_view(&member.tenant)
+    }
+
+    pub async fn update_settings(&self, admin: &TenantAdmin, changes: SettingsChanges) -> Result<SettingsView, Error> {
+        let provider = changes.provider.map(|fields| fields.map(provider).transpose()).transpose()?;
+        let identity_provider = match changes.identity_provider {
+            Some(Some(fields)) => Some(Some(self.identity_provider(&admin.tenant, fields).await?)),
+            Some(None) => Some(None),
+            None => None,
+        };
+        let alter = |settings: &mut Settings| {
+            set(&mut settings.a2a_enabled, changes.a2a_enabled);
+            set(&mut settings.outbound_enabled, changes.outbound_enabled);
+            set(&mut settings.signed_identity_enabled, changes.signed_identity_enabled);
+            set(&mut settings.provider, provider);
+            set(&mut settings.identity_provider, identity_provider);
+        };
+        let tenant = self.directory.update_settings(admin.tenant.id, &admin.actor, alter).await?;
+        Ok(self.settings_view(&tenant))
+    }
+
+    async fn identity_provider(&self, tenant: &Tenant, fields: IdentityProviderFields) -> Result<IdentityProvider, Error> {
+        let (issuer, audience) = (fields.issuer, fields.audience);
+        let claim = fields.claim.unwrap_or_else(|| "email".into());
+        line("identity_provider.audience", &audience)?;
+        line("identity_provider.claim", &claim)?;
+
+        let field = "identity_provider.issuer";
+        let url = web_url(field, &issuer)?;
+        let guard = self.egress.registered(tenant.id, &tenant.allow_networks);
+        guard.check_resolved(&url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
+        Ok(IdentityProvider { issuer, audience, claim })
+    }
+
+    fn settings_view(&self, tenant: &Tenant) -> SettingsView {
+        let settings = tenant.settings.clone();
+        let overruled = self.modules.a2a(tenant).err().filter(|_| settings.a2a_enabled);
+        let cannot_sign = Issuer::at(&tenant.public_url).err().filter(|_| settings.signed_identity_enabled);
+        SettingsView {
+            public_url: tenant.public_url.clone(),
+            a2a_enabled: settings.a2a_enabled,
+            outbound_enabled: settings.outbound_enabled,
+            signed_identity_enabled: settings.signed_identity_enabled,
+            provider: settings.provider.map(|Provider { organization, url }| ProviderFields { organization, url }),
+            identity_provider: settings.identity_provider.map(|IdentityProvider { issuer, audience, claim }| {
+                IdentityProviderFields { issuer, audience, claim: Some(claim) }
+            }),
+            warnings: overruled.iter().map(ToString::to_string).chain(cannot_sign.map(|cause| cause.to_string())).collect(),
+        }
+    }
+}
+
+fn provider(ProviderFields { organization, url }: ProviderFields) -> Result<Provider, Error> {
+    line("provider.organization", &organization)?;
+    web_url("provider.url", &url)?;
+    Ok(Provider { organization, url })
+}
