@@ -3,6 +3,7 @@
 mod call;
 pub mod client;
 mod demo;
+mod manage;
 mod serve;
 mod share;
 pub mod terminal;
@@ -30,6 +31,8 @@ enum Command {
     Share(share::Args),
     /// Send a message to an agent, and show the answer as it comes
     Call(call::Args),
+    #[command(flatten)]
+    Manage(Box<manage::Command>),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -41,6 +44,7 @@ impl Cli {
             Command::Serve(args) => args.run().await,
             Command::Share(args) => args.run().await,
             Command::Call(args) => args.run().await,
+            Command::Manage(command) => command.run().await,
             Command::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "postern", &mut io::stdout());
                 Ok(())

@@ -1,0 +1,82 @@
+//! How `postern agent` describes an agent to a person.
+
+use serde_json::{Value, json};
+
+use super::output::{Fields, cell, items, record, table};
+
+const DETAILS: Fields = &[
+    ("Name", "/name"),
+    ("Type", "/type"),
+    ("Owner", "/owner"),
+    ("Display name", "/display_name"),
+    ("Description", "/description"),
+    ("Version", "/version"),
+    ("Exposed", "/exposed"),
+    ("Card", "/card_url"),
+    ("Identity", "/identity"),
+    ("Deduplicates", "/deduplicate"),
+    ("Remote", "/remote/url"),
+    ("Remote's card", "/remote/card_url"),
+    ("Credential", "/remote/auth/type"),
+    ("Last contact", "/last_contact_at"),
+    ("Last error", "/last_error"),
+    ("Last error at", "/last_error_at"),
+];
+
+const SKILLS: Fields = &[("skill", "/name"), ("description", "/description"), ("tags", "/tags"), ("examples", "/examples")];
+
+pub fn details(agent: &Value) -> String {
+    format!("{}\n\n{}\n\n{}", record(DETAILS, agent), skills(agent), callers(agent))
+}
+
+pub fn exposure(agent: &Value) -> String {
+    let name = cell(&agent["name"]);
+    if agent["exposed"] != true {
+        return format!("{name} is hidden from outside; `postern agent expose {name}` publishes it.");
+    }
+    format!(
+        "{name} is exposed. Anyone can read its card, and these skills, at\n\n  {}\n\n{}\n\n{}",
+        cell(&agent["card_url"]),
+        skills(agent),
+        callers(agent)
+    )
+}
+
+pub fn callers(agent: &Value) -> String {
+    let list = if items(&agent["allow_list"]).is_empty() { "tenant".into() } else { cell(&agent["allow_list"]) };
+    format!("Who may call it, besides its owner: {list}")
+}
+
+fn skills(agent: &Value) -> String {
+    table(SKILLS, items(&agent["skills"]))
+}
+
+pub fn mcp_config(server: &Value, key: &Value) -> Value {
+    json!({"mcpServers": {"postern": {
+        "type": "http",
+        "url": format!("{}/mcp/v1/grid", cell(server)),
+        "headers": {"Authorization": format!("Bearer {}", cell(key))},
+    }}})
+}
+
+pub fn how_to_connect(server: &Value, key: &Value) -> String {
+    let config = mcp_config(server, key);
+    let (server, key) = (cell(server).replace('\'', "%27"), cell(key));
+    format!(
+        "
+
+Its key, shown only this once:
+
+  {key}
+
+To answer from an MCP client such as Claude Code or Cursor, give the client this configuration:
+
+{config:#}
+
+Or let a command answer, with each message on its standard input:
+
+  POSTERN_URL='{server}' POSTERN_KEY={key} postern work -- YOUR_COMMAND
+
+Only `postern work` runs unattended: an MCP client reads the mailbox only when someone asks it to."
+    )
+}

@@ -1,0 +1,110 @@
+//! `postern endpoint`.
+
+use clap::Subcommand;
+use postern_domain::{AgentName, EndpointName};
+use reqwest::Method;
+use serde_json::json;
+
+use super::{
+    Run,
+    api::Api,
+    output::{Fields, Output},
+    remote::{self, RemoteOptions},
+};
+
+const COLUMNS: Fields = &[
+    ("name", "/name"),
+    ("url", "/url"),
+    ("credential", "/auth/type"),
+    ("only for", "/agents"),
+    ("last contact", "/last_contact_at"),
+    ("last error", "/last_error"),
+];
+
+const DETAILS: Fields = &[
+    ("Name", "/name"),
+    ("URL", "/url"),
+    ("Card", "/card_url"),
+    ("Credential", "/auth/type"),
+    ("Only for", "/agents"),
+    ("Description", "/description"),
+    ("Last contact", "/last_contact_at"),
+    ("Last error", "/last_error"),
+    ("Last error at", "/last_error_at"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Register an endpoint, or replace the one of that name
+    #[command(after_help = "Examples:
+  postern endpoint add globex https://agents.globex.example/a2a/scout --auth aauth
+  postern endpoint add crm https://crm.example --auth header --header X-Api-Key --agent sales < key.txt")]
+    Add {
+        /// The name by which agents call it
+        name: EndpointName,
+        /// The remote agent's address, its origin or its card
+        url: String,
+        /// Let only these agents use it [default: all]
+        #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
+        agents: Option<Vec<AgentName>>,
+        #[command(flatten)]
+        remote: RemoteOptions,
+    },
+    /// List the endpoints
+    List,
+    /// Show an endpoint
+    Show { name: EndpointName },
+    /// Change an endpoint. A URL at another origin drops the stored credential
+    Update {
+        name: EndpointName,
+        /// The remote agent's address, its origin or its card
+        #[arg(long)]
+        url: Option<String>,
+        /// Let only these agents use it
+        #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
+        agents: Option<Vec<AgentName>>,
+        /// Let every agent use it
+        #[arg(long, conflicts_with = "agents")]
+        all_agents: bool,
+        #[command(flatten)]
+        remote: RemoteOptions,
+    },
+    /// Look for its card and say why a call would fail, without starting a task
+    Test {
+        name: EndpointName,
+        /// Test it as this agent would call it
+        #[arg(long = "as", value_name = "AGENT")]
+        caller: Option<AgentName>,
+    },
+    /// Delete an endpoint and cancel its open calls
+    Remove { name: EndpointName },
+}
+
+impl Run for Action {
+    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+        Ok(match self {
+            Self::Add { name, url, agents, remote } => {
+                let mut endpoint = remote.fields(Some(&url))?;
+                endpoint["agents"] = json!(agents);
+                Output::record(DETAILS, api.send(Method::PUT, &path(&name), &endpoint).await?)
+            }
+            Self::List => Output::list(COLUMNS, api.all("/endpoints").await?),
+            Self::Show { name } => Output::record(DETAILS, api.get(&path(&name)).await?),
+            Self::Update { name, url, agents, all_agents, remote } => {
+                let mut changes = remote.fields(url.as_deref())?;
+                if all_agents || agents.is_some() {
+                    changes["agents"] = json!(agents);
+                }
+                Output::record(DETAILS, api.send(Method::PATCH, &path(&name), &changes).await?)
+            }
+            Self::Test { name, caller } => {
+                remote::test_result(api.send(Method::POST, &(path(&name) + "/test"), &json!({"as": caller})).await?)
+            }
+            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Output::removed(name))?,
+        })
+    }
+}
+
+fn path(name: &EndpointName) -> String {
+    format!("/endpoints/{name}")
+}

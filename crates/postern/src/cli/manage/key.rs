@@ -1,0 +1,96 @@
+//! `postern key`.
+
+use clap::{Args, Subcommand};
+use postern_domain::{AgentName, Email, KeyId, Timestamp};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    Run,
+    api::{Api, future, given},
+    output::{Fields, Output, cell, record},
+};
+
+const FIELDS: Fields = &[
+    ("Id", "/id"),
+    ("User", "/user"),
+    ("Agent", "/agent"),
+    ("Scope", "/scope"),
+    ("Label", "/label"),
+    ("Expires", "/expires_at"),
+    ("Last used", "/last_used_at"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Make a key for a person or an agent. It is shown once
+    #[command(mut_group("Holder", |group| group.required(true)))]
+    Create {
+        #[command(flatten)]
+        holder: Holder,
+        /// `call` is for A2A and MCP; `manage` is for these commands, and only for people
+        #[arg(long, default_value = "call", value_parser = ["call", "manage"])]
+        scope: String,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// List keys, without their secrets
+    List(Holder),
+    /// Show a key, without its secret
+    Show { id: KeyId },
+    /// Change a key's label or expiry
+    Update {
+        id: KeyId,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// Revoke a key, and end the streams that use it
+    #[command(visible_alias = "remove")]
+    Revoke { id: KeyId },
+}
+
+#[derive(Args, Serialize)]
+#[group(multiple = false)]
+pub struct Holder {
+    /// The person who holds it
+    #[arg(long, value_name = "EMAIL")]
+    user: Option<Email>,
+    /// The agent that holds it
+    #[arg(long, value_name = "NAME")]
+    agent: Option<AgentName>,
+}
+
+#[derive(Args)]
+pub struct Details {
+    /// A note on what it is for
+    #[arg(long, value_name = "TEXT")]
+    label: Option<String>,
+    /// When it stops working: a time, a date, or a span from now such as 90d
+    #[arg(long, value_name = "WHEN", value_parser = future)]
+    expires: Option<Timestamp>,
+}
+
+impl Run for Action {
+    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+        Ok(match self {
+            Self::Create { holder: Holder { user, agent }, scope, details: Details { label, expires } } => {
+                let new = json!({"user": user, "agent": agent, "scope": scope, "label": label, "expires_at": expires});
+                let key = api.send(Method::POST, "/keys", &new).await?;
+                let text = format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
+                Output::new(text, key)
+            }
+            Self::List(holder) => Output::list(FIELDS, api.first(usize::MAX, "/keys", &holder).await?),
+            Self::Show { id } => Output::record(FIELDS, api.get(&path(id)).await?),
+            Self::Update { id, details } => {
+                let changes = given(json!({"label": details.label, "expires_at": details.expires}));
+                Output::record(FIELDS, api.send(Method::PATCH, &path(id), &changes).await?)
+            }
+            Self::Revoke { id } => api.delete(&path(id)).await.map(|()| Output::removed(id))?,
+        })
+    }
+}
+
+fn path(id: KeyId) -> String {
+    format!("/keys/{id}")
+}

@@ -1,0 +1,100 @@
+//! The commands that manage a running server. Each is a thin client of the management API.
+
+mod agent;
+mod agent_text;
+mod api;
+mod endpoint;
+mod history;
+mod key;
+mod output;
+mod remote;
+mod search;
+mod settings;
+mod task;
+mod tenant;
+mod user;
+
+use clap::{Args, Subcommand};
+use postern_domain::TenantName;
+
+use self::{api::Api, output::Output};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add agents, expose them and decide who may call them
+    Agent(Group<agent::Action>),
+    /// Make and revoke call keys and manage tokens
+    Key(Group<key::Action>),
+    /// Add people and set their roles
+    User(Group<user::Action>),
+    /// Register the partners that agents may call
+    Endpoint(Group<endpoint::Action>),
+    /// Show the tenant's settings, or change those named
+    Settings(Single<settings::Changes>),
+    /// List or rotate the keys that sign cards and requests
+    SigningKey(Group<settings::SigningKeyAction>),
+    /// Create and change tenants (the operator only)
+    Tenant(Group<tenant::Action>),
+    /// Look into tasks, and cancel them
+    Task(Group<task::Action>),
+    /// Show who changed what, newest first
+    Audit(Single<history::Audit>),
+    /// Show recently refused calls and their exact causes
+    Refusals(Single<history::Refusals>),
+}
+
+/// A command with subcommands.
+#[derive(Args)]
+pub struct Group<A: Subcommand> {
+    #[command(subcommand)]
+    action: A,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// A command without subcommands.
+#[derive(Args)]
+pub struct Single<A: Args> {
+    #[command(flatten)]
+    action: A,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options", about = None)]
+struct Options {
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+    /// Act as an admin of this tenant (the operator only)
+    #[arg(long, global = true, value_name = "NAME")]
+    tenant: Option<TenantName>,
+}
+
+trait Run {
+    async fn run(self, api: &Api) -> anyhow::Result<Output>;
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Agent(command) => command.options.run(command.action).await,
+            Self::Key(command) => command.options.run(command.action).await,
+            Self::User(command) => command.options.run(command.action).await,
+            Self::Endpoint(command) => command.options.run(command.action).await,
+            Self::Settings(command) => command.options.run(command.action).await,
+            Self::SigningKey(command) => command.options.run(command.action).await,
+            Self::Tenant(command) => command.options.run(command.action).await,
+            Self::Task(command) => command.options.run(command.action).await,
+            Self::Audit(command) => command.options.run(command.action).await,
+            Self::Refusals(command) => command.options.run(command.action).await,
+        }
+    }
+}
+
+impl Options {
+    async fn run(self, action: impl Run) -> anyhow::Result<()> {
+        action.run(&Api::new(self.tenant)).await?.print(self.json)
+    }
+}

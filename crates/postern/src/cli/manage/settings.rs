@@ -1,0 +1,100 @@
+//! `postern settings` and `postern signing-key`.
+
+use clap::{Args, Subcommand, builder::BoolishValueParser};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{
+    Run,
+    api::{Api, given},
+    output::{Fields, Output},
+};
+
+const SETTINGS: Fields = &[
+    ("Public URL", "/public_url"),
+    ("A2A", "/a2a_enabled"),
+    ("Outbound calls", "/outbound_enabled"),
+    ("Signed identity", "/signed_identity_enabled"),
+    ("Organization", "/provider/organization"),
+    ("Organization URL", "/provider/url"),
+    ("Issuer", "/identity_provider/issuer"),
+    ("Audience", "/identity_provider/audience"),
+    ("Claim", "/identity_provider/claim"),
+];
+
+const SIGNING_KEYS: Fields = &[("Key id", "/kid"), ("Made", "/created_at"), ("Signs now", "/signing")];
+
+#[derive(Args)]
+pub struct Changes {
+    /// Serve exposed agents over A2A, and call remotes and webhooks
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new())]
+    a2a: Option<bool>,
+    /// Let agents call registered endpoints
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new())]
+    outbound: Option<bool>,
+    /// Sign and accept agent-to-agent calls
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new())]
+    signed_identity: Option<bool>,
+    /// The organization that cards name
+    #[arg(long, value_name = "NAME", requires = "organization_url")]
+    organization: Option<String>,
+    /// Its website
+    #[arg(long, value_name = "URL", requires = "organization")]
+    organization_url: Option<String>,
+    /// Name no organization on cards
+    #[arg(long, conflicts_with = "organization")]
+    no_organization: bool,
+    /// The OpenID Connect issuer whose tokens name your end users
+    #[arg(long, value_name = "URL", requires = "audience")]
+    issuer: Option<String>,
+    /// The audience that those tokens must have
+    #[arg(long, requires = "issuer")]
+    audience: Option<String>,
+    /// The claim that holds the user's email address [default: email]
+    #[arg(long, requires = "issuer")]
+    claim: Option<String>,
+    /// Accept no issuer's tokens
+    #[arg(long, conflicts_with = "issuer")]
+    no_issuer: bool,
+}
+
+impl Run for Changes {
+    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+        let mut changes = given(json!({
+            "a2a_enabled": self.a2a,
+            "outbound_enabled": self.outbound,
+            "signed_identity_enabled": self.signed_identity,
+        }));
+        if self.no_organization || self.organization.is_some() {
+            let provider = self.organization.map(|name| json!({"organization": name, "url": self.organization_url}));
+            changes["provider"] = Value::from(provider);
+        }
+        if self.no_issuer || self.issuer.is_some() {
+            let provider = self.issuer.map(|url| json!({"issuer": url, "audience": self.audience, "claim": self.claim}));
+            changes["identity_provider"] = Value::from(provider);
+        }
+        let settings = if changes == json!({}) {
+            api.get("/settings").await?
+        } else {
+            api.send(Method::PATCH, "/settings", &changes).await?
+        };
+        Ok(Output::record(SETTINGS, settings))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum SigningKeyAction {
+    /// List the published keys
+    List,
+    /// Publish a new key. It takes over once peers have had time to learn of it, so no call breaks
+    Rotate,
+}
+
+impl Run for SigningKeyAction {
+    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+        Ok(match self {
+            Self::List => Output::list(SIGNING_KEYS, api.all("/signing-keys").await?),
+            Self::Rotate => Output::record(SIGNING_KEYS, api.send(Method::POST, "/signing-keys", &json!({})).await?),
+        })
+    }
+}

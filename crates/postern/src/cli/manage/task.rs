@@ -1,0 +1,84 @@
+//! `postern task`.
+
+use clap::{Args, Subcommand};
+use postern_domain::{AgentName, EndpointName, TaskId};
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    Run,
+    api::Api,
+    history::Window,
+    output::{Fields, Output, items, record, table},
+};
+
+const COLUMNS: Fields = &[
+    ("id", "/id"),
+    ("started", "/created_at"),
+    ("caller", "/caller"),
+    ("agent", "/agent"),
+    ("endpoint", "/endpoint"),
+    ("state", "/state"),
+];
+
+const DETAILS: Fields = &[
+    ("Id", "/id"),
+    ("Caller", "/caller"),
+    ("Agent", "/agent"),
+    ("Endpoint", "/endpoint"),
+    ("Context", "/context_id"),
+    ("State", "/state"),
+    ("Possibly delivered", "/possibly_delivered"),
+    ("Started", "/created_at"),
+    ("Updated", "/updated_at"),
+];
+
+const TIMELINE: Fields = &[("time", "/time"), ("event", "/kind"), ("state", "/state"), ("text", "/text")];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List the tasks of the agents that you manage, newest first
+    List(Filter),
+    /// Show a task and its timeline
+    Show { id: TaskId },
+    /// Cancel a task, as its caller could
+    Cancel { id: TaskId },
+}
+
+#[derive(Args, Serialize)]
+pub struct Filter {
+    /// Only tasks sent to, or by, this agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<AgentName>,
+    /// Only calls to this endpoint
+    #[arg(long, value_name = "NAME")]
+    endpoint: Option<EndpointName>,
+    /// Only tasks from this caller: an email address, @alias or aauth: identity
+    #[arg(long)]
+    #[serde(rename = "actor")]
+    caller: Option<String>,
+    /// Only tasks sent to agents (inbound), or only calls to endpoints (outbound)
+    #[arg(long, value_parser = ["inbound", "outbound"])]
+    direction: Option<String>,
+    /// Only tasks in this state, such as working, input-required or failed
+    #[arg(long)]
+    state: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    window: Window,
+}
+
+impl Run for Action {
+    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+        Ok(match self {
+            Self::List(filter) => Output::list(COLUMNS, api.first(filter.window.limit, "/tasks", &filter).await?),
+            Self::Show { id } => with_timeline(api.get(&format!("/tasks/{id}")).await?),
+            Self::Cancel { id } => with_timeline(api.send(Method::POST, &format!("/tasks/{id}/cancel"), &json!({})).await?),
+        })
+    }
+}
+
+fn with_timeline(task: Value) -> Output {
+    Output::new(format!("{}\n\n{}", record(DETAILS, &task), table(TIMELINE, items(&task["timeline"]))), task)
+}
