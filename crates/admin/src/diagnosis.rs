@@ -50,7 +50,12 @@ pub struct TestResult {
 }
 
 impl Admin {
-    pub async fn test_agent(&self, member: &Member, name: &AgentName, request: TestRequest) -> Result<TestResult, Error> {
+    pub async fn test_agent(
+        &self,
+        member: &Member,
+        name: &AgentName,
+        request: TestRequest,
+    ) -> Result<TestResult, Error> {
         let agent = self.managed_agent(member, name).await?;
         if agent.remote.is_none() {
             return Err(Error::invalid("name", "only an agent of type `a2a` has a remote to test"));
@@ -58,12 +63,22 @@ impl Admin {
         self.test(member, &agent.target(), request).await
     }
 
-    pub async fn test_endpoint(&self, admin: &TenantAdmin, name: &EndpointName, request: TestRequest) -> Result<TestResult, Error> {
+    pub async fn test_endpoint(
+        &self,
+        admin: &TenantAdmin,
+        name: &EndpointName,
+        request: TestRequest,
+    ) -> Result<TestResult, Error> {
         let target = self.find_endpoint(admin, name).await?.target();
         self.test(admin, &target, request).await
     }
 
-    async fn test(&self, member: &Member, target: &Target, TestRequest { caller }: TestRequest) -> Result<TestResult, Error> {
+    async fn test(
+        &self,
+        member: &Member,
+        target: &Target,
+        TestRequest { caller }: TestRequest,
+    ) -> Result<TestResult, Error> {
         if let Some(caller) = &caller {
             self.managed_agent(member, caller).await?;
         }
@@ -85,7 +100,9 @@ impl Default for TestQuota {
 impl TestQuota {
     fn spend(&self, person: PersonId) -> Result<(), Error> {
         self.0.retain_recent();
-        self.0.check_key(&person).map_err(|until| Error::RateLimited { retry_after: until.wait_time_from(self.0.clock().now()) })
+        self.0
+            .check_key(&person)
+            .map_err(|until| Error::RateLimited { retry_after: until.wait_time_from(self.0.clock().now()) })
     }
 }
 

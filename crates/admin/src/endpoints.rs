@@ -84,7 +84,12 @@ impl Admin {
         self.endpoint_view(admin, &endpoint).await
     }
 
-    pub async fn put_endpoint(&self, admin: &TenantAdmin, name: &EndpointName, new: NewEndpoint) -> Result<EndpointView, Error> {
+    pub async fn put_endpoint(
+        &self,
+        admin: &TenantAdmin,
+        name: &EndpointName,
+        new: NewEndpoint,
+    ) -> Result<EndpointView, Error> {
         check_agents(new.agents.as_ref())?;
         let stored = self.directory.endpoint(admin.tenant.id, name).await?;
         let input = RemoteInput { url: Some(new.url), card_url: Some(new.card_url), auth: new.auth };
@@ -98,16 +103,23 @@ impl Admin {
         self.saved_endpoint(admin, &endpoint, Some(vetted)).await
     }
 
-    pub async fn update_endpoint(&self, admin: &TenantAdmin, name: &EndpointName, changes: EndpointChanges) -> Result<EndpointView, Error> {
+    pub async fn update_endpoint(
+        &self,
+        admin: &TenantAdmin,
+        name: &EndpointName,
+        changes: EndpointChanges,
+    ) -> Result<EndpointView, Error> {
         let stored = self.find_endpoint(admin, name).await?;
         let EndpointChanges { url, card_url, auth, agents } = changes;
         check_agents(agents.as_ref().and_then(Option::as_ref))?;
         let input = RemoteInput { url, card_url, auth };
-        let vetted = if input.is_empty() { None } else { Some(self.vet(&admin.tenant, input, Some(&stored.remote)).await?) };
+        let vetted =
+            if input.is_empty() { None } else { Some(self.vet(&admin.tenant, input, Some(&stored.remote)).await?) };
 
         let specify = |current: Option<&Endpoint>| {
             let current = current.ok_or(Error::NotFound("endpoint"))?;
-            let remote = vetted.as_ref().map_or_else(|| current.remote.clone(), |new| new.replacing(Some(&current.remote)));
+            let remote =
+                vetted.as_ref().map_or_else(|| current.remote.clone(), |new| new.replacing(Some(&current.remote)));
             Ok::<_, Error>(EndpointSpec { remote, agents: agents.unwrap_or_else(|| current.agents.clone()) })
         };
         let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
@@ -124,7 +136,12 @@ impl Admin {
         self.directory.endpoint(admin.tenant.id, name).await?.ok_or(Error::NotFound("endpoint"))
     }
 
-    async fn saved_endpoint(&self, admin: &TenantAdmin, endpoint: &Endpoint, vetted: Option<Vetted>) -> Result<EndpointView, Error> {
+    async fn saved_endpoint(
+        &self,
+        admin: &TenantAdmin,
+        endpoint: &Endpoint,
+        vetted: Option<Vetted>,
+    ) -> Result<EndpointView, Error> {
         let mut warnings = self.registered(admin.tenant.id, endpoint.id.into(), vetted);
         warnings.extend(self.vacant_names(admin.tenant.id, endpoint.agents.as_deref().unwrap_or_default()).await?);
         Ok(EndpointView { warnings, ..self.endpoint_view(admin, endpoint).await? })

@@ -70,7 +70,12 @@ pub struct RefusalView {
 }
 
 impl Admin {
-    pub async fn audit(&self, member: &Member, query: AuditQuery, page: &PageRequest) -> Result<Page<AuditView>, Error> {
+    pub async fn audit(
+        &self,
+        member: &Member,
+        query: AuditQuery,
+        page: &PageRequest,
+    ) -> Result<Page<AuditView>, Error> {
         let cursor = page.cursor()?;
         let AuditQuery { agent, actor, action, since, until } = query;
         let filter = AuditFilter { agent, owner: member.confined_to(), actor, action, since, until };
@@ -78,7 +83,12 @@ impl Admin {
         Ok(cursor.page(entries, |entry| entry.id).map(AuditView::from))
     }
 
-    pub async fn refusals(&self, member: &Member, query: RefusalQuery, page: &PageRequest) -> Result<Page<RefusalView>, Error> {
+    pub async fn refusals(
+        &self,
+        member: &Member,
+        query: RefusalQuery,
+        page: &PageRequest,
+    ) -> Result<Page<RefusalView>, Error> {
         // Refusals are kept by name, and the name may have been another agent's before.
         let visible_since = match &query.agent {
             _ if member.is_admin() => Timestamp::MIN_UTC,
@@ -95,7 +105,17 @@ impl Admin {
 
 impl From<AuditEntry> for AuditView {
     fn from(AuditEntry { id, at, actor, action, target, before, after, .. }: AuditEntry) -> Self {
-        Self { id, time: at, actor: actor.email, key_id: actor.key, address: actor.address, action, target, before, after }
+        Self {
+            id,
+            time: at,
+            actor: actor.email,
+            key_id: actor.key,
+            address: actor.address,
+            action,
+            target,
+            before,
+            after,
+        }
     }
 }
 

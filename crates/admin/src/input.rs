@@ -38,6 +38,7 @@ pub fn line(field: &'static str, text: &str) -> Result<(), Error> {
 pub fn web_url(field: &'static str, text: &str) -> Result<Url, Error> {
     const MAX_BYTES: usize = 2048;
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.filter(|_| text.len() <= MAX_BYTES && !text.contains(char::is_control))
-        .ok_or_else(|| Error::invalid(field, format!("use a whole URL, such as https://example.com, of at most {MAX_BYTES} bytes")))
+    url.filter(|_| text.len() <= MAX_BYTES && !text.contains(char::is_control)).ok_or_else(|| {
+        Error::invalid(field, format!("use a whole URL, such as https://example.com, of at most {MAX_BYTES} bytes"))
+    })
 }

@@ -93,7 +93,8 @@ impl Admin {
 
     pub async fn create_key(&self, member: &Member, new: NewKey) -> Result<CreatedKey, Error> {
         let holder = holder(new.user, new.agent)?;
-        let holder = holder.ok_or_else(|| Error::invalid("user", "name the `user` or the `agent` that is to hold the key"))?;
+        let holder =
+            holder.ok_or_else(|| Error::invalid("user", "name the `user` or the `agent` that is to hold the key"))?;
         self.require_keys_of(member, &holder).await?;
         let (scope, terms) = (new.scope.unwrap_or_default(), KeyTerms { label: new.label, expires_at: new.expires_at });
         let (details, key) = self.directory.create_key(member.tenant.id, &member.actor, holder, scope, terms).await?;

@@ -61,7 +61,14 @@ pub struct Admin {
 }
 
 impl Admin {
-    pub fn new(directory: Directory, ledger: Ledger, outbound: Outbound, egress: Egress, modules: Modules, clock: Clock) -> Self {
+    pub fn new(
+        directory: Directory,
+        ledger: Ledger,
+        outbound: Outbound,
+        egress: Egress,
+        modules: Modules,
+        clock: Clock,
+    ) -> Self {
         Self { directory, ledger, outbound, egress, modules, clock, tests: Arc::default() }
     }
 }

@@ -85,7 +85,11 @@ impl Admin {
         Ok(self.settings_view(&tenant))
     }
 
-    async fn identity_provider(&self, tenant: &Tenant, fields: IdentityProviderFields) -> Result<IdentityProvider, Error> {
+    async fn identity_provider(
+        &self,
+        tenant: &Tenant,
+        fields: IdentityProviderFields,
+    ) -> Result<IdentityProvider, Error> {
         let (issuer, audience) = (fields.issuer, fields.audience);
         let claim = fields.claim.unwrap_or_else(|| "email".into());
         line("identity_provider.audience", &audience)?;
@@ -111,7 +115,11 @@ impl Admin {
             identity_provider: settings.identity_provider.map(|IdentityProvider { issuer, audience, claim }| {
                 IdentityProviderFields { issuer, audience, claim: Some(claim) }
             }),
-            warnings: overruled.iter().map(ToString::to_string).chain(cannot_sign.map(|cause| cause.to_string())).collect(),
+            warnings: overruled
+                .iter()
+                .map(ToString::to_string)
+                .chain(cannot_sign.map(|cause| cause.to_string()))
+                .collect(),
         }
     }
 }

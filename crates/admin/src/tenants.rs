@@ -77,11 +77,17 @@ impl Admin {
 
     pub async fn create_tenant(&self, operator: &Operator, new: NewTenant) -> Result<CreatedTenant, Error> {
         let spec = TenantSpec { public_url: new.public_url, allow_networks: new.allow_networks.unwrap_or_default() };
-        let (tenant, admin_token) = self.directory.create_tenant(&operator.actor, new.name, spec, new.admin_email).await?;
+        let (tenant, admin_token) =
+            self.directory.create_tenant(&operator.actor, new.name, spec, new.admin_email).await?;
         Ok(CreatedTenant { tenant: view(tenant), admin_token })
     }
 
-    pub async fn update_tenant(&self, operator: &Operator, name: &TenantName, changes: TenantChanges) -> Result<TenantView, Error> {
+    pub async fn update_tenant(
+        &self,
+        operator: &Operator,
+        name: &TenantName,
+        changes: TenantChanges,
+    ) -> Result<TenantView, Error> {
         let tenant = self.find_tenant(name).await?;
         unchanged("name", changes.name.as_ref(), name)?;
         let alter = |spec: &mut TenantSpec| {
@@ -95,7 +101,11 @@ impl Admin {
         let tenant = self.find_tenant(name).await?.id;
         let (agents, endpoints) = (self.directory.agents(tenant).await?, self.directory.endpoints(tenant).await?);
         self.directory.delete_tenant(tenant, &operator.actor).await?;
-        let targets = agents.iter().map(|agent| agent.id.into()).chain(endpoints.iter().map(|endpoint| endpoint.id.into())).collect();
+        let targets = agents
+            .iter()
+            .map(|agent| agent.id.into())
+            .chain(endpoints.iter().map(|endpoint| endpoint.id.into()))
+            .collect();
         self.end_tasks(tenant, targets, "The tenant was deleted.").await
     }
 

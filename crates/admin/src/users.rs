@@ -65,7 +65,12 @@ impl Admin {
         Ok(view(self.directory.create_person(admin.tenant.id, &admin.actor, new.email, standing).await?))
     }
 
-    pub async fn update_user(&self, admin: &TenantAdmin, email: &Email, changes: UserChanges) -> Result<UserView, Error> {
+    pub async fn update_user(
+        &self,
+        admin: &TenantAdmin,
+        email: &Email,
+        changes: UserChanges,
+    ) -> Result<UserView, Error> {
         self.require_say_over(admin, email).await?;
         unchanged("email", changes.email.as_ref(), email)?;
         let alter = |standing: &mut Standing| {

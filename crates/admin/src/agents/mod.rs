@@ -46,7 +46,12 @@ impl Admin {
         self.saved_agent(member, &agent, vetted).await
     }
 
-    pub async fn update_agent(&self, member: &Member, name: &AgentName, changes: AgentChanges) -> Result<AgentView, Error> {
+    pub async fn update_agent(
+        &self,
+        member: &Member,
+        name: &AgentName,
+        changes: AgentChanges,
+    ) -> Result<AgentView, Error> {
         let stored = self.managed_agent(member, name).await?;
         require_role_for(member, changes.owner.as_ref(), changes.remote.as_ref())?;
         unchanged("name", changes.name.as_ref(), name)?;
@@ -70,7 +75,12 @@ impl Admin {
         self.saved_agent(member, &agent, vetted).await
     }
 
-    pub async fn edit_allow_list(&self, member: &Member, name: &AgentName, edit: AllowListEdit) -> Result<AgentView, Error> {
+    pub async fn edit_allow_list(
+        &self,
+        member: &Member,
+        name: &AgentName,
+        edit: AllowListEdit,
+    ) -> Result<AgentView, Error> {
         let stored = self.managed_agent(member, name).await?;
         let alter = |spec: &mut AgentSpec| edit.applied_to(&spec.allow_list).map(|list| spec.allow_list = list);
         let agent = self.alter_agent(member, &stored, alter).await?;
@@ -101,7 +111,9 @@ impl Admin {
         agent: &Agent,
         alter: impl FnOnce(&mut AgentSpec) -> Result<(), Error>,
     ) -> Result<Agent, Error> {
-        let checked = |spec: &mut AgentSpec| if member.manages(&spec.owner) { alter(spec) } else { Err(Error::NotFound("agent")) };
+        let checked = |spec: &mut AgentSpec| {
+            if member.manages(&spec.owner) { alter(spec) } else { Err(Error::NotFound("agent")) }
+        };
         self.directory.update_agent(member.tenant.id, &member.actor, agent.id, checked).await
     }
 

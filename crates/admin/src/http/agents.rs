@@ -1,19 +1,30 @@
 //! Routes for agents.
 
 use axum::{Json, extract::State, http::StatusCode};
-use postern_domain::{AgentName};
+use postern_domain::AgentName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, Created, Removed, Reply, created, extract::{Body, Everything, Listing, Named}};
+use super::{
+    Api, Created, Removed, Reply, created,
+    extract::{Body, Everything, Listing, Named},
+};
 use crate::{AgentChanges, AgentView, AllowListEdit, Member, NewAgent, Page, PageRequest, TestRequest, TestResult};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(agents, create_agent)).routes(routes!(agent, update_agent, delete_agent)).routes(routes!(edit_allow_list)).routes(routes!(test_agent))
+    OpenApiRouter::new()
+        .routes(routes!(agents, create_agent))
+        .routes(routes!(agent, update_agent, delete_agent))
+        .routes(routes!(edit_allow_list))
+        .routes(routes!(test_agent))
 }
 
 /// List the agents that you manage, by name.
 #[utoipa::path(get, path = "/agents", params(PageRequest), responses((status = OK, body = Page<AgentView>)))]
-async fn agents(member: Member, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<AgentView>> {
+async fn agents(
+    member: Member,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<AgentView>> {
     Ok(Json(api.admin.agents(&member, &page).await?))
 }
 
@@ -31,7 +42,12 @@ async fn agent(member: Member, State(api): State<Api>, Named(name): Named<AgentN
 
 /// Change an agent.
 #[utoipa::path(patch, path = "/agents/{name}", request_body = AgentChanges, responses((status = OK, body = AgentView)))]
-async fn update_agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>, Body(changes): Body<AgentChanges>) -> Reply<AgentView> {
+async fn update_agent(
+    member: Member,
+    State(api): State<Api>,
+    Named(name): Named<AgentName>,
+    Body(changes): Body<AgentChanges>,
+) -> Reply<AgentView> {
     Ok(Json(api.admin.update_agent(&member, &name, changes).await?))
 }
 
@@ -46,7 +62,12 @@ async fn delete_agent(member: Member, State(api): State<Api>, Named(name): Named
 #[utoipa::path(
     patch, path = "/agents/{name}/allow-list", request_body = AllowListEdit, responses((status = OK, body = AgentView))
 )]
-async fn edit_allow_list(member: Member, State(api): State<Api>, Named(name): Named<AgentName>, Body(edit): Body<AllowListEdit>) -> Reply<AgentView> {
+async fn edit_allow_list(
+    member: Member,
+    State(api): State<Api>,
+    Named(name): Named<AgentName>,
+    Body(edit): Body<AllowListEdit>,
+) -> Reply<AgentView> {
     Ok(Json(api.admin.edit_allow_list(&member, &name, edit).await?))
 }
 
@@ -54,6 +75,11 @@ async fn edit_allow_list(member: Member, State(api): State<Api>, Named(name): Na
 #[utoipa::path(
     post, path = "/agents/{name}/test", request_body = TestRequest, responses((status = OK, body = TestResult))
 )]
-async fn test_agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>, Body(request): Body<TestRequest>) -> Reply<TestResult> {
+async fn test_agent(
+    member: Member,
+    State(api): State<Api>,
+    Named(name): Named<AgentName>,
+    Body(request): Body<TestRequest>,
+) -> Reply<TestResult> {
     Ok(Json(api.admin.test_agent(&member, &name, request).await?))
 }

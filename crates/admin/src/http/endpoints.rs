@@ -1,19 +1,31 @@
 //! Routes for outbound endpoints.
 
 use axum::{Json, extract::State, http::StatusCode};
-use postern_domain::{EndpointName};
+use postern_domain::EndpointName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, Removed, Reply, extract::{Body, Everything, Listing, Named}};
-use crate::{EndpointChanges, EndpointView, Error, NewEndpoint, Page, PageRequest, TenantAdmin, TestRequest, TestResult};
+use super::{
+    Api, Removed, Reply,
+    extract::{Body, Everything, Listing, Named},
+};
+use crate::{
+    EndpointChanges, EndpointView, Error, NewEndpoint, Page, PageRequest, TenantAdmin, TestRequest, TestResult,
+};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(endpoints)).routes(routes!(endpoint, put_endpoint, update_endpoint, delete_endpoint)).routes(routes!(test_endpoint))
+    OpenApiRouter::new()
+        .routes(routes!(endpoints))
+        .routes(routes!(endpoint, put_endpoint, update_endpoint, delete_endpoint))
+        .routes(routes!(test_endpoint))
 }
 
 /// List the endpoints, by name.
 #[utoipa::path(get, path = "/endpoints", params(PageRequest), responses((status = OK, body = Page<EndpointView>)))]
-async fn endpoints(admin: TenantAdmin, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<EndpointView>> {
+async fn endpoints(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<EndpointView>> {
     Ok(Json(api.admin.endpoints(&admin, &page).await?))
 }
 
@@ -27,7 +39,12 @@ async fn endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named
 #[utoipa::path(
     patch, path = "/endpoints/{name}", request_body = EndpointChanges, responses((status = OK, body = EndpointView))
 )]
-async fn update_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<EndpointName>, Body(changes): Body<EndpointChanges>) -> Reply<EndpointView> {
+async fn update_endpoint(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(name): Named<EndpointName>,
+    Body(changes): Body<EndpointChanges>,
+) -> Reply<EndpointView> {
     Ok(Json(api.admin.update_endpoint(&admin, &name, changes).await?))
 }
 
@@ -42,7 +59,12 @@ async fn delete_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name)
 #[utoipa::path(
     put, path = "/endpoints/{name}", request_body = NewEndpoint, responses((status = OK, body = EndpointView))
 )]
-async fn put_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<String>, Body(new): Body<NewEndpoint>) -> Reply<EndpointView> {
+async fn put_endpoint(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(name): Named<String>,
+    Body(new): Body<NewEndpoint>,
+) -> Reply<EndpointView> {
     let name = name.parse().map_err(|cause| Error::invalid("name", cause))?;
     Ok(Json(api.admin.put_endpoint(&admin, &name, new).await?))
 }
@@ -51,6 +73,11 @@ async fn put_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): N
 #[utoipa::path(
     post, path = "/endpoints/{name}/test", request_body = TestRequest, responses((status = OK, body = TestResult))
 )]
-async fn test_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<EndpointName>, Body(request): Body<TestRequest>) -> Reply<TestResult> {
+async fn test_endpoint(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(name): Named<EndpointName>,
+    Body(request): Body<TestRequest>,
+) -> Reply<TestResult> {
     Ok(Json(api.admin.test_endpoint(&admin, &name, request).await?))
 }

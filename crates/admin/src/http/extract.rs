@@ -86,8 +86,11 @@ impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
-        let bytes = Bytes::from_request(request, api).await.map_err(|cause| Problem::unreadable_body(&cause, api.body_limit))?;
-        let fields = if bytes.is_empty() { Map::new() } else { serde_json::from_slice(&bytes).map_err(Problem::malformed)? };
+        let bytes = Bytes::from_request(request, api)
+            .await
+            .map_err(|cause| Problem::unreadable_body(&cause, api.body_limit))?;
+        let fields =
+            if bytes.is_empty() { Map::new() } else { serde_json::from_slice(&bytes).map_err(Problem::malformed)? };
         Ok(Self(read(fields)?))
     }
 }

@@ -45,7 +45,8 @@ fn describe(operation: &mut Operation, path: &str) {
 
     let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
     let in_path = names.map(|name| text_parameter(name, ParameterIn::Path, Required::True, "Which one."));
-    let tenant = text_parameter(TENANT_HEADER, ParameterIn::Header, Required::False, "The tenant that the operator acts in.");
+    let tenant =
+        text_parameter(TENANT_HEADER, ParameterIn::Header, Required::False, "The tenant that the operator acts in.");
     operation.parameters.get_or_insert_default().extend(in_path.chain([tenant]).map(Into::into));
 
     let problem = ResponseBuilder::new()
@@ -56,5 +57,11 @@ fn describe(operation: &mut Operation, path: &str) {
 
 fn text_parameter(name: &str, place: ParameterIn, required: Required, description: &str) -> Parameter {
     let schema = ObjectBuilder::new().schema_type(Type::String);
-    ParameterBuilder::new().name(name).parameter_in(place).required(required).description(Some(description)).schema(Some(schema)).build()
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(place)
+        .required(required)
+        .description(Some(description))
+        .schema(Some(schema))
+        .build()
 }

@@ -4,16 +4,30 @@ use axum::{Json, extract::State, http::StatusCode};
 use postern_domain::{Email, KeyId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, Created, Removed, Reply, created, extract::{Body, Everything, Listing, Named}};
-use crate::{CreatedKey, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin, UserChanges, UserView};
+use super::{
+    Api, Created, Removed, Reply, created,
+    extract::{Body, Everything, Listing, Named},
+};
+use crate::{
+    CreatedKey, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin, UserChanges,
+    UserView,
+};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(users, create_user)).routes(routes!(user, update_user, delete_user)).routes(routes!(keys, create_key)).routes(routes!(key, update_key, delete_key))
+    OpenApiRouter::new()
+        .routes(routes!(users, create_user))
+        .routes(routes!(user, update_user, delete_user))
+        .routes(routes!(keys, create_key))
+        .routes(routes!(key, update_key, delete_key))
 }
 
 /// List the tenant's people, by email address.
 #[utoipa::path(get, path = "/users", params(PageRequest), responses((status = OK, body = Page<UserView>)))]
-async fn users(admin: TenantAdmin, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<UserView>> {
+async fn users(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<UserView>> {
     Ok(Json(api.admin.users(&admin, &page).await?))
 }
 
@@ -31,7 +45,12 @@ async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Em
 
 /// Change a person's role, or disable them.
 #[utoipa::path(patch, path = "/users/{email}", request_body = UserChanges, responses((status = OK, body = UserView)))]
-async fn update_user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>, Body(changes): Body<UserChanges>) -> Reply<UserView> {
+async fn update_user(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(email): Named<Email>,
+    Body(changes): Body<UserChanges>,
+) -> Reply<UserView> {
     Ok(Json(api.admin.update_user(&admin, &email, changes).await?))
 }
 
@@ -44,7 +63,11 @@ async fn delete_user(admin: TenantAdmin, State(api): State<Api>, Named(email): N
 
 /// List the keys that you manage, oldest first.
 #[utoipa::path(get, path = "/keys", params(KeyQuery, PageRequest), responses((status = OK, body = Page<KeyView>)))]
-async fn keys(member: Member, State(api): State<Api>, Listing(filter, page): Listing<KeyQuery>) -> Reply<Page<KeyView>> {
+async fn keys(
+    member: Member,
+    State(api): State<Api>,
+    Listing(filter, page): Listing<KeyQuery>,
+) -> Reply<Page<KeyView>> {
     Ok(Json(api.admin.keys(&member, filter, &page).await?))
 }
 
@@ -62,7 +85,12 @@ async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) ->
 
 /// Change a key's label or expiry.
 #[utoipa::path(patch, path = "/keys/{id}", request_body = KeyChanges, responses((status = OK, body = KeyView)))]
-async fn update_key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>, Body(changes): Body<KeyChanges>) -> Reply<KeyView> {
+async fn update_key(
+    member: Member,
+    State(api): State<Api>,
+    Named(id): Named<KeyId>,
+    Body(changes): Body<KeyChanges>,
+) -> Reply<KeyView> {
     Ok(Json(api.admin.update_key(&member, id, changes).await?))
 }
 

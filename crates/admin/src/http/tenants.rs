@@ -1,25 +1,43 @@
 //! Routes for tenants, and for one tenant's settings and signing keys.
 
 use axum::{Json, extract::State, http::StatusCode};
-use postern_domain::{TenantName};
+use postern_domain::TenantName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, Created, Removed, Reply, created, extract::{Body, Everything, Listing, Named}};
-use crate::{CreatedTenant, Member, NewTenant, Operator, Page, PageRequest, SettingsChanges, SettingsView, SigningKeyView, TenantAdmin, TenantChanges, TenantView};
+use super::{
+    Api, Created, Removed, Reply, created,
+    extract::{Body, Everything, Listing, Named},
+};
+use crate::{
+    CreatedTenant, Member, NewTenant, Operator, Page, PageRequest, SettingsChanges, SettingsView, SigningKeyView,
+    TenantAdmin, TenantChanges, TenantView,
+};
 
 pub fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(tenants, create_tenant)).routes(routes!(tenant, update_tenant, delete_tenant)).routes(routes!(settings, update_settings)).routes(routes!(signing_keys, rotate_signing_key))
+    OpenApiRouter::new()
+        .routes(routes!(tenants, create_tenant))
+        .routes(routes!(tenant, update_tenant, delete_tenant))
+        .routes(routes!(settings, update_settings))
+        .routes(routes!(signing_keys, rotate_signing_key))
 }
 
 /// List the tenants, by name.
 #[utoipa::path(get, path = "/tenants", params(PageRequest), responses((status = OK, body = Page<TenantView>)))]
-async fn tenants(operator: Operator, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<TenantView>> {
+async fn tenants(
+    operator: Operator,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<TenantView>> {
     Ok(Json(api.admin.tenants(&operator, &page)?))
 }
 
 /// Create a tenant and its first admin, whose manage token is shown only in this reply.
 #[utoipa::path(post, path = "/tenants", request_body = NewTenant, responses((status = CREATED, body = CreatedTenant)))]
-async fn create_tenant(operator: Operator, State(api): State<Api>, Body(new): Body<NewTenant>) -> Created<CreatedTenant> {
+async fn create_tenant(
+    operator: Operator,
+    State(api): State<Api>,
+    Body(new): Body<NewTenant>,
+) -> Created<CreatedTenant> {
     created(api.admin.create_tenant(&operator, new).await?)
 }
 
@@ -33,7 +51,12 @@ async fn tenant(operator: Operator, State(api): State<Api>, Named(name): Named<T
 #[utoipa::path(
     patch, path = "/tenants/{name}", request_body = TenantChanges, responses((status = OK, body = TenantView))
 )]
-async fn update_tenant(operator: Operator, State(api): State<Api>, Named(name): Named<TenantName>, Body(changes): Body<TenantChanges>) -> Reply<TenantView> {
+async fn update_tenant(
+    operator: Operator,
+    State(api): State<Api>,
+    Named(name): Named<TenantName>,
+    Body(changes): Body<TenantChanges>,
+) -> Reply<TenantView> {
     Ok(Json(api.admin.update_tenant(&operator, &name, changes).await?))
 }
 
@@ -54,13 +77,21 @@ async fn settings(member: Member, State(api): State<Api>) -> Reply<SettingsView>
 #[utoipa::path(
     patch, path = "/settings", request_body = SettingsChanges, responses((status = OK, body = SettingsView))
 )]
-async fn update_settings(admin: TenantAdmin, State(api): State<Api>, Body(changes): Body<SettingsChanges>) -> Reply<SettingsView> {
+async fn update_settings(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Body(changes): Body<SettingsChanges>,
+) -> Reply<SettingsView> {
     Ok(Json(api.admin.update_settings(&admin, changes).await?))
 }
 
 /// List the tenant's published signing keys, oldest first.
 #[utoipa::path(get, path = "/signing-keys", params(PageRequest), responses((status = OK, body = Page<SigningKeyView>)))]
-async fn signing_keys(admin: TenantAdmin, State(api): State<Api>, Listing(_, page): Listing<Everything>) -> Reply<Page<SigningKeyView>> {
+async fn signing_keys(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<SigningKeyView>> {
     Ok(Json(api.admin.signing_keys(&admin, &page).await?))
 }
 

@@ -74,12 +74,19 @@ impl TryFrom<AuthInput> for RemoteAuth {
         Ok(match input {
             AuthInput::None {} => Self::None,
             AuthInput::Bearer { token } => Self::Bearer { token: secret("auth.token", token)? },
-            AuthInput::Header { name, value } => Self::Header { name: header(name)?, value: secret("auth.value", value)? },
+            AuthInput::Header { name, value } => {
+                Self::Header { name: header(name)?, value: secret("auth.value", value)? }
+            }
             AuthInput::Oauth2 { token_url, client_id, client_secret, scope } => {
                 line("auth.client_id", &client_id)?;
                 scope.iter().try_for_each(|scope| line("auth.scope", scope))?;
                 let token_url = web_url("auth.token_url", &token_url)?;
-                Self::OAuth2 { token_url, client_id, client_secret: secret("auth.client_secret", client_secret)?, scope }
+                Self::OAuth2 {
+                    token_url,
+                    client_id,
+                    client_secret: secret("auth.client_secret", client_secret)?,
+                    scope,
+                }
             }
             AuthInput::Aauth {} => Self::Aauth,
         })
@@ -90,7 +97,10 @@ impl TryFrom<AuthInput> for RemoteAuth {
 fn secret(field: &'static str, secret: SecretString) -> Result<SecretString, Error> {
     let text = secret.expose_secret();
     if text.trim().is_empty() || text.len() > MAX_SECRET_BYTES || text.contains(char::is_control) {
-        return Err(Error::invalid(field, format!("use 1 to {MAX_SECRET_BYTES} bytes, with no line break or control character")));
+        return Err(Error::invalid(
+            field,
+            format!("use 1 to {MAX_SECRET_BYTES} bytes, with no line break or control character"),
+        ));
     }
     Ok(secret)
 }
@@ -98,10 +108,14 @@ fn secret(field: &'static str, secret: SecretString) -> Result<SecretString, Err
 fn header(name: String) -> Result<String, Error> {
     let field = "auth.name";
     line(field, &name)?;
-    let parsed: HeaderName = name.parse().map_err(|_| Error::invalid(field, "use a header's name, such as X-Api-Key"))?;
+    let parsed: HeaderName =
+        name.parse().map_err(|_| Error::invalid(field, "use a header's name, such as X-Api-Key"))?;
     let lower = parsed.as_str();
     if RESERVED_HEADERS.contains(&lower) || RESERVED_HEADER_PREFIXES.iter().any(|prefix| lower.starts_with(prefix)) {
-        return Err(Error::invalid(field, format!("{name} belongs to HTTP, A2A or Postern itself; choose another header")));
+        return Err(Error::invalid(
+            field,
+            format!("{name} belongs to HTTP, A2A or Postern itself; choose another header"),
+        ));
     }
     Ok(name)
 }

@@ -57,7 +57,12 @@ pub(crate) struct Vetted {
 
 impl Admin {
     /// Goes to the network, so it comes before the transaction that stores the result.
-    pub(crate) async fn vet(&self, tenant: &Tenant, input: RemoteInput, stored: Option<&Remote>) -> Result<Vetted, Error> {
+    pub(crate) async fn vet(
+        &self,
+        tenant: &Tenant,
+        input: RemoteInput,
+        stored: Option<&Remote>,
+    ) -> Result<Vetted, Error> {
         let keeps_credential = input.auth.is_none();
         let mut remote = input.over(stored)?;
         let probe = self.outbound.probe(tenant, &remote).await;

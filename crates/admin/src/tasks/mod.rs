@@ -53,7 +53,12 @@ impl Admin {
     }
 
     /// Ends the open tasks of targets that have just been deleted, even if the admin does not wait for that.
-    pub(crate) async fn end_tasks(&self, tenant: TenantId, targets: Vec<TargetId>, reason: &'static str) -> Result<(), Error> {
+    pub(crate) async fn end_tasks(
+        &self,
+        tenant: TenantId,
+        targets: Vec<TargetId>,
+        reason: &'static str,
+    ) -> Result<(), Error> {
         let ledger = self.ledger.clone();
         let ending = tokio::spawn(async move {
             for target in targets {
@@ -121,5 +126,7 @@ fn direction(text: &str) -> Result<Direction, Error> {
 
 fn state(text: &str) -> Result<TaskState, Error> {
     let state = TaskState::ALL.into_iter().find(|state| state.as_str() == text);
-    state.ok_or_else(|| Error::invalid("state", format!("use one of {}", TaskState::ALL.map(TaskState::as_str).join(", "))))
+    state.ok_or_else(|| {
+        Error::invalid("state", format!("use one of {}", TaskState::ALL.map(TaskState::as_str).join(", ")))
+    })
 }

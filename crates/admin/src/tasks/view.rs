@@ -102,7 +102,8 @@ fn append(timeline: &mut Vec<TaskEvent>, time: Timestamp, event: Event) {
             timeline.push(TaskEvent { state: Some(state.as_str()), ..shown(EventKind::Status, parts) });
         }
         Event::Artifact { artifact, append, .. } => {
-            let chunk = TaskEvent { artifact_id: Some(artifact.artifact_id), ..shown(EventKind::Artifact, artifact.parts) };
+            let chunk =
+                TaskEvent { artifact_id: Some(artifact.artifact_id), ..shown(EventKind::Artifact, artifact.parts) };
             match timeline.last_mut().filter(|last| append && last.artifact_id == chunk.artifact_id) {
                 Some(last) => {
                     last.text += &chunk.text;

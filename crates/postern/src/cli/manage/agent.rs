@@ -136,7 +136,11 @@ impl Run for Action {
             Self::Expose { name } => shown(agent_text::exposure, change(name, json!({"exposed": true})).await?),
             Self::Hide { name } => shown(agent_text::exposure, change(name, json!({"exposed": false})).await?),
             Self::Allow { name, entries, remove, no_tenant } => {
-                let edit = if remove { json!({"remove": entries}) } else { json!({"add": entries, "keep_tenant": !no_tenant}) };
+                let edit = if remove {
+                    json!({"remove": entries})
+                } else {
+                    json!({"add": entries, "keep_tenant": !no_tenant})
+                };
                 shown(agent_text::callers, api.send(Method::PATCH, &(path(name) + "/allow-list"), &edit).await?)
             }
             Self::Test { name, caller } => {

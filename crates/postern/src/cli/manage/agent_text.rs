@@ -23,7 +23,8 @@ const DETAILS: Fields = &[
     ("Last error at", "/last_error_at"),
 ];
 
-const SKILLS: Fields = &[("skill", "/name"), ("description", "/description"), ("tags", "/tags"), ("examples", "/examples")];
+const SKILLS: Fields =
+    &[("skill", "/name"), ("description", "/description"), ("tags", "/tags"), ("examples", "/examples")];
 
 pub fn details(agent: &Value) -> String {
     format!("{}\n\n{}\n\n{}", record(DETAILS, agent), skills(agent), callers(agent))

@@ -52,7 +52,8 @@ impl Api {
         while items.len() < limit {
             let size = MAX_PAGE_SIZE.min(limit - items.len());
             let request = self.request(Method::GET, path)?.query(filter);
-            let page: Page = client::json(request.query(&[("page_size", size)]).query(&[("page_token", token)])).await?;
+            let page: Page =
+                client::json(request.query(&[("page_size", size)]).query(&[("page_token", token)])).await?;
             items.extend(page.items);
             token = page.next_page_token;
             if token.is_none() {

@@ -16,8 +16,13 @@ use super::{
 const AUDIT: Fields =
     &[("time", "/time"), ("actor", "/actor"), ("action", "/action"), ("target", "/target"), ("changed", "/changed")];
 
-const REFUSALS: Fields =
-    &[("time", "/time"), ("request id", "/request_id"), ("identity", "/identity"), ("agent", "/agent"), ("cause", "/cause")];
+const REFUSALS: Fields = &[
+    ("time", "/time"),
+    ("request id", "/request_id"),
+    ("identity", "/identity"),
+    ("agent", "/agent"),
+    ("cause", "/cause"),
+];
 
 /// Which part of a history to show.
 #[derive(Args, Serialize)]

@@ -77,7 +77,8 @@ impl Run for Action {
             Self::Create { holder: Holder { user, agent }, scope, details: Details { label, expires } } => {
                 let new = json!({"user": user, "agent": agent, "scope": scope, "label": label, "expires_at": expires});
                 let key = api.send(Method::POST, "/keys", &new).await?;
-                let text = format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
+                let text =
+                    format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
                 Output::new(text, key)
             }
             Self::List(holder) => Output::list(FIELDS, api.first(usize::MAX, "/keys", &holder).await?),

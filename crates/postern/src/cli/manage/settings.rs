@@ -70,7 +70,8 @@ impl Run for Changes {
             changes["provider"] = Value::from(provider);
         }
         if self.no_issuer || self.issuer.is_some() {
-            let provider = self.issuer.map(|url| json!({"issuer": url, "audience": self.audience, "claim": self.claim}));
+            let provider =
+                self.issuer.map(|url| json!({"issuer": url, "audience": self.audience, "claim": self.claim}));
             changes["identity_provider"] = Value::from(provider);
         }
         let settings = if changes == json!({}) {

@@ -74,7 +74,9 @@ impl Run for Action {
         Ok(match self {
             Self::List(filter) => Output::list(COLUMNS, api.first(filter.window.limit, "/tasks", &filter).await?),
             Self::Show { id } => with_timeline(api.get(&format!("/tasks/{id}")).await?),
-            Self::Cancel { id } => with_timeline(api.send(Method::POST, &format!("/tasks/{id}/cancel"), &json!({})).await?),
+            Self::Cancel { id } => {
+                with_timeline(api.send(Method::POST, &format!("/tasks/{id}/cancel"), &json!({})).await?)
+            }
         })
     }
 }

@@ -52,11 +52,13 @@ impl Run for Action {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
         Ok(match self {
             Self::Add { name, public_url, admin_email, networks } => {
-                let new =
-                    json!({"name": name, "public_url": public_url, "admin_email": admin_email, "allow_networks": networks});
+                let new = json!({"name": name, "public_url": public_url, "admin_email": admin_email, "allow_networks": networks});
                 let tenant = api.send(Method::POST, "/tenants", &new).await?;
                 let (details, token) = (record(FIELDS, &tenant), cell(&tenant["admin_token"]));
-                Output::new(format!("{details}\n\nThe manage token of {admin_email}, shown only this once:\n\n  {token}"), tenant)
+                Output::new(
+                    format!("{details}\n\nThe manage token of {admin_email}, shown only this once:\n\n  {token}"),
+                    tenant,
+                )
             }
             Self::List => Output::list(FIELDS, api.all("/tenants").await?),
             Self::Show { name } => Output::record(FIELDS, api.get(&path(&name)).await?),
