@@ -15,6 +15,7 @@ use figment::{
 use postern_domain::{Email, MasterKey, PublicUrl};
 use postern_egress::EgressConfig;
 use postern_modules::ModulesConfig;
+use postern_outbound::OutboundConfig;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -43,6 +44,8 @@ pub struct Config {
     pub admin_email: Email,
     pub modules: ModulesConfig,
     pub egress: EgressConfig,
+    pub remotes: OutboundConfig,
+    pub search: postern_catalog::Config,
     pub timeouts: Timeouts,
     pub limits: Limits,
     pub log: LogConfig,
@@ -60,6 +63,8 @@ impl Default for Config {
             admin_email: "admin@localhost".parse().expect("this is an email address"),
             modules: ModulesConfig::default(),
             egress: EgressConfig::default(),
+            remotes: OutboundConfig::default(),
+            search: postern_catalog::Config::default(),
             timeouts: Timeouts::default(),
             limits: Limits::default(),
             log: LogConfig::default(),
@@ -101,6 +106,19 @@ impl Default for Timeouts {
             deliver_seconds: 120,
             first_reply_seconds: 600,
             task_seconds: 7 * 24 * 3600,
+        }
+    }
+}
+
+impl From<Timeouts> for postern_tasks::Timeouts {
+    fn from(given: Timeouts) -> Self {
+        let seconds = |count: u32| Duration::from_secs(count.into());
+        Self {
+            send_wait: seconds(given.send_wait_seconds),
+            blocking_wait: seconds(given.blocking_wait_seconds),
+            deliver: seconds(given.deliver_seconds),
+            first_reply: seconds(given.first_reply_seconds),
+            task: seconds(given.task_seconds),
         }
     }
 }

@@ -62,7 +62,7 @@ impl Server {
             outcome = stop => outcome,
         };
         tracing::info!("stopping");
-        tokio::join!(connections.drain(CONNECTION_GRACE));
+        tokio::join!(connections.drain(CONNECTION_GRACE), self.services.ledger.shutdown(TASK_GRACE));
         self.services.close().await;
         outcome
     }

@@ -1,18 +1,24 @@
 //! The wiring: which service is made from which, and which doors open onto them.
 
+use std::sync::Arc;
+
 use axum::Router;
+use postern_catalog::{Catalog, Model};
 use postern_directory::Directory;
 use postern_domain::{Clock, PublicUrl};
 use postern_egress::Egress;
 use postern_inbound::{Gate, RateLimits};
 use postern_modules::Modules;
+use postern_outbound::Outbound;
 use postern_store::Store;
+use postern_tasks::Ledger;
 use tokio::task::JoinSet;
 
 use super::{http, storage};
 use crate::Config;
 
 pub struct Services {
+    pub ledger: Ledger,
     store: Store,
     directory: Directory,
     background: JoinSet<()>,
@@ -22,6 +28,7 @@ impl Services {
     /// Also returns the routes that serve them.
     pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Router)> {
         let egress = Egress::new(config.egress.clone())?;
+        let model = search_model(config).await?;
         let (store, directory) = storage::open(config, public_url, clock.clone()).await?;
         let modules = Modules::new(config.modules);
         let limits = config.limits;
@@ -30,15 +37,41 @@ impl Services {
             agent_sends_per_minute: limits.agent_sends_per_minute,
         };
         let gate = Gate::new(directory.clone(), modules.clone(), egress.clone(), clock.clone(), rates);
-        let doors = Router::new();
+        let outbound = Outbound::new(directory.clone(), modules.clone(), egress.clone(), clock.clone(), config.remotes);
+        let ledger = Ledger::start(
+            postern_tasks::Services {
+                store: store.clone(),
+                clock: clock.clone(),
+                remote: Arc::new(outbound.clone()),
+                directory: directory.clone(),
+                gate: gate.clone(),
+                egress,
+            },
+            postern_tasks::Config { timeouts: config.timeouts.into(), task_bytes: limits.task_bytes },
+        )
+        .await?;
+        let catalog = Catalog::new(directory.clone(), model);
+
+        let a2a = postern_a2a_api::Services {
+            gate: gate.clone(),
+            modules,
+            directory: directory.clone(),
+            ledger: ledger.clone(),
+            catalog: catalog.clone(),
+            clock,
+        };
+        let doors = Router::new().merge(postern_a2a_api::router(a2a, limits.request_bytes));
+
         let mut background = JoinSet::new();
         background.spawn({
             let directory = directory.clone();
             async move { directory.run().await }
         });
+        background.spawn(async move { catalog.embed_cards().await });
+        background.spawn(async move { outbound.refresh_cards().await });
 
         let app = http::app(doors, gate, store.clone());
-        Ok((Self { store, directory, background }, app))
+        Ok((Self { ledger, store, directory, background }, app))
     }
 
     pub async fn close(mut self) {
@@ -48,4 +81,13 @@ impl Services {
             tracing::warn!(%error, "the database did not close cleanly");
         }
     }
+}
+
+async fn search_model(config: &Config) -> anyhow::Result<Option<Model>> {
+    let (search, data_dir) = (config.search.clone(), config.data_dir.clone());
+    let model = tokio::task::spawn_blocking(move || Model::open(&search, &data_dir)).await??;
+    if model.is_none() {
+        tracing::info!("search is by keyword; `postern model fetch` and a restart add search by meaning");
+    }
+    Ok(model)
 }
