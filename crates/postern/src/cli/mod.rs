@@ -4,6 +4,7 @@ mod call;
 pub mod client;
 mod demo;
 mod manage;
+mod model;
 mod serve;
 mod share;
 pub mod terminal;
@@ -33,6 +34,9 @@ enum Command {
     Call(call::Args),
     #[command(flatten)]
     Manage(Box<manage::Command>),
+    /// Download the model that finds agents by meaning
+    #[command(subcommand)]
+    Model(model::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -45,6 +49,7 @@ impl Cli {
             Command::Share(args) => args.run().await,
             Command::Call(args) => args.run().await,
             Command::Manage(command) => command.run().await,
+            Command::Model(command) => command.run().await,
             Command::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "postern", &mut io::stdout());
                 Ok(())
