@@ -40,10 +40,12 @@ impl Command {
         let config = Config::load(config.as_deref())?;
         let folder = config.search.folder(&data_dir.unwrap_or(config.data_dir));
 
-        let client = reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
+        let client =
+            reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
         for file in FILES.iter().filter(|file| file.read(&folder).is_err()) {
             let path = DataDir(&folder).prepare(file.name)?;
-            let content = download(&client, &hub, file).await.with_context(|| format!("cannot download {}", file.name))?;
+            let content =
+                download(&client, &hub, file).await.with_context(|| format!("cannot download {}", file.name))?;
             save(&path, &content).with_context(|| format!("cannot write {}", path.display()))?;
         }
         println!("The search model is in {}. The server uses it from its next start.", folder.display());
@@ -54,8 +56,10 @@ impl Command {
 async fn download(client: &reqwest::Client, hub: &Url, file: &ModelFile) -> anyhow::Result<Vec<u8>> {
     let url = format!("{}/{REPOSITORY}/resolve/{REVISION}/{}", hub.as_str().trim_end_matches('/'), file.name);
     let mut response = client.get(url).send().await?.error_for_status()?;
-    let style = ProgressStyle::with_template("{msg:17} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")?;
-    let bar = ProgressBar::new(file.bytes).with_style(style).with_message(file.name).with_finish(ProgressFinish::Abandon);
+    let style =
+        ProgressStyle::with_template("{msg:17} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")?;
+    let bar =
+        ProgressBar::new(file.bytes).with_style(style).with_message(file.name).with_finish(ProgressFinish::Abandon);
 
     let mut content = Vec::new();
     while let Some(chunk) = response.chunk().await? {
