@@ -62,7 +62,7 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
         budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
     };
     let template: Option<Template> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| TemplateError::Broken(error.to_string()))?;
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| broken(text, &error))?;
     let template = template.unwrap_or_default();
 
     let mut skills: Vec<_> = template.skills.into_iter().flatten().map(|ListedSkill(skill)| skill).collect();
@@ -76,6 +76,15 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
         skills,
         ..Profile::default()
     })
+}
+
+fn broken(text: &str, error: &serde_saphyr::Error) -> TemplateError {
+    let mut cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    // Pasting from a web page leaves these, and nobody can see them.
+    if let Some(index) = text.lines().position(|line| line.contains(":\u{a0}") || line.starts_with('\u{a0}')) {
+        cause += &format!("; line {} has a no-break space where YAML needs a plain one", index + 1);
+    }
+    TemplateError::Broken(cause)
 }
 
 fn from_capabilities(names: Vec<String>, use_cases: &[String]) -> Result<Vec<Skill>, TemplateError> {
@@ -180,12 +189,13 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
         for (fault, line) in [
             ("name: a: b", "line 2"),
             ("name: [a]", "line 2"),
+            ("name:\u{a0}a\nversion: 1", "line 2 has a no-break space"),
             ("name: a\nname: b", "line 3"),
             ("skills:\n  - description: nameless", "line 3"),
             ("skills:\n  - name: a\n    tags: {a: b}", "line 4"),
         ] {
             let error = parse_template(&format!("token: never-quoted\n{fault}\n")).unwrap_err().to_string();
-            assert!(error.contains(line) && !error.contains("never-quoted"), "{error}");
+            assert!(error.contains(line) && !error.contains("never-quoted") && !error.contains("Options"), "{error}");
         }
     }
 

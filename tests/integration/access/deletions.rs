@@ -70,7 +70,8 @@ async fn of_two_admins_who_leave_together_one_stays() {
     let world = World::start().await;
     let first = world.admin.tenant().await;
     let second = first.person("admin", "manage").await;
-    let paths = [format!("admin@{}", first.host.as_ref().unwrap()), second.name.clone()].map(|email| format!("/users/{email}"));
+    let paths =
+        [format!("admin@{}", first.host.as_ref().unwrap()), second.name.clone()].map(|email| format!("/users/{email}"));
 
     let mut statuses = <[u16; 2]>::from(tokio::join!(try_delete(&first, &paths[0]), try_delete(&second, &paths[1])));
     statuses.sort_unstable();
@@ -80,11 +81,15 @@ async fn of_two_admins_who_leave_together_one_stays() {
 #[tokio::test]
 async fn an_operator_who_steps_down_is_succeeded() {
     let world = World::start().await;
-    let step_down = async || world.admin.http("PATCH", "/api/v1/users/admin@localhost", json!({"role": "member"})).await;
+    let step_down =
+        async || world.admin.http("PATCH", "/api/v1/users/admin@localhost", json!({"role": "member"})).await;
     assert_eq!(step_down().await.status, 409);
 
     let successor = world.admin.person("admin", "manage").await;
     assert_eq!(successor.get("/api/v1/tenants").await.status, 403);
     assert_eq!(step_down().await.status, 200);
-    assert_eq!((successor.get("/api/v1/tenants").await.status, world.admin.get("/api/v1/tenants").await.status), (200, 403));
+    assert_eq!(
+        (successor.get("/api/v1/tenants").await.status, world.admin.get("/api/v1/tenants").await.status),
+        (200, 403)
+    );
 }

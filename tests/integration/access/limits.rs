@@ -27,7 +27,10 @@ async fn an_agent_that_sends_too_much_can_still_read() {
     let (ping, pong) = (world.admin.mailbox().await, world.admin.mailbox().await);
 
     ping.tool("send_message", json!({"to": pong.name, "message": "one"})).await;
-    assert_eq!(ping.tool_error("send_message", json!({"to": pong.name, "message": "two"})).await["code"], "rate_limited");
+    assert_eq!(
+        ping.tool_error("send_message", json!({"to": pong.name, "message": "two"})).await["code"],
+        "rate_limited"
+    );
     pong.tool("send_message", json!({"to": ping.name, "message": "three"})).await;
     assert_eq!(ping.read_one().await["message"], "three");
 }

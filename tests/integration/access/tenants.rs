@@ -29,7 +29,10 @@ async fn on_a_host_that_is_no_tenants_a_key_picks_its_own_and_the_rest_get_the_d
     let (ada, anyone) = (at("balancer.test", &acme.member().await), at("balancer.test", &acme.anyone()));
 
     assert_eq!((ada.status(&acmes).await, ada.status(&defaults).await), (200, 404));
-    assert_eq!((anyone.get(&card_path(&acmes)).await.status, anyone.get(&card_path(&defaults)).await.status), (404, 200));
+    assert_eq!(
+        (anyone.get(&card_path(&acmes)).await.status, anyone.get(&card_path(&defaults)).await.status),
+        (404, 200)
+    );
     assert_eq!(at("balancer.test", &acme).get(&format!("/api/v1/agents/{acmes}")).await.status, 200);
 }
 
