@@ -83,7 +83,11 @@ impl Call<'_> {
                 Reply::Deleted.into()
             }
             Request::GetExtendedCard => {
-                return Err(Error::new(ErrorKind::UnsupportedOperation, "this agent has no extended card").into());
+                let kind = match self.version {
+                    Version::V1 => ErrorKind::UnsupportedOperation,
+                    Version::V03 => ErrorKind::ExtendedAgentCardNotConfigured,
+                };
+                return Err(Error::new(kind, "this agent has no extended card").into());
             }
         };
         Ok(Answer { outcome, replayed: false, extensions: Vec::new() })

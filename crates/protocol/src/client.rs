@@ -49,7 +49,7 @@ pub struct Encoded {
 }
 
 impl Call<'_> {
-    pub fn operation(&self) -> Operation {
+    fn operation(&self) -> Operation {
         match self {
             Self::Send(_) => Operation::Send,
             Self::Stream(_) => Operation::Stream,

@@ -3,13 +3,17 @@
 //! Each wire struct has every member that any spelling uses, all optional, so one pass reads it with no buffering.
 //! The snake-case aliases are ProtoJSON's: a parser must accept a field's original name.
 
+mod filled;
 mod part;
 mod push;
 pub(crate) mod scalars;
 
 use serde::{Deserialize, Deserializer, de};
 
-use self::scalars::{non_empty, timestamp};
+use self::{
+    filled::{Filled, HasParts},
+    scalars::{non_empty, timestamp},
+};
 use crate::{
     Artifact, ArtifactUpdate, Message, Metadata, Part, PushConfig, Role, StatusUpdate, StreamEvent, Task, TaskState,
     TaskStatus,
@@ -33,7 +37,7 @@ macro_rules! deserialize_through {
 deserialize_through! {
     StreamEvent: WireObject => WireObject::into_event;
     Task: WireObject => WireObject::into_task;
-    Message: WireObject => |wire: WireObject| Ok(wire.into_message());
+    Message: WireMessage => |wire: WireMessage| Ok(wire.into());
     StatusUpdate: WireObject => WireObject::into_status_update;
     ArtifactUpdate: WireObject => WireObject::into_artifact_update;
     TaskStatus: WireStatus => |wire: WireStatus| Ok(wire.into());
@@ -45,7 +49,7 @@ deserialize_through! {
 /// A task, a message or an event, flat as in 0.3 or under its name as in 1.0.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object")]
-pub(crate) struct WireObject {
+struct WireObject {
     task: Option<Box<Task>>,
     message: Option<Box<Message>>,
     #[serde(alias = "status_update")]
@@ -53,7 +57,7 @@ pub(crate) struct WireObject {
     #[serde(alias = "artifact_update")]
     artifact_update: Option<Box<ArtifactUpdate>>,
 
-    pub kind: Option<String>,
+    kind: Option<String>,
     id: Option<String>,
     #[serde(alias = "task_id")]
     task_id: Option<String>,
@@ -62,8 +66,8 @@ pub(crate) struct WireObject {
     metadata: Option<Metadata>,
 
     status: Option<TaskStatus>,
-    artifacts: Option<Vec<WireArtifact>>,
-    history: Option<Vec<Message>>,
+    artifacts: Option<Filled<WireArtifact>>,
+    history: Option<Filled<Message>>,
 
     artifact: Option<WireArtifact>,
     append: Option<bool>,
@@ -72,7 +76,7 @@ pub(crate) struct WireObject {
 
     #[serde(alias = "message_id")]
     message_id: Option<String>,
-    pub role: Option<Role>,
+    role: Option<Role>,
     parts: Option<Vec<Part>>,
     extensions: Option<Vec<String>>,
     #[serde(alias = "reference_task_ids")]
@@ -101,28 +105,20 @@ impl WireObject {
     }
 
     fn into_task(self) -> Result<Task, Problem> {
-        let artifacts = self.artifacts.unwrap_or_default().into_iter().enumerate();
+        let artifacts = self.artifacts.map_or_else(Vec::new, Filled::into_vec).into_iter().enumerate();
         Ok(Task {
             id: self.id.ok_or("a task needs `id`")?,
             context_id: self.context_id.unwrap_or_default(),
             status: self.status.ok_or("a task needs `status`")?,
             artifacts: artifacts.map(|(position, artifact)| artifact.into_artifact(position)).collect(),
-            history: self.history.unwrap_or_default(),
+            history: self.history.map_or_else(Vec::new, Filled::into_vec),
             metadata: self.metadata.unwrap_or_default(),
         })
     }
 
-    pub fn into_message(self) -> Message {
-        Message {
-            message_id: self.message_id.unwrap_or_default(),
-            role: self.role.unwrap_or(Role::Agent),
-            parts: self.parts.unwrap_or_default(),
-            context_id: non_empty(self.context_id),
-            task_id: non_empty(self.task_id),
-            metadata: self.metadata.unwrap_or_default(),
-            extensions: self.extensions.unwrap_or_default(),
-            reference_task_ids: self.reference_task_ids.unwrap_or_default(),
-        }
+    fn into_message(self) -> Message {
+        let Self { kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids, .. } = self;
+        WireMessage { kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids }.into()
     }
 
     fn into_status_update(self) -> Result<StatusUpdate, Problem> {
@@ -148,6 +144,39 @@ impl WireObject {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a message object")]
+pub(crate) struct WireMessage {
+    pub kind: Option<String>,
+    #[serde(alias = "message_id")]
+    message_id: Option<String>,
+    pub role: Option<Role>,
+    parts: Option<Vec<Part>>,
+    #[serde(alias = "context_id")]
+    context_id: Option<String>,
+    #[serde(alias = "task_id")]
+    task_id: Option<String>,
+    metadata: Option<Metadata>,
+    extensions: Option<Vec<String>>,
+    #[serde(alias = "reference_task_ids")]
+    reference_task_ids: Option<Vec<String>>,
+}
+
+impl From<WireMessage> for Message {
+    fn from(wire: WireMessage) -> Self {
+        Self {
+            message_id: wire.message_id.unwrap_or_default(),
+            role: wire.role.unwrap_or(Role::Agent),
+            parts: wire.parts.unwrap_or_default(),
+            context_id: non_empty(wire.context_id),
+            task_id: non_empty(wire.task_id),
+            metadata: wire.metadata.unwrap_or_default(),
+            extensions: wire.extensions.unwrap_or_default(),
+            reference_task_ids: wire.reference_task_ids.unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
 #[serde(expecting = "a status object")]
 struct WireStatus {
     state: Option<TaskState>,
@@ -159,7 +188,7 @@ impl From<WireStatus> for TaskStatus {
     fn from(wire: WireStatus) -> Self {
         Self {
             state: wire.state.unwrap_or(TaskState::Unknown),
-            message: wire.message.filter(|message| !message.parts.is_empty()),
+            message: wire.message.filter(Message::has_parts),
             timestamp: wire.timestamp.as_deref().and_then(timestamp),
         }
     }
@@ -191,5 +220,11 @@ impl WireArtifact {
             metadata: self.metadata.unwrap_or_default(),
             extensions: self.extensions.unwrap_or_default(),
         }
+    }
+}
+
+impl HasParts for WireArtifact {
+    fn has_parts(&self) -> bool {
+        self.parts.as_ref().is_some_and(|parts| !parts.is_empty())
     }
 }

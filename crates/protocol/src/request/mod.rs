@@ -25,12 +25,13 @@ pub enum Operation {
     GetExtendedCard,
 }
 
-/// Each operation's JSON-RPC method in 1.0 and in 0.3. The two sets do not overlap, so a name tells the generation.
+/// Each operation's JSON-RPC method in 1.0 and in 0.3. A name tells its generation.
 const METHODS: [(Operation, &str, &str); 11] = [
     (Operation::Send, "SendMessage", "message/send"),
     (Operation::Stream, "SendStreamingMessage", "message/stream"),
     (Operation::GetTask, "GetTask", "tasks/get"),
-    (Operation::ListTasks, "ListTasks", "tasks/list"),
+    // 0.3 has no such method.
+    (Operation::ListTasks, "ListTasks", "ListTasks"),
     (Operation::Cancel, "CancelTask", "tasks/cancel"),
     (Operation::Subscribe, "SubscribeToTask", "tasks/resubscribe"),
     (Operation::CreatePushConfig, "CreateTaskPushNotificationConfig", "tasks/pushNotificationConfig/set"),

@@ -3,9 +3,9 @@
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
-    Error, Malformed, Metadata, Operation, PushConfig, Request, SendRequest, TaskQuery, TaskState, Version,
+    Error, Malformed, Message, Metadata, Operation, PushConfig, Request, SendRequest, TaskQuery, TaskState, Version,
     decode::{
-        WireObject, WirePushConfig,
+        WireMessage, WirePushConfig,
         scalars::{Count, non_empty, timestamp},
     },
     json::{self, excerpt},
@@ -121,7 +121,7 @@ fn push_config_ids(version: Version, source: Source<'_>) -> Result<(String, Opti
 
 #[derive(Deserialize)]
 struct SendParams {
-    message: Option<WireObject>,
+    message: Option<WireMessage>,
     configuration: Option<Configuration>,
     metadata: Option<Metadata>,
 }
@@ -149,7 +149,7 @@ impl SendParams {
         if wire.role.is_none() {
             return Err(Error::invalid("message.role", "is required"));
         }
-        let message = wire.into_message();
+        let message = Message::from(wire);
         if message.parts.is_empty() {
             return Err(Error::invalid("message.parts", "needs at least one part"));
         }

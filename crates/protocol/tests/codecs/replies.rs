@@ -21,7 +21,7 @@ fn task(value: Value) -> Task {
 #[test]
 fn nulls_leftovers_and_a_time_without_zone_come_out_valid() {
     let loose = task(json!({
-        "id": "t", "contextId": "c", "kind": "task", "history": null, "metadata": null,
+        "id": "t", "contextId": "c", "kind": "task", "history": [{}, {"parts": []}], "metadata": null,
         "status": {"state": "completed", "message": null, "timestamp": "2026-03-26T18:55:37.000096"},
         "artifacts": [{"name": null, "append": false, "parts": [{"type": "text", "kind": "text", "text": "hi"}]}],
     }));

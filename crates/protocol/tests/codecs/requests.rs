@@ -117,6 +117,13 @@ fn loosely_written_parts_are_read() {
 }
 
 #[test]
+fn unknown_members_are_ignored_and_original_field_names_read() {
+    let message = json!({"message_id": "m", "role": 1, "parts": [{"text": "hi", "x": 1}], "id": 5, "status": "sent"});
+    let request = call("SendMessage", json!({"message": message, "extra": []}));
+    assert!(matches!(request, Ok(Request::Send(send)) if send.message.message_id == "m"));
+}
+
+#[test]
 fn nesting_is_limited_even_where_it_is_not_parsed() {
     // The envelope, its params, the message, its parts and the part.
     let room = MAX_DEPTH - 5;
