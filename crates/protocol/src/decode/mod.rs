@@ -117,8 +117,11 @@ impl WireObject {
     }
 
     fn into_message(self) -> Message {
-        let Self { kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids, .. } = self;
-        WireMessage { kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids }.into()
+        let Self {
+            kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids, ..
+        } = self;
+        WireMessage { kind, message_id, role, parts, context_id, task_id, metadata, extensions, reference_task_ids }
+            .into()
     }
 
     fn into_status_update(self) -> Result<StatusUpdate, Problem> {
