@@ -62,6 +62,11 @@ impl Fault {
         matches!(self.kind, FaultKind::Unavailable | FaultKind::Lost)
     }
 
+    /// The agent itself answered with an error, as opposed to something on the way to it.
+    pub(crate) fn is_from_the_agent(&self) -> bool {
+        self.status.is_some_and(|status| status.is_success())
+    }
+
     pub(crate) fn is_unknown_task(&self) -> bool {
         self.error == Some(ErrorKind::TaskNotFound)
     }

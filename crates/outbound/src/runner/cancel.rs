@@ -24,7 +24,8 @@ impl Job<'_> {
                 // The remote is working on it, and following the task will show how that ends.
                 Ok(_) => pending().await,
                 Err(fault) if fault.is_unknown_task() => return Err(self.lose_track(&fault).await),
-                Err(fault) if fault.may_pass() => {
+                // Many agents refuse by raising an error of their own.
+                Err(fault) if fault.may_pass() && !fault.is_from_the_agent() => {
                     tokio::time::sleep(RETRY_PAUSE.max(fault.retry_after.unwrap_or_default())).await;
                 }
                 Err(_) => self.run.cancel_refused().await?,

@@ -38,7 +38,7 @@ pub(super) struct Follower<'a> {
     /// may repeat a chunk that the subscription's opening snapshot already held.
     held_ending: Option<StreamEvent>,
     may_subscribe: bool,
-    in_contact: bool,
+    failing_since: Option<Instant>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl<'a> Follower<'a> {
         question: Option<AnsweredQuestion>,
     ) -> Self {
         let task_id = task_id.unwrap_or_default();
-        Self { job, link, task_id, question, feed: None, held_ending: None, may_subscribe: true, in_contact: true }
+        Self { job, link, task_id, question, feed: None, held_ending: None, may_subscribe: true, failing_since: None }
     }
 
     pub(super) async fn follow(mut self, reply: Option<Reply>) -> Result<(), Released> {
@@ -117,14 +117,14 @@ impl<'a> Follower<'a> {
         let outcome = self.link.get(&self.task_id).await;
         self.job.record(outcome.as_ref().map(drop));
         let outcome = match outcome {
-            Err(fault) if fault.may_pass() => {
+            Err(fault) if self.is_worth_waiting_out(&fault) => {
                 self.lose_contact(&fault).await?;
                 sleep(fault.retry_after.unwrap_or_default()).await;
                 return Ok(());
             }
             outcome => outcome.map(|task| self.interpret(StreamEvent::Task(task))),
         };
-        self.in_contact = true;
+        self.failing_since = None;
         let event = match (outcome, self.held_ending.take()) {
             (Ok(snapshot), Some(_)) if ends_turn(&snapshot) => snapshot,
             (_, Some(ending)) => ending,
@@ -234,13 +234,19 @@ impl<'a> Follower<'a> {
         ending
     }
 
+    /// An outage may end at any time, but an agent that keeps answering with an error means it.
+    fn is_worth_waiting_out(&self, fault: &Fault) -> bool {
+        let persists = self.failing_since.is_some_and(|since| since.elapsed() > self.job.run.timeouts().deliver);
+        fault.may_pass() && !(fault.is_from_the_agent() && persists)
+    }
+
     /// Noted once for each outage, since a note is a commit.
     async fn lose_contact(&mut self, fault: &Fault) -> Result<(), Released> {
-        if std::mem::replace(&mut self.in_contact, false) {
-            self.job.run.lose_contact(&fault.reason).await
-        } else {
-            Ok(())
+        if self.failing_since.is_none() {
+            self.failing_since = Some(Instant::now());
+            self.job.run.lose_contact(&fault.reason).await?;
         }
+        Ok(())
     }
 }
 
