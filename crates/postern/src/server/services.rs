@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
+use postern_admin::Admin;
 use postern_catalog::{Catalog, Model};
 use postern_directory::Directory;
 use postern_domain::{Clock, PublicUrl};
@@ -45,12 +46,14 @@ impl Services {
                 remote: Arc::new(outbound.clone()),
                 directory: directory.clone(),
                 gate: gate.clone(),
-                egress,
+                egress: egress.clone(),
             },
             postern_tasks::Config { timeouts: config.timeouts.into(), task_bytes: limits.task_bytes },
         )
         .await?;
         let catalog = Catalog::new(directory.clone(), model);
+        let admin =
+            Admin::new(directory.clone(), ledger.clone(), outbound.clone(), egress, modules.clone(), clock.clone());
 
         let a2a = postern_a2a_api::Services {
             gate: gate.clone(),
@@ -60,7 +63,9 @@ impl Services {
             catalog: catalog.clone(),
             clock,
         };
-        let doors = Router::new().merge(postern_a2a_api::router(a2a, limits.request_bytes));
+        let doors = Router::new()
+            .merge(postern_a2a_api::router(a2a, limits.request_bytes))
+            .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
 
         let mut background = JoinSet::new();
         background.spawn({
