@@ -10,7 +10,7 @@ import pytest
 from gateway import Gateway
 
 PEERS = Path(__file__).parent / "peers"
-LEGACY_PYTHON = os.environ["INTEROP_LEGACY_PYTHON"]
+LEGACY_PYTHON = os.environ["TEST_LEGACY_PYTHON"]
 
 AGENTS = {
     "agent-1.0": [sys.executable, PEERS / "agent.py", "JSONRPC"],

@@ -15,7 +15,7 @@ import httpx
 T = TypeVar("T")
 Json = dict[str, Any]
 
-BINARY = os.environ["INTEROP_POSTERN"]
+BINARY = os.environ["TEST_POSTERN"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("POSTERN_")}
 
 

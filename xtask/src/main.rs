@@ -2,6 +2,7 @@
 
 mod interop;
 mod postgres;
+mod python;
 mod shell;
 
 use clap::Parser;
@@ -37,6 +38,6 @@ fn main() -> anyhow::Result<()> {
                 .run()
         }
         Task::Interop { arguments } => interop::test(&arguments),
-        Task::LintPython => interop::lint(),
+        Task::LintPython => python::lint(),
     }
 }

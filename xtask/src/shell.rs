@@ -34,6 +34,12 @@ pub fn cargo(arguments: &[&str]) -> Command {
     cargo
 }
 
+/// Built as `cargo test` builds it: `cargo build` picks other features, and would compile the dependencies again.
+pub fn debug_binary() -> anyhow::Result<PathBuf> {
+    cargo(&["test", "--workspace", "--test", "integration", "--no-run"]).run()?;
+    Ok(target_dir().join("debug/postern"))
+}
+
 pub trait Run {
     /// Runs to the end, and fails unless the program succeeded.
     fn run(&mut self) -> anyhow::Result<()>;
