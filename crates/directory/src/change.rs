@@ -45,6 +45,7 @@ impl Directory {
                 Some(tenant) => register.update(tenant.clone()),
                 None => register.remove(id),
             }
+            directory.tell_replicas(id).await;
             Ok::<_, StoreError>(tenant)
         });
         Ok(committed.await.map_err(|_| StoreError::Closed)??)

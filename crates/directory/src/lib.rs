@@ -1,8 +1,8 @@
 //! Tenants, people, keys, agents, endpoints and the audit log.
 //!
 //! Every change is one audited transaction that raises its tenant's revision. Lookups are cached against that
-//! revision, so a warm one reads nothing, and a change holds at once on the replica that made it and within a second
-//! or so on the others. What is missing is never cached, so whatever is new works on every replica at once.
+//! revision, so a warm one reads nothing, and a change holds at once on the replica that made it and moments later
+//! on the others. What is missing is never cached, so whatever is new works on every replica at once.
 //!
 //! The directory keeps the rules that need a transaction. Which role may ask for which change is for `admin` to say.
 
@@ -18,6 +18,7 @@ mod keys;
 mod people;
 mod profile;
 mod register;
+mod replicas;
 mod signing;
 mod template;
 mod tenants;

@@ -2,11 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    },
-    time::Duration,
+    sync::Arc,
 };
 
 use parking_lot::RwLock;
@@ -14,16 +10,12 @@ use postern_domain::{Tenant, TenantId, TenantName};
 use postern_store::StoreError;
 use tokio::sync::watch;
 
-use crate::Directory;
-
-/// Well inside the 5 s within which a revocation must hold on every replica.
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
+use crate::{Directory, replicas::Freshness};
 
 pub(crate) struct Register {
     default: watch::Receiver<Arc<Tenant>>,
     tenants: RwLock<Tenants>,
-    /// Every change up to this revision has been applied.
-    caught_up_to: AtomicI64,
+    pub freshness: RwLock<Freshness>,
 }
 
 #[derive(Default)]
@@ -51,7 +43,7 @@ impl Register {
         let mut tenants = Tenants::default();
         tenants.by_host.insert(default.public_url.host().into(), default.id);
         let default = tenants.by_id.entry(default.id).or_insert(watch::Sender::new(Arc::new(default))).subscribe();
-        Self { default, tenants: RwLock::new(tenants), caught_up_to: AtomicI64::new(0) }
+        Self { default, tenants: RwLock::new(tenants), freshness: Freshness::new().into() }
     }
 
     /// News may arrive twice, and out of order.
@@ -72,6 +64,11 @@ impl Register {
         tenants.release_host(id);
         tenants.by_id.remove(&id);
         tenants.deleted.insert(id);
+    }
+
+    fn at_host(&self, host: &str) -> Option<Arc<Tenant>> {
+        let tenants = self.tenants.read();
+        tenants.get(*tenants.by_host.get(host)?)
     }
 }
 
@@ -104,13 +101,15 @@ impl Directory {
 
     /// `host` is in lower case, without port or closing dot.
     pub async fn tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
-        self.find_tenant(|| self.known_tenant_by_host(host)).await
+        self.find_tenant(|| self.inner.register.at_host(host)).await
     }
 
-    /// The same without ever reading, so it may miss a tenant that another replica has only just made.
-    pub fn known_tenant_by_host(&self, host: &str) -> Option<Arc<Tenant>> {
-        let tenants = self.inner.register.tenants.read();
-        tenants.get(*tenants.by_host.get(host)?)
+    /// The same, but an unknown host costs no read, so this may miss a tenant that another replica has only just made.
+    pub async fn known_tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
+        if self.is_out_of_touch() {
+            self.refresh().await?;
+        }
+        Ok(self.inner.register.at_host(host))
     }
 
     /// By name.
@@ -126,37 +125,10 @@ impl Directory {
         Changes(self.inner.register.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
     }
 
-    /// Learns of other replicas' changes now, for a reader who must not be a moment behind.
-    pub async fn refresh(&self) -> Result<(), StoreError> {
-        if self.inner.store.is_shared() { self.catch_up().await } else { Ok(()) }
-    }
-
     async fn find_tenant(&self, find: impl Fn() -> Option<Arc<Tenant>>) -> Result<Option<Arc<Tenant>>, StoreError> {
-        match find() {
+        match find().filter(|_| !self.is_out_of_touch()) {
             Some(tenant) => Ok(Some(tenant)),
             None => self.refresh().await.map(|()| find()),
         }
-    }
-
-    pub(crate) async fn follow_replicas(&self) {
-        while self.inner.store.is_shared() {
-            tokio::time::sleep(POLL_INTERVAL).await;
-            if let Err(error) = self.catch_up().await {
-                tracing::warn!(%error, "cannot look for other replicas' changes");
-            }
-        }
-    }
-
-    /// While nothing changes this reads one row, however many tenants there are.
-    pub(crate) async fn catch_up(&self) -> Result<(), StoreError> {
-        let (store, register) = (&self.inner.store, &self.inner.register);
-        let since = register.caught_up_to.load(Ordering::Acquire);
-        let latest = store.directory_revision().await?;
-        if latest > since {
-            store.tenants_deleted_since(since).await?.into_iter().for_each(|id| register.remove(id));
-            store.tenants_changed_since(since).await?.into_iter().for_each(|tenant| register.update(Arc::new(tenant)));
-            register.caught_up_to.fetch_max(latest, Ordering::AcqRel);
-        }
-        Ok(())
     }
 }

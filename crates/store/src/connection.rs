@@ -12,15 +12,19 @@ use sea_orm::{
     TransactionOptions, TransactionTrait,
 };
 use sea_orm_migration::MigratorTrait;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use uuid::Uuid;
 
-use crate::{OpenError, StoreError};
+use crate::{
+    OpenError, StoreError,
+    postgres::{self, in_time},
+};
 
 /// Longer than this, and a request is better off with a 503.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A grouped commit has a statement for each group size.
-const CACHED_STATEMENTS: usize = 256;
+pub(crate) const CACHED_STATEMENTS: usize = 256;
 /// Any number, as long as every replica uses the same one.
 const MIGRATION_LOCK: i64 = 0x0070_6f73_7465_726e;
 
@@ -35,6 +39,8 @@ pub(crate) struct Connections {
     pub reader: DatabaseConnection,
     /// A pool of its own, so that a burst of reads cannot hold up commits.
     pub writer: DatabaseConnection,
+    /// Tells this process's announcements from other replicas'.
+    pub announcer: Uuid,
     lock: Option<File>,
 }
 
@@ -42,13 +48,13 @@ impl Connections {
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
         let (lock, mut options, writers, readers) = match database {
             Database::Sqlite(path) => (Some(lock_beside(path)?), sqlite(path), 1, 4),
-            Database::Postgres(url) => (None, postgres(url), 4, 12),
+            Database::Postgres(url) => (None, postgres::options(url), 4, 12),
         };
         options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false).test_before_acquire(false);
 
         let writer = connect(&options, writers).await?;
         migrate(&writer).await.map_err(OpenError::Migrate)?;
-        Ok(Self { reader: connect(&options, readers).await?, writer, lock })
+        Ok(Self { reader: connect(&options, readers).await?, writer, announcer: Uuid::new_v4(), lock })
     }
 
     pub async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
@@ -56,7 +62,7 @@ impl Connections {
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
             ..Default::default()
         };
-        Ok(self.writer.begin_with_options(options).await?)
+        in_time(&self.writer, self.writer.begin_with_options(options)).await
     }
 
     pub async fn close(&self) -> Result<(), StoreError> {
@@ -87,16 +93,6 @@ fn sqlite(path: &Path) -> ConnectOptions {
             .statement_cache_capacity(CACHED_STATEMENTS)
             // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
             .pragma("temp_store", "memory")
-    });
-    options
-}
-
-fn postgres(url: &SecretString) -> ConnectOptions {
-    let mut options = ConnectOptions::new(url.expose_secret());
-    options.test_before_acquire_if_idle_for(Duration::from_secs(1)).map_sqlx_postgres_opts(|postgres| {
-        // A paused replica must not keep rows locked for longer than its lease.
-        let timeouts = [("statement_timeout", "30s"), ("idle_in_transaction_session_timeout", "10s")];
-        postgres.application_name("postern").statement_cache_capacity(CACHED_STATEMENTS).options(timeouts)
     });
     options
 }

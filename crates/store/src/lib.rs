@@ -5,6 +5,8 @@ mod connection;
 pub mod directory;
 mod error;
 pub mod ledger;
+mod news;
+mod postgres;
 mod sql;
 
 use std::sync::Arc;
@@ -16,6 +18,7 @@ use crate::{connection::Connections, ledger::Writer};
 pub use crate::{
     connection::Database,
     error::{OpenError, StoreError},
+    news::{News, Topic},
 };
 
 #[derive(Clone)]

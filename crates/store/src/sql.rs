@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value};
 
-use crate::StoreError;
+use crate::{StoreError, postgres::in_time};
 
 /// Text is always a literal of ours; everything else is bound.
 pub(crate) struct Sql<'a, C> {
@@ -59,11 +59,11 @@ impl<'a, C: ConnectionTrait> Sql<'a, C> {
 
     /// Returns how many rows it changed.
     pub async fn execute(self) -> Result<u64, StoreError> {
-        Ok(self.connection.execute_raw(self.into_statement()).await?.rows_affected())
+        Ok(in_time(self.connection, self.connection.execute_raw(self.into_statement())).await?.rows_affected())
     }
 
     pub async fn all<T>(self, read: impl Fn(&QueryResult) -> Result<T, StoreError>) -> Result<Vec<T>, StoreError> {
-        self.connection.query_all_raw(self.into_statement()).await?.iter().map(read).collect()
+        in_time(self.connection, self.connection.query_all_raw(self.into_statement())).await?.iter().map(read).collect()
     }
 
     pub async fn first<T>(self, read: impl Fn(&QueryResult) -> Result<T, StoreError>) -> Result<Option<T>, StoreError> {

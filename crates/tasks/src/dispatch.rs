@@ -15,9 +15,13 @@ use crate::{Failure, Run, Runner, echo::Echo, live::Live};
 const WIND_DOWN: Duration = Duration::from_secs(1);
 
 impl Live {
-    pub(crate) fn dispatch(self: &Arc<Self>, lease: u32) {
+    /// Does nothing unless the task is this process's, under a lease for which no runner has been started.
+    pub(crate) fn dispatch(self: &Arc<Self>) {
+        let (holder, lease) = self.read(|state| (state.progress.holder, state.progress.lease));
+        if holder != Some(self.ledger.0.replica) || self.dispatched.fetch_max(lease, Ordering::Relaxed) >= lease {
+            return;
+        }
         let live = self.clone();
-        live.runs.fetch_add(1, Ordering::Relaxed);
         self.ledger.0.runs.spawn(async move {
             let ledger = &live.ledger.0;
             let runner: &dyn Runner = match live.facts.target.kind {
@@ -26,7 +30,6 @@ impl Live {
                 TargetKind::Mailbox => unreachable!("a mailbox's tasks are leased to its readers, never to a process"),
             };
             ledger.stopped.run_until_cancelled(supervise(runner, &Run::new(live.clone(), lease))).await;
-            live.runs.fetch_sub(1, Ordering::Relaxed);
         });
     }
 }

@@ -1,10 +1,7 @@
 //! The ledger's handle: starting it, finding a task in it, and stopping it.
 
 use std::{
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -22,7 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Config, Runner, TaskError, TaskHandle, Timeouts, error::check_id, live::Live, mailbox::Bells, push,
-    replicas::Unannounced,
+    replicas::Replicas,
 };
 
 #[derive(Clone)]
@@ -47,9 +44,7 @@ pub(crate) struct Inner {
     pub live: DashMap<TaskId, Weak<Live>>,
     pub bells: Bells,
     pub webhooks_due: Notify,
-    pub unannounced: Unannounced,
-    /// A commit failed in a way that does not rule out its being stored.
-    pub commit_in_doubt: AtomicBool,
+    pub replicas: Replicas,
     /// No new work is taken on.
     pub draining: CancellationToken,
     /// Runs, waits and streams end.
@@ -67,8 +62,7 @@ impl Ledger {
             live: DashMap::new(),
             bells: Bells::default(),
             webhooks_due: Notify::new(),
-            unannounced: Unannounced::default(),
-            commit_in_doubt: AtomicBool::new(false),
+            replicas: Replicas::default(),
             draining: CancellationToken::new(),
             stopped: CancellationToken::new(),
             runs: TaskTracker::new(),
@@ -134,10 +128,6 @@ impl Ledger {
 
     pub(crate) fn clock(&self) -> &Clock {
         &self.0.services.clock
-    }
-
-    pub(crate) fn suspect_lost_commit(&self) {
-        self.0.commit_in_doubt.store(true, Ordering::Relaxed);
     }
 }
 

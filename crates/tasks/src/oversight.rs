@@ -54,7 +54,7 @@ impl Ledger {
     pub async fn cancel_all(&self, tenant: TenantId, target: TargetId, reason: &'static str) -> Result<(), TaskError> {
         let open = self.store().tenant(tenant).open_tasks(target).await?;
         let open = open.into_iter().map(|id| TaskRef { tenant, id }).collect();
-        self.change_each(open, move |draft, _| draft.end(TaskState::Canceled, Some(reason))).await
+        self.change_each(open, move |draft| draft.end(TaskState::Canceled, Some(reason))).await
     }
 }
 

@@ -1,9 +1,8 @@
 //! What no request sets off: deadlines, and the work of dead processes.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use postern_domain::ReplicaId;
 use postern_store::ledger::TaskRef;
 
 use crate::{Ledger, TaskError, live::Persistence, machine::Draft};
@@ -14,12 +13,15 @@ const TAKEOVER_CHECK: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const DUE_PER_READ: u32 = 500;
 /// Enough to fill grouped commits, without crowding out requests.
-pub(crate) const AT_ONCE: usize = 32;
+const AT_ONCE: usize = 32;
 
 impl Ledger {
     pub(crate) fn start_sweeping(&self) {
         self.repeat(DEADLINE_CHECK, async |ledger| ledger.expire_due().await);
         self.repeat(TAKEOVER_CHECK, async |ledger| ledger.take_over_orphans().await);
+        if self.store().is_shared() {
+            self.repeat(TAKEOVER_CHECK, async |ledger| ledger.run_lost_commits().await);
+        }
     }
 
     /// Runs `job` again and again until the ledger stops.
@@ -43,7 +45,7 @@ impl Ledger {
         loop {
             let due = self.store().due_tasks(self.clock().now(), DUE_PER_READ).await?;
             let is_last = due.len() < DUE_PER_READ as usize;
-            self.change_each(due, |draft, _| draft.expire()).await?;
+            self.change_each(due, |draft| draft.expire()).await?;
             if is_last {
                 return Ok(());
             }
@@ -52,54 +54,59 @@ impl Ledger {
 
     /// On SQLite no other process can be alive, so this finds all that the last one held.
     async fn take_over_orphans(&self) -> Result<(), TaskError> {
+        self.leases_can_be_trusted().await;
         if self.0.draining.is_cancelled() {
             return Ok(());
         }
-        for dead in self.store().dead_holders(self.0.replica, self.clock().now()).await? {
-            self.take_over_from(dead).await?;
+        let orphans = self.store().orphans(self.0.replica, self.clock().now()).await?;
+        if !orphans.is_empty() {
+            tracing::info!(tasks = orphans.len(), "taking over the tasks of a server that has stopped");
         }
-        if self.0.commit_in_doubt.swap(false, Ordering::Relaxed) {
-            self.find_lost_commits().await.inspect_err(|_| self.suspect_lost_commit())?;
-        }
-        Ok(())
+        let take_over = |(task, dead)| {
+            self.change_one(task, move |draft| {
+                if draft.progress().holder == Some(dead) {
+                    draft.take_over();
+                }
+            })
+        };
+        for_each(orphans, take_over).await
     }
 
-    /// A commit that was stored although it reported an error has been neither shown nor run.
-    async fn find_lost_commits(&self) -> Result<(), TaskError> {
-        self.catch_up().await?;
-        self.take_over_from(self.0.replica).await
-    }
-
-    async fn take_over_from(&self, holder: ReplicaId) -> Result<(), TaskError> {
-        let (held, is_own) = (self.store().tasks_held_by(holder).await?, holder == self.0.replica);
-        self.change_each(held, move |draft, is_running| {
-            if draft.progress().holder == Some(holder) && !(is_own && is_running) {
-                draft.take_over();
+    /// A commit whose answer was lost may be stored, even much later, and give this process a task that it never ran.
+    async fn run_lost_commits(&self) -> Result<(), TaskError> {
+        let run = |task: TaskRef| async move {
+            match self.registered(task.id) {
+                Some(live) => live.dispatch(),
+                None => self.load(task).await?.dispatch(),
             }
-        })
-        .await
+            Ok(())
+        };
+        for_each(self.store().tasks_held_by(self.0.replica).await?, run).await
     }
 
-    /// `change` is also told whether this process is running the task.
     pub(crate) async fn change_each(
         &self,
         tasks: Vec<TaskRef>,
-        change: impl Fn(&mut Draft, bool) + Clone + Send + Sync + 'static,
+        change: impl Fn(&mut Draft) + Copy + Send + Sync + 'static,
     ) -> Result<(), TaskError> {
-        let change_one = |task| {
-            let change = change.clone();
-            async move {
-                let live = self.load(task).await?;
-                let observed = live.clone();
-                let changed = live.change(Persistence::Once, move |draft| {
-                    change(draft, observed.runs.load(Ordering::Relaxed) > 0);
-                    Ok(())
-                });
-                changed.await
-            }
-        };
-        // One task that cannot be changed must not keep the others waiting.
-        let outcomes: Vec<_> = stream::iter(tasks).map(change_one).buffer_unordered(AT_ONCE).collect().await;
-        outcomes.into_iter().collect()
+        for_each(tasks, |task| self.change_one(task, change)).await
     }
+
+    async fn change_one(&self, task: TaskRef, change: impl Fn(&mut Draft) + Send + 'static) -> Result<(), TaskError> {
+        let live = self.load(task).await?;
+        let changed = live.change(Persistence::Once, move |draft| {
+            change(draft);
+            Ok(())
+        });
+        changed.await
+    }
+}
+
+/// Several at a time. One that fails does not keep the others waiting.
+pub(crate) async fn for_each<T, F>(items: Vec<T>, work: impl FnMut(T) -> F) -> Result<(), TaskError>
+where
+    F: Future<Output = Result<(), TaskError>>,
+{
+    let outcomes: Vec<_> = stream::iter(items).map(work).buffer_unordered(AT_ONCE).collect().await;
+    outcomes.into_iter().collect()
 }

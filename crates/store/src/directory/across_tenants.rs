@@ -8,7 +8,7 @@ use super::{
     entities::{api_key, deleted_tenant, installation, replay_id, tenant},
     tenants,
 };
-use crate::{Store, StoreError};
+use crate::{Store, StoreError, postgres::in_time};
 
 /// What a start leaves for the next one to compare. Empty before the first.
 pub struct Installation {
@@ -28,24 +28,20 @@ impl Store {
     }
 
     async fn installation(&self) -> Result<installation::Model, StoreError> {
-        installation_row(installation::Entity::find().all(self.reader()).await?)
+        installation_row(in_time(self.reader(), installation::Entity::find().all(self.reader())).await?)
     }
 
     /// In the order of their last changes.
     pub async fn tenants_changed_since(&self, revision: Revision) -> Result<Vec<Tenant>, StoreError> {
         let changed = tenant::Entity::find().filter(tenant::Column::Revision.gt(revision));
-        changed
-            .order_by_asc(tenant::Column::Revision)
-            .all(self.reader())
-            .await?
-            .into_iter()
-            .map(tenants::read)
-            .collect()
+        let changed = changed.order_by_asc(tenant::Column::Revision).all(self.reader());
+        in_time(self.reader(), changed).await?.into_iter().map(tenants::read).collect()
     }
 
     pub async fn tenants_deleted_since(&self, revision: Revision) -> Result<Vec<TenantId>, StoreError> {
         let deleted = deleted_tenant::Entity::find().filter(deleted_tenant::Column::Revision.gt(revision));
-        Ok(deleted.all(self.reader()).await?.into_iter().map(|row| row.tenant_id.into()).collect())
+        let deleted = in_time(self.reader(), deleted.all(self.reader())).await?;
+        Ok(deleted.into_iter().map(|row| row.tenant_id.into()).collect())
     }
 
     pub async fn find_key(&self, digest: &[u8]) -> Result<Option<(TenantId, KeyId)>, StoreError> {

@@ -1,7 +1,7 @@
 //! What calls leave behind in the directory: refusals, contact with remotes, the use of keys, and replay ids.
 //! None of it is an edit, so none of it changes a revision.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use postern_domain::{Contact, KeyId, RefusalFilter, RefusedCall, TargetId, Timestamp};
 use sea_orm::{
@@ -15,18 +15,18 @@ use super::{
     columns::{optional_time, time},
     entities::{api_key, contact, refusal, replay_id},
 };
-use crate::{StoreError, TenantStore};
+use crate::{StoreError, TenantStore, postgres::in_time};
 
 /// Per tenant. Strangers cause refusals, so they must not fill the disk.
 const REFUSALS_KEPT: u64 = 1_000;
 
-/// One tenant's, gathered for one commit.
+/// One tenant's, gathered for one commit. In order, so that replicas that write the same rows do not deadlock.
 #[derive(Debug, Default)]
 pub struct Activity {
     pub refusals: Vec<RefusedCall>,
     /// What is `None` here keeps its stored value.
-    pub contacts: HashMap<TargetId, Contact>,
-    pub key_uses: HashMap<KeyId, Timestamp>,
+    pub contacts: BTreeMap<TargetId, Contact>,
+    pub key_uses: BTreeMap<KeyId, Timestamp>,
 }
 
 impl TenantStore {
@@ -99,11 +99,9 @@ impl TenantStore {
         let row = replay_id::Model { tenant_id, digest: digest.into(), expires_at }.into_active_model();
         let keep_first = OnConflict::new().do_nothing().to_owned();
 
-        let transaction = self.begin().await?;
-        let inserted =
-            replay_id::Entity::insert(row).on_conflict(keep_first).exec_without_returning(&transaction).await?;
-        transaction.commit().await?;
-        Ok(inserted == 1)
+        let writer = &self.store.connections.writer;
+        let claim = replay_id::Entity::insert(row).on_conflict(keep_first).exec_without_returning(writer);
+        Ok(in_time(writer, claim).await? == 1)
     }
 }
 

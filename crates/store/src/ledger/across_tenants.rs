@@ -21,33 +21,35 @@ impl Store {
             .await
     }
 
-    /// Processes other than `asker` that hold tasks although their lease has ended.
-    pub async fn dead_holders(&self, asker: ReplicaId, now: Timestamp) -> Result<Vec<ReplicaId>, StoreError> {
-        Sql::new(self.reader(), "SELECT DISTINCT holder FROM task WHERE holder IS NOT NULL")
+    /// Tasks whose holder's lease has ended, each with that holder. `asker`'s own are left out.
+    pub async fn orphans(&self, asker: ReplicaId, now: Timestamp) -> Result<Vec<(TaskRef, ReplicaId)>, StoreError> {
+        Sql::new(self.reader(), "SELECT tenant_id, id, holder FROM task WHERE holder IS NOT NULL")
             .bind(" AND holder <> ", uuid(asker))
             .bind(" AND holder NOT IN (SELECT id FROM replica WHERE alive_until > ", now.timestamp_millis())
             .push(")")
-            .all(|row| id(row, "holder"))
+            .all(|row| Ok((TaskRef::read(row)?, id(row, "holder")?)))
             .await
     }
 
     pub async fn tasks_held_by(&self, holder: ReplicaId) -> Result<Vec<TaskRef>, StoreError> {
         let query = Sql::new(self.reader(), "SELECT tenant_id, id FROM task").bind(" WHERE holder = ", uuid(holder));
-        query.push(" ORDER BY id").all(TaskRef::read).await
+        query.all(TaskRef::read).await
     }
 
-    /// Sets when a process's lease ends, and forgets those that ended before `now`.
-    pub async fn lease_replica(&self, replica: ReplicaId, now: Timestamp, until: Timestamp) -> Result<(), StoreError> {
-        let transaction = self.begin().await?;
-        Sql::new(&transaction, "INSERT INTO replica (id, alive_until) VALUES")
+    /// One statement, so that a process that is paused here holds no lock.
+    pub async fn lease_replica(&self, replica: ReplicaId, until: Timestamp) -> Result<(), StoreError> {
+        Sql::new(&self.connections.writer, "INSERT INTO replica (id, alive_until) VALUES")
             .rows([[uuid(replica).into(), until.timestamp_millis().into()]])
             .push(" ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until")
             .execute()
-            .await?;
-        let forget =
-            Sql::new(&transaction, "DELETE FROM replica").bind(" WHERE alive_until <= ", now.timestamp_millis());
-        forget.execute().await?;
-        Ok(transaction.commit().await?)
+            .await
+            .map(drop)
+    }
+
+    /// A process without a lease counts as dead, so this changes nothing but the table's size.
+    pub async fn forget_dead_replicas(&self, now: Timestamp) -> Result<(), StoreError> {
+        let forget = Sql::new(&self.connections.writer, "DELETE FROM replica");
+        forget.bind(" WHERE alive_until <= ", now.timestamp_millis()).execute().await.map(drop)
     }
 
     pub async fn revisions(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, i64)>, StoreError> {

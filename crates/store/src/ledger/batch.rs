@@ -15,7 +15,10 @@ use crate::{StoreError, sql::Sql};
 pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Vec<Outcome>, StoreError> {
     let overflowing = overflowing(transaction, commits).await?;
     let admitted = commits.iter().filter(|commit| !overflowing.contains(&commit.facts.id));
-    let (new, changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
+    let (mut new, mut changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
+    // Replicas that want the same keys or rows take them in the same order, and so do not deadlock.
+    new.sort_by_key(|commit| (commit.keys.label, commit.keys.message));
+    changed.sort_by_key(|commit| commit.facts.id);
 
     let mut won: HashSet<TaskId> = insert(transaction, &new).await?.into_iter().collect();
     won.extend(update(transaction, &changed).await?);

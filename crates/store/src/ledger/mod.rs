@@ -4,14 +4,12 @@
 mod across_tenants;
 mod batch;
 mod listing;
-mod news;
 mod reads;
 mod rows;
 mod webhooks;
 mod writer;
 
 pub use listing::{Direction, ListPosition, Listing, TaskFilter};
-pub use news::News;
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
 pub use webhooks::{Cursor, NewWebhook, Webhook};
 pub(crate) use writer::Writer;

@@ -6,7 +6,7 @@ use std::{collections::HashSet, slice, sync::Arc};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch};
-use crate::{StoreError, TenantStore, connection::Connections};
+use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Larger groups save next to nothing, and each size is another prepared statement.
 const MAX_GROUP: usize = 64;
@@ -96,9 +96,9 @@ async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outc
         Err(error) => return everyone(error),
     };
     match batch::apply(&transaction, commits).await {
-        Ok(outcomes) => match transaction.commit().await {
+        Ok(outcomes) => match in_time(&connections.writer, transaction.commit()).await {
             Ok(()) => outcomes.into_iter().map(Ok).collect(),
-            Err(error) => everyone(error.into()),
+            Err(error) => everyone(error),
         },
         Err(error) if commits.len() == 1 => everyone(error),
         Err(error) => {
@@ -108,7 +108,7 @@ async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outc
             let mut outcomes = Vec::new();
             for commit in commits {
                 match outcomes.last() {
-                    Some(Err(error)) if connections.writer.ping().await.is_err() => {
+                    Some(Err(error)) if in_time(&connections.writer, connections.writer.ping()).await.is_err() => {
                         outcomes.resize(commits.len(), Err(StoreError::clone(error)));
                         break;
                     }

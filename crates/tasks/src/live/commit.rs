@@ -91,7 +91,8 @@ impl Live {
             Draft::new(&self.facts, &state.transcript, state.progress.clone(), now, timeouts, ledger.replica);
         let result = draft(&mut drafted)?;
         let change = drafted.finish();
-        if change.events.is_empty() && change.new_webhook.is_none() && change.progress == state.progress {
+        let adds_nothing = change.events.is_empty() && change.new_webhook.is_none() && !change.reschedules;
+        if adds_nothing && change.progress == state.progress {
             return Ok((result, None));
         }
 
@@ -155,7 +156,6 @@ impl Live {
     async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
         tracing::warn!(%error, task = %self.facts.id, "a task could not be stored");
         if persistence == Persistence::Once {
-            self.ledger.suspect_lost_commit();
             return Err(error.into());
         }
         let rested = self.ledger.0.stopped.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await;
@@ -166,13 +166,9 @@ impl Live {
     fn show(self: &Arc<Self>, pending: Pending) {
         let bytes = pending.entry_bytes();
         let Pending { commit, progress, entry } = pending;
-        let is_new_lease = self.read(|state| state.progress.lease) != progress.lease;
-        let run = (is_new_lease && progress.holder == Some(self.ledger.0.replica)).then_some(progress.lease);
         self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, bytes, entry)));
 
-        if let Some(lease) = run {
-            self.dispatch(lease);
-        }
+        self.dispatch();
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
             if stored.standing.queued_at.is_some() {
                 self.ledger.0.bells.ring(stored.facts.target.id);

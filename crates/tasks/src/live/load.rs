@@ -48,10 +48,6 @@ impl Ledger {
     pub(crate) fn registered(&self, id: TaskId) -> Option<Arc<Live>> {
         self.0.live.get(&id)?.upgrade()
     }
-
-    pub(crate) fn all_live(&self) -> Vec<Arc<Live>> {
-        self.0.live.iter().filter_map(|live| live.upgrade()).collect()
-    }
 }
 
 impl Live {

@@ -8,7 +8,7 @@ use std::{
     collections::VecDeque,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicU32, AtomicUsize, Ordering},
     },
 };
 
@@ -30,7 +30,8 @@ pub(crate) struct Live {
     /// Held across a commit or a read of the database, so that revisions are applied one at a time.
     turn: Mutex<()>,
     pub subscribers: AtomicUsize,
-    pub runs: AtomicUsize,
+    /// The latest lease for which this process has started a runner.
+    pub dispatched: AtomicU32,
 }
 
 pub(crate) struct State {
@@ -59,7 +60,7 @@ impl Live {
             state: watch::Sender::new(state),
             turn: Mutex::new(()),
             subscribers: AtomicUsize::new(0),
-            runs: AtomicUsize::new(0),
+            dispatched: AtomicU32::new(0),
         }
     }
 

@@ -42,6 +42,8 @@ pub(crate) struct Change {
     pub events: Vec<Event>,
     /// The events hold a caller's or an agent's content, which the size limit may refuse. Our own never is.
     pub is_content: bool,
+    /// Stored even if nothing differs, so that the task's next deadline is worked out again.
+    pub reschedules: bool,
     pub keys: RetryKeys,
     pub new_webhook: Option<NewWebhook>,
     pub answer: Option<Answer>,
@@ -60,6 +62,7 @@ impl<'a> Draft<'a> {
             progress,
             events: Vec::new(),
             is_content: false,
+            reschedules: false,
             keys: RetryKeys::default(),
             new_webhook: None,
             answer: None,
@@ -144,6 +147,9 @@ impl<'a> Draft<'a> {
             self.end(TaskState::Failed, Some(&reason));
         } else if has_passed(progress.lease_ends()) {
             self.offer_again();
+        } else {
+            // The timeouts may have been raised since the deadline was stored.
+            self.change.reschedules = !self.state().is_terminal();
         }
     }
 

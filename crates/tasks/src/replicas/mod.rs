@@ -1,0 +1,27 @@
+//! Sharing a database with other replicas: `lease` says which of them are alive, and `news` what they have changed.
+
+mod lease;
+mod news;
+
+use postern_store::StoreError;
+use tokio::sync::Mutex;
+
+use self::news::Backlog;
+use crate::Ledger;
+
+#[derive(Default)]
+pub(crate) struct Replicas {
+    /// Held while this process cannot tell a dead replica from one that could not reach the database either.
+    in_doubt: Mutex<()>,
+    unannounced: Backlog,
+    /// What others have announced, and this process has not looked at yet.
+    heard: Backlog,
+}
+
+impl Ledger {
+    pub(crate) async fn join_replicas(&self) -> Result<(), StoreError> {
+        self.take_lease().await?;
+        self.exchange_news();
+        Ok(())
+    }
+}

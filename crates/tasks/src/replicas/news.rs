@@ -1,0 +1,83 @@
+//! Keeping up with other replicas: their news at once, and by polling whatever news was lost.
+
+use std::{collections::HashSet, mem, time::Duration};
+
+use parking_lot::Mutex;
+use postern_domain::TaskId;
+use postern_store::Topic;
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use crate::{Ledger, TaskError, sweeper::for_each};
+
+const POLL: Duration = Duration::from_secs(1);
+/// A busy replica announces what changed in this time together.
+const ANNOUNCE_PAUSE: Duration = Duration::from_millis(10);
+const LISTEN_AGAIN: Duration = Duration::from_millis(50);
+
+/// The ids of tasks and mailboxes. One that changes again before its turn still comes up once.
+#[derive(Default)]
+pub(super) struct Backlog {
+    ids: Mutex<HashSet<Uuid>>,
+    added: Notify,
+}
+
+impl Backlog {
+    fn add(&self, ids: impl IntoIterator<Item = Uuid>) {
+        self.ids.lock().extend(ids);
+        self.added.notify_one();
+    }
+
+    async fn take(&self) -> Vec<Uuid> {
+        self.added.notified().await;
+        mem::take(&mut *self.ids.lock()).into_iter().collect()
+    }
+}
+
+impl Ledger {
+    pub(super) fn exchange_news(&self) {
+        self.repeat(ANNOUNCE_PAUSE, async |ledger| ledger.announce().await);
+        self.repeat(LISTEN_AGAIN, async |ledger| ledger.listen().await);
+        self.repeat(Duration::ZERO, async |ledger| ledger.act_on_news().await);
+        self.repeat(POLL, async |ledger| ledger.catch_up().await);
+    }
+
+    pub(crate) fn tell_replicas(&self, changed: impl Into<Uuid>) {
+        if self.store().is_shared() {
+            self.0.replicas.unannounced.add([changed.into()]);
+        }
+    }
+
+    async fn announce(&self) -> Result<(), TaskError> {
+        Ok(self.store().announce(Topic::Tasks, &self.0.replicas.unannounced.take().await).await?)
+    }
+
+    async fn listen(&self) -> Result<(), TaskError> {
+        let mut news = self.store().news(Topic::Tasks).await?;
+        while let Some(changed) = news.next().await? {
+            changed.iter().for_each(|id| self.0.bells.ring((*id).into()));
+            self.0.replicas.heard.add(changed.into_iter().filter(|id| self.registered((*id).into()).is_some()));
+        }
+        Ok(())
+    }
+
+    async fn act_on_news(&self) -> Result<(), TaskError> {
+        let heard = self.0.replicas.heard.take().await;
+        let watched: Vec<_> = heard.into_iter().filter_map(|id| self.registered(id.into())).collect();
+        for_each(watched, |live| async move { live.refresh().await }).await
+    }
+
+    /// Finds what this process's waiters have missed, its own commits that seemed to fail included.
+    async fn catch_up(&self) -> Result<(), TaskError> {
+        for mailbox in self.store().mailboxes_with_mail(&self.0.bells.awaited()).await? {
+            self.0.bells.ring(mailbox);
+        }
+        let watched: Vec<_> = self.0.live.iter().map(|live| *live.key()).collect();
+        let is_behind = |(id, stored): &(TaskId, i64)| {
+            self.registered(*id).is_some_and(|live| live.read(|state| state.revision) < *stored)
+        };
+        let behind = self.store().revisions(&watched).await?.into_iter().filter(is_behind);
+        self.0.replicas.heard.add(behind.map(|(id, _)| id.into()).collect::<Vec<_>>());
+        Ok(())
+    }
+}
