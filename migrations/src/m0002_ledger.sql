@@ -68,3 +68,7 @@ CREATE TABLE replica (
     id          uuid PRIMARY KEY,
     alive_until bigint NOT NULL
 );
+
+-- One row, rewritten to find out whether the database takes writes.
+CREATE TABLE health_probe (padding bytea);
+INSERT INTO health_probe (padding) VALUES (NULL);

@@ -69,12 +69,16 @@ impl From<Refusal> for Failure {
 
 impl From<TaskError> for Failure {
     fn from(error: TaskError) -> Self {
-        match error {
-            // This status and header tell a client that trying again, at another replica or later, is safe.
-            TaskError::ShuttingDown => {
-                Self::Door(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error).with(header::RETRY_AFTER, "1"))
+        // The header tells a client that nothing was done, so that trying again, here or at another replica, is safe.
+        let not_now = |status| Self::Door(Problem::new(status, &error).with(header::RETRY_AFTER, "1"));
+        match &error {
+            TaskError::Overloaded(_) => not_now(StatusCode::TOO_MANY_REQUESTS),
+            TaskError::ShuttingDown | TaskError::Unavailable => not_now(StatusCode::SERVICE_UNAVAILABLE),
+            TaskError::Store(cause) => {
+                tracing::error!(error = %cause, "cannot serve an A2A request");
+                Self::Door(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error))
             }
-            error => Self::Protocol(protocol_error(error)),
+            _ => Self::Protocol(protocol_error(error)),
         }
     }
 }
@@ -90,7 +94,9 @@ pub fn protocol_error(error: TaskError) -> Error {
         | TaskError::LabelInUse(_)
         | TaskError::LeaseLost
         | TaskError::AwaitingCaller => ErrorKind::UnsupportedOperation,
-        TaskError::MailboxFull(_) | TaskError::ShuttingDown => ErrorKind::Internal,
+        TaskError::MailboxFull(_) | TaskError::ShuttingDown | TaskError::Overloaded(_) | TaskError::Unavailable => {
+            ErrorKind::Internal
+        }
         TaskError::Store(cause) => {
             tracing::error!(error = %cause, "cannot serve an A2A request");
             ErrorKind::Internal

@@ -7,9 +7,10 @@ use http::request::Parts;
 use postern_directory::{Credential, is_issued_token};
 use postern_domain::{Actor, Agent, AgentName, Caller, KeyId, Person, Principal, Scope, Tenant, Timestamp};
 use postern_modules::Off;
+use postern_telemetry::TraceParent;
 
 use crate::{
-    Door, Gate, Refusal, RequestId,
+    Door, Gate, Holder, Refusal, RequestId,
     federated::{Rejection, Vouched},
     refusal::Denial,
     request::bearer,
@@ -25,6 +26,7 @@ pub struct Authenticated {
     pub(crate) proof: Proof,
     pub(crate) expires_at: Option<Timestamp>,
     pub(crate) request_id: RequestId,
+    pub(crate) trace: Option<TraceParent>,
 }
 
 /// What must go on holding for as long as the request is open.
@@ -55,6 +57,11 @@ impl Authenticated {
         &self.tenant
     }
 
+    /// The request's place in a trace, if it has one.
+    pub fn trace(&self) -> Option<&TraceParent> {
+        self.trace.as_ref()
+    }
+
     pub fn holds_agent_key(&self) -> bool {
         matches!((self.proof, &self.caller.principal), (Proof::OwnKey(_), Principal::Agent { .. }))
     }
@@ -83,6 +90,7 @@ impl Gate {
                 proof: Proof::Keyless,
                 expires_at: Some(expires_at),
                 request_id,
+                trace: request.extensions.get().cloned(),
             }),
             Some(Err(Rejection { claimed, refusal })) => {
                 let cause = refusal.to_string();
@@ -113,7 +121,8 @@ impl Gate {
         let request_id = RequestId::of(request);
         let (identity, cause) = match self.presented_key(request).await?.filter(|key| key.caller.tenant == tenant.id) {
             Some(credential) if credential.key.scope == Scope::Call => {
-                return Ok(self.holder_of(&credential, tenant, request_id));
+                let trace = request.extensions.get().cloned();
+                return Ok(Authenticated { trace, ..self.holder_of(&credential, tenant, request_id) });
             }
             Some(credential) => (Some(credential.caller.to_string()), "a manage token was sent in place of a call key"),
             None if bearer(request).is_some() => (None, "the key is unknown, revoked, expired or another tenant's"),
@@ -148,6 +157,15 @@ impl Gate {
         acting.map_err(|denial| self.record(who, agent.map(AgentName::as_str), denial))
     }
 
+    /// Whose share of the server the request uses. Only a key tells that before the body has been read.
+    pub async fn holder(&self, request: &Parts) -> Holder {
+        match self.presented_key(request).await {
+            Ok(Some(credential)) if credential.key.scope == Scope::Call => Holder::Callers(credential.caller.tenant),
+            Ok(Some(credential)) => Holder::Managers(credential.caller.tenant),
+            _ => Holder::Strangers,
+        }
+    }
+
     /// What cannot be a key of ours costs no lookup.
     pub(crate) async fn presented_key(&self, request: &Parts) -> Result<Option<Arc<Credential>>, Refusal> {
         match bearer(request).filter(|token| is_issued_token(token)) {
@@ -169,6 +187,7 @@ impl Gate {
             proof: Proof::OwnKey(credential.key.id),
             expires_at: credential.key.expires_at,
             request_id,
+            trace: None,
         }
     }
 

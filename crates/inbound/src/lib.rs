@@ -3,6 +3,7 @@
 
 mod admit;
 mod authenticate;
+mod budget;
 mod federated;
 mod rate;
 mod refusal;
@@ -20,6 +21,7 @@ use postern_modules::Modules;
 pub use crate::{
     admit::Permit,
     authenticate::{Authenticated, Manager},
+    budget::{Budget, Claim, Holder, Overloaded},
     federated::TokenFault,
     rate::RateLimits,
     refusal::Refusal,

@@ -1,6 +1,6 @@
 //! Asking again later: for a stream or a long wait whenever its tenant changes, and before a push.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use postern_domain::{Caller, CallerId, Principal, Target, Tenant, TenantId};
 use uuid::Uuid;
@@ -11,6 +11,8 @@ use crate::{
     authenticate::{Proof, owner_acting_as},
     refusal::Denial,
 };
+
+const RECHECK_PAUSE: Duration = Duration::from_secs(1);
 
 impl Gate {
     /// Resolves when the permit, or the credential behind it, stops holding.
@@ -42,6 +44,7 @@ impl Gate {
             proof: Proof::Keyless,
             expires_at: None,
             request_id: RequestId::default(),
+            trace: None,
         };
         self.permit_for(&who, target, door, Purpose::FollowUp).await.map(drop).map_err(|denial| denial.refusal)
     }
@@ -51,6 +54,11 @@ impl Gate {
         loop {
             let renewed = match self.recheck(who, permit).await {
                 Ok(renewed) => renewed,
+                // A 503 would tell a waiting sender that its message was not taken. Nothing new is stored meanwhile.
+                Err(Denial { refusal: Refusal::Store(_), .. }) => {
+                    tokio::time::sleep(RECHECK_PAUSE).await;
+                    continue;
+                }
                 Err(denial) => return denial,
             };
             match renewed.expires_at {

@@ -15,6 +15,7 @@ use secrecy::SecretString;
 use crate::{
     fault::{Fault, FaultKind},
     link::Link,
+    observe::Observation,
 };
 
 /// For calls that start no work.
@@ -110,7 +111,14 @@ impl Link {
         {
             headers.insert(version.extensions_header(), list);
         }
-        let request = Request { method, url, headers, body: body.into(), timeout: exchange.timeout };
+        let observation = Observation::begin(exchange.call, &url, &mut headers);
+        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout: exchange.timeout }).await;
+        observation.end(reply.as_ref().err());
+        reply
+    }
+
+    async fn reply_to(&self, request: Request) -> Result<Reply, Fault> {
+        let timeout = request.timeout;
         let (response, secret) = self.authorized(request).await?;
         if !response.status().is_success() {
             return Err(self.refusal(response, secret.as_ref()).await);
@@ -121,15 +129,12 @@ impl Link {
             let first = self.read_event(&response.read_at_most(reply_bytes).await?, secret.as_ref())?;
             return Ok(Reply { first, rest: None, extensions });
         }
-        let limits = StreamLimits {
-            event_bytes: reply_bytes,
-            idle: STREAM_IDLE.max(exchange.timeout),
-            lifetime: STREAM_LIFETIME,
-        };
+        let limits =
+            StreamLimits { event_bytes: reply_bytes, idle: STREAM_IDLE.max(timeout), lifetime: STREAM_LIFETIME };
         let link = self.clone();
         let mut events =
             response.events(limits).map(move |data| link.read_event(data?.as_bytes(), secret.as_ref())).boxed();
-        let first = tokio::time::timeout(exchange.timeout, events.next()).await.map_err(|_| EgressError::TimedOut)?;
+        let first = tokio::time::timeout(timeout, events.next()).await.map_err(|_| EgressError::TimedOut)?;
         Ok(Reply { first: first.ok_or(EgressError::Broken)??, rest: Some(events), extensions })
     }
 

@@ -8,6 +8,7 @@ mod client;
 mod fault;
 mod link;
 mod oauth;
+mod observe;
 mod peer;
 mod probe;
 mod refresh;

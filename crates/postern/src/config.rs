@@ -3,6 +3,7 @@
 use std::{
     fs,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -128,13 +129,23 @@ impl From<Timeouts> for postern_tasks::Timeouts {
 pub struct Limits {
     pub request_bytes: usize,
     pub task_bytes: usize,
+    pub active_tasks: NonZeroUsize,
+    pub active_task_bytes: NonZeroUsize,
     pub requests_per_second: u32,
     pub agent_sends_per_minute: u32,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { request_bytes: 16 << 20, task_bytes: 64 << 20, requests_per_second: 200, agent_sends_per_minute: 120 }
+        let share = |amount| NonZeroUsize::new(amount).expect("no default is zero");
+        Self {
+            request_bytes: 16 << 20,
+            task_bytes: 64 << 20,
+            active_tasks: share(32_768),
+            active_task_bytes: share(512 << 20),
+            requests_per_second: 200,
+            agent_sends_per_minute: 120,
+        }
     }
 }
 

@@ -41,7 +41,10 @@ impl LogConfig {
             LogLevel::Debug => tracing::Level::DEBUG,
         };
         // Libraries log addresses and whole messages at the finer levels, so only their errors get through.
-        let filter = Targets::new().with_target("postern", level).with_default(tracing::Level::ERROR);
+        let filter = Targets::new()
+            .with_target("postern", level)
+            .with_target(postern_telemetry::spans::TARGET, tracing::level_filters::LevelFilter::OFF)
+            .with_default(tracing::Level::ERROR);
         let lines = fmt::layer().with_writer(io::stderr);
         let lines = match self.format {
             LogFormat::Text => lines.with_target(false).with_ansi(io::stderr().is_terminal()).boxed(),

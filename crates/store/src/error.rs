@@ -11,6 +11,8 @@ pub enum StoreError {
     Database(Arc<DbErr>),
     #[error("a stored value cannot be read: {0}")]
     Corrupt(String),
+    #[error("the database does not answer")]
+    Silent,
     #[error("the database has been closed")]
     Closed,
 }

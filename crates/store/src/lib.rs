@@ -4,6 +4,7 @@
 mod connection;
 pub mod directory;
 mod error;
+mod health;
 pub mod ledger;
 mod news;
 mod postgres;
@@ -14,10 +15,15 @@ use std::sync::Arc;
 use postern_domain::TenantId;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
 
-use crate::{connection::Connections, ledger::Writer};
+use crate::{
+    connection::Connections,
+    health::Health,
+    ledger::{Turns, Writer},
+};
 pub use crate::{
     connection::Database,
     error::{OpenError, StoreError},
+    health::{Backlog, Condition},
     news::{News, Topic},
 };
 
@@ -25,6 +31,8 @@ pub use crate::{
 pub struct Store {
     connections: Arc<Connections>,
     writer: Writer,
+    turns: Arc<Turns>,
+    health: Arc<Health>,
 }
 
 #[derive(Clone)]
@@ -37,7 +45,12 @@ impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
         let connections = Arc::new(Connections::open(database).await?);
-        Ok(Self { writer: Writer::start(connections.clone()), connections })
+        Ok(Self {
+            writer: Writer::start(connections.clone()),
+            connections,
+            turns: Arc::default(),
+            health: Arc::default(),
+        })
     }
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {
@@ -47,10 +60,6 @@ impl Store {
     /// Whether other replicas may be writing too. On SQLite a file lock rules that out.
     pub fn is_shared(&self) -> bool {
         self.reader().get_database_backend() == DbBackend::Postgres
-    }
-
-    pub async fn ping(&self) -> Result<(), StoreError> {
-        Ok(self.reader().ping().await?)
     }
 
     /// Every clone fails from here on, and another process may open the database.

@@ -7,6 +7,9 @@ pub struct Config {
     pub timeouts: Timeouts,
     /// All that one task may store: its messages, and each version of its artifacts.
     pub task_bytes: usize,
+    /// Tasks in memory, which are those being run or watched, and their stored size.
+    pub active_tasks: usize,
+    pub active_task_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,8 @@ use std::{
 
 use futures_util::FutureExt;
 use postern_domain::TargetKind;
+use postern_telemetry::spans;
+use tracing::Instrument;
 
 use crate::{Failure, Run, Runner, echo::Echo, live::Live};
 
@@ -29,7 +31,9 @@ impl Live {
                 TargetKind::Echo => &Echo,
                 TargetKind::Mailbox => unreachable!("a mailbox's tasks are leased to its readers, never to a process"),
             };
-            ledger.stopped.run_until_cancelled(supervise(runner, &Run::new(live.clone(), lease))).await;
+            let run = Run::new(live.clone(), lease);
+            let span = spans::run_task(|| run.request().trace, live.facts.id, &live.facts.target);
+            ledger.stopped.run_until_cancelled(supervise(runner, &run).instrument(span)).await;
         });
     }
 }
@@ -48,4 +52,5 @@ async fn supervise(runner: &dyn Runner, run: &Run) {
         tracing::error!(task = %run.facts().id, "a runner stopped with its task unfinished");
         _ = run.fail(Failure::Unconfirmed, "The gateway stopped following the task unexpectedly.").await;
     }
+    spans::task_stopped(run.state().as_str());
 }

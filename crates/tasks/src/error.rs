@@ -1,6 +1,7 @@
 //! Why the ledger refused. Every message but the store's is fit for the caller.
 
 use postern_domain::TaskId;
+use postern_inbound::Overloaded;
 use postern_protocol::TaskState;
 use postern_store::StoreError;
 
@@ -33,6 +34,12 @@ pub enum TaskError {
     WebhookNotFound,
     #[error("the server is shutting down; try again")]
     ShuttingDown,
+    #[error(transparent)]
+    Overloaded(#[from] Overloaded),
+    /// Nothing was tried.
+    #[error("storage is unavailable, and nothing was stored; try again")]
+    Unavailable,
+    /// A write may have been stored all the same.
     #[error("storage is unavailable; try again")]
     Store(#[from] StoreError),
 }

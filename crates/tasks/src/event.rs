@@ -3,6 +3,7 @@
 use postern_domain::Timestamp;
 use postern_protocol::{Artifact, ArtifactUpdate, Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
 use postern_store::{StoreError, ledger::TaskFacts};
+use postern_telemetry::TraceParent;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -70,6 +71,8 @@ pub struct Request {
     /// In an answer: the state that the answered task had reached.
     #[serde(skip_serializing_if = "is_default")]
     pub outcome: Option<TaskState>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub trace: Option<TraceParent>,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

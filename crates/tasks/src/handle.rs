@@ -72,7 +72,11 @@ impl TaskHandle {
             draft.show_as_working();
             Ok(())
         });
-        working.await
+        match working.await {
+            // The message is stored, and an error would say otherwise.
+            Err(TaskError::Store(_)) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Opens with the task. One that is waiting for input stays open through the agent's next turn.

@@ -18,8 +18,8 @@ use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Config, Runner, TaskError, TaskHandle, Timeouts, error::check_id, live::Live, mailbox::Bells, push,
-    replicas::Replicas,
+    Config, Runner, TaskError, TaskHandle, Timeouts, capacity::Capacity, error::check_id, live::Live, mailbox::Bells,
+    push, replicas::Replicas,
 };
 
 #[derive(Clone)]
@@ -42,6 +42,7 @@ pub(crate) struct Inner {
     pub config: Config,
     pub replica: ReplicaId,
     pub live: DashMap<TaskId, Weak<Live>>,
+    pub capacity: Capacity,
     pub bells: Bells,
     pub webhooks_due: Notify,
     pub replicas: Replicas,
@@ -60,6 +61,7 @@ impl Ledger {
             config,
             replica: ReplicaId::generate(),
             live: DashMap::new(),
+            capacity: Capacity::new(&config),
             bells: Bells::default(),
             webhooks_due: Notify::new(),
             replicas: Replicas::default(),

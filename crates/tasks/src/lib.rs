@@ -4,6 +4,7 @@
 //! are the ways in: callers ([`Ledger::send`], [`TaskHandle`]), runners ([`Run`]), mailbox readers ([`Mailbox`]),
 //! admins (`oversight`) and the passing of time (`sweeper`).
 
+mod capacity;
 mod config;
 mod dispatch;
 mod echo;

@@ -6,7 +6,10 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use postern_domain::Timestamp;
 use postern_protocol::{Message, StreamEvent, TaskState};
-use postern_store::ledger::{TaskFacts, TaskRow};
+use postern_store::{
+    StoreError,
+    ledger::{TaskFacts, TaskRow},
+};
 
 use crate::{
     Delivery, Failure, Request, TaskError, Timeouts,
@@ -117,17 +120,20 @@ impl Run {
             (message.clone(), request.clone(), state.transcript.turns(), state.progress.remote.clone())
         });
         message.message_id = format!("{}.{}-{turn}", message.message_id, self.facts().id);
-        let translated = async {
-            message.context_id = match remote.context_id {
+        let mut translate = async || {
+            message.context_id = match remote.context_id.clone() {
                 None if turn == 1 && request.names_context => self.remote_context().await?,
                 known => known,
             };
             message.reference_task_ids = self.remote_references(&message.reference_task_ids).await?;
             Ok::<_, TaskError>(())
         };
-        if let Err(error) = translated.await {
-            self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
-            return Err(Released);
+        while let Err(error) = translate().await {
+            let TaskError::Store(cause @ StoreError::Database(_)) = error else {
+                self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
+                return Err(Released);
+            };
+            self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
         }
         message.task_id = remote.task_id;
         Ok(Outgoing { message, request })

@@ -6,6 +6,7 @@ use postern_domain::{TargetId, TaskId};
 use postern_inbound::{Door, Permit};
 use postern_protocol::{Message, Metadata, PushConfig, Version};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
+use postern_telemetry::spans;
 use uuid::Uuid;
 
 use crate::{
@@ -102,6 +103,7 @@ impl Ledger {
         if self.0.draining.is_cancelled() {
             return Err(TaskError::ShuttingDown);
         }
+        self.require_room(permit.caller().tenant)?;
         let Submission { mut message, metadata, accepted_output_modes, extensions, hops, label, webhook } = submission;
         if message.parts.is_empty() {
             return Err(TaskError::invalid("message.parts", "must have at least one part"));
@@ -123,7 +125,9 @@ impl Ledger {
             names_context: message.context_id.is_some(),
             retry_key: keys.message.filter(|_| message.task_id.is_some()),
             outcome: None,
+            trace: permit.authenticated().trace().cloned(),
         };
+        let _span = spans::store_message(request.trace.as_ref(), permit.target());
         let intake = Arc::new(Intake { message, request, keys, terms, webhook, listens });
         match &intake.message.task_id {
             Some(task_id) => self.follow_up(self.open(permit, task_id).await?.live, intake).await,

@@ -123,7 +123,10 @@ impl From<Error> for Problem {
                 ChangeError::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
                 ChangeError::Store(cause) => return Refusal::from(cause.clone()).into(),
             },
-            Error::Task(TaskError::ShuttingDown) => (StatusCode::SERVICE_UNAVAILABLE, "unavailable"),
+            Error::Task(TaskError::Overloaded(_)) => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),
+            Error::Task(TaskError::ShuttingDown | TaskError::Unavailable) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
+            }
             Error::Task(_) => (StatusCode::CONFLICT, "not_cancelable"),
         };
         Self { field: error.field().map(Into::into), ..Self::new(status, code, error) }

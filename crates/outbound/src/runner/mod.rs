@@ -13,6 +13,7 @@ use http::HeaderValue;
 use postern_domain::{AgentName, TargetKind};
 use postern_protocol::{StreamEvent, TaskState};
 use postern_tasks::{Delivery, Failure, Released, Run, Runner};
+use postern_telemetry::TraceParent;
 
 use self::{follow::Follower, snapshot::AnsweredQuestion};
 use crate::{Blocked, Outbound, fault::Fault, link::Link, registration::Registration};
@@ -43,13 +44,14 @@ struct Job<'a> {
     agent: Option<AgentName>,
     by_agent_key: bool,
     hops: u32,
+    trace: Option<TraceParent>,
 }
 
 impl<'a> Job<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
         let request = run.request();
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
-        Self { outbound, run, agent, by_agent_key: request.by_agent_key, hops: request.hops }
+        Self { outbound, run, agent, by_agent_key: request.by_agent_key, hops: request.hops, trace: request.trace }
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
@@ -60,6 +62,9 @@ impl<'a> Job<'a> {
         let facts = self.run.facts();
         let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| self.by_agent_key)).await?;
         link.headers.insert("postern-hops", self.hops.saturating_add(1).into());
+        if let Some(trace) = &self.trace {
+            trace.write(&mut link.headers);
+        }
         // Our own agents are told who calls. Another organisation's are not.
         if facts.target.kind == TargetKind::Remote
             && let Ok(caller) = HeaderValue::from_str(&facts.caller_name)

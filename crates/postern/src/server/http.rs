@@ -11,7 +11,7 @@ use axum::{
     routing::get,
 };
 use postern_inbound::{Gate, RequestId};
-use postern_store::Store;
+use postern_store::{Condition, Store};
 use tower_http::catch_panic::CatchPanicLayer;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
@@ -32,9 +32,10 @@ pub fn app(doors: Router, gate: Gate, store: Store) -> Router {
 }
 
 async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
-    match tokio::time::timeout(PING_TIMEOUT, store.ping()).await {
-        Ok(Ok(())) => (StatusCode::OK, "ok\n"),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    match tokio::time::timeout(PING_TIMEOUT, store.current_condition()).await {
+        Ok(Condition::Working) => (StatusCode::OK, "ok\n"),
+        Ok(Condition::ReadOnly) => (StatusCode::SERVICE_UNAVAILABLE, "the database takes no writes\n"),
+        Ok(Condition::Down) | Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
     }
 }
 

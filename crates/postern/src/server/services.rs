@@ -48,7 +48,12 @@ impl Services {
                 gate: gate.clone(),
                 egress: egress.clone(),
             },
-            postern_tasks::Config { timeouts: config.timeouts.into(), task_bytes: limits.task_bytes },
+            postern_tasks::Config {
+                timeouts: config.timeouts.into(),
+                task_bytes: limits.task_bytes,
+                active_tasks: limits.active_tasks.get(),
+                active_task_bytes: limits.active_task_bytes.get(),
+            },
         )
         .await?;
         let catalog = Catalog::new(directory.clone(), model);
@@ -72,6 +77,7 @@ impl Services {
             let directory = directory.clone();
             async move { directory.run().await }
         });
+        background.spawn(store.clone().watch_health());
         background.spawn(async move { catalog.embed_cards().await });
         background.spawn(async move { outbound.refresh_cards().await });
 

@@ -6,11 +6,13 @@ mod batch;
 mod listing;
 mod reads;
 mod rows;
+mod turns;
 mod webhooks;
 mod writer;
 
 pub use listing::{Direction, ListPosition, Listing, TaskFilter};
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
+pub(crate) use turns::Turns;
 pub use webhooks::{Cursor, NewWebhook, Webhook};
 pub(crate) use writer::Writer;
 pub use writer::{Commit, Outcome};

@@ -51,6 +51,7 @@ impl TenantStore {
     /// Returns once the commit is on disk. After an error it may or may not be.
     pub async fn commit(&self, commit: Commit) -> Result<Outcome, StoreError> {
         assert_eq!(commit.facts.tenant, self.tenant, "a task is written through its own tenant");
+        let _turn = self.store.turns.take(&commit).await;
         let (reply, outcome) = oneshot::channel();
         self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
         outcome.await.map_err(|_| StoreError::Closed)?

@@ -1,12 +1,17 @@
 //! The one way a task changes: draft the change, store it if nobody else came first, and only then show it.
 
-use std::{panic, sync::Arc, time::Duration};
+use std::{
+    panic,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use postern_domain::{TargetKind, Timestamp};
 use postern_store::{
-    StoreError,
+    Condition, StoreError,
     ledger::{Commit, Origin, Outcome, TaskFacts},
 };
+use postern_telemetry::meters;
 
 use super::{Live, NO_REVISION};
 use crate::{
@@ -44,7 +49,16 @@ impl Live {
         draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
     ) -> Result<T, TaskError> {
         // A task of its own: a caller who hangs up must not leave a commit stored but neither shown nor run.
-        match tokio::spawn(self.clone().change_in_turn(persistence, draft)).await {
+        let changing = tokio::spawn(self.clone().change_in_turn(persistence, draft));
+        let changed = tokio::select! {
+            biased;
+            changed = changing => changed,
+            // A connection that has fallen silent fails nothing by itself.
+            () = self.ledger.store().until(Condition::Down), if persistence == Persistence::Once => {
+                return Err(StoreError::Silent.into());
+            }
+        };
+        match changed {
             Ok(result) => result,
             Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
             Err(_) => Err(TaskError::ShuttingDown),
@@ -60,12 +74,15 @@ impl Live {
         loop {
             let (result, pending) = self.draft(&mut draft)?;
             let Some(pending) = pending else { return Ok(result) };
+            let began = Instant::now();
             let outcome = match self.store().commit(pending.commit.clone()).await {
                 Ok(outcome) => outcome,
                 Err(error) => self.after_failure(&pending.commit, persistence, error).await?,
             };
+            meters::commit(began);
             match outcome {
                 Outcome::Stored => {
+                    self.measure(&pending.progress);
                     self.show(pending);
                     return Ok(result);
                 }
@@ -98,7 +115,7 @@ impl Live {
 
         let is_content = change.is_content;
         let pending = self.prepare(self.facts.clone(), state.revision + 1, change, now);
-        if is_content && state.stored_bytes + pending.entry_bytes() > ledger.config.task_bytes {
+        if is_content && state.footprint.bytes.amount() + pending.entry_bytes() > ledger.config.task_bytes {
             return Err(TaskError::TooLarge(ledger.config.task_bytes));
         }
         Ok((result, Some(pending)))
@@ -153,13 +170,17 @@ impl Live {
     }
 
     /// Waits before another attempt, or gives up.
-    async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
+    pub(crate) async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
         tracing::warn!(%error, task = %self.facts.id, "a task could not be stored");
+        self.ledger.store().doubt();
         if persistence == Persistence::Once {
             return Err(error.into());
         }
-        let rested = self.ledger.0.stopped.run_until_cancelled(tokio::time::sleep(STORE_RETRY)).await;
-        rested.ok_or(TaskError::ShuttingDown)
+        let rest = async {
+            tokio::time::sleep(STORE_RETRY).await;
+            self.ledger.store().until(Condition::Working).await;
+        };
+        self.ledger.0.stopped.run_until_cancelled(rest).await.ok_or(TaskError::ShuttingDown)
     }
 
     /// Shows a stored change, and sets off whatever it calls for.

@@ -3,6 +3,7 @@
 
 mod commit;
 mod load;
+mod measure;
 
 use std::{
     collections::VecDeque,
@@ -16,7 +17,7 @@ pub(crate) use commit::Persistence;
 use postern_store::{TenantStore, ledger::TaskFacts};
 use tokio::sync::{Mutex, watch};
 
-use crate::{Ledger, event::Entry, progress::Progress, transcript::Transcript};
+use crate::{Ledger, capacity::Footprint, event::Entry, progress::Progress, transcript::Transcript};
 
 /// A subscriber that falls further behind than this reads from the database instead.
 const RECENT_ENTRIES: usize = 32;
@@ -38,7 +39,7 @@ pub(crate) struct State {
     pub revision: i64,
     pub progress: Progress,
     pub transcript: Transcript,
-    stored_bytes: usize,
+    footprint: Footprint,
     /// Every entry after the revision `recent_since`. Kept only while there are subscribers.
     recent: VecDeque<(i64, Entry)>,
     recent_since: i64,
@@ -50,7 +51,7 @@ impl Live {
             revision: NO_REVISION,
             progress: Progress::new(facts.created_at),
             transcript: Transcript::new(&facts),
-            stored_bytes: 0,
+            footprint: ledger.0.capacity.footprint(facts.tenant),
             recent: VecDeque::new(),
             recent_since: NO_REVISION,
         };
@@ -83,7 +84,7 @@ impl Live {
             let capacity = if self.subscribers.load(Ordering::Relaxed) > 0 { RECENT_ENTRIES } else { 0 };
             for (revision, bytes, entry) in entries {
                 state.remember(revision, &entry, capacity);
-                state.stored_bytes += bytes;
+                state.footprint.bytes.add(bytes);
                 state.transcript.apply(entry);
             }
             (state.revision, state.progress) = (revision, progress);

@@ -1,0 +1,43 @@
+//! The span and the metrics of one call to a remote.
+
+use std::time::Instant;
+
+use http::HeaderMap;
+use postern_protocol::client::Call;
+use postern_telemetry::{meters, spans};
+use tracing::Span;
+use url::Url;
+
+use crate::fault::{Fault, FaultKind};
+
+pub(crate) struct Observation {
+    span: Span,
+    began: Instant,
+}
+
+impl Observation {
+    /// While tracing is on, this call replaces the `traceparent` in `headers`.
+    pub(crate) fn begin(call: Call<'_>, url: &Url, headers: &mut HeaderMap) -> Self {
+        let operation = match call {
+            Call::Send(_) => "SendMessage",
+            Call::Stream(_) => "SendStreamingMessage",
+            Call::Get(_) => "GetTask",
+            Call::Cancel(_) => "CancelTask",
+            Call::Subscribe(_) => "SubscribeToTask",
+        };
+        Self { span: spans::call_remote(operation, url.host_str(), headers), began: Instant::now() }
+    }
+
+    pub(crate) fn end(self, fault: Option<&Fault>) {
+        let failure = fault.map(|fault| match fault.kind {
+            FaultKind::Unavailable => "unavailable",
+            FaultKind::Refused => "refused",
+            FaultKind::Lost => "lost",
+            FaultKind::Garbled => "garbled",
+        });
+        if let Some(failure) = failure {
+            spans::failed(&self.span, failure);
+        }
+        meters::remote_call(failure.unwrap_or("ok"), self.began.elapsed());
+    }
+}

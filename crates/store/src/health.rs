@@ -1,0 +1,132 @@
+//! Whether the database works, found out by trying it. A failed request only raises the question, so that one bad row
+//! or one stale connection never takes the server out of service.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use postern_domain::Timestamp;
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
+use uuid::Uuid;
+
+use crate::{Store, StoreError, sql::Sql};
+
+/// Anyone may ask `/readyz`, so this bounds the writes that strangers can cause.
+const BETWEEN_PROBES: Duration = Duration::from_millis(250);
+/// A connection can fall silent without failing anything, so a database across a network is tried unasked.
+const ROUTINE_PROBE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(6);
+/// After a failure: more than the scraps that a failed commit leaves free on a full disk.
+const ROOM_TO_WORK: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Condition {
+    #[default]
+    Working,
+    /// As on a full disk.
+    ReadOnly,
+    Down,
+}
+
+#[derive(Default)]
+pub(crate) struct Health {
+    /// Sent after every probe, changed or not.
+    condition: watch::Sender<Condition>,
+    /// A probe has only just ended, and nothing has failed since.
+    is_fresh: AtomicBool,
+    asked: Notify,
+    doubted: Notify,
+}
+
+/// The oldest work that waits, across tenants.
+pub struct Backlog {
+    pub earliest_deadline: Option<Timestamp>,
+    pub oldest_unread: Option<Timestamp>,
+}
+
+impl Store {
+    /// As last found.
+    pub fn condition(&self) -> Condition {
+        *self.health.condition.borrow()
+    }
+
+    /// Tries the database first, unless that has just been done or it is known to be failing.
+    pub async fn current_condition(&self) -> Condition {
+        let mut probes = self.health.condition.subscribe();
+        if *probes.borrow_and_update() == Condition::Working && !self.health.is_fresh.load(Ordering::Relaxed) {
+            self.health.asked.notify_one();
+            _ = probes.changed().await;
+        }
+        self.condition()
+    }
+
+    /// Says that a write has failed.
+    pub fn doubt(&self) {
+        self.health.is_fresh.store(false, Ordering::Relaxed);
+        self.health.doubted.notify_one();
+    }
+
+    pub async fn until(&self, wanted: Condition) {
+        _ = self.health.condition.subscribe().wait_for(|condition| *condition == wanted).await;
+    }
+
+    /// Keeps the condition up to date. Never returns.
+    pub async fn watch_health(self) {
+        loop {
+            let was = self.condition();
+            let is_in_doubt = was != Condition::Working
+                || tokio::select! {
+                    biased;
+                    () = self.health.doubted.notified() => true,
+                    () = self.health.asked.notified() => false,
+                    () = sleep(ROUTINE_PROBE), if self.is_shared() => false,
+                };
+            let is_fine = !is_in_doubt && patiently(self.write_probe(0)).await.is_ok();
+            let (now, cause) = if is_fine { (Condition::Working, String::new()) } else { self.examine().await };
+            match now {
+                _ if now == was => {}
+                Condition::Working => tracing::info!("the database works again"),
+                Condition::ReadOnly => tracing::error!(cause, "the database takes no writes; is its disk full?"),
+                Condition::Down => tracing::error!(cause, "the database does not answer"),
+            }
+            self.health.condition.send_replace(now);
+            self.health.is_fresh.store(true, Ordering::Relaxed);
+            sleep(BETWEEN_PROBES).await;
+            self.health.is_fresh.store(false, Ordering::Relaxed);
+        }
+    }
+
+    async fn examine(&self) -> (Condition, String) {
+        let read = Sql::new(self.reader(), "SELECT count(*) FROM health_probe").count();
+        match tokio::join!(patiently(self.write_probe(ROOM_TO_WORK)), patiently(read)) {
+            (Ok(_), _) => (Condition::Working, String::new()),
+            (Err(cause), Ok(_)) => (Condition::ReadOnly, cause),
+            (Err(cause), Err(_)) => (Condition::Down, cause),
+        }
+    }
+
+    /// Random, or it would be compressed, or skipped as no change.
+    async fn write_probe(&self, bytes: usize) -> Result<u64, StoreError> {
+        let padding: Vec<u8> = (0..=bytes / size_of::<Uuid>()).flat_map(|_| Uuid::new_v4().into_bytes()).collect();
+        Sql::new(&self.connections.writer, "UPDATE health_probe").bind(" SET padding = ", padding).execute().await
+    }
+
+    pub async fn backlog(&self) -> Result<Backlog, StoreError> {
+        let earliest = async |query| {
+            let time = Sql::new(self.reader(), query).first(|row| Ok(row.try_get_by_index::<Option<i64>>(0)?)).await?;
+            Ok::<_, StoreError>(time.flatten().and_then(Timestamp::from_timestamp_millis))
+        };
+        Ok(Backlog {
+            earliest_deadline: earliest("SELECT min(due_at) FROM task WHERE due_at IS NOT NULL").await?,
+            oldest_unread: earliest("SELECT min(queued_at) FROM task WHERE queued_at IS NOT NULL").await?,
+        })
+    }
+}
+
+async fn patiently<T>(probe: impl Future<Output = Result<T, StoreError>>) -> Result<T, String> {
+    timeout(PROBE_TIMEOUT, probe).await.unwrap_or(Err(StoreError::Silent)).map_err(|error| error.to_string())
+}
