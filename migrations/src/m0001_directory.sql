@@ -4,7 +4,8 @@
 CREATE TABLE installation (
     id                 integer PRIMARY KEY CHECK (id = 1),
     revision           bigint NOT NULL,
-    master_key_id      bytea,
+    -- Of every key that may have sealed something, end to end.
+    master_key_ids     bytea,
     -- Of the admin token that a start last installed, so that the next start does not bring back a revoked one.
     admin_token_digest bytea
 );

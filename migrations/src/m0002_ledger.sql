@@ -24,7 +24,9 @@ CREATE TABLE task (
     due_at      bigint,
     holder      uuid,
     queued_at   bigint,
-    progress    text NOT NULL
+    progress    text NOT NULL,
+    -- Retention has deleted its entries, and only admins and owners still see it.
+    content_expired boolean NOT NULL DEFAULT false
 );
 
 CREATE UNIQUE INDEX task_by_message_key ON task (message_key) WHERE message_key IS NOT NULL;
@@ -51,7 +53,7 @@ CREATE TABLE webhook (
     task_id         uuid NOT NULL,
     id              text NOT NULL,
     tenant_id       uuid NOT NULL,
-    sealed_config   text NOT NULL,
+    sealed_config   bytea NOT NULL,
     latest_revision bigint NOT NULL,
     next_revision   bigint NOT NULL,
     next_event      bigint NOT NULL,

@@ -38,20 +38,40 @@ impl Directory {
         let change = Change { edit, actor: &Actor::default(), now: clock.now() };
         let generated_token = change.bootstrap(&master_key, bootstrap).await?;
         let default = change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?;
+        Ok((Self::around(default, store, master_key, clock).await?, generated_token))
+    }
 
+    /// For a command that works beside the server: takes the directory as the last start left it.
+    pub async fn attach(store: Store, master_key: MasterKey, clock: Clock) -> Result<Self, StartError> {
+        let edit = store.edit_default_tenant(&master_key).await?;
+        require_keys(&edit.installation().await?, &master_key)?;
+        let default = edit.records().tenant().await?.ok_or(ChangeError::NotFound("tenant"))?;
+        drop(edit);
+        Self::around(default, store, master_key, clock).await
+    }
+
+    async fn around(default: Tenant, store: Store, master_key: MasterKey, clock: Clock) -> Result<Self, StartError> {
         let (register, caches, journal) = (Register::new(default), Caches::new(), Journal::new());
         let directory = Self { inner: Arc::new(Inner { store, master_key, clock, register, caches, journal }) };
         directory.catch_up().await?;
-        Ok((directory, generated_token))
+        Ok(directory)
+    }
+}
+
+fn require_keys(installation: &Installation, master_key: &MasterKey) -> Result<(), StartError> {
+    match installation.master_key_ids.as_deref() {
+        Some(ids) if !master_key.covers(ids) && ids.len() > master_key.id().len() => Err(StartError::MidRotation),
+        Some(ids) if !master_key.covers(ids) => Err(StartError::WrongMasterKey),
+        _ => Ok(()),
     }
 }
 
 impl Change<'_> {
     async fn bootstrap(&self, master_key: &MasterKey, given: Bootstrap) -> Result<Option<SecretString>, StartError> {
-        let Installation { master_key_id, mut admin_token_digest } = self.edit.installation().await?;
-        if master_key_id.is_some_and(|id| id != master_key.id()) {
-            return Err(StartError::WrongMasterKey);
-        }
+        let installation = self.edit.installation().await?;
+        require_keys(&installation, master_key)?;
+        let master_key_ids = Some(master_key.join(&installation.master_key_ids.unwrap_or_default()));
+        let mut admin_token_digest = installation.admin_token_digest;
 
         let spec = TenantSpec { public_url: given.public_url, allow_networks: given.allow_networks };
         match self.records().tenant().await? {
@@ -77,8 +97,7 @@ impl Change<'_> {
             Some(_) | None => {}
         }
 
-        let installation = Installation { master_key_id: Some(master_key.id().into()), admin_token_digest };
-        self.edit.save_installation(installation).await?;
+        self.edit.save_installation(Installation { master_key_ids, admin_token_digest }).await?;
         Ok(generated)
     }
 
@@ -96,7 +115,7 @@ impl Change<'_> {
         Ok(())
     }
 
-    async fn operator(&self) -> Result<Email, ChangeError> {
+    pub async fn operator(&self) -> Result<Email, ChangeError> {
         Ok(self.records().operator().await?.ok_or(ChangeError::NotFound("operator"))?.email)
     }
 }

@@ -43,6 +43,11 @@ pub enum StartError {
          `master_key`"
     )]
     WrongMasterKey,
+    #[error(
+        "a rotation of the master key is unfinished, so the database needs both keys; give the other as \
+         `spare_master_key` until `postern rotate-master-key` has run"
+    )]
+    MidRotation,
     #[error("`admin_token` must be at least {0} characters of printable ASCII, with no space at either end")]
     WeakAdminToken(usize),
     #[error("cannot set up the default tenant: {0}")]

@@ -23,6 +23,7 @@ mod signing;
 mod template;
 mod tenants;
 mod token;
+mod upkeep;
 
 use std::sync::Arc;
 

@@ -27,6 +27,6 @@ pub use names::{AgentIdentity, AgentName, Email, EndpointName, InvalidValue, Ten
 pub use person::Person;
 pub use profile::{Extension, Profile, Skill};
 pub use remote::{Contact, Endpoint, Remote, RemoteAuth};
-pub use secrets::{MasterKey, OpenError, Place, SigningKey, random_bytes};
+pub use secrets::{MasterKey, OpenError, Place, Purpose, SigningKey, random_bytes};
 pub use target::{Target, TargetId, TargetKind};
 pub use tenant::{IdentityProvider, Provider, PublicUrl, Revision, Settings, Tenant};

@@ -1,6 +1,6 @@
 //! The master key, which encrypts whatever must be stored and read back in secret, and the tenants' signing keys.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chacha20poly1305::{
@@ -23,6 +23,8 @@ const NONCE_BYTES: usize = 24;
 pub struct MasterKey {
     id: [u8; KEY_ID_BYTES],
     cipher: XChaCha20Poly1305,
+    /// During a rotation, the other key. It opens, and never seals.
+    spare: Option<Arc<Self>>,
 }
 
 /// Where a sealed value belongs. Copied anywhere else, it does not open.
@@ -30,7 +32,14 @@ pub struct MasterKey {
 pub struct Place {
     pub tenant: TenantId,
     pub row: Uuid,
-    pub purpose: &'static str,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    SigningKey,
+    RemoteCredential,
+    Webhook,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,6 +61,20 @@ impl MasterKey {
         &self.id
     }
 
+    pub fn with_spare(self, spare: Option<Self>) -> Self {
+        Self { spare: spare.map(Arc::new), ..self }
+    }
+
+    /// Whether each of `ids`, which are written end to end, is this key's or its spare's.
+    pub fn covers(&self, ids: &[u8]) -> bool {
+        ids.chunks(KEY_ID_BYTES).all(|id| self.with_id(id).is_some())
+    }
+
+    /// `ids` with this key's among them.
+    pub fn join(&self, ids: &[u8]) -> Vec<u8> {
+        if ids.chunks(KEY_ID_BYTES).any(|id| id == self.id) { ids.into() } else { [ids, &self.id].concat() }
+    }
+
     /// The key's id, a random nonce, then the XChaCha20-Poly1305 ciphertext.
     pub fn seal(&self, place: Place, secret: &[u8]) -> Vec<u8> {
         let nonce = random_bytes::<NONCE_BYTES>();
@@ -61,16 +84,26 @@ impl MasterKey {
     }
 
     pub fn open(&self, place: Place, sealed: &[u8]) -> Result<SecretSlice<u8>, OpenError> {
-        let rest = sealed.strip_prefix(&self.id).ok_or(OpenError::OtherKey)?;
+        let (id, rest) = sealed.split_at_checked(KEY_ID_BYTES).ok_or(OpenError::Damaged)?;
+        let key = self.with_id(id).ok_or(OpenError::OtherKey)?;
         let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>().ok_or(OpenError::Damaged)?;
         let payload = Payload { msg: ciphertext, aad: &place.associated_data() };
-        self.cipher.decrypt(&XNonce::from(*nonce), payload).map(SecretSlice::from).map_err(|_| OpenError::Damaged)
+        key.cipher.decrypt(&XNonce::from(*nonce), payload).map(SecretSlice::from).map_err(|_| OpenError::Damaged)
+    }
+
+    fn with_id(&self, id: &[u8]) -> Option<&Self> {
+        [Some(self), self.spare.as_deref()].into_iter().flatten().find(|key| key.id == id)
     }
 }
 
 impl Place {
     fn associated_data(&self) -> Vec<u8> {
-        [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), self.purpose.as_bytes()].concat()
+        let purpose = match self.purpose {
+            Purpose::SigningKey => "signing key",
+            Purpose::RemoteCredential => "remote credential",
+            Purpose::Webhook => "webhook",
+        };
+        [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), purpose.as_bytes()].concat()
     }
 }
 
@@ -82,7 +115,7 @@ impl FromStr for MasterKey {
         let bytes = SecretSlice::from(STANDARD.decode(text.trim()).map_err(|_| invalid())?);
         let cipher = XChaCha20Poly1305::new_from_slice(bytes.expose_secret()).map_err(|_| invalid())?;
         let digest = Sha256::new().chain_update("postern master key id").chain_update(bytes.expose_secret()).finalize();
-        Ok(Self { id: std::array::from_fn(|index| digest[index]), cipher })
+        Ok(Self { id: std::array::from_fn(|index| digest[index]), cipher, spare: None })
     }
 }
 
@@ -127,7 +160,7 @@ mod tests {
     use secrecy::ExposeSecret;
     use uuid::Uuid;
 
-    use super::{MasterKey, OpenError, Place};
+    use super::{MasterKey, OpenError, Place, Purpose};
     use crate::TenantId;
 
     fn new_key() -> MasterKey {
@@ -136,7 +169,8 @@ mod tests {
 
     #[test]
     fn a_secret_opens_only_with_its_key_and_in_its_place() {
-        let (key, place) = (new_key(), Place { tenant: TenantId::generate(), row: Uuid::now_v7(), purpose: "token" });
+        let (key, place) =
+            (new_key(), Place { tenant: TenantId::generate(), row: Uuid::now_v7(), purpose: Purpose::Webhook });
         let sealed = key.seal(place, b"secret");
         assert_eq!(key.open(place, &sealed).unwrap().expose_secret(), b"secret");
         assert_eq!(new_key().open(place, &sealed).unwrap_err(), OpenError::OtherKey);
@@ -144,7 +178,7 @@ mod tests {
         for elsewhere in [
             Place { tenant: TenantId::generate(), ..place },
             Place { row: Uuid::now_v7(), ..place },
-            Place { purpose: "seed", ..place },
+            Place { purpose: Purpose::SigningKey, ..place },
         ] {
             assert_eq!(key.open(elsewhere, &sealed).unwrap_err(), OpenError::Damaged);
         }

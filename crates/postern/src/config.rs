@@ -17,6 +17,7 @@ use postern_domain::{Email, MasterKey, PublicUrl};
 use postern_egress::EgressConfig;
 use postern_modules::ModulesConfig;
 use postern_outbound::OutboundConfig;
+use postern_retention::Retention;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -27,9 +28,17 @@ const PREFIX: &str = "POSTERN_";
 
 // Variables are picked by name, because others share the prefix: the commands' own `POSTERN_URL`, and whatever
 // Kubernetes or a wrapper script sets.
-const TEXT_KEYS: [&str; 7] =
-    ["listen", "public_url", "data_dir", "database_url", "master_key", "admin_token", "admin_email"];
-const TABLES: [&str; 7] = ["modules", "egress", "remotes", "timeouts", "limits", "search", "log"];
+const TEXT_KEYS: [&str; 8] = [
+    "listen",
+    "public_url",
+    "data_dir",
+    "database_url",
+    "master_key",
+    "spare_master_key",
+    "admin_token",
+    "admin_email",
+];
+const TABLES: [&str; 8] = ["modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log"];
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -41,6 +50,8 @@ pub struct Config {
     /// Without one, SQLite in `data_dir`.
     pub database_url: Option<PostgresUrl>,
     pub master_key: Option<MasterKey>,
+    /// During a rotation, the other key.
+    pub spare_master_key: Option<MasterKey>,
     pub admin_token: Option<SecretString>,
     pub admin_email: Email,
     pub modules: ModulesConfig,
@@ -49,6 +60,7 @@ pub struct Config {
     pub search: postern_catalog::Config,
     pub timeouts: Timeouts,
     pub limits: Limits,
+    pub retention: Retention,
     pub log: LogConfig,
 }
 
@@ -60,6 +72,7 @@ impl Default for Config {
             data_dir: "postern-data".into(),
             database_url: None,
             master_key: None,
+            spare_master_key: None,
             admin_token: None,
             admin_email: "admin@localhost".parse().expect("this is an email address"),
             modules: ModulesConfig::default(),
@@ -68,6 +81,7 @@ impl Default for Config {
             search: postern_catalog::Config::default(),
             timeouts: Timeouts::default(),
             limits: Limits::default(),
+            retention: Retention::default(),
             log: LogConfig::default(),
         }
     }

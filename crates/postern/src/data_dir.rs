@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, DirBuilder, File},
-    io::{ErrorKind, Write},
-    os::unix::fs::DirBuilderExt,
+    io::{self, ErrorKind, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt, fchown},
     path::{Path, PathBuf},
 };
 
@@ -12,6 +12,8 @@ use tempfile::NamedTempFile;
 
 pub const DATABASE: &str = "postern.db";
 pub const MASTER_KEY: &str = "master.key";
+/// Exists only while a rotation is unfinished.
+pub const NEXT_MASTER_KEY: &str = "master.key.next";
 pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server listens, so that commands on this machine find it.
 pub const SERVER_URL: &str = "server.url";
@@ -43,12 +45,22 @@ impl DataDir<'_> {
     pub fn write(&self, name: &str, line: &str) -> anyhow::Result<()> {
         let path = self.prepare(name)?;
         let write = || {
-            let mut file = NamedTempFile::new_in(self.0)?;
+            let mut file = self.new_file()?;
             writeln!(file, "{line}")?;
             file.as_file().sync_all()?;
             file.persist(&path)?;
             File::open(self.0)?.sync_all()
         };
         write().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// A temporary file that the server can read, even if root runs the command that makes it.
+    pub fn new_file(&self) -> io::Result<NamedTempFile> {
+        let file = NamedTempFile::new_in(self.0)?;
+        if rustix::process::geteuid().is_root() {
+            let folder = fs::metadata(self.0)?;
+            fchown(&file, Some(folder.uid()), Some(folder.gid()))?;
+        }
+        Ok(file)
     }
 }

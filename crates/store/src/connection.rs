@@ -6,12 +6,10 @@ use std::{
     time::Duration,
 };
 
-use postern_migrations::Migrator;
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, SqliteTransactionMode,
-    TransactionOptions, TransactionTrait,
+    ConnectOptions, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions,
+    TransactionTrait,
 };
-use sea_orm_migration::MigratorTrait;
 use secrecy::SecretString;
 use sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use uuid::Uuid;
@@ -19,20 +17,51 @@ use uuid::Uuid;
 use crate::{
     OpenError, StoreError,
     postgres::{self, in_time},
+    schema,
 };
 
 /// Longer than this, and a request is better off with a 503.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A grouped commit has a statement for each group size.
 pub(crate) const CACHED_STATEMENTS: usize = 256;
-/// Any number, as long as every replica uses the same one.
-const MIGRATION_LOCK: i64 = 0x0070_6f73_7465_726e;
 
 #[derive(Clone, Debug)]
 pub enum Database {
     Sqlite(PathBuf),
     /// The URL may hold a password.
     Postgres(SecretString),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+impl Database {
+    /// Keeps servers off a SQLite database until the file is dropped.
+    pub fn lock(&self) -> Result<Option<File>, OpenError> {
+        match self {
+            Self::Sqlite(path) => lock_beside(path).map(Some),
+            Self::Postgres(_) => Ok(None),
+        }
+    }
+
+    /// One connection to a database that exists, which keeps the journal mode that it has.
+    pub(crate) async fn connect_once(&self, access: Access) -> Result<DatabaseConnection, OpenError> {
+        let mut options = match self {
+            Self::Sqlite(path) if !path.is_file() => return Err(OpenError::Missing(path.clone())),
+            Self::Sqlite(path) => {
+                let (path, mut options) = (path.clone(), ConnectOptions::new("sqlite:"));
+                options.map_sqlx_sqlite_opts(move |sqlite| {
+                    sqlite.filename(&path).read_only(access == Access::Read).pragma("secure_delete", "on")
+                });
+                options
+            }
+            Self::Postgres(url) => postgres::options(url),
+        };
+        connect(options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false), 1).await
+    }
 }
 
 pub(crate) struct Connections {
@@ -53,8 +82,14 @@ impl Connections {
         options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false).test_before_acquire(false);
 
         let writer = connect(&options, writers).await?;
-        migrate(&writer).await.map_err(OpenError::Migrate)?;
+        schema::upgrade(&writer).await?;
         Ok(Self { reader: connect(&options, readers).await?, writer, announcer: Uuid::new_v4(), lock })
+    }
+
+    pub async fn attach(database: &Database) -> Result<Self, OpenError> {
+        let writer = database.connect_once(Access::Write).await?;
+        schema::require_latest(&writer).await?;
+        Ok(Self { reader: database.connect_once(Access::Read).await?, writer, announcer: Uuid::new_v4(), lock: None })
     }
 
     pub async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
@@ -93,6 +128,8 @@ fn sqlite(path: &Path) -> ConnectOptions {
             .statement_cache_capacity(CACHED_STATEMENTS)
             // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
             .pragma("temp_store", "memory")
+            // Or what retention deletes would stay readable in the file's free space.
+            .pragma("secure_delete", "on")
     });
     options
 }
@@ -105,15 +142,4 @@ fn lock_beside(database: &Path) -> Result<File, OpenError> {
         Err(TryLockError::WouldBlock) => Err(OpenError::InUse(database.to_owned())),
         Err(TryLockError::Error(error)) => Err(OpenError::Lock(path, error)),
     }
-}
-
-/// In one transaction, so that a crash leaves the old schema whole and replicas that start together take turns.
-async fn migrate(database: &DatabaseConnection) -> Result<(), DbErr> {
-    let transaction = database.begin().await?;
-    if transaction.get_database_backend() == DbBackend::Postgres {
-        let take_turn = format!("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})");
-        transaction.execute_unprepared(&take_turn).await?;
-    }
-    Migrator::up(&transaction, None).await?;
-    transaction.commit().await
 }

@@ -39,4 +39,14 @@ pub enum OpenError {
     Connect(DbErr),
     #[error("cannot bring the database's schema up to date: {0}")]
     Migrate(DbErr),
+    #[error("there is no file {0}")]
+    Missing(PathBuf),
+    #[error("cannot read the database: {0}")]
+    Read(DbErr),
+    #[error("the database holds no data of Postern's")]
+    Empty,
+    #[error("the database is in an earlier release's format; start the server once, which upgrades it")]
+    Older,
+    #[error("a later release of Postern has upgraded the database; run that release, or restore an earlier backup")]
+    Newer,
 }

@@ -8,7 +8,9 @@ mod health;
 pub mod ledger;
 mod news;
 mod postgres;
+mod schema;
 mod sql;
+pub mod upkeep;
 
 use std::sync::Arc;
 
@@ -44,13 +46,17 @@ pub struct TenantStore {
 impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
-        let connections = Arc::new(Connections::open(database).await?);
-        Ok(Self {
-            writer: Writer::start(connections.clone()),
-            connections,
-            turns: Arc::default(),
-            health: Arc::default(),
-        })
+        Connections::open(database).await.map(Self::on)
+    }
+
+    /// For a command that works beside a running server: creates, locks and upgrades nothing.
+    pub async fn attach(database: &Database) -> Result<Self, OpenError> {
+        Connections::attach(database).await.map(Self::on)
+    }
+
+    fn on(connections: Connections) -> Self {
+        let connections = Arc::new(connections);
+        Self { writer: Writer::start(connections.clone()), connections, turns: Arc::default(), health: Arc::default() }
     }
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {

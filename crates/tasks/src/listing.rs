@@ -47,7 +47,11 @@ impl Ledger {
 
         let mut tasks = Vec::with_capacity(rows.len());
         for row in rows {
-            let live = self.load_row(row).await?;
+            let live = match self.load_row(row).await {
+                // Its content has just expired.
+                Err(TaskError::NotFound) => continue,
+                loaded => loaded?,
+            };
             tasks.push(live.read(|state| state.transcript.snapshot(query.history_length, query.include_artifacts)));
         }
         Ok(TaskPage {

@@ -2,7 +2,7 @@
 
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::{Task, TaskState};
-use postern_store::ledger::{TaskFacts, TaskFilter, TaskRef};
+use postern_store::ledger::{TaskFacts, TaskFilter, TaskRef, TaskRow};
 
 use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, progress::Progress};
 
@@ -14,6 +14,8 @@ pub struct Summary {
     pub status_at: Timestamp,
     pub delivery: Delivery,
     pub possibly_delivered: bool,
+    /// This summary is all that is left of the task.
+    pub content_expired: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -27,7 +29,19 @@ pub struct Inspection {
 impl Summary {
     fn new(facts: TaskFacts, progress: &Progress) -> Self {
         let Progress { state, status_at, delivery, .. } = *progress;
-        Self { facts, state, status_at, delivery, possibly_delivered: progress.possibly_delivered() }
+        Self {
+            facts,
+            state,
+            status_at,
+            delivery,
+            possibly_delivered: progress.possibly_delivered(),
+            content_expired: false,
+        }
+    }
+
+    fn read(row: TaskRow) -> Result<Self, TaskError> {
+        let progress = Progress::read(&row)?;
+        Ok(Self { content_expired: row.content_expired, ..Self::new(row.facts, &progress) })
     }
 }
 
@@ -40,9 +54,11 @@ impl Ledger {
         limit: u32,
     ) -> Result<Vec<Summary>, TaskError> {
         let rows = self.store().tenant(tenant).filter_tasks(filter, limit).await?;
-        rows.into_iter()
-            .map(|row| Ok(Progress::read(&row).map(|progress| Summary::new(row.facts, &progress))?))
-            .collect()
+        rows.into_iter().map(Summary::read).collect()
+    }
+
+    pub async fn summary(&self, tenant: TenantId, id: TaskId) -> Result<Summary, TaskError> {
+        Summary::read(self.store().tenant(tenant).task(id).await?.ok_or(TaskError::NotFound)?)
     }
 
     /// Any of the tenant's tasks, whoever its caller is.

@@ -4,7 +4,7 @@ mod view;
 
 use postern_domain::{AgentName, CallerId, EndpointName, TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::TaskState;
-use postern_tasks::{Direction, TaskError, TaskFacts, TaskFilter, TaskHandle};
+use postern_tasks::{Direction, Summary, TaskError, TaskFacts, TaskFilter};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -42,12 +42,20 @@ impl Admin {
     }
 
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        Ok(self.overseen_task(member, id).await?.inspect().await?.into())
+        let summary = self.overseen_task(member, id).await?;
+        if summary.content_expired {
+            return Ok(TaskDetails { task: summary.into(), timeline: Vec::new() });
+        }
+        Ok(self.ledger.oversee(member.tenant.id, id).await?.inspect().await?.into())
     }
 
     /// Waits for the remote's answer, as a caller's cancel does.
     pub async fn cancel_task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        let task = self.overseen_task(member, id).await?;
+        let summary = self.overseen_task(member, id).await?;
+        if summary.content_expired {
+            return Err(TaskError::NotCancelable(summary.state).into());
+        }
+        let task = self.ledger.oversee(member.tenant.id, id).await?;
         task.cancel().await?;
         Ok(task.inspect().await?.into())
     }
@@ -98,9 +106,9 @@ impl Admin {
         Ok(filter)
     }
 
-    async fn overseen_task(&self, member: &Member, id: TaskId) -> Result<TaskHandle, Error> {
-        let task = self.ledger.oversee(member.tenant.id, id).await?;
-        let visible = member.is_admin() || self.concerns_an_agent_of(member, task.facts()).await?;
+    async fn overseen_task(&self, member: &Member, id: TaskId) -> Result<Summary, Error> {
+        let task = self.ledger.summary(member.tenant.id, id).await?;
+        let visible = member.is_admin() || self.concerns_an_agent_of(member, &task.facts).await?;
         visible.then_some(task).ok_or(Error::NotFound("task"))
     }
 

@@ -20,6 +20,8 @@ pub struct TaskView {
     pub state: &'static str,
     /// A send may have reached the remote, and nothing confirms it.
     pub possibly_delivered: bool,
+    /// Retention has deleted its messages and artifacts, so its timeline is empty.
+    pub content_expired: bool,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     /// When its status last changed.
@@ -62,7 +64,7 @@ pub enum EventKind {
 }
 
 impl From<Summary> for TaskView {
-    fn from(Summary { facts, state, status_at, possibly_delivered, .. }: Summary) -> Self {
+    fn from(Summary { facts, state, status_at, possibly_delivered, content_expired, .. }: Summary) -> Self {
         let name = Some(facts.target.name.to_string());
         let (agent, endpoint) = if facts.target.kind == TargetKind::Endpoint { (None, name) } else { (name, None) };
         Self {
@@ -73,6 +75,7 @@ impl From<Summary> for TaskView {
             endpoint,
             state: state.as_str(),
             possibly_delivered,
+            content_expired,
             created_at: facts.created_at,
             updated_at: status_at,
         }

@@ -2,6 +2,7 @@
 
 mod call;
 pub mod client;
+mod data;
 mod demo;
 mod manage;
 mod model;
@@ -34,6 +35,8 @@ enum Command {
     Call(call::Args),
     #[command(flatten)]
     Manage(Box<manage::Command>),
+    #[command(flatten)]
+    Data(data::Command),
     /// Download the model that finds agents by meaning
     #[command(subcommand)]
     Model(model::Command),
@@ -49,6 +52,7 @@ impl Cli {
             Command::Share(args) => args.run().await,
             Command::Call(args) => args.run().await,
             Command::Manage(command) => command.run().await,
+            Command::Data(command) => command.run().await,
             Command::Model(command) => command.run().await,
             Command::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "postern", &mut io::stdout());

@@ -1,11 +1,6 @@
 //! `postern model`: the model that lets search find agents by meaning.
 
-use std::{
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fs, io::Write, path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
 use clap::Subcommand;
@@ -13,7 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use postern_catalog::model::{FILES, ModelFile, REPOSITORY, REVISION};
 use url::Url;
 
-use crate::{Config, data_dir::DataDir};
+use super::data::Location;
+use crate::data_dir::DataDir;
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 
@@ -21,12 +17,8 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 pub enum Command {
     /// Download the search model (91 MB); the server uses it from its next start
     Fetch {
-        /// The server's configuration file
-        #[arg(long, env = "POSTERN_CONFIG", value_name = "FILE")]
-        config: Option<PathBuf>,
-        /// The server's data directory [default: postern-data]
-        #[arg(long, value_name = "DIR")]
-        data_dir: Option<PathBuf>,
+        #[command(flatten)]
+        server: Location,
         /// Hugging Face, or a mirror of it
         #[arg(long, env = "HF_ENDPOINT", value_name = "URL", default_value = "https://huggingface.co")]
         #[arg(hide_env_values = true)]
@@ -36,9 +28,9 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self::Fetch { config, data_dir, hub } = self;
-        let config = Config::load(config.as_deref())?;
-        let folder = config.search.folder(&data_dir.unwrap_or(config.data_dir));
+        let Self::Fetch { server, hub } = self;
+        let config = server.load()?;
+        let folder = config.search.folder(&config.data_dir);
 
         let client =
             reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;

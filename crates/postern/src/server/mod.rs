@@ -3,7 +3,7 @@
 mod connections;
 mod http;
 mod services;
-mod storage;
+pub(crate) mod storage;
 
 use std::{net::SocketAddr, time::Duration};
 

@@ -31,6 +31,7 @@ impl Services {
         let egress = Egress::new(config.egress.clone())?;
         let model = search_model(config).await?;
         let (store, directory) = storage::open(config, public_url, clock.clone()).await?;
+        let retention = config.retention.enforce(store.clone(), clock.clone());
         let modules = Modules::new(config.modules);
         let limits = config.limits;
         let rates = RateLimits {
@@ -78,6 +79,7 @@ impl Services {
             async move { directory.run().await }
         });
         background.spawn(store.clone().watch_health());
+        background.spawn(retention);
         background.spawn(async move { catalog.embed_cards().await });
         background.spawn(async move { outbound.refresh_cards().await });
 

@@ -8,20 +8,16 @@ use secrecy::ExposeSecret;
 
 use crate::{
     Config,
-    data_dir::{ADMIN_TOKEN, DATABASE, DataDir, MASTER_KEY},
+    data_dir::{ADMIN_TOKEN, DATABASE, DataDir, MASTER_KEY, NEXT_MASTER_KEY},
 };
 
 pub async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
     let files = DataDir(&config.data_dir);
-    let database = match &config.database_url {
-        Some(url) => Database::Postgres(url.0.clone()),
-        None => Database::Sqlite(files.prepare(DATABASE)?),
-    };
-    let store = Store::open(&database).await?;
-    let master_key = match &config.master_key {
-        Some(key) => key.clone(),
-        None => master_key_in(&files, &store).await?,
-    };
+    if config.database_url.is_none() {
+        files.prepare(DATABASE)?;
+    }
+    let store = Store::open(&database(config)).await?;
+    let master_key = master_key(config, &store).await?;
     if config.admin_token.is_none() {
         // A new token is shown once, so find out now whether there is nowhere to put it.
         files.prepare(ADMIN_TOKEN)?;
@@ -40,11 +36,32 @@ pub async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyho
     Ok((store, directory))
 }
 
-async fn master_key_in(files: &DataDir<'_>, store: &Store) -> anyhow::Result<MasterKey> {
-    let path = files.path(MASTER_KEY);
-    if let Some(text) = files.read(MASTER_KEY)? {
-        return text.parse().with_context(|| format!("{} is damaged", path.display()));
+pub fn database(config: &Config) -> Database {
+    match &config.database_url {
+        Some(url) => Database::Postgres(url.0.clone()),
+        None => Database::Sqlite(DataDir(&config.data_dir).path(DATABASE)),
     }
+}
+
+/// With its spare, during a rotation.
+pub async fn master_key(config: &Config, store: &Store) -> anyhow::Result<MasterKey> {
+    let (files, spare) = (DataDir(&config.data_dir), config.spare_master_key.clone());
+    Ok(match &config.master_key {
+        Some(key) => key.clone().with_spare(spare),
+        None => master_key_in(&files, store).await?.with_spare(spare.or(key_in(&files, NEXT_MASTER_KEY)?)),
+    })
+}
+
+pub fn key_in(files: &DataDir<'_>, name: &str) -> anyhow::Result<Option<MasterKey>> {
+    let parsed = files.read(name)?.map(|text| text.parse());
+    parsed.transpose().with_context(|| format!("{} is damaged", files.path(name).display()))
+}
+
+async fn master_key_in(files: &DataDir<'_>, store: &Store) -> anyhow::Result<MasterKey> {
+    if let Some(key) = key_in(files, MASTER_KEY)? {
+        return Ok(key);
+    }
+    let path = files.path(MASTER_KEY);
     ensure!(
         !store.is_set_up().await?,
         "the database was set up with a master key, but there is no {}; restore it, or give it as `master_key`",

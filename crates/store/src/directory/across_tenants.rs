@@ -12,14 +12,15 @@ use crate::{Store, StoreError, postgres::in_time};
 
 /// What a start leaves for the next one to compare. Empty before the first.
 pub struct Installation {
-    pub master_key_id: Option<Vec<u8>>,
+    /// Of every key that may have sealed something, end to end. There are two during a rotation.
+    pub master_key_ids: Option<Vec<u8>>,
     pub admin_token_digest: Option<Vec<u8>>,
 }
 
 impl Store {
     /// Whether a server has ever started on this database.
     pub async fn is_set_up(&self) -> Result<bool, StoreError> {
-        Ok(self.installation().await?.master_key_id.is_some())
+        Ok(self.installation().await?.master_key_ids.is_some())
     }
 
     /// Every edit up to this one has been committed.
@@ -67,12 +68,12 @@ impl Store {
 impl Edit {
     pub async fn installation(&self) -> Result<Installation, StoreError> {
         let row = installation_row(installation::Entity::find().all(&self.transaction).await?)?;
-        Ok(Installation { master_key_id: row.master_key_id, admin_token_digest: row.admin_token_digest })
+        Ok(Installation { master_key_ids: row.master_key_ids, admin_token_digest: row.admin_token_digest })
     }
 
     pub async fn save_installation(&self, installation: Installation) -> Result<(), StoreError> {
         installation::Entity::update_many()
-            .col_expr(installation::Column::MasterKeyId, installation.master_key_id.into())
+            .col_expr(installation::Column::MasterKeyIds, installation.master_key_ids.into())
             .col_expr(installation::Column::AdminTokenDigest, installation.admin_token_digest.into())
             .exec(&self.transaction)
             .await?;

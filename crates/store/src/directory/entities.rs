@@ -36,7 +36,7 @@ entity!(installation = "installation" {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: i32,
     pub revision: i64,
-    pub master_key_id: Option<Vec<u8>>,
+    pub master_key_ids: Option<Vec<u8>>,
     pub admin_token_digest: Option<Vec<u8>>,
 });
 

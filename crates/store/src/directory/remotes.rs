@@ -1,6 +1,6 @@
 //! A remote in two columns: what anyone with the database may read, and its sealed credential.
 
-use postern_domain::{Place, Profile, Remote, RemoteAuth};
+use postern_domain::{Place, Profile, Purpose, Remote, RemoteAuth};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
 use url::Url;
@@ -68,6 +68,6 @@ impl Records<'_> {
     }
 
     fn auth_place(&self, row: Uuid) -> Place {
-        Place { tenant: self.tenant, row, purpose: "remote credential" }
+        Place { tenant: self.tenant, row, purpose: Purpose::RemoteCredential }
     }
 }

@@ -1,6 +1,6 @@
 //! A tenant's own row, and its signing keys.
 
-use postern_domain::{Place, SigningKey, Tenant, TenantId};
+use postern_domain::{Place, Purpose, SigningKey, Tenant, TenantId};
 use sea_orm::{ColumnTrait, QueryFilter, QueryOrder};
 use secrecy::ExposeSecret;
 use uuid::Uuid;
@@ -70,7 +70,7 @@ impl Edit {
 }
 
 fn seed_place(tenant: TenantId, key: Uuid) -> Place {
-    Place { tenant, row: key, purpose: "signing key" }
+    Place { tenant, row: key, purpose: Purpose::SigningKey }
 }
 
 pub(super) fn read(row: tenant::Model) -> Result<Tenant, StoreError> {

@@ -110,7 +110,7 @@ impl Listing {
     fn narrow<'a>(&self, query: Sql<'a, DatabaseConnection>) -> Sql<'a, DatabaseConnection> {
         query
             .list(" AND target_id IN ", self.targets.iter().copied().map(uuid))
-            .bind(" AND origin <> 'answer' AND caller_id = ", self.caller.as_str())
+            .bind(" AND origin <> 'answer' AND NOT content_expired AND caller_id = ", self.caller.as_str())
             .bind_some(" AND context_id = ", self.context_id.as_deref())
             .bind_some(" AND state = ", self.state.map(TaskState::as_str))
             .bind_some(" AND status_at >= ", self.status_since.map(|time| time.timestamp_millis()))

@@ -61,6 +61,7 @@ pub struct TaskRow {
     pub facts: TaskFacts,
     pub revision: i64,
     pub progress: String,
+    pub content_expired: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -83,7 +84,7 @@ impl TaskFacts {
 
 impl TaskRow {
     pub(super) const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, \
-        context_id, origin, in_reply_to, created_at, revision, progress FROM task WHERE ";
+        context_id, origin, in_reply_to, created_at, revision, progress, content_expired FROM task WHERE ";
 
     pub(super) fn read(row: &QueryResult) -> Result<Self, StoreError> {
         let text = |column| row.try_get_by::<String, _>(column);
@@ -103,7 +104,8 @@ impl TaskRow {
             created_at: DateTime::from_timestamp_millis(row.try_get_by("created_at")?)
                 .ok_or_else(|| StoreError::corrupt("a task's time is out of range"))?,
         };
-        Ok(Self { facts, revision: row.try_get_by("revision")?, progress: text("progress")? })
+        let (revision, content_expired) = (row.try_get_by("revision")?, row.try_get_by("content_expired")?);
+        Ok(Self { facts, revision, progress: text("progress")?, content_expired })
     }
 }
 

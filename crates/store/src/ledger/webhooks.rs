@@ -13,14 +13,14 @@ use crate::{StoreError, TenantStore, sql::Sql};
 #[derive(Clone, Debug)]
 pub struct NewWebhook {
     pub id: String,
-    pub sealed_config: String,
+    pub sealed_config: Vec<u8>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Webhook {
     pub task: TaskRef,
     pub id: String,
-    pub sealed_config: String,
+    pub sealed_config: Vec<u8>,
     pub latest_revision: i64,
     pub next: Cursor,
     /// In a row.
@@ -90,7 +90,7 @@ pub(super) async fn follow(transaction: &DatabaseTransaction, commit: &Commit) -
             task.into(),
             webhook.id.as_str().into(),
             uuid(commit.facts.tenant).into(),
-            webhook.sealed_config.as_str().into(),
+            webhook.sealed_config.clone().into(),
             (commit.revision - 1).into(),
             commit.revision.into(),
         ];

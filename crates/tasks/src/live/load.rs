@@ -67,13 +67,17 @@ impl Live {
     /// Needs the turn.
     pub(super) async fn catch_up(&self) -> Result<(), TaskError> {
         let row = self.store().task(self.facts.id).await?.ok_or(TaskError::NotFound)?;
-        Ok(self.catch_up_to(&row).await?)
+        self.catch_up_to(&row).await
     }
 
-    async fn catch_up_to(&self, row: &TaskRow) -> Result<(), StoreError> {
+    async fn catch_up_to(&self, row: &TaskRow) -> Result<(), TaskError> {
         let known = self.read(|state| state.revision);
         if row.revision > known {
             let stored = self.store().entries(self.facts.id, known + 1..=row.revision, u32::MAX).await?;
+            // Retention deletes the first entry first, and may have done so since the row was read.
+            if known == NO_REVISION && stored.first().is_none_or(|first| first.revision != 0) {
+                return Err(TaskError::NotFound);
+            }
             let entries = stored.into_iter().map(|entry| Ok((entry.revision, entry.body.len(), Entry::read(&entry)?)));
             self.advance(row.revision, Progress::read(row)?, entries.collect::<Result<Vec<_>, StoreError>>()?);
         }

@@ -2,10 +2,9 @@
 
 mod delivery;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 pub(crate) use delivery::deliver;
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
-use postern_domain::{Place, TenantId};
+use postern_domain::{Place, Purpose, TenantId};
 use postern_protocol::{PushConfig, Version};
 use postern_store::{
     StoreError,
@@ -76,7 +75,7 @@ impl Live {
         let destination = Destination { config: PushConfig { id: Some(id.clone()), ..config }, version };
         let plain = serde_json::to_vec(&destination).expect("a push config always serialises");
         let sealed = self.ledger.0.services.directory.master_key().seal(place(self.facts.reference()), &plain);
-        NewWebhook { id, sealed_config: STANDARD.encode(sealed) }
+        NewWebhook { id, sealed_config: sealed }
     }
 }
 
@@ -91,14 +90,13 @@ impl Ledger {
     }
 
     fn unseal(&self, webhook: &Webhook) -> Result<Destination, StoreError> {
-        let sealed = STANDARD.decode(&webhook.sealed_config).map_err(StoreError::corrupt)?;
-        let plain = self.0.services.directory.master_key().open(place(webhook.task), &sealed);
+        let plain = self.0.services.directory.master_key().open(place(webhook.task), &webhook.sealed_config);
         serde_json::from_slice(plain.map_err(StoreError::corrupt)?.expose_secret()).map_err(StoreError::corrupt)
     }
 }
 
 fn place(task: TaskRef) -> Place {
-    Place { tenant: task.tenant, row: task.id.into(), purpose: "webhook" }
+    Place { tenant: task.tenant, row: task.id.into(), purpose: Purpose::Webhook }
 }
 
 fn credential_headers(config: &PushConfig) -> Result<HeaderMap, TaskError> {

@@ -82,5 +82,10 @@ impl Run for Action {
 }
 
 fn with_timeline(task: Value) -> Output {
-    Output::new(format!("{}\n\n{}", record(DETAILS, &task), table(TIMELINE, items(&task["timeline"]))), task)
+    let timeline = if task["content_expired"] == true {
+        "Its content was deleted at the end of its retention.".into()
+    } else {
+        table(TIMELINE, items(&task["timeline"]))
+    };
+    Output::new(format!("{}\n\n{timeline}", record(DETAILS, &task)), task)
 }
