@@ -2,6 +2,7 @@
 
 mod m0001_directory;
 mod m0002_ledger;
+mod m0003_console;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -9,6 +10,10 @@ pub struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_directory::Migration), Box::new(m0002_ledger::Migration)]
+        vec![
+            Box::new(m0001_directory::Migration),
+            Box::new(m0002_ledger::Migration),
+            Box::new(m0003_console::Migration),
+        ]
     }
 }

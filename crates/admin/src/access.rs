@@ -62,6 +62,14 @@ impl Admin {
 }
 
 impl Member {
+    pub fn tenant(&self) -> &Tenant {
+        &self.tenant
+    }
+
+    pub fn person(&self) -> &Person {
+        &self.person
+    }
+
     pub fn is_admin(&self) -> bool {
         self.person.role == Role::Admin
     }
@@ -76,7 +84,7 @@ impl Member {
     }
 
     /// Whether what belongs to `owner` is this person's to manage.
-    pub(crate) fn manages(&self, owner: &Email) -> bool {
+    pub fn manages(&self, owner: &Email) -> bool {
         self.is_admin() || *owner == self.person.email
     }
 

@@ -18,7 +18,7 @@ pub enum Error {
     Invalid { field: &'static str, reason: String },
     #[error("`{field}` is not allowed: {cause}")]
     ForbiddenUrl { field: &'static str, cause: Forbidden },
-    #[error("too many tests; try again in a moment")]
+    #[error("too many attempts; try again in a moment")]
     RateLimited { retry_after: Duration },
     /// One of the directory's rules stood in the way, or the database failed.
     #[error(transparent)]

@@ -6,6 +6,7 @@
 
 mod access;
 mod agents;
+mod calling;
 mod diagnosis;
 mod endpoints;
 mod error;
@@ -14,26 +15,33 @@ mod http;
 mod input;
 mod keys;
 mod page;
+mod passwords;
 mod remote;
 mod settings;
+mod sign_in;
 mod signing_keys;
+mod statistics;
 mod tasks;
 mod tenants;
 mod users;
 
 use std::sync::Arc;
 
+use postern_catalog::Catalog;
 use postern_directory::Directory;
+pub use postern_directory::{ChangeError, MAX_ENDPOINTS};
 use postern_domain::Clock;
 use postern_egress::Egress;
+use postern_inbound::Gate;
 use postern_modules::Modules;
 use postern_outbound::Outbound;
 use postern_tasks::Ledger;
+pub use postern_tasks::{Period, Totals, Trend};
 
-use crate::diagnosis::TestQuota;
 pub use crate::{
     access::{Member, Operator, TenantAdmin},
     agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView},
+    calling::Trial,
     diagnosis::{TestRequest, TestResult},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,
@@ -41,13 +49,17 @@ pub use crate::{
     http::{TENANT_HEADER, router},
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
     page::{MAX_PAGE_SIZE, Page, PageRequest},
+    passwords::MIN_PASSWORD_CHARACTERS,
     remote::{AuthInput, AuthView, ContactView, RemoteInput, RemoteView},
     settings::{IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView},
+    sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,
+    statistics::Failing,
     tasks::{EventKind, TaskDetails, TaskEvent, TaskQuery, TaskView},
     tenants::{CreatedTenant, NewTenant, TenantChanges, TenantView},
     users::{NewUser, UserChanges, UserView},
 };
+use crate::{diagnosis::TestQuota, passwords::Passwords};
 
 #[derive(Clone)]
 pub struct Admin {
@@ -56,19 +68,28 @@ pub struct Admin {
     outbound: Outbound,
     egress: Egress,
     modules: Modules,
+    gate: Gate,
+    catalog: Catalog,
     clock: Clock,
     tests: Arc<TestQuota>,
+    passwords: Arc<Passwords>,
+}
+
+/// What the use cases work with.
+pub struct Services {
+    pub directory: Directory,
+    pub ledger: Ledger,
+    pub outbound: Outbound,
+    pub egress: Egress,
+    pub modules: Modules,
+    pub gate: Gate,
+    pub catalog: Catalog,
+    pub clock: Clock,
 }
 
 impl Admin {
-    pub fn new(
-        directory: Directory,
-        ledger: Ledger,
-        outbound: Outbound,
-        egress: Egress,
-        modules: Modules,
-        clock: Clock,
-    ) -> Self {
-        Self { directory, ledger, outbound, egress, modules, clock, tests: Arc::default() }
+    pub fn new(Services { directory, ledger, outbound, egress, modules, gate, catalog, clock }: Services) -> Self {
+        let (tests, passwords) = Default::default();
+        Self { directory, ledger, outbound, egress, modules, gate, catalog, clock, tests, passwords }
     }
 }

@@ -59,8 +59,7 @@ impl<K: Serialize + Ord> Cursor<K> {
     pub fn page<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
         let more = items.len() > self.size;
         items.truncate(self.size);
-        let last = items.last().filter(|_| more).map(|item| serde_json::json!(key(item)).to_string());
-        Page { items, next_page_token: last.map(|last| BASE64_URL_SAFE_NO_PAD.encode(last)) }
+        Page { next_page_token: items.last().filter(|_| more).map(key).map(token), items }
     }
 
     /// The page cut from a whole collection that is in memory, in the order of its keys.
@@ -70,7 +69,16 @@ impl<K: Serialize + Ord> Cursor<K> {
     }
 }
 
+fn token(key: impl Serialize) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(serde_json::json!(key).to_string())
+}
+
 impl<T> Page<T> {
+    /// For a search that stopped at `key` before it could fill the page.
+    pub(crate) fn or_on_from(self, key: Option<impl Serialize>) -> Self {
+        Self { next_page_token: self.next_page_token.or_else(|| key.map(token)), ..self }
+    }
+
     pub(crate) fn map<U>(self, view: impl FnMut(T) -> U) -> Page<U> {
         Page { items: self.items.into_iter().map(view).collect(), next_page_token: self.next_page_token }
     }

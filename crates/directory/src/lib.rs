@@ -19,6 +19,7 @@ mod people;
 mod profile;
 mod register;
 mod replicas;
+mod sign_ins;
 mod signing;
 mod template;
 mod tenants;
@@ -38,6 +39,7 @@ pub use crate::{
     keys::{Credential, KeyTerms},
     people::Standing,
     register::Changes,
+    sign_ins::{Invitation, Welcome},
     template::{TemplateError, parse_template},
     tenants::TenantSpec,
     token::is_issued_token,

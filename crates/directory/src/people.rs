@@ -11,7 +11,7 @@ use crate::{ChangeError, Directory, audit::Event, change::Change};
 #[derive(Clone, Copy, Debug)]
 pub struct Standing {
     pub role: Role,
-    /// Disabling revokes the person's keys; enabling does not bring them back.
+    /// Disabling ends the person's keys and sign-ins; enabling does not bring them back.
     pub disabled: bool,
 }
 
@@ -66,6 +66,7 @@ impl Directory {
         }
         if after.disabled {
             change.edit.delete_keys_of(email).await?;
+            change.edit.shut_out(after.id).await?;
         }
         change.edit.save_person(&after).await?;
         change.audit(Event::Updated { before: &before, after: &after }).await?;

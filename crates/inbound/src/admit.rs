@@ -12,7 +12,7 @@ pub struct Permit {
     pub(crate) target: Target,
     pub(crate) door: Door,
     pub(crate) purpose: Purpose,
-    deduplicates: bool,
+    pub(crate) deduplicates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

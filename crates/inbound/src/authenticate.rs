@@ -1,8 +1,7 @@
 //! From a request's credential to who is calling.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
-use axum::extract::ConnectInfo;
 use http::request::Parts;
 use postern_directory::{Credential, is_issued_token};
 use postern_domain::{Actor, Agent, AgentName, Caller, KeyId, Person, Principal, Scope, Tenant, Timestamp};
@@ -13,7 +12,7 @@ use crate::{
     Door, Gate, Holder, Refusal, RequestId,
     federated::{Rejection, Vouched},
     refusal::Denial,
-    request::bearer,
+    request::{bearer, client_address},
     rule,
 };
 
@@ -39,7 +38,7 @@ pub(crate) enum Proof {
     Keyless,
 }
 
-/// A person with a manage token.
+/// A person with a manage token, or signed in to the console.
 #[derive(Clone, Debug)]
 pub struct Manager {
     pub tenant: Arc<Tenant>,
@@ -142,7 +141,7 @@ impl Gate {
             return Err(Refusal::WrongScope);
         };
         let person = self.directory.person_by_id(tenant.id, *id).await?.ok_or(Refusal::Unauthenticated)?;
-        let address = request.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical());
+        let address = client_address(request);
         let actor = Actor { email: Some(person.email.clone()), key: Some(credential.key.id), address };
         Ok(Manager { tenant, person, actor })
     }

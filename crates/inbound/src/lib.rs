@@ -10,6 +10,7 @@ mod refusal;
 mod request;
 mod revocation;
 mod rule;
+mod trial;
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ pub use crate::{
     federated::TokenFault,
     rate::RateLimits,
     refusal::Refusal,
-    request::{RequestId, resolve_tenant},
+    request::{RequestId, client_address, resolve_tenant},
     rule::Door,
 };
 use crate::{federated::Federated, rate::Throttles};

@@ -1,9 +1,13 @@
 //! What the gate reads from a request before it knows the caller: its id, its bearer token and its tenant.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
 
 use axum::{
-    extract::{Request, State},
+    extract::{ConnectInfo, Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -62,6 +66,11 @@ pub async fn resolve_tenant(State(gate): State<Gate>, request: Request, next: Ne
         }
         Err(refusal) => (refusal.status(), refusal.headers(), refusal.to_string()).into_response(),
     }
+}
+
+/// The other end of the connection. Forwarded headers are not believed.
+pub fn client_address(request: &Parts) -> Option<IpAddr> {
+    request.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical())
 }
 
 pub(crate) fn bearer(request: &Parts) -> Option<&str> {

@@ -1,6 +1,6 @@
 //! The one rule for who may call an agent. It is pure, and refuses whatever it does not expressly admit.
 
-use postern_domain::{Agent, AgentKind, Principal};
+use postern_domain::{Agent, AgentKind, Principal, Role};
 use postern_modules::Off;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,17 @@ pub(crate) fn may_reach(caller: &Principal, agent: &Agent, door: Door, a2a: Resu
 /// The same, and a message to an `a2a` agent needs A2A whichever door it came through.
 pub(crate) fn may_send(caller: &Principal, agent: &Agent, door: Door, a2a: Result<(), Off>) -> Result<(), Denial> {
     may_reach(caller, agent, door, a2a)?;
+    if agent.kind == AgentKind::A2a {
+        a2a?;
+    }
+    Ok(())
+}
+
+/// Whether `caller` may try `agent` from the console. Its owner and the admins could expose it to themselves anyway.
+pub(crate) fn may_try(caller: &Principal, agent: &Agent, a2a: Result<(), Off>) -> Result<(), Refusal> {
+    if !owns(caller, agent) && !matches!(caller, Principal::Person { role: Role::Admin, .. }) {
+        return Err(Refusal::AgentNotFound);
+    }
     if agent.kind == AgentKind::A2a {
         a2a?;
     }

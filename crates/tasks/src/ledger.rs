@@ -18,8 +18,14 @@ use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Config, Runner, TaskError, TaskHandle, Timeouts, capacity::Capacity, error::check_id, live::Live, mailbox::Bells,
-    push, replicas::Replicas,
+    Config, Runner, TaskError, TaskHandle, Timeouts,
+    capacity::Capacity,
+    error::check_id,
+    live::Live,
+    mailbox::Bells,
+    push,
+    replicas::Replicas,
+    statistics::{self, Tallies},
 };
 
 #[derive(Clone)]
@@ -44,6 +50,7 @@ pub(crate) struct Inner {
     pub live: DashMap<TaskId, Weak<Live>>,
     pub capacity: Capacity,
     pub bells: Bells,
+    pub tallies: Tallies,
     pub webhooks_due: Notify,
     pub replicas: Replicas,
     /// No new work is taken on.
@@ -63,6 +70,7 @@ impl Ledger {
             live: DashMap::new(),
             capacity: Capacity::new(&config),
             bells: Bells::default(),
+            tallies: Tallies::default(),
             webhooks_due: Notify::new(),
             replicas: Replicas::default(),
             draining: CancellationToken::new(),
@@ -73,6 +81,7 @@ impl Ledger {
             ledger.join_replicas().await?;
         }
         ledger.start_sweeping();
+        ledger.repeat(statistics::STORE_EVERY, async |ledger| ledger.store_tallies().await);
         tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(push::deliver(ledger.clone())));
         Ok(ledger)
     }
@@ -85,6 +94,9 @@ impl Ledger {
         _ = tokio::time::timeout(grace, self.0.runs.wait()).await;
         self.0.stopped.cancel();
         self.0.runs.wait().await;
+        if let Err(error) = self.store_tallies().await {
+            tracing::warn!(?error, "the last tasks are missing from the statistics");
+        }
         if self.store().is_shared() {
             self.leave_replicas().await;
         }

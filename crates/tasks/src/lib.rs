@@ -22,12 +22,13 @@ mod push;
 mod replicas;
 mod retry;
 mod run;
+mod statistics;
 mod submit;
 mod subscription;
 mod sweeper;
 mod transcript;
 
-pub use postern_store::ledger::{Direction, Origin, TaskFacts, TaskFilter};
+pub use postern_store::ledger::{Direction, Found, Origin, TaskFacts, TaskFilter};
 
 pub use crate::{
     config::{Config, Timeouts},
@@ -40,6 +41,7 @@ pub use crate::{
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW},
     run::{Outgoing, Released, Run, Runner},
+    statistics::{Period, Totals, Trend},
     submit::{Accepted, Submission},
     subscription::Subscription,
 };

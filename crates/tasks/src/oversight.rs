@@ -1,8 +1,10 @@
 //! Tasks as admins and owners see them. Whoever calls these has checked the person's role.
 
+use std::time::Duration;
+
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::{Task, TaskState};
-use postern_store::ledger::{TaskFacts, TaskFilter, TaskRef, TaskRow};
+use postern_store::ledger::{Found, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
 use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, progress::Progress};
 
@@ -24,6 +26,8 @@ pub struct Inspection {
     pub task: Task,
     /// All that happened, oldest first.
     pub timeline: Vec<Entry>,
+    /// For [`TaskHandle::outdates`].
+    pub revision: i64,
 }
 
 impl Summary {
@@ -46,15 +50,14 @@ impl Summary {
 }
 
 impl Ledger {
-    /// Newest first.
     pub async fn summaries(
         &self,
         tenant: TenantId,
         filter: &TaskFilter,
         limit: u32,
-    ) -> Result<Vec<Summary>, TaskError> {
-        let rows = self.store().tenant(tenant).filter_tasks(filter, limit).await?;
-        rows.into_iter().map(Summary::read).collect()
+    ) -> Result<Found<Summary>, TaskError> {
+        let Found { tasks, stopped_at } = self.store().tenant(tenant).search_tasks(filter, limit).await?;
+        Ok(Found { tasks: tasks.into_iter().map(Summary::read).collect::<Result<_, _>>()?, stopped_at })
     }
 
     pub async fn summary(&self, tenant: TenantId, id: TaskId) -> Result<Summary, TaskError> {
@@ -80,6 +83,12 @@ impl TaskHandle {
             (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.task().clone())
         });
         let stored = self.live.store().entries(summary.facts.id, 0..=revision, u32::MAX).await?;
-        Ok(Inspection { summary, task, timeline: stored.iter().map(Entry::read).collect::<Result<_, _>>()? })
+        Ok(Inspection { summary, task, revision, timeline: stored.iter().map(Entry::read).collect::<Result<_, _>>()? })
+    }
+
+    /// Waits until the task has changed since an inspection's `revision`, the time runs out, or the server stops.
+    pub async fn outdates(&self, revision: i64, limit: Duration) {
+        let changed = self.live.until(|state| state.revision > revision);
+        _ = self.live.ledger.0.stopped.run_until_cancelled(tokio::time::timeout(limit, changed)).await;
     }
 }

@@ -30,6 +30,11 @@ pub struct AgentView {
     pub description: String,
     pub version: String,
     pub skills: Vec<SkillView>,
+    /// The description that was given by hand, for a form that changes it.
+    #[serde(skip)]
+    pub own_description: Option<String>,
+    #[serde(skip)]
+    pub has_template: bool,
     /// What a peer lists to admit this agent's signed calls. Null if the tenant's public URL cannot sign.
     #[schema(value_type = Option<String>)]
     pub identity: Option<AgentIdentity>,
@@ -68,6 +73,8 @@ impl AgentView {
             description: profile.description,
             version: profile.version,
             skills: profile.skills.into_iter().map(SkillView::from).collect(),
+            own_description: agent.description.clone(),
+            has_template: agent.template.is_some(),
             identity: Issuer::at(&tenant.public_url).ok().map(|issuer| issuer.identity(&agent.name)),
             remote: agent.remote.as_ref().map(RemoteView::from),
             contact: contact.into(),

@@ -9,14 +9,15 @@ use super::{
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
-    CreatedKey, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin, UserChanges,
-    UserView,
+    CreatedKey, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin,
+    UserChanges, UserView,
 };
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(users, create_user))
         .routes(routes!(user, update_user, delete_user))
+        .routes(routes!(invite))
         .routes(routes!(keys, create_key))
         .routes(routes!(key, update_key, delete_key))
 }
@@ -59,6 +60,12 @@ async fn update_user(
 async fn delete_user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Removed {
     api.admin.delete_user(&admin, &email).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Make a link that sets a person's console password, once. It replaces their last link.
+#[utoipa::path(post, path = "/users/{email}/invitation", responses((status = CREATED, body = InvitationView)))]
+async fn invite(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Created<InvitationView> {
+    created(api.admin.invite(&admin, &email).await?)
 }
 
 /// List the keys that you manage, oldest first.

@@ -2,7 +2,11 @@
 
 mod view;
 
-use postern_domain::{AgentName, CallerId, EndpointName, TargetId, TaskId, TenantId, Timestamp};
+use std::time::Duration;
+
+use postern_domain::{
+    AgentName, AllowEntry, Caller, CallerId, EndpointName, Principal, TargetId, TaskId, TenantId, Timestamp,
+};
 use postern_protocol::TaskState;
 use postern_tasks::{Direction, Summary, TaskError, TaskFacts, TaskFilter};
 use serde::Deserialize;
@@ -34,19 +38,34 @@ pub struct TaskQuery {
 }
 
 impl Admin {
+    /// One page searches a bounded number of tasks, so it may be short, even empty, and still not be the last.
     pub async fn tasks(&self, member: &Member, query: TaskQuery, page: &PageRequest) -> Result<Page<TaskView>, Error> {
         let cursor = page.cursor()?;
         let filter = TaskFilter { before: cursor.after, ..self.task_filter(member, query).await? };
-        let summaries = self.ledger.summaries(member.tenant.id, &filter, cursor.limit()).await?;
-        Ok(cursor.page(summaries, |summary| summary.facts.id).map(TaskView::from))
+        let found = self.ledger.summaries(member.tenant.id, &filter, cursor.limit()).await?;
+        Ok(cursor.page(found.tasks, |summary| summary.facts.id).or_on_from(found.stopped_at).map(TaskView::from))
     }
 
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
         let summary = self.overseen_task(member, id).await?;
         if summary.content_expired {
-            return Ok(TaskDetails { task: summary.into(), timeline: Vec::new() });
+            return Ok(TaskDetails { task: summary.into(), timeline: Vec::new(), revision: 0 });
         }
         Ok(self.ledger.oversee(member.tenant.id, id).await?.inspect().await?.into())
+    }
+
+    /// The task once it has changed since `revision`, or as it is after `limit`.
+    pub async fn task_after(
+        &self,
+        member: &Member,
+        id: TaskId,
+        revision: i64,
+        limit: Duration,
+    ) -> Result<TaskDetails, Error> {
+        self.overseen_task(member, id).await?;
+        let task = self.ledger.oversee(member.tenant.id, id).await?;
+        task.outdates(revision, limit).await;
+        Ok(task.inspect().await?.into())
     }
 
     /// Waits for the remote's answer, as a caller's cancel does.
@@ -86,6 +105,9 @@ impl Admin {
             until: query.until,
             ..TaskFilter::default()
         };
+        if let Some(name) = &filter.caller_name {
+            filter.callers = self.callers_named(member, name).await?;
+        }
         if !member.is_admin() {
             let agents = self.managed_agents(member).await?;
             let wanted = agents.iter().filter(|agent| query.agent.as_ref().is_none_or(|name| *name == agent.name));
@@ -104,6 +126,23 @@ impl Admin {
             }
         }
         Ok(filter)
+    }
+
+    /// The ids that go by `name` today, which unlike the name are indexed.
+    async fn callers_named(&self, member: &Member, name: &str) -> Result<Option<Vec<CallerId>>, Error> {
+        let tenant = member.tenant.id;
+        let principals = match name.parse() {
+            Ok(AllowEntry::Identity(identity)) => Some(vec![Principal::Signed(identity)]),
+            Ok(AllowEntry::Agent(name)) => {
+                self.directory.agent(tenant, &name).await?.map(|agent| vec![agent.principal()])
+            }
+            Ok(AllowEntry::Email(email)) => {
+                let person = self.directory.person(tenant, &email).await?;
+                person.map(|person| vec![person.principal(), Principal::EndUser(email)])
+            }
+            _ => None,
+        };
+        Ok(principals.map(|all| all.into_iter().map(|principal| Caller { tenant, principal }.id()).collect()))
     }
 
     async fn overseen_task(&self, member: &Member, id: TaskId) -> Result<Summary, Error> {

@@ -1,5 +1,7 @@
 //! A task in a list, and a task with its timeline.
 
+use std::collections::HashMap;
+
 use postern_domain::{TargetKind, TaskId, Timestamp};
 use postern_protocol::{Part, text_of};
 use postern_tasks::{Entry, Event, Inspection, Summary};
@@ -33,8 +35,10 @@ pub struct TaskView {
 pub struct TaskDetails {
     #[serde(flatten)]
     pub task: TaskView,
-    /// Oldest first. An artifact's consecutive chunks are joined.
+    /// Oldest first. An artifact appears once in each of the agent's turns, as that turn left it.
     pub timeline: Vec<TaskEvent>,
+    #[serde(skip)]
+    pub revision: i64,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -84,34 +88,40 @@ impl From<Summary> for TaskView {
 
 impl From<Inspection> for TaskDetails {
     fn from(inspection: Inspection) -> Self {
-        let mut timeline = Vec::new();
+        let (mut timeline, mut artifacts) = Default::default();
         for Entry { at, events } in inspection.timeline {
-            events.into_iter().for_each(|event| append(&mut timeline, at, event));
+            events.into_iter().for_each(|event| append(&mut timeline, &mut artifacts, at, event));
         }
-        Self { task: inspection.summary.into(), timeline }
+        Self { task: inspection.summary.into(), timeline, revision: inspection.revision }
     }
 }
 
-fn append(timeline: &mut Vec<TaskEvent>, time: Timestamp, event: Event) {
+/// `artifacts` holds where in the timeline this turn's artifacts are.
+fn append(timeline: &mut Vec<TaskEvent>, artifacts: &mut HashMap<String, usize>, time: Timestamp, event: Event) {
     let shown = |kind, parts: Vec<Part>| {
         let text = text_of(&parts);
         let attachments = parts.into_iter().filter(|part| part.as_text().is_none()).collect();
         TaskEvent { time, kind, state: None, artifact_id: None, text, attachments }
     };
     match event {
-        Event::Received { message, .. } => timeline.push(shown(EventKind::Message, message.parts)),
+        Event::Received { message, .. } => {
+            artifacts.clear();
+            timeline.push(shown(EventKind::Message, message.parts));
+        }
         Event::Status { state, message, .. } => {
             let parts = message.map(|message| message.parts).unwrap_or_default();
             timeline.push(TaskEvent { state: Some(state.as_str()), ..shown(EventKind::Status, parts) });
         }
         Event::Artifact { artifact, append, .. } => {
+            let place = *artifacts.entry(artifact.artifact_id.clone()).or_insert(timeline.len());
             let chunk =
                 TaskEvent { artifact_id: Some(artifact.artifact_id), ..shown(EventKind::Artifact, artifact.parts) };
-            match timeline.last_mut().filter(|last| append && last.artifact_id == chunk.artifact_id) {
-                Some(last) => {
-                    last.text += &chunk.text;
-                    last.attachments.extend(chunk.attachments);
+            match timeline.get_mut(place) {
+                Some(held) if append => {
+                    held.text += &chunk.text;
+                    held.attachments.extend(chunk.attachments);
                 }
+                Some(held) => *held = TaskEvent { time: held.time, ..chunk },
                 None => timeline.push(chunk),
             }
         }

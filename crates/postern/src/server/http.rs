@@ -17,7 +17,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
 
 /// The first segments of all routes.
-const ROOTS: [&str; 6] = ["a2a", "api", "mcp", ".well-known", "healthz", "readyz"];
+const ROOTS: [&str; 7] = ["a2a", "api", "console", "mcp", ".well-known", "healthz", "readyz"];
 
 /// A database that is slower than this is not ready.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);

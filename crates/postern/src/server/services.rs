@@ -58,8 +58,16 @@ impl Services {
         )
         .await?;
         let catalog = Catalog::new(directory.clone(), model);
-        let admin =
-            Admin::new(directory.clone(), ledger.clone(), outbound.clone(), egress, modules.clone(), clock.clone());
+        let admin = Admin::new(postern_admin::Services {
+            directory: directory.clone(),
+            ledger: ledger.clone(),
+            outbound: outbound.clone(),
+            egress,
+            modules: modules.clone(),
+            gate: gate.clone(),
+            catalog: catalog.clone(),
+            clock: clock.clone(),
+        });
 
         let a2a = postern_a2a_api::Services {
             gate: gate.clone(),

@@ -192,3 +192,27 @@ entity!(replay_id = "replay_id" {
     pub digest: Vec<u8>,
     pub expires_at: i64,
 });
+
+entity!(password = "password" by TenantId {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub person_id: uuid::Uuid,
+    pub tenant_id: uuid::Uuid,
+    pub hash: String,
+});
+
+entity!(invitation = "invitation" by TenantId {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub person_id: uuid::Uuid,
+    pub tenant_id: uuid::Uuid,
+    pub digest: Vec<u8>,
+    pub expires_at: i64,
+});
+
+entity!(sign_in = "sign_in" by TenantId {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub digest: Vec<u8>,
+    pub tenant_id: uuid::Uuid,
+    pub person_id: uuid::Uuid,
+    pub created_at: i64,
+    pub used_at: i64,
+});

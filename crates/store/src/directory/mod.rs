@@ -11,6 +11,7 @@ mod entities;
 mod keys;
 mod people;
 mod remotes;
+mod sign_ins;
 mod tenants;
 
 use postern_domain::{MasterKey, Revision, Tenant, TenantId};
@@ -22,7 +23,7 @@ use sea_orm::{
 use uuid::Uuid;
 
 use self::entities::{Scoped, installation, tenant};
-pub use self::{across_tenants::Installation, activity::Activity, agents::Mention};
+pub use self::{across_tenants::Installation, activity::Activity, agents::Mention, sign_ins::SignIn};
 use crate::{Store, StoreError, TenantStore};
 
 /// One tenant's records, as committed or as an [`Edit`] sees them.

@@ -1,4 +1,4 @@
-//! Pages of tasks: a caller's own, and what admins and owners oversee.
+//! Pages of a caller's own tasks.
 
 use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
 use postern_protocol::TaskState;
@@ -27,31 +27,6 @@ pub struct ListPosition {
     pub id: TaskId,
 }
 
-/// A tenant's tasks, newest first. Every field that is set narrows the result.
-#[derive(Clone, Debug, Default)]
-pub struct TaskFilter {
-    /// Tasks sent to, or by, one of these agents.
-    pub agents: Option<Vec<TargetId>>,
-    pub endpoint: Option<TargetId>,
-    /// Finds the tasks of an agent or endpoint that has been deleted, but reads every task to do so.
-    pub target_name: Option<String>,
-    pub caller_name: Option<String>,
-    pub direction: Option<Direction>,
-    pub state: Option<TaskState>,
-    pub since: Option<Timestamp>,
-    pub until: Option<Timestamp>,
-    /// The last task of the page before.
-    pub before: Option<TaskId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// To one of the tenant's agents.
-    Inbound,
-    /// To an endpoint.
-    Outbound,
-}
-
 impl TenantStore {
     pub async fn list_tasks(
         &self,
@@ -75,34 +50,6 @@ impl TenantStore {
 
     pub async fn count_tasks(&self, listing: &Listing) -> Result<u64, StoreError> {
         listing.narrow(self.select("SELECT count(*) FROM task WHERE ")).count().await
-    }
-
-    pub async fn filter_tasks(&self, filter: &TaskFilter, limit: u32) -> Result<Vec<TaskRow>, StoreError> {
-        let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
-        let mut query = match &filter.agents {
-            Some(agents) => self
-                .select_tasks()
-                .list(" AND (target_id IN ", agents.iter().copied().map(uuid))
-                .list(" OR caller_id IN ", agents.iter().map(TargetId::to_string))
-                .push(")"),
-            None => Sql::new(self.reader(), TaskRow::SELECT).bind("tenant_id = ", uuid(self.tenant)),
-        };
-        query = match filter.direction {
-            Some(Direction::Inbound) => query.push(" AND target_kind <> 'endpoint'"),
-            Some(Direction::Outbound) => query.push(" AND target_kind = 'endpoint'"),
-            None => query,
-        };
-        query
-            .bind_some(" AND target_id = ", filter.endpoint.map(uuid))
-            .bind_some(" AND target_name = ", filter.target_name.as_deref())
-            .bind_some(" AND caller_name = ", filter.caller_name.as_deref())
-            .bind_some(" AND state = ", filter.state.map(TaskState::as_str))
-            .bind_some(" AND created_at >= ", milliseconds(filter.since))
-            .bind_some(" AND created_at < ", milliseconds(filter.until))
-            .bind_some(" AND id < ", filter.before.map(uuid))
-            .bind(" ORDER BY id DESC LIMIT ", i64::from(limit))
-            .all(TaskRow::read)
-            .await
     }
 }
 

@@ -6,12 +6,16 @@ mod batch;
 mod listing;
 mod reads;
 mod rows;
+mod search;
+mod tallies;
 mod turns;
 mod webhooks;
 mod writer;
 
-pub use listing::{Direction, ListPosition, Listing, TaskFilter};
+pub use listing::{ListPosition, Listing};
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
+pub use search::{Direction, Found, TaskFilter};
+pub use tallies::{Ending, Tally, TallyKey, TallyRange};
 pub(crate) use turns::Turns;
 pub use webhooks::{Cursor, NewWebhook, Webhook};
 pub(crate) use writer::Writer;

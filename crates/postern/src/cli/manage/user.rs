@@ -25,6 +25,9 @@ pub enum Action {
         #[arg(long, default_value = "member", value_parser = ROLES)]
         role: String,
     },
+    /// Print a link that sets a person's console password, once; this is also how a lost one is reset
+    #[command(visible_alias = "reset-password")]
+    Invite { email: Email },
     /// List the tenant's people
     List,
     /// Show a person
@@ -48,6 +51,10 @@ impl Run for Action {
         Ok(match self {
             Self::Add { email, role } => {
                 Output::record(FIELDS, api.send(Method::POST, "/users", &json!({"email": email, "role": role})).await?)
+            }
+            Self::Invite { email } => {
+                let invitation = api.send(Method::POST, &format!("{}/invitation", path(&email)), &json!({})).await?;
+                Output::record(&[("Link", "/url"), ("For", "/email"), ("Expires", "/expires_at")], invitation)
             }
             Self::List => Output::list(FIELDS, api.all("/users").await?),
             Self::Show { email } => Output::record(FIELDS, api.get(&path(&email)).await?),

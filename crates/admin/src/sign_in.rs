@@ -1,0 +1,122 @@
+//! Getting into the console: invitations, passwords and sign-ins.
+
+use std::{net::IpAddr, sync::Arc};
+
+use postern_directory::{Invitation, Welcome};
+use postern_domain::{Actor, Email, Person, Role, Tenant, Timestamp};
+use postern_inbound::Manager;
+use secrecy::SecretString;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{Admin, Error, Member, TenantAdmin, keys::reveal};
+
+/// Someone who has not shown who they are.
+#[derive(Clone, Debug)]
+pub struct Visitor {
+    pub tenant: Arc<Tenant>,
+    pub address: Option<IpAddr>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct InvitationView {
+    #[schema(value_type = String)]
+    pub email: Email,
+    /// Whoever opens it sets this person's password, once. A guest gets a call key instead.
+    #[serde(serialize_with = "reveal")]
+    #[schema(value_type = String)]
+    pub url: SecretString,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+}
+
+impl Admin {
+    /// Also how a lost password is reset.
+    pub async fn invite(&self, admin: &TenantAdmin, email: &Email) -> Result<InvitationView, Error> {
+        self.require_say_over(admin, email).await?;
+        let Invitation { email, url, expires_at } = self.directory.invite(admin.tenant.id, &admin.actor, email).await?;
+        Ok(InvitationView { email, url, expires_at })
+    }
+
+    pub async fn invited(&self, visitor: &Visitor, token: &str) -> Result<Person, Error> {
+        self.directory.invited(visitor.tenant.id, token).await?.ok_or(Error::NotFound("invitation"))
+    }
+
+    /// A guest's `password` is ignored.
+    pub async fn accept_invitation(
+        &self,
+        visitor: &Visitor,
+        token: &str,
+        password: SecretString,
+    ) -> Result<Welcome, Error> {
+        let person = self.invited(visitor, token).await?;
+        let hash = if person.role == Role::Guest { None } else { Some(self.passwords.hash(password).await?) };
+        Ok(self.directory.accept_invitation(visitor.tenant.id, &visitor.acting_as(&person.email), token, hash).await?)
+    }
+
+    /// Returns the new sign-in's secret.
+    pub async fn sign_in(
+        &self,
+        visitor: &Visitor,
+        email: &Email,
+        password: SecretString,
+    ) -> Result<SecretString, Error> {
+        let signed_in = self.prove_password(visitor, email, password, None).await?;
+        signed_in.ok_or_else(|| Error::invalid("password", "the email address or the password is wrong"))
+    }
+
+    /// Ends all of the person's sign-ins, and returns a new one.
+    pub async fn change_password(
+        &self,
+        member: &Member,
+        old: SecretString,
+        new: SecretString,
+    ) -> Result<SecretString, Error> {
+        let visitor = Visitor { tenant: member.tenant.clone(), address: member.actor.address };
+        let signed_in = self.prove_password(&visitor, &member.person.email, old, Some(new)).await?;
+        signed_in.ok_or_else(|| Error::invalid("password", "this is not your current password"))
+    }
+
+    /// For [`Admin::enter`].
+    pub async fn signed_in(&self, visitor: &Visitor, token: &str) -> Result<Option<Manager>, Error> {
+        let person = self.directory.signed_in(visitor.tenant.id, token).await?;
+        Ok(person.map(|person| Manager {
+            tenant: visitor.tenant.clone(),
+            actor: visitor.acting_as(&person.email),
+            person,
+        }))
+    }
+
+    pub async fn sign_out(&self, visitor: &Visitor, token: &str) -> Result<(), Error> {
+        Ok(self.directory.sign_out(visitor.tenant.id, token).await?)
+    }
+
+    /// Signs the person in, and sets their `new` password if there is one. `None` if `password` is not theirs.
+    async fn prove_password(
+        &self,
+        visitor: &Visitor,
+        email: &Email,
+        password: SecretString,
+        new: Option<SecretString>,
+    ) -> Result<Option<SecretString>, Error> {
+        let tenant = visitor.tenant.id;
+        self.passwords.throttle(visitor.address, tenant, email)?;
+        let stored = match self.directory.person(tenant, email).await? {
+            Some(person) => self.directory.password_hash(tenant, person.id).await?,
+            None => None,
+        };
+        let is_right = self.passwords.verify(password, stored.clone()).await?;
+        let Some(proven) = stored.filter(|_| is_right) else { return Ok(None) };
+        let new = match new {
+            Some(new) => Some(self.passwords.hash(new).await?),
+            None => None,
+        };
+        Ok(self.directory.sign_in(tenant, &visitor.acting_as(email), email, &proven, new).await?)
+    }
+}
+
+impl Visitor {
+    fn acting_as(&self, email: &Email) -> Actor {
+        Actor { email: Some(email.clone()), key: None, address: self.address }
+    }
+}

@@ -1,0 +1,103 @@
+//! Passwords, the invitations that set them, and sign-ins. Only hashes and digests are stored.
+
+use postern_domain::{PersonId, Timestamp};
+use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::ExprTrait};
+use uuid::Uuid;
+
+use super::{
+    Edit, Records,
+    columns::time,
+    entities::{invitation, password, sign_in},
+    save,
+};
+use crate::{StoreError, TenantStore};
+
+#[derive(Clone, Copy, Debug)]
+pub struct SignIn {
+    pub person: PersonId,
+    pub created_at: Timestamp,
+    pub used_at: Timestamp,
+}
+
+impl Records<'_> {
+    pub async fn password_hash(&self, person: PersonId) -> Result<Option<String>, StoreError> {
+        let theirs = self.find::<password::Entity>().filter(password::Column::PersonId.eq(Uuid::from(person)));
+        Ok(theirs.one(&self.database).await?.map(|row| row.hash))
+    }
+
+    /// Whose invitation it is, unless it has expired.
+    pub async fn invited(&self, digest: &[u8], now: Timestamp) -> Result<Option<PersonId>, StoreError> {
+        let open = self
+            .find::<invitation::Entity>()
+            .filter(invitation::Column::Digest.eq(digest))
+            .filter(invitation::Column::ExpiresAt.gt(now.timestamp_millis()));
+        Ok(open.one(&self.database).await?.map(|row| row.person_id.into()))
+    }
+
+    pub async fn has_invitation(&self, person: PersonId) -> Result<bool, StoreError> {
+        let theirs = self.find::<invitation::Entity>().filter(invitation::Column::PersonId.eq(Uuid::from(person)));
+        Ok(theirs.one(&self.database).await?.is_some())
+    }
+
+    pub async fn sign_in(&self, digest: &[u8]) -> Result<Option<SignIn>, StoreError> {
+        let read = |row: sign_in::Model| {
+            Ok(SignIn { person: row.person_id.into(), created_at: time(row.created_at)?, used_at: time(row.used_at)? })
+        };
+        let found = self.find::<sign_in::Entity>().filter(sign_in::Column::Digest.eq(digest));
+        found.one(&self.database).await?.map(read).transpose()
+    }
+}
+
+impl Edit {
+    pub async fn save_password(&self, person: PersonId, hash: String) -> Result<(), StoreError> {
+        save(&self.transaction, password::Model { person_id: person.into(), tenant_id: self.tenant.into(), hash }).await
+    }
+
+    pub async fn save_invitation(&self, person: PersonId, digest: &[u8], expiry: Timestamp) -> Result<(), StoreError> {
+        let (person_id, tenant_id, expires_at) = (person.into(), self.tenant.into(), expiry.timestamp_millis());
+        save(&self.transaction, invitation::Model { person_id, tenant_id, digest: digest.into(), expires_at }).await
+    }
+
+    /// Also forgets the person's sign-ins that were last used before `idle_since`.
+    pub async fn add_sign_in(&self, digest: &[u8], new: SignIn, idle_since: Timestamp) -> Result<(), StoreError> {
+        let person_id = Uuid::from(new.person);
+        let idle =
+            sign_in::Column::PersonId.eq(person_id).and(sign_in::Column::UsedAt.lt(idle_since.timestamp_millis()));
+        self.delete::<sign_in::Entity>().filter(idle).exec(&self.transaction).await?;
+        let row = sign_in::Model {
+            digest: digest.into(),
+            tenant_id: self.tenant.into(),
+            person_id,
+            created_at: new.created_at.timestamp_millis(),
+            used_at: new.used_at.timestamp_millis(),
+        };
+        save(&self.transaction, row).await
+    }
+
+    /// Ends the person's sign-ins and their invitation.
+    pub async fn shut_out(&self, person: PersonId) -> Result<(), StoreError> {
+        let (person, database) = (Uuid::from(person), &self.transaction);
+        self.delete::<sign_in::Entity>().filter(sign_in::Column::PersonId.eq(person)).exec(database).await?;
+        self.delete::<invitation::Entity>().filter(invitation::Column::PersonId.eq(person)).exec(database).await?;
+        Ok(())
+    }
+}
+
+impl TenantStore {
+    pub async fn touch_sign_in(&self, digest: &[u8], now: Timestamp) -> Result<(), StoreError> {
+        let touch = sign_in::Entity::update_many()
+            .col_expr(sign_in::Column::UsedAt, now.timestamp_millis().into())
+            .filter(sign_in::Column::TenantId.eq(Uuid::from(self.tenant)))
+            .filter(sign_in::Column::Digest.eq(digest));
+        touch.exec(&self.store.connections.writer).await?;
+        Ok(())
+    }
+
+    pub async fn delete_sign_in(&self, digest: &[u8]) -> Result<(), StoreError> {
+        let delete = sign_in::Entity::delete_many()
+            .filter(sign_in::Column::TenantId.eq(Uuid::from(self.tenant)))
+            .filter(sign_in::Column::Digest.eq(digest));
+        delete.exec(&self.store.connections.writer).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! A tenant's tasks, filtered, at a cost that does not grow with the ledger.
+//!
+//! An index for every filter would slow every send. So a search follows the best index there is, reads a bounded
+//! number of rows along it, and says where it stopped.
+
+use std::cmp::Reverse;
+
+use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
+use postern_protocol::TaskState;
+use sea_orm::DatabaseConnection;
+
+use super::{
+    TaskRow,
+    rows::{id, uuid},
+};
+use crate::{StoreError, TenantStore, sql::Sql};
+
+const ROWS_PER_TRAIL: i64 = 10_000;
+
+type Query<'a> = Sql<'a, DatabaseConnection>;
+
+/// Every field that is set narrows the result.
+#[derive(Clone, Debug, Default)]
+pub struct TaskFilter {
+    /// Tasks sent to, or by, one of these agents.
+    pub agents: Option<Vec<TargetId>>,
+    pub endpoint: Option<TargetId>,
+    /// Finds the tasks of an agent or endpoint that has been deleted. No index helps.
+    pub target_name: Option<String>,
+    pub callers: Option<Vec<CallerId>>,
+    /// The same for a caller.
+    pub caller_name: Option<String>,
+    pub direction: Option<Direction>,
+    pub state: Option<TaskState>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// Where the page before ended.
+    pub before: Option<TaskId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// To one of the tenant's agents.
+    Inbound,
+    /// To an endpoint.
+    Outbound,
+}
+
+#[derive(Clone, Debug)]
+pub struct Found<T> {
+    /// Newest first.
+    pub tasks: Vec<T>,
+    /// The oldest task looked at, if the search stopped before the oldest there is.
+    pub stopped_at: Option<TaskId>,
+}
+
+/// Rows that one index leads to.
+#[derive(Clone, Copy)]
+enum Trail<'a> {
+    Tenant,
+    Target(TargetId),
+    /// Holds the condition, spelled as in `task_by_bad_end`.
+    BadEnd(&'static str),
+    // These three come in no useful order, so they are read whole, and only while they are short.
+    Targets(&'a [TargetId]),
+    Callers(&'a [CallerId]),
+    Open,
+}
+
+impl TenantStore {
+    pub async fn search_tasks(&self, filter: &TaskFilter, limit: u32) -> Result<Found<TaskRow>, StoreError> {
+        let senders: Vec<CallerId> = filter.agents.iter().flatten().map(|agent| agent.to_string().into()).collect();
+        let (mut tasks, mut stopped_at) = (Vec::new(), None);
+        for trail in self.best_trails(filter, &senders).await? {
+            let end = self.end_of(trail, filter.before).await?;
+            let query = trail.narrow(self, TaskRow::SELECT);
+            let query = if trail.is_ordered() {
+                query
+                    .bind_some(" AND id < ", filter.before.map(uuid))
+                    .bind_some(" AND id >= ", end.map(|end| uuid(end.0)))
+            } else {
+                query.bind_some(" AND coalesce(id, id) < ", filter.before.map(uuid))
+            };
+            let order = if trail.is_ordered() { " ORDER BY id DESC" } else { " ORDER BY coalesce(id, id) DESC" };
+            let query = filter.narrow(self, query, &senders).push(order).bind(" LIMIT ", i64::from(limit));
+            tasks.extend(query.all(TaskRow::read).await?);
+
+            let may_hide_more = |created_at| filter.since.is_none_or(|since| since.timestamp_millis() <= created_at);
+            stopped_at = stopped_at.max(end.filter(|end| may_hide_more(end.1)).map(|end| end.0));
+        }
+        // What one trail found beyond the end of another belongs on the next page.
+        tasks.retain(|task| stopped_at.is_none_or(|end| task.facts.id >= end));
+        tasks.sort_by_key(|task| Reverse(task.facts.id));
+        tasks.dedup_by_key(|task| task.facts.id);
+        tasks.truncate(limit as usize);
+        Ok(Found { tasks, stopped_at })
+    }
+
+    /// Together they lead to every task that matches. `senders` are the filter's agents, as callers.
+    async fn best_trails<'a>(
+        &self,
+        filter: &'a TaskFilter,
+        senders: &'a [CallerId],
+    ) -> Result<Vec<Trail<'a>>, StoreError> {
+        let by_state = filter.state.and_then(|state| match state {
+            TaskState::Completed => None,
+            TaskState::Failed => Some(Trail::BadEnd(" AND state = 'failed'")),
+            TaskState::Canceled => Some(Trail::BadEnd(" AND state = 'canceled'")),
+            TaskState::Rejected => Some(Trail::BadEnd(" AND state = 'rejected'")),
+            _ => Some(Trail::Open),
+        });
+        let by_agents = filter.agents.as_deref().map(|agents| match agents {
+            [agent] => vec![Trail::Target(*agent), Trail::Callers(senders)],
+            _ => vec![Trail::Targets(agents), Trail::Callers(senders)],
+        });
+        let choices = [
+            filter.callers.as_deref().map(|callers| vec![Trail::Callers(callers)]),
+            by_state.map(|trail| vec![trail]),
+            filter.endpoint.map(|endpoint| vec![Trail::Target(endpoint)]),
+            by_agents,
+        ];
+        'choices: for trails in choices.into_iter().flatten() {
+            for trail in trails.iter().filter(|trail| !trail.is_ordered()) {
+                let rows = trail.narrow(self, "SELECT count(*) FROM (SELECT 1 FROM task WHERE ");
+                if rows.bind(" LIMIT ", ROWS_PER_TRAIL).push(") trail").count().await? >= ROWS_PER_TRAIL as u64 {
+                    continue 'choices;
+                }
+            }
+            return Ok(trails);
+        }
+        Ok(vec![Trail::Tenant])
+    }
+
+    /// The last task that one search may read along `trail`, and when it began. `None` if the trail ends sooner.
+    async fn end_of(&self, trail: Trail<'_>, before: Option<TaskId>) -> Result<Option<(TaskId, i64)>, StoreError> {
+        if !trail.is_ordered() {
+            return Ok(None);
+        }
+        let last = trail
+            .narrow(self, "SELECT id, created_at FROM task WHERE ")
+            .bind_some(" AND id < ", before.map(uuid))
+            .bind(" ORDER BY id DESC LIMIT 1 OFFSET ", ROWS_PER_TRAIL - 1)
+            .all(|row| Ok((id(row, "id")?, row.try_get_by("created_at")?)));
+        Ok(last.await?.pop())
+    }
+}
+
+impl Trail<'_> {
+    fn is_ordered(self) -> bool {
+        matches!(self, Self::Tenant | Self::Target(_) | Self::BadEnd(_))
+    }
+
+    fn narrow<'a>(self, store: &'a TenantStore, up_to_where: &'static str) -> Query<'a> {
+        let along_tenant = || Sql::new(store.reader(), up_to_where).bind("tenant_id = ", uuid(store.tenant));
+        // Other tenants' rows are on these trails too, and count towards their length. `TaskFilter` leaves them out.
+        let anywhere = || Sql::new(store.reader(), up_to_where);
+        match self {
+            Self::Tenant => along_tenant(),
+            Self::BadEnd(condition) => along_tenant().push(condition),
+            Self::Target(target) => anywhere().bind("target_id = ", uuid(target)),
+            Self::Targets(targets) => anywhere().list("target_id IN ", targets.iter().copied().map(uuid)),
+            Self::Callers(callers) => anywhere().list("caller_id IN ", callers.iter().map(CallerId::as_str)),
+            Self::Open => anywhere().push("due_at >= 0"),
+        }
+    }
+}
+
+impl TaskFilter {
+    /// Wrapping the indexed columns keeps the planner on the trail.
+    fn narrow<'a>(&self, store: &TenantStore, query: Query<'a>, senders: &[CallerId]) -> Query<'a> {
+        let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
+        let mut query = query.bind(" AND coalesce(tenant_id, tenant_id) = ", uuid(store.tenant));
+        if let Some(agents) = &self.agents {
+            query = query
+                .list(" AND (coalesce(target_id, target_id) IN ", agents.iter().copied().map(uuid))
+                .list(" OR coalesce(caller_id, caller_id) IN ", senders.iter().map(CallerId::as_str))
+                .push(")");
+        }
+        if let Some(callers) = &self.callers {
+            query = query.list(" AND coalesce(caller_id, caller_id) IN ", callers.iter().map(CallerId::as_str));
+        }
+        query = match self.direction {
+            Some(Direction::Inbound) => query.push(" AND target_kind <> 'endpoint'"),
+            Some(Direction::Outbound) => query.push(" AND target_kind = 'endpoint'"),
+            None => query,
+        };
+        query
+            .bind_some(" AND coalesce(target_id, target_id) = ", self.endpoint.map(uuid))
+            .bind_some(" AND target_name = ", self.target_name.as_deref())
+            .bind_some(" AND caller_name = ", self.caller_name.as_deref())
+            .bind_some(" AND coalesce(state, state) = ", self.state.map(TaskState::as_str))
+            .bind_some(" AND created_at >= ", milliseconds(self.since))
+            .bind_some(" AND created_at < ", milliseconds(self.until))
+    }
+}

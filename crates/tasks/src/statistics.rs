@@ -1,0 +1,211 @@
+//! How tasks have ended, over time. Each ending is counted in memory and the counts are stored every few seconds, so a
+//! send pays for no statement, and a crash loses the last few seconds' counts (never the tasks).
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    mem,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use postern_domain::{TargetId, TenantId, Timestamp};
+use postern_protocol::TaskState;
+use postern_store::ledger::{Ending, Origin, Tally, TallyKey, TallyRange, TaskFacts};
+
+use crate::{Ledger, TaskError, progress::Progress};
+
+pub(crate) const STORE_EVERY: Duration = Duration::from_secs(5);
+const MINUTE: i64 = 60_000;
+
+/// How far back to look.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Period {
+    Hour,
+    #[default]
+    Day,
+    Week,
+    Month,
+}
+
+/// The tasks that ended in some stretch of time.
+#[derive(Clone, Debug, Default)]
+pub struct Totals {
+    pub completed: u64,
+    /// Or rejected.
+    pub failed: u64,
+    pub canceled: u64,
+    /// Completed tasks by their speed class.
+    speeds: BTreeMap<u8, u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trend {
+    /// When each step began, oldest first. The last is still running.
+    pub steps: Vec<(Timestamp, Totals)>,
+    pub totals: Totals,
+}
+
+#[derive(Default)]
+pub(crate) struct Tallies {
+    /// In the shortest period's steps, by target.
+    unstored: Mutex<HashMap<TallyKey, i64>>,
+    /// Held while counts are stored, so that a reader who stores first sees all of them.
+    storing: tokio::sync::Mutex<()>,
+}
+
+impl Tallies {
+    /// Counts a task that has just ended.
+    pub fn count(&self, task: &TaskFacts, after: &Progress) {
+        let (ending, speed) = match after.state {
+            _ if task.origin == Origin::Answer => return,
+            TaskState::Completed => {
+                (Ending::Completed, speed_class((after.status_at - after.turn_at).num_milliseconds()))
+            }
+            TaskState::Failed | TaskState::Rejected => (Ending::Failed, 0),
+            TaskState::Canceled => (Ending::Canceled, 0),
+            _ => return,
+        };
+        let (span, start_at) = (Period::Hour.span(), Period::Hour.step_of(after.status_at.timestamp_millis()));
+        let key = TallyKey { tenant: task.tenant, span, ending, target: Some(task.target.id), start_at, speed };
+        *self.unstored.lock().entry(key).or_default() += 1;
+    }
+}
+
+impl Ledger {
+    /// Of the tasks sent to `targets`, or of all the tenant's.
+    pub async fn trend(
+        &self,
+        tenant: TenantId,
+        targets: Option<&[TargetId]>,
+        period: Period,
+    ) -> Result<Trend, TaskError> {
+        self.store_tallies().await?;
+        let range = period.range(self.clock().now(), targets);
+        let starts =
+            (0..period.steps()).filter_map(|step| Timestamp::from_timestamp_millis(range.since + step * range.span));
+        let mut trend =
+            Trend { steps: starts.map(|start| (start, Totals::default())).collect(), totals: Totals::default() };
+        for tally in self.store().tenant(tenant).tallies(range).await? {
+            if let Some((_, step)) = trend.steps.get_mut(((tally.start_at - range.since) / range.span) as usize) {
+                step.add(tally);
+                trend.totals.add(tally);
+            }
+        }
+        Ok(trend)
+    }
+
+    /// Those of `targets`, or of all the tenant's, whose tasks failed most often.
+    pub async fn failing(
+        &self,
+        tenant: TenantId,
+        targets: Option<&[TargetId]>,
+        period: Period,
+        limit: u32,
+    ) -> Result<Vec<TargetId>, TaskError> {
+        Ok(self.store().tenant(tenant).failing_targets(period.range(self.clock().now(), targets), limit).await?)
+    }
+
+    pub(crate) async fn store_tallies(&self) -> Result<(), TaskError> {
+        let _storing = self.0.tallies.storing.lock().await;
+        let unstored = mem::take(&mut *self.0.tallies.unstored.lock());
+        if unstored.is_empty() {
+            return Ok(());
+        }
+        let mut counts = BTreeMap::<TallyKey, i64>::new();
+        for (key, tasks) in unstored {
+            for (period, target) in Period::ALL.into_iter().flat_map(|period| [(period, key.target), (period, None)]) {
+                let (span, start_at) = (period.span(), period.step_of(key.start_at));
+                *counts.entry(TallyKey { span, start_at, target, ..key }).or_default() += tasks;
+            }
+        }
+        let expired = Period::ALL.map(|period| (period.span(), period.range(self.clock().now(), None).since));
+        // In a task of its own, so that a reader who hangs up loses nobody's counts.
+        let store = self.store().clone();
+        let stored = tokio::spawn(async move { store.add_tallies(&Vec::from_iter(counts), &expired).await });
+        Ok(stored.await.map_err(|_| TaskError::ShuttingDown)??)
+    }
+}
+
+impl Period {
+    pub const ALL: [Self; 4] = [Self::Hour, Self::Day, Self::Week, Self::Month];
+
+    /// Of one step, in milliseconds. Each is a multiple of the first.
+    fn span(self) -> i64 {
+        match self {
+            Self::Hour => 2 * MINUTE,
+            Self::Day => 60 * MINUTE,
+            Self::Week => 6 * 60 * MINUTE,
+            Self::Month => 24 * 60 * MINUTE,
+        }
+    }
+
+    fn steps(self) -> i64 {
+        match self {
+            Self::Hour | Self::Month => 30,
+            Self::Day => 24,
+            Self::Week => 28,
+        }
+    }
+
+    fn step_of(self, time: i64) -> i64 {
+        time - time % self.span()
+    }
+
+    fn range(self, now: Timestamp, targets: Option<&[TargetId]>) -> TallyRange<'_> {
+        let since = self.step_of(now.timestamp_millis()) - (self.steps() - 1) * self.span();
+        TallyRange { span: self.span(), since, targets }
+    }
+}
+
+impl Totals {
+    pub fn tasks(&self) -> u64 {
+        self.completed + self.failed + self.canceled
+    }
+
+    /// The time from the caller's last message within which `share` of the completed tasks ended. An estimate: it is in
+    /// the right speed class, and a class's limit is 1.41 times the one before.
+    pub fn latency(&self, share: f64) -> Option<Duration> {
+        let mut rank = share * self.completed as f64;
+        self.speeds.iter().find_map(|(&class, &tasks)| {
+            let within = rank / tasks as f64;
+            rank -= tasks as f64;
+            (within <= 1.0).then(|| Duration::from_secs_f64(((f64::from(class) - 1.0 + within) / 2.0).exp2() / 1000.0))
+        })
+    }
+
+    fn add(&mut self, Tally { ending, speed, tasks, .. }: Tally) {
+        match ending {
+            Ending::Completed => {
+                self.completed += tasks;
+                *self.speeds.entry(speed).or_default() += tasks;
+            }
+            Ending::Failed => self.failed += tasks,
+            Ending::Canceled => self.canceled += tasks,
+        }
+    }
+}
+
+/// The least class whose limit, 2^(class / 2) milliseconds, the time is within.
+fn speed_class(milliseconds: i64) -> u8 {
+    ((milliseconds.max(1) as f64).log2() * 2.0).ceil() as u8
+}
+
+#[cfg(test)]
+mod tests {
+    use postern_store::ledger::{Ending, Tally};
+
+    use super::{Totals, speed_class};
+
+    #[test]
+    fn percentiles_are_close_to_the_true_ones() {
+        let mut totals = Totals::default();
+        assert_eq!(totals.latency(0.5), None);
+        for milliseconds in 1..=10_000 {
+            totals.add(Tally { start_at: 0, ending: Ending::Completed, speed: speed_class(milliseconds), tasks: 1 });
+        }
+        for (share, seconds) in [(0.01, 0.1), (0.5, 5.0), (0.95, 9.5)] {
+            let estimate = totals.latency(share).unwrap().as_secs_f64();
+            assert!((estimate / seconds - 1.0).abs() < 0.15, "{share}: {estimate}");
+        }
+    }
+}
