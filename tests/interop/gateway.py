@@ -36,34 +36,17 @@ class Agent:
     card_url: str
 
 
-class Gateway:
-    def __init__(self, folder: Path, config: str = "") -> None:
-        self._folder = folder
-        (folder / "postern.toml").write_text(config)
-        self.start("127.0.0.1:0")
+class Api:
+    """One tenant's doors, and its admin's token."""
 
-    def start(self, address: str) -> None:
-        url_file = self._folder / "postern-data/server.url"
-        url_file.unlink(missing_ok=True)
-        command = [BINARY, "serve", "--config", "postern.toml", "--listen", address, "--allow-network", "loopback"]
-        self._process = subprocess.Popen(command, cwd=self._folder, env=ENVIRONMENT)
-        eventually(lambda: url_file.exists() or self._process.poll() is not None)
-        self.url = url_file.read_text().strip().removesuffix("/")
-        self._admin_token = (self._folder / "postern-data/admin.token").read_text().strip()
-
-    def kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
-
-    def crash_and_restart(self) -> None:
-        self.kill()
-        self.start(self.url.removeprefix("http://"))
+    http: httpx.Client
+    admin_token: str
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        return httpx.request(method, self.url + path, trust_env=False, timeout=60, **options)
+        return self.http.request(method, path, **options)
 
     def manage(self, method: str, path: str, **body: Any) -> Json:
-        response = self.request(method, f"/api/v1{path}", headers=bearer(self._admin_token), json=body)
+        response = self.request(method, f"/api/v1{path}", headers=bearer(self.admin_token), json=body)
         assert response.is_success, response.text
         return dict(response.json())
 
@@ -84,3 +67,28 @@ class Gateway:
         result = self.request("POST", "/mcp/v1/grid", headers=headers, json=call).json()["result"]
         assert not result.get("isError"), json.dumps(result)
         return dict(result["structuredContent"])
+
+
+class Gateway(Api):
+    def __init__(self, folder: Path, config: str = "") -> None:
+        self._folder = folder
+        (folder / "postern.toml").write_text(config)
+        self.start("127.0.0.1:0")
+
+    def start(self, address: str) -> None:
+        url_file = self._folder / "postern-data/server.url"
+        url_file.unlink(missing_ok=True)
+        command = [BINARY, "serve", "--config", "postern.toml", "--listen", address, "--allow-network", "loopback"]
+        self._process = subprocess.Popen(command, cwd=self._folder, env=ENVIRONMENT)
+        eventually(lambda: url_file.exists() or self._process.poll() is not None)
+        self.url = url_file.read_text().strip().removesuffix("/")
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.admin_token = (self._folder / "postern-data/admin.token").read_text().strip()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def crash_and_restart(self) -> None:
+        self.kill()
+        self.start(self.url.removeprefix("http://"))

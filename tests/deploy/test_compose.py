@@ -1,0 +1,102 @@
+"""What a proxy's defaults would break, through the proxy that deploy/compose configures."""
+
+import json
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from gateway import bearer
+
+
+def send(method, text="hello"):
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}]}
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"message": message}}
+
+
+def answer(tenant, agent, key, text="hello"):
+    reply = tenant.request("POST", f"/a2a/{agent.name}", headers=bearer(key), json=send("SendMessage", text))
+    assert reply.is_success, reply.text
+    return "".join(part["text"] for part in reply.json()["result"]["task"]["artifacts"][0]["parts"])
+
+
+def next_message(tenant, key):
+    [message] = tenant.tool(key, "read_messages", wait_seconds=50)["messages"]
+    return message
+
+
+def test_each_chunk_of_a_stream_arrives_before_the_next_is_written(deployment):
+    acme = deployment.acme
+    agent = acme.expose(type="mcp")
+    key, call = acme.agent_key(agent), send("SendStreamingMessage")
+
+    with acme.http.stream("POST", f"/a2a/{agent.name}", headers=bearer(acme.admin_key()), json=call) as stream:
+        events = (json.loads(line[5:])["result"] for line in stream.iter_lines() if line.startswith("data:"))
+        message_id = next_message(acme, key)["message_id"]
+        for words in ["one ", "two ", "three"]:
+            acme.tool(key, "reply", message_id=message_id, message=words, state="working")
+            chunk = next(event["artifactUpdate"] for event in events if "artifactUpdate" in event)
+            assert chunk["artifact"]["parts"] == [{"text": words}]
+        acme.tool(key, "reply", message_id=message_id)
+
+        assert list(events)[-1]["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
+
+
+@pytest.mark.slow
+def test_a_blocking_send_is_answered_after_90_silent_seconds(deployment):
+    acme = deployment.acme
+    agent = acme.expose(type="mcp")
+    key = acme.agent_key(agent)
+
+    with ThreadPoolExecutor() as pool:
+        answered = pool.submit(answer, acme, agent, acme.admin_key())
+        message_id = next_message(acme, key)["message_id"]
+        time.sleep(90)
+        assert not answered.done()
+        acme.tool(key, "reply", message_id=message_id, message="at last")
+
+        assert answered.result() == "at last"
+
+
+def test_a_signed_call_and_the_fetch_of_its_keys_cross_the_proxy(deployment):
+    acme, globex = deployment.acme, deployment.globex
+    buyer = acme.expose(type="mcp")
+    scout = globex.expose(type="mcp", allow_list=[f"aauth:{buyer.name}@acme.test"])
+    globex.manage("PATCH", "/settings", signed_identity_enabled=True)
+    acme.manage("PATCH", "/settings", signed_identity_enabled=True, outbound_enabled=True)
+    # Each replica has learnt of a switch within 5 s.
+    time.sleep(5)
+    acme.manage("PUT", "/endpoints/globex", url=scout.card_url, auth={"type": "aauth"})
+    as_buyer, as_scout = acme.agent_key(buyer), globex.agent_key(scout)
+
+    call = acme.tool(as_buyer, "call_a2a_agent", endpoint="globex", message="who am I?", wait_seconds=0)
+    message = next_message(globex, as_scout)
+    globex.tool(as_scout, "reply", message_id=message["message_id"], message=message["from"])
+
+    done = acme.tool(as_buyer, "get_a2a_task", task_id=call["task_id"], wait_seconds=50)
+    assert (done["state"], done["text"]) == ("completed", f"aauth:{buyer.name}@acme.test")
+
+
+def test_the_only_limit_on_a_body_is_posterns(deployment):
+    acme = deployment.acme
+    agent, key, megabyte = acme.expose(type="echo"), acme.admin_key(), "x" * 2**20
+
+    assert answer(acme, agent, key, 2 * megabyte) == f"echo: {2 * megabyte}"
+    refused = acme.request("POST", f"/a2a/{agent.name}", headers=bearer(key), json=send("SendMessage", 17 * megabyte))
+    assert (refused.status_code, "request-id" in refused.headers) == (413, True)
+
+
+def test_calls_go_on_while_each_replica_is_replaced(deployment):
+    acme = deployment.acme
+    agent, key = acme.expose(type="echo"), acme.admin_key()
+
+    for replica in deployment.replicas:
+        replica.stop()
+        assert [answer(acme, agent, key) for _ in range(4)] == ["echo: hello"] * 4
+        replica.start()
+        # nginx's `fail_timeout`, which it counts in whole seconds. Compose waits longer, for the health check.
+        time.sleep(2)
+
+
+def test_the_replicas_have_written_nothing(deployment):
+    assert list(deployment.disk.iterdir()) == []
