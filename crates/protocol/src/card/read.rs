@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::{AgentCard, Binding, Capabilities, Extension, Interface, Malformed, Provider, Skill, Version, json};
+use crate::{AgentCard, Binding, Capabilities, Extension, Interface, Json, Malformed, Provider, Skill, Version, json};
 
 impl AgentCard {
     pub fn read(bytes: &[u8]) -> Result<Self, Malformed> {
@@ -99,7 +99,8 @@ fn extension(value: &Value) -> Option<Extension> {
         uri: text(&value["uri"])?,
         description: text(&value["description"]).unwrap_or_default(),
         required: value["required"] == true,
-        params: params.map(|(key, value)| (key.clone(), value.clone().into())).collect(),
+        // serde_json keeps one member name for itself, and will not carry an object that starts with it.
+        params: params.filter_map(|(key, value)| Some((key.clone(), Json::parse(&value.to_string()).ok()?))).collect(),
     })
 }
 

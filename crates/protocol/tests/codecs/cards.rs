@@ -24,6 +24,14 @@ fn a_sloppy_card_is_repaired() {
 }
 
 #[test]
+fn a_parameter_that_cannot_be_carried_costs_only_itself() {
+    let params = r#"{"kept":1,"odd":{"a":1,"$serde_json::private::RawValue":1}}"#;
+    let body = format!(r#"{{"name":"n","capabilities":{{"extensions":[{{"uri":"u","params":{params}}}]}}}}"#);
+    let card = AgentCard::read(body.as_bytes()).unwrap();
+    assert_eq!(card.union(&[])["capabilities"]["extensions"][0]["params"], json!({"kept": 1}));
+}
+
+#[test]
 fn other_json_is_not_a_card() {
     for body in ["[]", r#"{"name":"a package"}"#, r#"{"error":"not found"}"#, "<html>"] {
         assert!(AgentCard::read(body.as_bytes()).is_err(), "{body}");
