@@ -10,7 +10,7 @@ mod serve;
 mod share;
 pub mod terminal;
 
-use std::io;
+use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -55,8 +55,10 @@ impl Cli {
             Command::Data(command) => command.run().await,
             Command::Model(command) => command.run().await,
             Command::Completions { shell } => {
-                clap_complete::generate(shell, &mut Self::command(), "postern", &mut io::stdout());
-                Ok(())
+                // Through a buffer, because the generator panics when a write fails.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "postern", &mut script);
+                Ok(io::stdout().write_all(&script)?)
             }
         }
     }
