@@ -15,8 +15,10 @@ x-replica: &replica
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   ulimits:
-    nofile: 65536
+    nofile: 131072
   restart: unless-stopped
+  # A drain takes up to 10 s, which is when Docker would kill it.
+  stop_grace_period: 15s
   depends_on:
     postgres:
       condition: service_healthy
@@ -43,7 +45,7 @@ services:
     read_only: true
     tmpfs: [/tmp]
     ulimits:
-      nofile: 65536
+      nofile: 131072
     restart: unless-stopped
     networks:
       default:

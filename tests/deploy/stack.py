@@ -37,10 +37,10 @@ def issue_certificates(folder: Path) -> Path:
     folder.mkdir()
     names = ",".join(["IP:127.0.0.1", *(f"DNS:{host}" for host in HOSTS)])
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 1"
+    signed = f"-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName={names}"
     for options in [
         "-subj /CN=authority -keyout ca.key -out ca.pem",
-        "-subj /CN=proxy -keyout privkey.pem -out fullchain.pem -CA ca.pem -CAkey ca.key"
-        f" -addext basicConstraints=CA:FALSE -addext subjectAltName={names}",
+        f"-subj /CN=proxy -keyout privkey.pem -out fullchain.pem {signed}",
     ]:
         subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
     return folder / "ca.pem"
@@ -88,7 +88,9 @@ class Tenant(Api):
 
     def __init__(self, proxy: str, authority: Path, host: str, admin_token: str) -> None:
         trust = ssl.create_default_context(cafile=authority)
-        self.http = httpx.Client(base_url=f"https://{proxy}", headers={"Host": host}, verify=trust, trust_env=False, timeout=150)
+        self.http = httpx.Client(
+            base_url=f"https://{proxy}", headers={"Host": host}, verify=trust, trust_env=False, timeout=150
+        )
         self.admin_token = admin_token
 
 

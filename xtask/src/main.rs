@@ -1,5 +1,7 @@
 //! Development tasks that need more than cargo: `cargo xtask --help`.
 
+mod dist;
+mod fuzz;
 mod interop;
 mod postgres;
 mod python;
@@ -26,6 +28,16 @@ enum Task {
     },
     /// Check the Python code with ruff and mypy
     LintPython,
+    /// Run tests/deploy: two replicas behind the proxy of deploy/compose. Needs nginx, PostgreSQL and Python 3.11
+    TestDeploy {
+        /// For pytest
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Make the archive and the Python wheel in target/dist, and run the demo from each. Needs Python 3.11
+    Dist(dist::Args),
+    /// Fuzz the parsers. Needs cargo-fuzz and a C++ compiler
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -39,5 +51,12 @@ fn main() -> anyhow::Result<()> {
         }
         Task::Interop { arguments } => interop::test(&arguments),
         Task::LintPython => python::lint(),
+        Task::TestDeploy { arguments } => {
+            let mut pytest = python::pytest("tests/deploy", &arguments)?;
+            let postgres = Postgres::start()?;
+            pytest.env("TEST_POSTGRES_URL", postgres.url()).run()
+        }
+        Task::Dist(args) => args.run(),
+        Task::Fuzz(args) => args.run(),
     }
 }

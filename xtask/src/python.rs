@@ -27,6 +27,8 @@ pub fn environment(requirements: &str) -> anyhow::Result<PathBuf> {
 pub fn pytest(folder: &str, arguments: &[String]) -> anyhow::Result<Command> {
     let mut pytest = command(environment(CURRENT)?, &["-m", "pytest", folder]);
     pytest.args(arguments).env("TEST_POSTERN", debug_binary()?);
+    // Packages are installed uncompiled, and each peer would compile its SDK again.
+    pytest.env_remove("PYTHONDONTWRITEBYTECODE");
     Ok(pytest)
 }
 

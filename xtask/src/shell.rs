@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::OsStr,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Child, Command, Stdio},
 };
 
 use anyhow::{Context, ensure};
@@ -43,13 +43,24 @@ pub fn debug_binary() -> anyhow::Result<PathBuf> {
 pub trait Run {
     /// Runs to the end, and fails unless the program succeeded.
     fn run(&mut self) -> anyhow::Result<()>;
+
+    /// The same, for what the program prints.
+    fn read(&mut self) -> anyhow::Result<String>;
 }
 
 impl Run for Command {
     fn run(&mut self) -> anyhow::Result<()> {
-        let program = self.get_program().display().to_string();
-        let status = self.status().with_context(|| format!("cannot run {program}"))?;
-        ensure!(status.success(), "{program} failed: {status}");
-        Ok(())
+        finish(self).map(drop)
     }
+
+    fn read(&mut self) -> anyhow::Result<String> {
+        Ok(String::from_utf8(finish(self.stdout(Stdio::piped()))?)?)
+    }
+}
+
+fn finish(command: &mut Command) -> anyhow::Result<Vec<u8>> {
+    let program = command.get_program().display().to_string();
+    let output = command.spawn().and_then(Child::wait_with_output).with_context(|| format!("cannot run {program}"))?;
+    ensure!(output.status.success(), "{program} failed: {}", output.status);
+    Ok(output.stdout)
 }
