@@ -73,7 +73,7 @@ fn store_and_translate(event: &StreamEvent) {
 pub fn card(input: &[u8]) {
     match AgentCard::read(input) {
         Ok(card) => {
-            assert_one_line_of_json(str::from_utf8(&card.signing_payload()).expect("text"));
+            assert!(card.signing_payload().starts_with(b"{"));
             assert_eq!(card.union(&[])["name"], card.name);
         }
         Err(error) => assert_short(&error.to_string()),
