@@ -20,7 +20,7 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Run tests/interop: the official SDKs against a debug build. Needs Python 3.11 and Node.js 20
+    /// Run tests/interop: the official SDKs against a debug build, or `TEST_POSTERN`. Needs Python 3.11 and Node.js 20
     Interop {
         /// For pytest
         #[arg(allow_hyphen_values = true)]

@@ -1,6 +1,10 @@
 //! Python: virtual environments, pytest and the linters.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{
+    env, fs,
+    path::{self, PathBuf},
+    process::Command,
+};
 
 use crate::shell::{Run, command, debug_binary, root, target_dir};
 
@@ -23,10 +27,14 @@ pub fn environment(requirements: &str) -> anyhow::Result<PathBuf> {
     Ok(interpreter)
 }
 
-/// pytest on one folder, whose tests find a fresh debug build in `TEST_POSTERN`.
+/// pytest on one folder, whose tests find the binary in `TEST_POSTERN`: a fresh debug build, unless that is set.
 pub fn pytest(folder: &str, arguments: &[String]) -> anyhow::Result<Command> {
     let mut pytest = command(environment(CURRENT)?, &["-m", "pytest", folder]);
-    pytest.args(arguments).env("TEST_POSTERN", debug_binary()?);
+    let binary = match env::var_os("TEST_POSTERN") {
+        Some(given) => path::absolute(given)?,
+        None => debug_binary()?,
+    };
+    pytest.args(arguments).env("TEST_POSTERN", binary);
     // Packages are installed uncompiled, and each peer would compile its SDK again.
     pytest.env_remove("PYTHONDONTWRITEBYTECODE");
     Ok(pytest)
