@@ -1,0 +1,100 @@
+//! One call of a tool: who makes it, and how long it may wait.
+
+use std::{ops::Deref, time::Duration};
+
+use postern_domain::{AgentName, Principal};
+use postern_inbound::{Authenticated, Permit, Refusal};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Services, error::ToolError, tools::Audience};
+
+pub(crate) struct Call<'a> {
+    services: &'a Services,
+    pub who: &'a Authenticated,
+    hung_up: &'a CancellationToken,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(services: &'a Services, who: &'a Authenticated, hung_up: &'a CancellationToken) -> Self {
+        Self { services, who, hung_up }
+    }
+
+    /// Decides what `tools/list` shows. The tools themselves refuse the others, and say why.
+    pub async fn is_in(&self, audience: Audience) -> Result<bool, ToolError> {
+        Ok(match audience {
+            Audience::Everyone => true,
+            Audience::Agents => self.who.holds_agent_key(),
+            Audience::EndpointCallers => {
+                self.modules.outbound(self.who.tenant()).is_ok() && !self.own_agents().await?.is_empty()
+            }
+        })
+    }
+
+    /// The agents that the caller may act as.
+    pub async fn own_agents(&self) -> Result<Vec<AgentName>, ToolError> {
+        Ok(match &self.who.caller().principal {
+            Principal::Agent { name, .. } => vec![name.clone()],
+            Principal::Person { email, .. } => {
+                let agents = self.directory.agents(self.who.tenant().id).await?;
+                agents.iter().filter(|agent| agent.owner == *email).map(|agent| agent.name.clone()).collect()
+            }
+            Principal::Signed(_) | Principal::EndUser(_) => Vec::new(),
+        })
+    }
+
+    /// Awaits `wait`, unless the client leaves or its key is revoked first.
+    pub async fn while_authenticated<T>(&self, wait: impl Future<Output = T>) -> Result<T, ToolError> {
+        self.unless(self.gate.expired(self.who), wait).await
+    }
+
+    /// Awaits `wait`, unless the client leaves or loses `permit` first.
+    pub async fn while_permitted<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<T, ToolError> {
+        self.unless(self.gate.revoked(permit), wait).await
+    }
+
+    async fn unless<T>(
+        &self,
+        refused: impl Future<Output = Refusal>,
+        wait: impl Future<Output = T>,
+    ) -> Result<T, ToolError> {
+        // In this order, so that a mailbox gives nothing to a reader who cannot have it.
+        tokio::select! {
+            biased;
+            () = self.hung_up.cancelled() => Err(ToolError::new("disconnected", "the client stopped waiting")),
+            refusal = refused => Err(refusal.into()),
+            outcome = wait => Ok(outcome),
+        }
+    }
+}
+
+impl Deref for Call<'_> {
+    type Target = Services;
+
+    fn deref(&self) -> &Services {
+        self.services
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+pub(crate) struct Wait(pub Duration);
+
+impl Wait {
+    /// MCP clients commonly give up on a call after a minute.
+    const LONGEST: Duration = Duration::from_secs(50);
+
+    pub fn up_to(duration: Duration) -> Self {
+        Self(duration.min(Self::LONGEST))
+    }
+}
+
+impl TryFrom<f64> for Wait {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let capped = seconds.min(Self::LONGEST.as_secs_f64());
+        Duration::try_from_secs_f64(capped).map(Self).map_err(|_| "must be 0 or more")
+    }
+}

@@ -1,0 +1,102 @@
+//! The HTTP side: size, credential and rate are checked here, before `rmcp` sees a request.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+use axum::{
+    Json, Router,
+    body::{self, Body, Bytes, HttpBody},
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use postern_inbound::{Authenticated, Refusal};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{json, value::RawValue};
+
+use crate::{Services, error::ToolError, server::Server};
+
+pub const PATH: &str = "/mcp/v1/grid";
+
+struct Door {
+    services: Arc<Services>,
+    mcp: StreamableHttpService<Server, NeverSessionManager>,
+    request_bytes: usize,
+}
+
+/// What passes between the door and a tool without going through `rmcp`, whose JSON values round long numbers.
+pub(crate) struct Exchange {
+    pub who: Authenticated,
+    pub body: Bytes,
+    pub structured_content: OnceLock<Box<RawValue>>,
+}
+
+pub fn router(services: Services, request_bytes: usize) -> Router {
+    let services = Arc::new(services);
+    let server = Server(services.clone());
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(request_bytes)
+        // `Host` picks the tenant. DNS rebinding gains a page nothing, because a browser adds no key of its own.
+        .disable_allowed_hosts();
+    let mcp = StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config);
+    Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { services, mcp, request_bytes }))
+}
+
+async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Response> {
+    let (mut head, body) = request.into_parts();
+    let too_large = || {
+        let detail = format!("the request is over {} bytes (limits.request_bytes); send less", door.request_bytes);
+        problem(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail)
+    };
+    if body.size_hint().lower() > door.request_bytes as u64 {
+        return Err(too_large());
+    }
+    let who = door.services.gate.authenticate_key(&head).await.map_err(refused)?;
+    let body = body::to_bytes(body, door.request_bytes).await.map_err(|_| too_large())?;
+    door.services.gate.throttle(&who).map_err(refused)?;
+
+    let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
+    head.extensions.insert(exchange.clone());
+    let response = door.mcp.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new);
+    match exchange.structured_content.get() {
+        Some(content) => add_structured_content(response, content).await.map_err(|error| {
+            tracing::error!(%error, "cannot write a tool's result");
+            StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }),
+        None => Ok(response),
+    }
+}
+
+async fn add_structured_content(response: Response, content: &RawValue) -> Result<Response, axum::BoxError> {
+    #[derive(Deserialize, Serialize)]
+    struct Reply<'a> {
+        jsonrpc: &'a str,
+        id: &'a RawValue,
+        result: BTreeMap<&'a str, &'a RawValue>,
+    }
+
+    let (head, body) = response.into_parts();
+    let written = body::to_bytes(body, usize::MAX).await?;
+    let mut reply: Reply = serde_json::from_slice(&written)?;
+    reply.result.insert("structuredContent", content);
+    Ok(Response::from_parts(head, serde_json::to_vec(&reply)?.into()))
+}
+
+fn refused(refusal: Refusal) -> Response {
+    let (status, headers) = (refusal.status(), refusal.headers());
+    let ToolError { code, message, .. } = refusal.into();
+    (headers, problem(status, code, &message)).into_response()
+}
+
+fn problem(status: StatusCode, code: &str, detail: &str) -> Response {
+    let body = json!({"title": status.canonical_reason(), "status": status.as_u16(), "code": code, "detail": detail});
+    (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response()
+}

@@ -1,0 +1,143 @@
+//! Writing to an agent by its alias, and learning what came of it.
+
+use postern_domain::{AgentName, TaskId, Timestamp};
+use postern_inbound::{Door, Permit, Refusal};
+use postern_protocol::Json;
+use postern_tasks::{Note, TaskHandle, Thread};
+use rmcp::model::JsonObject;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Audience, Effect, Tool};
+use crate::{
+    call::{Call, Wait},
+    content::{self, Extras, FOREIGN_TEXT, Window},
+    error::ToolError,
+};
+
+/// Send a message to an agent by its alias. The message is stored until the agent takes it, so never send it twice.
+/// To ask something, give `wait_seconds`: the answer then comes back as `reply`. An answer that comes later arrives
+/// in your mailbox (read_messages), or can be fetched with message_status. Messages to one agent continue one thread,
+/// and if the agent has asked you a question, your next message answers it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SendMessage {
+    /// An alias from list_agents, such as `@research`.
+    to: String,
+    /// The text to send.
+    message: String,
+    /// JSON to send beside the text.
+    #[schemars(with = "Option<JsonObject>")]
+    data: Option<Json>,
+    /// Start a new conversation with this agent.
+    new_thread: Option<bool>,
+    /// How long to wait for the answer: 0 by default, 50 at most.
+    wait_seconds: Option<Wait>,
+}
+
+impl Tool for SendMessage {
+    const NAME: &str = "send_message";
+    const AUDIENCE: Audience = Audience::Everyone;
+    const EFFECT: Effect = Effect::Adds;
+    type Output = Status;
+
+    async fn run(self, call: &Call<'_>) -> Result<Status, ToolError> {
+        let parts = content::message(self.message, self.data)?;
+        let permit = admit(call, &self.to.parse().map_err(|_| Refusal::AgentNotFound)?).await?;
+        let thread = if self.new_thread == Some(true) { Thread::New } else { Thread::Latest };
+        let Wait(wait) = self.wait_seconds.unwrap_or_default();
+        let task = call.ledger.converse(&permit, Note { parts, thread, wait }).await?;
+        if wait.is_zero() {
+            return Ok(Status::without_reply(&task));
+        }
+        if let Err(interruption) = call.while_permitted(&permit, task.wait(wait)).await {
+            task.forward_answer().await?;
+            return Err(interruption.about(task.facts().id));
+        }
+        Ok(if task.collect().await? { Status::of(&task, Window::default()) } else { Status::without_reply(&task) })
+    }
+}
+
+/// Admits one new message, and counts it against its sender's rate.
+pub(super) async fn admit(call: &Call<'_>, recipient: &AgentName) -> Result<Permit, ToolError> {
+    // People reach only exposed agents, and with A2A off there are none.
+    if !call.who.holds_agent_key()
+        && let Err(off) = call.modules.a2a(call.who.tenant())
+    {
+        return Err(ToolError::new("agent_not_found", format!("only agents can write to agents while {off}")));
+    }
+    let permit = call.gate.admit(call.who, recipient, Door::Mcp).await?;
+    call.gate.throttle_send(call.who)?;
+    Ok(permit)
+}
+
+/// See whether a message that you sent with send_message has been read or answered, and get its answer. Use it in
+/// place of sending the message again, and to read on in a `reply` that was cut.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MessageStatus {
+    /// As send_message returned it.
+    message_id: String,
+    /// How long to wait for the answer: 0 by default, 50 at most.
+    wait_seconds: Option<Wait>,
+    /// The character of the reply to start at: the `next_offset` of a result that was cut.
+    offset: Option<usize>,
+    /// Cut nothing, and include the bytes of files. The result may be many megabytes.
+    full: Option<bool>,
+}
+
+impl Tool for MessageStatus {
+    const NAME: &str = "message_status";
+    const AUDIENCE: Audience = Audience::Everyone;
+    const EFFECT: Effect = Effect::Reads;
+    type Output = Status;
+
+    async fn run(self, call: &Call<'_>) -> Result<Status, ToolError> {
+        let target = call.ledger.locate(call.who.caller(), &self.message_id).await.map_err(ToolError::of_message)?;
+        if target.endpoint_id().is_some() {
+            return Err(ToolError::new("message_not_found", "that is a call to an endpoint; use get_a2a_task"));
+        }
+        let permit = call.gate.admit_task(call.who, &target, Door::Mcp).await?;
+        let task = call.ledger.open(&permit, &self.message_id).await.map_err(ToolError::of_message)?;
+        if let Some(Wait(wait)) = self.wait_seconds {
+            call.while_permitted(&permit, task.wait(wait)).await?;
+        }
+        Ok(Status::of(&task, Window::new(self.offset, self.full)))
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Status {
+    #[schemars(with = "String")]
+    message_id: TaskId,
+    /// `submitted` and `working` are still open. `input-required` and `auth-required` wait for your next message.
+    /// `completed`, `failed`, `rejected` and `canceled` are final.
+    state: &'static str,
+    /// When the recipient took the message from its mailbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    read_at: Option<Timestamp>,
+    /// The recipient's words: its answer, its question, or the reason for a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply: Option<String>,
+    #[serde(flatten)]
+    extras: Extras,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
+}
+
+impl Status {
+    fn without_reply(task: &TaskHandle) -> Self {
+        let (message_id, state, read_at) = (task.facts().id, task.state().as_str(), task.read_at());
+        Self { message_id, state, read_at, reply: None, extras: Extras::default(), note: None }
+    }
+
+    fn of(task: &TaskHandle, window: Window) -> Self {
+        let snapshot = task.snapshot(Some(0));
+        let status = Self { state: snapshot.status.state.as_str(), ..Self::without_reply(task) };
+        if !snapshot.status.state.is_settled() || (snapshot.artifacts.is_empty() && snapshot.status.message.is_none()) {
+            return status;
+        }
+        let (reply, extras) = window.show_outcome(&snapshot);
+        Self { reply: Some(reply), extras, note: Some(FOREIGN_TEXT), ..status }
+    }
+}

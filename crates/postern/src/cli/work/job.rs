@@ -1,0 +1,128 @@
+//! One message: run the command, pass its output on as it comes, and report how it ended.
+
+use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, sync::Arc, time::Duration};
+
+use tokio::time::timeout;
+
+use super::{
+    Worker,
+    command::Process,
+    mailbox::{Message, Refusal, State},
+};
+use crate::cli::terminal::plain;
+
+/// The longest silence towards the server. Each reply renews the lease, and is how a cancellation is noticed.
+const HEARTBEAT: Duration = Duration::from_millis(1500);
+const ASKS_FOR_INPUT: i32 = 10;
+
+struct Job<'a> {
+    worker: &'a Worker,
+    message: &'a Message,
+    replies: u64,
+}
+
+/// Why a job gave no answer.
+enum Stop {
+    /// With the reason for the caller.
+    Failed(String),
+    /// The task was canceled, or is no longer this worker's.
+    Refused(Refusal),
+    Aborted,
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        if refusal.is_too_large() {
+            Self::Failed(format!("The command's output is too large: {refusal}."))
+        } else {
+            Self::Refused(refusal)
+        }
+    }
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(format!("The command could not be run: {}.", error.kind()))
+    }
+}
+
+pub async fn run(worker: Arc<Worker>, message: Message) {
+    let id = plain(&message.message_id);
+    eprintln!("{id}: from {}", plain(&message.from));
+    let mut job = Job { worker: &worker, message: &message, replies: 0 };
+    let outcome = match job.answer().await {
+        Ok(outcome) => outcome.into(),
+        Err(Stop::Failed(reason)) => {
+            worker.abort.run_until_cancelled(job.reply(State::Failed, &reason)).await;
+            format!("failed: {}", reason.lines().next().unwrap_or_default())
+        }
+        Err(Stop::Refused(refusal)) => refusal.to_string(),
+        Err(Stop::Aborted) => "stopped".into(),
+    };
+    eprintln!("{id}: {outcome}");
+}
+
+impl Job<'_> {
+    async fn answer(&mut self) -> Result<&'static str, Stop> {
+        let abort = &self.worker.abort;
+        let mut process = self.worker.command.start(self.message)?;
+        let ended = abort.run_until_cancelled(self.relay_in_time(&mut process)).await.unwrap_or(Err(Stop::Aborted));
+        if ended.is_err() {
+            process.stop().await;
+        }
+        let (status, rest) = ended?;
+        abort.run_until_cancelled(self.report(&mut process, status, &rest)).await.ok_or(Stop::Aborted)?
+    }
+
+    async fn relay_in_time(&mut self, process: &mut Process) -> Result<(ExitStatus, String), Stop> {
+        let limit = self.worker.command.timeout.unwrap_or(Duration::MAX);
+        let timed_out = |_| Stop::Failed(format!("The command timed out after {} seconds.", limit.as_secs_f64()));
+        timeout(limit, self.relay(process)).await.map_err(timed_out)?
+    }
+
+    /// Passes output on until the command ends. Returns its status, and the output that is still to be sent.
+    async fn relay(&mut self, process: &mut Process) -> Result<(ExitStatus, String), Stop> {
+        loop {
+            let earlier_exit = process.child.try_wait()?;
+            let piece = process.output.next(HEARTBEAT).await?;
+            let exit = if process.output.is_closed() {
+                timeout(HEARTBEAT, process.child.wait()).await.ok().transpose()?
+            } else {
+                // Something that the command left in the background may hold its output open for ever.
+                earlier_exit.filter(|_| piece.is_empty())
+            };
+            match exit {
+                Some(status) => return Ok((status, piece)),
+                None => self.reply(State::Working, &piece).await?,
+            }
+        }
+    }
+
+    async fn report(&mut self, process: &mut Process, status: ExitStatus, rest: &str) -> Result<&'static str, Stop> {
+        if status.success() {
+            self.reply(State::Completed, rest).await?;
+            return Ok("completed");
+        }
+        if !rest.is_empty() {
+            self.reply(State::Working, rest).await?;
+        }
+        let mut reason = match status.code() {
+            // Nobody waits on an answer, so nobody could be asked.
+            Some(ASKS_FOR_INPUT) if self.message.state.is_none() => {
+                self.reply(State::InputRequired, "").await?;
+                return Ok("input-required");
+            }
+            Some(code) => format!("The command exited with status {code}."),
+            None => format!("The command was killed by signal {}.", status.signal().unwrap_or_default()),
+        };
+        if let Some(stderr) = process.stderr_tail().await {
+            reason = format!("{reason}\n{stderr}");
+        }
+        Err(Stop::Failed(reason))
+    }
+
+    async fn reply(&mut self, state: State, text: &str) -> Result<(), Refusal> {
+        self.replies += 1;
+        self.worker.mailbox.reply(self.message, self.replies, state, text).await
+    }
+}
