@@ -9,7 +9,7 @@ use axum::{
     Json, Router,
     body::{self, Body, Bytes, HttpBody},
     extract::{Request, State},
-    http::{StatusCode, header},
+    http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
     routing::post,
 };
@@ -65,6 +65,8 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
 
     let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
     head.extensions.insert(exchange.clone());
+    // Every answer here is JSON, yet `rmcp` refuses a client that does not name both types, as curl does not.
+    head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     let response = door.mcp.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new);
     match exchange.structured_content.get() {
         Some(content) => add_structured_content(response, content).await.map_err(|error| {

@@ -67,7 +67,7 @@ impl From<Refusal> for ToolError {
             Refusal::EndpointNotFound => ("endpoint_not_found", "; give a name from list_endpoints, never a URL"),
             Refusal::NotAllowed | Refusal::WrongScope => ("not_allowed", ""),
             Refusal::NoActingAgent => ("not_allowed", " in `agent_name`"),
-            Refusal::Unauthenticated => ("unauthenticated", ""),
+            Refusal::Unauthenticated | Refusal::KeyOrSignatureNeeded | Refusal::Signature(_) | Refusal::Token(_) => ("unauthenticated", ""),
             Refusal::RateLimited { .. } => ("rate_limited", ""),
             Refusal::Store(_) => ("unavailable", ""),
         };

@@ -145,6 +145,7 @@ pub struct Limits {
     pub task_bytes: usize,
     pub active_tasks: NonZeroUsize,
     pub active_task_bytes: NonZeroUsize,
+    pub unread_messages: u64,
     pub requests_per_second: u32,
     pub agent_sends_per_minute: u32,
 }
@@ -157,6 +158,7 @@ impl Default for Limits {
             task_bytes: 64 << 20,
             active_tasks: share(32_768),
             active_task_bytes: share(512 << 20),
+            unread_messages: 10_000,
             requests_per_second: 200,
             agent_sends_per_minute: 120,
         }

@@ -10,6 +10,8 @@ pub struct Config {
     /// Tasks in memory, which are those being run or watched, and their stored size.
     pub active_tasks: usize,
     pub active_task_bytes: usize,
+    /// An agent whose mailbox holds this many is gone, and its callers should hear so.
+    pub unread_messages: u64,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -37,7 +37,7 @@ pub use crate::{
     handle::TaskHandle,
     ledger::{Ledger, Services},
     machine::{Failure, Reply, ReplyState},
-    mailbox::{Letter, Mailbox, Note, ReadOptions, Replied, Thread},
+    mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW},
     run::{Outgoing, Released, Run, Runner},

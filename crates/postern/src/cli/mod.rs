@@ -9,6 +9,7 @@ mod model;
 mod serve;
 mod share;
 pub mod terminal;
+mod work;
 
 use std::io::{self, Write};
 
@@ -33,6 +34,8 @@ enum Command {
     Share(share::Args),
     /// Send a message to an agent, and show the answer as it comes
     Call(call::Args),
+    /// Make a command an agent: run it for each message in that agent's mailbox
+    Work(work::Args),
     #[command(flatten)]
     Manage(Box<manage::Command>),
     #[command(flatten)]
@@ -51,6 +54,7 @@ impl Cli {
             Command::Serve(args) => args.run().await,
             Command::Share(args) => args.run().await,
             Command::Call(args) => args.run().await,
+            Command::Work(args) => args.run().await,
             Command::Manage(command) => command.run().await,
             Command::Data(command) => command.run().await,
             Command::Model(command) => command.run().await,

@@ -54,6 +54,7 @@ impl Services {
                 task_bytes: limits.task_bytes,
                 active_tasks: limits.active_tasks.get(),
                 active_task_bytes: limits.active_task_bytes.get(),
+                unread_messages: limits.unread_messages,
             },
         )
         .await?;
@@ -71,13 +72,22 @@ impl Services {
 
         let a2a = postern_a2a_api::Services {
             gate: gate.clone(),
-            modules,
+            modules: modules.clone(),
             directory: directory.clone(),
             ledger: ledger.clone(),
             catalog: catalog.clone(),
             clock,
         };
+        let mcp = postern_mcp_api::Services {
+            gate: gate.clone(),
+            modules,
+            directory: directory.clone(),
+            ledger: ledger.clone(),
+            catalog: catalog.clone(),
+            outbound: outbound.clone(),
+        };
         let doors = Router::new()
+            .merge(postern_mcp_api::router(mcp, limits.request_bytes))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
 

@@ -18,7 +18,6 @@ use crate::{
     TaskError,
     event::Entry,
     machine::{Change, Draft},
-    mailbox::MAX_UNREAD,
     progress::Progress,
 };
 
@@ -86,7 +85,7 @@ impl Live {
                     self.show(pending);
                     return Ok(result);
                 }
-                Outcome::MailboxFull => return Err(TaskError::MailboxFull(MAX_UNREAD)),
+                Outcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
                 Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
                 Outcome::Conflict => match self.catch_up().await {
                     Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
@@ -134,7 +133,7 @@ impl Live {
             progress: to_json(&progress),
             entry: entry.as_ref().map(|entry| to_json(entry).into()),
             keys,
-            mailbox_limit: needs_room.then_some(MAX_UNREAD),
+            mailbox_limit: needs_room.then_some(self.ledger.0.config.unread_messages),
             answer: answer.map(|answer| Box::new(self.prepare(Arc::new(answer.facts), 0, *answer.change, now).commit)),
             new_webhook,
             notifies: progress.has_webhooks && entry.is_some(),

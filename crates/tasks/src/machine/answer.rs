@@ -29,11 +29,18 @@ impl Draft<'_> {
         self.progress().answer = Some(OwedAnswer { mailbox, not_before });
     }
 
-    /// The sender stops waiting: it takes the outcome with it, or else will find it in its mailbox.
-    pub fn end_wait(&mut self) {
-        let (now, progress) = (self.now, &mut self.change.progress);
-        let is_taken = progress.state.is_settled();
-        progress.answer = progress.answer.filter(|_| !is_taken).map(|answer| OwedAnswer { not_before: now, ..answer });
+    /// The sender stops waiting. True if it takes the outcome with it; otherwise it will find that in its mailbox.
+    pub fn collect_answer(&mut self) -> bool {
+        let has_come = self.state().is_settled();
+        self.progress().answer.take_if(|_| has_come);
+        self.forward_answer();
+        has_come
+    }
+
+    pub fn forward_answer(&mut self) {
+        if let Some(answer) = &mut self.change.progress.answer {
+            answer.not_before = self.now;
+        }
     }
 
     pub(super) fn post_answer_if_due(&mut self) {

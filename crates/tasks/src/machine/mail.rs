@@ -45,13 +45,12 @@ impl Draft<'_> {
     /// False if another reader was faster. `will_reply` leases even a message that would be done once read.
     pub fn read(&mut self, lease_seconds: u32, will_reply: bool) -> bool {
         let now = self.now;
-        let is_news = self.facts.in_reply_to.is_some();
         let progress = self.progress();
         if !progress.mail.unread {
             return false;
         }
         progress.mail = Mail {
-            expects_reply: progress.mail.expects_reply || (will_reply && !is_news),
+            expects_reply: progress.mail.expects_reply || will_reply,
             read_at: Some(now),
             deliveries: progress.mail.deliveries + 1,
             lease_seconds,

@@ -15,6 +15,8 @@ pub(crate) struct Bell {
     pub rung: Notify,
     /// Readers that took turns at the same messages would only undo each other's work.
     pub readers: Mutex<()>,
+    /// Only the first in line answers the bell, so that a message costs the same however many readers wait.
+    pub line: Mutex<()>,
 }
 
 /// Keeps a bell in place.

@@ -7,9 +7,9 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use bells::Bells;
 use futures_util::future;
-use postern_domain::{AgentId, Caller, Principal, Target, TargetId, TargetKind, TaskId, TenantId, Timestamp};
+use postern_domain::{AgentId, Caller, Principal, TargetId, TargetKind, TaskId, TenantId, Timestamp};
 use postern_protocol::{Part, TaskState};
-use postern_store::ledger::{Origin, TaskFacts, TaskRef};
+use postern_store::{TenantStore, ledger::{Origin, TaskFacts, TaskRef}};
 pub use thread::{Note, Thread};
 use tokio::time::Instant;
 
@@ -21,8 +21,8 @@ use crate::{
     transcript::Transcript,
 };
 
-/// An agent that has fallen this far behind is gone, and its callers should hear so.
-pub(crate) const MAX_UNREAD: u64 = 10_000;
+/// How long a task that is being answered in pieces stays in memory after each.
+const NEXT_PIECE_WAIT: Duration = Duration::from_secs(30);
 
 /// One agent's mailbox.
 pub struct Mailbox {
@@ -31,13 +31,33 @@ pub struct Mailbox {
     agent: AgentId,
 }
 
+/// How much one read may bring.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    pub limit: u32,
+    /// For all its messages together, as `size_of` measures them.
+    pub room: usize,
+    pub size_of: fn(&[Part]) -> usize,
+}
+
+impl Batch {
+    /// Says of each message in turn whether it still fits. The first always does.
+    pub fn filler(self) -> impl FnMut(&[Part]) -> bool {
+        let (mut count, mut size) = (0, 0);
+        move |parts| {
+            (count, size) = (count + 1, size + (self.size_of)(parts));
+            count == 1 || (count <= self.limit && size <= self.room)
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
-    pub limit: u32,
+    pub batch: Batch,
     /// How long to wait if there is nothing to read.
     pub wait: Duration,
     pub lease_seconds: u32,
-    /// Leases even the messages that would be done once read, answers aside: the reader replies to everything.
+    /// Leases even the messages that would be done once read: the reader replies to everything.
     pub will_reply: bool,
 }
 
@@ -64,7 +84,7 @@ pub enum Replied {
     /// The task's state after the reply.
     Stored(TaskState),
     /// The message was done once read, so nothing was stored: admit the reader to its `sender`, and `converse` in `thread`.
-    NeedsNewMessage { sender: Target, thread: Thread },
+    NeedsNewMessage { sender: AgentId, thread: Thread },
 }
 
 impl Ledger {
@@ -80,6 +100,7 @@ impl Mailbox {
     pub async fn read(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
         let deadline = Instant::now() + options.wait;
         let bell = self.ledger.0.bells.of(self.id());
+        let mut place_in_line = None;
         loop {
             // Listening before looking, so that a message stored in between is not missed.
             let rung = bell.rung.notified();
@@ -87,10 +108,16 @@ impl Mailbox {
                 let _one_reader_at_a_time = bell.readers.lock().await;
                 self.take_unread(options).await?
             };
-            if !letters.is_empty() {
+            if !letters.is_empty() || options.wait.is_zero() {
                 return Ok(letters);
             }
-            let woken = self.ledger.0.draining.run_until_cancelled(tokio::time::timeout_at(deadline, rung)).await;
+            let called = async {
+                if place_in_line.is_none() {
+                    place_in_line = Some(bell.line.lock().await);
+                }
+                rung.await;
+            };
+            let woken = self.ledger.0.draining.run_until_cancelled(tokio::time::timeout_at(deadline, called)).await;
             if !matches!(woken, Some(Ok(()))) {
                 return Ok(letters);
             }
@@ -98,38 +125,41 @@ impl Mailbox {
     }
 
     /// The latest messages that have been read, oldest first.
-    pub async fn already_read(&self, limit: u32) -> Result<Vec<Letter>, TaskError> {
-        let mut letters = Vec::new();
-        for id in self.ledger.store().tenant(self.tenant).no_longer_unread(self.id(), limit).await?.into_iter().rev() {
-            let live = self.load(id).await?;
-            letters.extend(live.read(|state| {
-                let was_read = state.progress.mail.read_at.is_some();
-                // The lease may be another reader's.
-                was_read.then(|| Letter { lease: None, ..Letter::of(&live.facts, &state.progress, &state.transcript) })
-            }));
+    pub async fn already_read(&self, batch: Batch) -> Result<Vec<Letter>, TaskError> {
+        let (mut letters, mut fits) = (Vec::new(), batch.filler());
+        for id in self.store().no_longer_unread(self.id(), batch.limit).await? {
+            match Letter::read_before(&*self.load(id).await?) {
+                Some(letter) if !fits(&letter.parts) => break,
+                letter => letters.extend(letter),
+            }
         }
+        letters.reverse();
         Ok(letters)
     }
 
+    /// One message that has been read.
+    pub async fn letter(&self, message_id: &str) -> Result<Letter, TaskError> {
+        Letter::read_before(&*self.find(message_id).await?).ok_or(TaskError::NotFound)
+    }
+
     pub async fn reply(&self, message_id: &str, reply: Reply) -> Result<Replied, TaskError> {
-        let live = self.load(message_id.parse().map_err(|_| TaskError::NotFound)?).await?;
+        let live = self.find(message_id).await?;
         if !live.read(|state| state.progress.mail.expects_reply) {
-            let facts = &live.facts;
-            let sender = Target {
-                id: facts.caller.as_str().parse().map_err(|_| TaskError::NotFound)?,
-                name: facts.caller_name.trim_start_matches('@').into(),
-                kind: TargetKind::Mailbox,
-            };
-            return Ok(Replied::NeedsNewMessage { sender, thread: Thread::replying_to(facts) });
+            let sender = live.facts.caller.as_str().parse().map_err(|_| TaskError::NotFound)?;
+            return Ok(Replied::NeedsNewMessage { sender, thread: Thread::replying_to(&live.facts) });
         }
         let stored = live.change(Persistence::Once, move |draft| draft.reply(reply.clone()).map(|()| draft.state()));
-        stored.await.map(Replied::Stored)
+        let state = stored.await?;
+        if !state.is_settled() {
+            keep_until_changed(live);
+        }
+        Ok(Replied::Stored(state))
     }
 
     async fn take_unread(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
         loop {
-            let unread = self.ledger.store().tenant(self.tenant).unread(self.id(), options.limit).await?;
-            let mut outcomes = future::join_all(unread.iter().map(|id| self.take(*id, options))).await;
+            let unread = self.oldest_unread(options.batch).await?;
+            let mut outcomes = future::join_all(unread.iter().map(|live| take(live, options))).await;
             // What has been leased must reach the reader, even if the rest failed.
             let letters: Vec<_> = outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().ok()?.take()).collect();
             if !letters.is_empty() || unread.is_empty() {
@@ -140,13 +170,21 @@ impl Mailbox {
         }
     }
 
-    async fn take(&self, id: TaskId, options: ReadOptions) -> Result<Option<Letter>, TaskError> {
-        let live = self.load(id).await?;
-        let taken = live.change(Persistence::Once, move |draft| {
-            let is_mine = draft.read(options.lease_seconds, options.will_reply);
-            Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript)))
-        });
-        taken.await
+    /// Loads them one at a time, since each may be many megabytes.
+    async fn oldest_unread(&self, batch: Batch) -> Result<Vec<Arc<Live>>, TaskError> {
+        let (mut unread, mut fits) = (Vec::new(), batch.filler());
+        for id in self.store().unread(self.id(), batch.limit).await? {
+            let live = self.load(id).await?;
+            if !live.read(|state| fits(&state.transcript.latest().0.parts)) {
+                break;
+            }
+            unread.push(live);
+        }
+        Ok(unread)
+    }
+
+    async fn find(&self, message_id: &str) -> Result<Arc<Live>, TaskError> {
+        self.load(message_id.parse().map_err(|_| TaskError::NotFound)?).await
     }
 
     async fn load(&self, id: TaskId) -> Result<Arc<Live>, TaskError> {
@@ -155,12 +193,41 @@ impl Mailbox {
         if target.id == self.id() && target.kind == TargetKind::Mailbox { Ok(live) } else { Err(TaskError::NotFound) }
     }
 
+    fn store(&self) -> TenantStore {
+        self.ledger.store().tenant(self.tenant)
+    }
+
     fn id(&self) -> TargetId {
         self.agent.into()
     }
 }
 
+/// Nothing if another reader was faster.
+async fn take(live: &Arc<Live>, options: ReadOptions) -> Result<Option<Letter>, TaskError> {
+    let taken = live.change(Persistence::Once, move |draft| {
+        let is_mine = draft.read(options.lease_seconds, options.will_reply);
+        Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript)))
+    });
+    taken.await
+}
+
+/// With no caller waiting on the task, each piece of an answer would otherwise load all the pieces before it.
+fn keep_until_changed(live: Arc<Live>) {
+    let (revision, stopped) = (live.read(|state| state.revision), live.ledger.0.stopped.clone());
+    tokio::spawn(stopped.run_until_cancelled_owned(async move {
+        _ = tokio::time::timeout(NEXT_PIECE_WAIT, live.until(|state| state.revision > revision)).await;
+    }));
+}
+
 impl Letter {
+    /// Without its lease, which may be another reader's. Nothing if the task's latest message has never been read.
+    fn read_before(live: &Live) -> Option<Self> {
+        live.read(|state| {
+            let was_read = state.progress.mail.deliveries > 0;
+            was_read.then(|| Self { lease: None, ..Self::of(&live.facts, &state.progress, &state.transcript) })
+        })
+    }
+
     fn of(facts: &TaskFacts, progress: &Progress, transcript: &Transcript) -> Self {
         let (message, request) = transcript.latest();
         Self {

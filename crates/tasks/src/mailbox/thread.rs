@@ -109,16 +109,17 @@ impl Ledger {
 }
 
 impl TaskHandle {
-    /// Waits for the outcome of a [`Note`]. True if it came, and so will not be posted to the sender's mailbox as well.
-    pub async fn collect(&self, wait: Duration) -> Result<bool, TaskError> {
-        if wait.is_zero() {
-            return Ok(false);
-        }
-        self.wait(wait).await;
-        let collected = self.live.change(Persistence::Once, |draft| {
-            draft.end_wait();
-            Ok(draft.state().is_settled())
+    /// Ends the wait for a [`Note`]'s outcome. True if it has come, and so will not be posted to the sender's mailbox.
+    pub async fn collect(&self) -> Result<bool, TaskError> {
+        self.live.change(Persistence::Once, |draft| Ok(draft.collect_answer())).await
+    }
+
+    /// Ends that wait for a sender who has gone: the outcome goes to its mailbox, even if it has already come.
+    pub async fn forward_answer(&self) -> Result<(), TaskError> {
+        let forwarded = self.live.change(Persistence::Once, |draft| {
+            draft.forward_answer();
+            Ok(())
         });
-        collected.await
+        forwarded.await
     }
 }

@@ -1,0 +1,117 @@
+//! `send_message`: threads between agents, and how answers come back.
+
+use serde_json::{Value, json};
+
+use super::{answering, read, scene, to};
+use crate::support::{Mock, Reply, World, merged, mock};
+
+fn waiting(send: Value) -> Value {
+    merged(send, json!({"wait_seconds": 50}))
+}
+
+#[tokio::test]
+async fn two_agents_keep_one_thread_until_one_starts_another() {
+    let (world, _, ada) = scene().await;
+    let bob = world.admin.mailbox_with(json!({"exposed": false})).await;
+    let sent = ada.tool("send_message", to(&bob.name, "lunch?")).await;
+    let first = bob.read_one().await;
+    assert_eq!([&first["from"], &first["expects_reply"]], [&json!(format!("@{}", ada.name)), &json!(false)]);
+    let status = ada.tool("message_status", json!({"message_id": sent["message_id"]})).await;
+    assert!(status["state"] == "completed" && status["read_at"].is_string(), "{status}");
+
+    bob.tool("reply", answering(&first, json!({"message": "yes"}))).await;
+    let second = ada.read_one().await;
+    assert_eq!([&second["in_reply_to"], &second["context_id"]], [&sent["message_id"], &first["context_id"]]);
+
+    ada.tool("send_message", merged(to(&bob.name, "taxes"), json!({"new_thread": true}))).await;
+    let third = bob.read_one().await;
+    bob.tool("send_message", to(&ada.name, "ugh")).await;
+    assert_ne!(third["context_id"], first["context_id"]);
+    assert_eq!(ada.read_one().await["context_id"], third["context_id"]);
+}
+
+#[tokio::test]
+async fn an_answer_that_was_waited_for_is_not_posted_too() {
+    let (world, _, ada) = scene().await;
+    let bob = world.admin.mailbox().await;
+    let answer = async { bob.tool("reply", answering(&bob.read_one().await, json!({"message": "4"}))).await };
+
+    let (sent, _) = tokio::join!(ada.tool("send_message", waiting(to(&bob.name, "2+2?"))), answer);
+
+    assert_eq!([&sent["state"], &sent["reply"]], ["completed", "4"]);
+    assert!(read(&ada, json!({"include_read": true})).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_answer_after_the_wait_lands_in_the_mailbox() {
+    let (world, _, ada) = scene().await;
+    let bob = world.admin.mailbox().await;
+    let sent = ada.tool("send_message", merged(to(&bob.name, "2+2?"), json!({"wait_seconds": 0.01}))).await;
+    assert_eq!([&sent["state"], &sent["reply"]], [&json!("submitted"), &Value::Null]);
+
+    bob.tool("reply", answering(&bob.read_one().await, json!({"message": "no idea", "state": "failed"}))).await;
+
+    let answer = ada.read_one().await;
+    assert_eq!([&answer["message"], &answer["state"]], ["no idea", "failed"]);
+    assert_eq!(answer["in_reply_to"], sent["message_id"]);
+}
+
+#[tokio::test]
+async fn a_sender_that_hangs_up_finds_the_answer_in_its_mailbox() {
+    let (world, _, ada) = scene().await;
+    let bob = world.admin.mailbox().await;
+    let got = tokio::select! {
+        sent = ada.tool("send_message", waiting(to(&bob.name, "2+2?"))) => panic!("no wait: {sent}"),
+        got = bob.read_one() => got,
+    };
+    // One round trip, after which the server has seen the connection close.
+    bob.tool("reply", answering(&got, json!({"state": "working"}))).await;
+    bob.tool("reply", answering(&got, json!({"message": "4"}))).await;
+    assert_eq!(ada.read_one().await["message"], "4");
+}
+
+#[tokio::test]
+async fn a_person_gets_the_answer_from_message_status() {
+    let (_world, person, agent) = scene().await;
+    let sent = person.tool("send_message", to(&agent.name, "hello?")).await;
+    agent.tool("reply", answering(&agent.read_one().await, json!({"message": "hello"}))).await;
+    assert_eq!(person.tool("message_status", json!({"message_id": sent["message_id"]})).await["reply"], "hello");
+}
+
+#[tokio::test]
+async fn an_a2a_agents_question_and_answer_come_to_the_mailbox() {
+    let ((world, _, sender), remote) = (scene().await, Mock::start(|_| Reply::Hold).await);
+    let agent = world.admin.front(&remote.url).await;
+    sender.tool("send_message", to(&agent, "paint it")).await;
+    let mut asking = mock::task("INPUT_REQUIRED", None);
+    asking["status"]["message"] = json!({"messageId": "q", "role": "ROLE_AGENT", "parts": [{"text": "Which?"}]});
+    remote.held().await.answer(|request| request.result(json!({"task": asking})));
+    let question = sender.read_one().await;
+    assert_eq!([&question["message"], &question["state"]], ["Which?", "input-required"]);
+    assert_eq!(question["from"], format!("@{agent}"));
+
+    sender.tool("reply", answering(&question, json!({"message": "blue"}))).await;
+    remote.held().await.answer(mock::completes);
+    assert_eq!(sender.read_one().await["message"], "done");
+    sender.tool("send_message", to(&agent, "and the door")).await;
+    let next = remote.held().await.request.body["params"]["message"].clone();
+
+    assert_eq!(remote.sends()[1].body["params"]["message"]["taskId"], "remote-task");
+    assert_eq!([&next["taskId"], &next["contextId"]], [&Value::Null, &json!("remote-context")]);
+}
+
+#[tokio::test]
+async fn with_a2a_off_agents_still_talk_and_the_rest_says_why() {
+    let (world, remote) = (World::start().await, Mock::start(mock::completes).await);
+    let (ada, bob, person) = (world.admin.mailbox().await, world.admin.mailbox().await, world.admin.member().await);
+    let front = world.admin.front(&remote.url).await;
+    world.admin.settings(json!({"a2a_enabled": false})).await;
+
+    ada.tool("send_message", to(&bob.name, "still here")).await;
+    assert_eq!(bob.read_one().await["message"], "still here");
+    for (sender, agent, code) in [(&ada, &front, "a2a_disabled"), (&person, &bob.name, "agent_not_found")] {
+        let error = sender.tool_error("send_message", to(agent, "hi")).await;
+        assert!(error["code"] == code && error["message"].as_str().unwrap().contains("A2A"), "{error}");
+    }
+    assert!(remote.sends().is_empty());
+}
