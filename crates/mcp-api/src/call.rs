@@ -13,12 +13,12 @@ use crate::{Services, error::ToolError, tools::Audience};
 pub(crate) struct Call<'a> {
     services: &'a Services,
     pub who: &'a Authenticated,
-    hung_up: &'a CancellationToken,
+    abandoned: &'a CancellationToken,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(services: &'a Services, who: &'a Authenticated, hung_up: &'a CancellationToken) -> Self {
-        Self { services, who, hung_up }
+    pub fn new(services: &'a Services, who: &'a Authenticated, abandoned: &'a CancellationToken) -> Self {
+        Self { services, who, abandoned }
     }
 
     /// Decides what `tools/list` shows. The tools themselves refuse the others, and say why.
@@ -62,7 +62,7 @@ impl<'a> Call<'a> {
         // In this order, so that a mailbox gives nothing to a reader who cannot have it.
         tokio::select! {
             biased;
-            () = self.hung_up.cancelled() => Err(ToolError::new("disconnected", "the client stopped waiting")),
+            () = self.abandoned.cancelled() => Err(ToolError::new("wait_canceled", "a client canceled this wait; nothing was lost")),
             refusal = refused => Err(refusal.into()),
             outcome = wait => Ok(outcome),
         }

@@ -25,7 +25,7 @@ use crate::{Services, error::ToolError, server::Server};
 pub const PATH: &str = "/mcp/v1/grid";
 
 struct Door {
-    services: Arc<Services>,
+    server: Server,
     mcp: StreamableHttpService<Server, NeverSessionManager>,
     request_bytes: usize,
 }
@@ -38,16 +38,16 @@ pub(crate) struct Exchange {
 }
 
 pub fn router(services: Services, request_bytes: usize) -> Router {
-    let services = Arc::new(services);
-    let server = Server(services.clone());
+    let server = Server { services: Arc::new(services), withdrawals: Arc::default() };
+    let handler = server.clone();
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(request_bytes)
         // `Host` picks the tenant. DNS rebinding gains a page nothing, because a browser adds no key of its own.
         .disable_allowed_hosts();
-    let mcp = StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config);
-    Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { services, mcp, request_bytes }))
+    let mcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
+    Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { server, mcp, request_bytes }))
 }
 
 async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Response> {
@@ -59,15 +59,18 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
     if body.size_hint().lower() > door.request_bytes as u64 {
         return Err(too_large());
     }
-    let who = door.services.gate.authenticate_key(&head).await.map_err(refused)?;
+    let who = door.server.services.gate.authenticate_key(&head).await.map_err(refused)?;
     let body = body::to_bytes(body, door.request_bytes).await.map_err(|_| too_large())?;
-    door.services.gate.throttle(&who).map_err(refused)?;
+    door.server.services.gate.throttle(&who).map_err(refused)?;
 
     let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
     head.extensions.insert(exchange.clone());
     // Every answer here is JSON, yet `rmcp` refuses a client that does not name both types, as curl does not.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     let response = door.mcp.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new);
+    if response.status() == StatusCode::ACCEPTED {
+        door.server.withdrawals.hear(exchange.who.caller().id(), &exchange.body);
+    }
     match exchange.structured_content.get() {
         Some(content) => add_structured_content(response, content).await.map_err(|error| {
             tracing::error!(%error, "cannot write a tool's result");

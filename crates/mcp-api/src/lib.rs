@@ -9,6 +9,7 @@ mod error;
 mod schema;
 mod server;
 mod tools;
+mod withdrawals;
 
 pub use door::{PATH, router};
 use postern_catalog::Catalog;

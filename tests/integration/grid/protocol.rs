@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{each, read, scene, to};
-use crate::support::{Caller, a2a::envelope, fetch, merged};
+use crate::support::{Caller, a2a::envelope, fetch, merged, until};
 
 async fn tools(caller: &Caller) -> Vec<Value> {
     serde_json::from_value(caller.mcp("tools/list", json!({})).await.json()["result"]["tools"].take()).unwrap()
@@ -34,6 +34,26 @@ async fn the_revision_without_a_handshake_calls_a_tool() {
         .header("mcp-name", "read_messages")
         .json(&envelope("tools/call", json!({"name": "read_messages", "_meta": meta})));
     assert_eq!(fetch(request).await.json()["result"]["structuredContent"], json!({"messages": []}));
+}
+
+#[tokio::test]
+async fn a_client_can_withdraw_its_own_wait_and_nobody_elses() {
+    let (world, _, agent) = scene().await;
+    let other = world.admin.mailbox().await;
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}});
+    let withdrawn = async {
+        let cancel_again_and_again = until(async || agent.http("POST", "/mcp/v1/grid", cancel.clone()).await.status != 202);
+        let error = tokio::select! {
+            error = agent.tool_error("read_messages", json!({"wait_seconds": 50})) => error,
+            () = cancel_again_and_again => panic!("the notification was refused"),
+        };
+        agent.tool("send_message", to(&other.name, "still there?")).await;
+        error
+    };
+
+    let (message, error) = tokio::join!(other.read_one(), withdrawn);
+
+    assert_eq!([&error["code"], &message["message"]], ["wait_canceled", "still there?"]);
 }
 
 #[tokio::test]

@@ -31,6 +31,18 @@ async fn two_agents_keep_one_thread_until_one_starts_another() {
 }
 
 #[tokio::test]
+async fn a_repeated_seq_sends_no_second_message() {
+    let (world, _, ada) = scene().await;
+    let bob = world.admin.mailbox().await;
+    ada.tool("send_message", to(&bob.name, "lunch?")).await;
+    let got = bob.read_one().await;
+    for seq in [1, 1, 2] {
+        bob.tool("reply", answering(&got, json!({"message": "yes", "seq": seq}))).await;
+    }
+    assert_eq!(read(&ada, json!({})).await.len(), 2);
+}
+
+#[tokio::test]
 async fn an_answer_that_was_waited_for_is_not_posted_too() {
     let (world, _, ada) = scene().await;
     let bob = world.admin.mailbox().await;

@@ -1,13 +1,32 @@
 //! `postern work`: what a command is given, and what becomes of its output.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::process::Command;
 
 use super::{scene, start, to, worker};
 use crate::support::{
-    a2a::{assemble, message, state, status_text, text},
-    run,
+    a2a::{assemble, envelope, message, state, status_text, text},
+    fetch, run,
 };
+
+#[tokio::test]
+async fn what_agent_add_prints_connects_a_client_and_a_command() {
+    let (world, caller, _) = scene().await;
+    let printed = run(&mut world.admin.command(&["agent", "add", "shout", "--expose"])).await.success();
+    assert!(printed.contains("Only `postern work` runs unattended"), "{printed}");
+
+    let config = &printed[printed.find('{').unwrap()..=printed.rfind('}').unwrap()];
+    let server = &serde_json::from_str::<Value>(config).unwrap()["mcpServers"]["postern"];
+    let request = caller.anyone().request("POST", server["url"].as_str().unwrap().strip_prefix(&world.url()).unwrap());
+    let request = request.header("authorization", server["headers"]["Authorization"].as_str().unwrap());
+    assert!(fetch(request.json(&envelope("tools/list", json!({})))).await.text.contains("read_messages"));
+
+    let line = printed.lines().find(|line| line.contains("YOUR_COMMAND")).unwrap();
+    let line = line.replace("postern work", r#"exec "$0" work"#).replace("YOUR_COMMAND", "tr a-z A-Z");
+    let _worker = start(Command::new("sh").args(["-c", &line, env!("CARGO_BIN_EXE_postern")]).kill_on_drop(true));
+    assert_eq!(text(&caller.send("shout", "hi").await), "HI");
+}
 
 #[tokio::test]
 async fn text_passes_through_whole_and_unchanged() {

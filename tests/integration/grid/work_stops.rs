@@ -80,6 +80,22 @@ async fn a_cancel_kills_the_whole_process_group() {
 }
 
 #[tokio::test]
+async fn deleting_the_agent_stops_the_command_and_the_worker() {
+    let mut busy = Busy::start().await;
+    busy.world.admin.delete(&format!("/agents/{}", busy.agent.name)).await;
+    assert!(!busy.exit().await);
+}
+
+#[tokio::test]
+async fn output_past_the_limit_fails_the_task_and_says_so() {
+    let world = World::with("limits.task_bytes = 300_000").await;
+    let (caller, agent) = (world.admin.member().await, world.admin.mailbox().await);
+    let _worker = start(&mut worker(&agent, &[], "exec yes"));
+    let task = caller.send(&agent.name, "go").await;
+    assert!(state(&task) == "failed" && status_text(&task).contains("300000"), "{}", task["status"]);
+}
+
+#[tokio::test]
 async fn a_timeout_fails_the_task_and_the_worker_goes_on() {
     let (_world, caller, agent) = scene().await;
     let _worker = start(&mut worker(&agent, &["--timeout", "0.1"], "exec sleep 60"));

@@ -200,7 +200,8 @@ impl Tool for Reply {
                 let parts = content::message(self.message.unwrap_or_default(), self.data)?;
                 let sender = call.directory.agent_by_id(call.who.tenant().id, sender).await?;
                 let permit = sending::admit(call, &sender.ok_or(Refusal::AgentNotFound)?.name).await?;
-                let sent = call.ledger.converse(&permit, Note { parts, thread, wait: Duration::ZERO }).await?;
+                let id = self.seq.map(|seq| format!("{}-{seq}", self.message_id));
+                let sent = call.ledger.converse(&permit, Note { id, parts, thread, wait: Duration::ZERO }).await?;
                 Ok(Receipt { state: sent.state().as_str(), message_id: Some(sent.facts().id) })
             }
         }

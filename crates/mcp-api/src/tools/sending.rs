@@ -46,7 +46,7 @@ impl Tool for SendMessage {
         let permit = admit(call, &self.to.parse().map_err(|_| Refusal::AgentNotFound)?).await?;
         let thread = if self.new_thread == Some(true) { Thread::New } else { Thread::Latest };
         let Wait(wait) = self.wait_seconds.unwrap_or_default();
-        let task = call.ledger.converse(&permit, Note { parts, thread, wait }).await?;
+        let task = call.ledger.converse(&permit, Note { id: None, parts, thread, wait }).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }

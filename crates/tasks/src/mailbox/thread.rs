@@ -16,6 +16,8 @@ use crate::{
 const OPEN_QUESTION_DEPTH: u32 = 32;
 
 pub struct Note {
+    /// Makes a repeat join the first attempt, as an A2A message's id does.
+    pub id: Option<String>,
     pub parts: Vec<Part>,
     pub thread: Thread,
     /// How long the sender will wait for the answer, through [`TaskHandle::collect`].
@@ -60,9 +62,13 @@ impl Ledger {
             in_reply_to,
         };
         let send = async |task_id: Option<TaskId>| {
-            let (parts, context_id) = (note.parts.clone(), Some(context_id.clone()));
-            let message =
-                Message { parts, context_id, task_id: task_id.map(|id| id.to_string()), ..Message::default() };
+            let message = Message {
+                message_id: note.id.clone().unwrap_or_default(),
+                parts: note.parts.clone(),
+                context_id: Some(context_id.clone()),
+                task_id: task_id.map(|id| id.to_string()),
+                ..Message::default()
+            };
             Ok(self.submit(permit, Submission { message, ..Submission::default() }, terms).await?.task)
         };
         match send(self.open_question(permit, &context_id, asker).await?).await {

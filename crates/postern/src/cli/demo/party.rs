@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use postern_protocol::{Binding, StreamEvent, Task, client::read_reply};
 use reqwest::{
     Method, RequestBuilder,
-    header::{ACCEPT, HOST},
+    header::HOST,
 };
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -57,7 +57,7 @@ impl Party {
 
     pub async fn tool(&self, name: &str, arguments: Value) -> anyhow::Result<Value> {
         let call = rpc("tools/call", json!({"name": name, "arguments": arguments}));
-        let request = self.request(Method::POST, "/mcp/v1/grid").header(ACCEPT, "application/json, text/event-stream");
+        let request = self.request(Method::POST, postern_mcp_api::PATH);
         let mut reply: Value = client::json(request.json(&call)).await?;
         ensure!(reply["result"]["isError"] != true, "{name} failed: {}", reply["result"]["content"][0]["text"]);
         reply

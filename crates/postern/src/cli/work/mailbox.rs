@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Method, StatusCode, header::ACCEPT};
+use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned, de::IgnoredAny};
 use serde_json::{Value, json, value::RawValue};
 use tokio::{
@@ -137,10 +137,10 @@ impl Mailbox {
 
     async fn call<T: DeserializeOwned>(&self, tool: &str, arguments: &Value, timeout: Duration) -> Result<T, Failure> {
         let params = json!({"name": tool, "arguments": arguments});
+        // An id that no MCP client with the same key uses, and so none cancels.
         let request = (self.client.request(Method::POST, postern_mcp_api::PATH))
-            .header(ACCEPT, "application/json, text/event-stream")
             .header("MCP-Protocol-Version", "2025-11-25")
-            .json(&json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}));
+            .json(&json!({"jsonrpc": "2.0", "id": "work", "method": "tools/call", "params": params}));
         let response = request.timeout(timeout).send().await?;
 
         let status = response.status();
