@@ -41,8 +41,11 @@ impl ToolError {
         }
     }
 
-    pub fn about(self, task: TaskId) -> Self {
-        Self { task_id: Some(task), ..self }
+    /// For a failure that came once a message had been accepted.
+    pub fn after_storing(self, task: TaskId) -> Self {
+        let message =
+            format!("your message is stored as {task}, so do not send it again. The wait ended: {}", self.message);
+        Self { message, task_id: Some(task), ..self }
     }
 
     pub fn to_json(&self) -> Box<RawValue> {
@@ -67,7 +70,9 @@ impl From<Refusal> for ToolError {
             Refusal::EndpointNotFound => ("endpoint_not_found", "; give a name from list_endpoints, never a URL"),
             Refusal::NotAllowed | Refusal::WrongScope => ("not_allowed", ""),
             Refusal::NoActingAgent => ("not_allowed", " in `agent_name`"),
-            Refusal::Unauthenticated | Refusal::KeyOrSignatureNeeded | Refusal::Signature(_) | Refusal::Token(_) => ("unauthenticated", ""),
+            Refusal::Unauthenticated | Refusal::KeyOrSignatureNeeded | Refusal::Signature(_) | Refusal::Token(_) => {
+                ("unauthenticated", "")
+            }
             Refusal::RateLimited { .. } => ("rate_limited", ""),
             Refusal::Store(_) => ("unavailable", ""),
         };
@@ -92,9 +97,10 @@ impl From<Blocked> for ToolError {
             Blocked::Off(off) => off.into(),
             Blocked::Gone => Refusal::EndpointNotFound.into(),
             // The guard's own words name the address.
-            Blocked::Forbidden(_) => {
-                Self::new("endpoint_forbidden", "this endpoint's address is no longer allowed; ask an admin to change it")
-            }
+            Blocked::Forbidden(_) => Self::new(
+                "endpoint_forbidden",
+                "this endpoint's address is no longer allowed; ask an admin to change it",
+            ),
             Blocked::Signing(_) => Self::new("signing_disabled", blocked),
             Blocked::Store(error) => error.into(),
         }
@@ -110,7 +116,7 @@ impl From<TaskError> for ToolError {
             TaskError::Ended(TaskState::Canceled) => {
                 return Self::new("task_canceled", "the task was canceled; stop working on it");
             }
-            TaskError::LabelInUse(task) => return Self::new("label_in_use", error).about(task),
+            TaskError::LabelInUse(task) => return Self { task_id: Some(task), ..Self::new("label_in_use", error) },
             TaskError::Store(error) => return error.into(),
             TaskError::Ended(_) => "task_ended",
             TaskError::Busy => "task_busy",
@@ -120,7 +126,8 @@ impl From<TaskError> for ToolError {
             TaskError::MailboxFull(_) => "mailbox_full",
             TaskError::LeaseLost => "lease_lost",
             TaskError::AwaitingCaller => "awaiting_caller",
-            TaskError::ShuttingDown => "unavailable",
+            TaskError::Overloaded(_) => "rate_limited",
+            TaskError::ShuttingDown | TaskError::Unavailable => "unavailable",
         };
         Self::new(code, error)
     }

@@ -58,7 +58,8 @@ async fn chunks_stream_once_each_and_the_last_update_holds_them_all() {
     let (_world, caller, agent) = scene().await;
     let events = caller.stream(&agent.name, "SendStreamingMessage", json!({"message": message("greet")})).await;
     let got = agent.read_one().await;
-    for (seq, words, step) in [(1, "He", "working"), (1, "He", "working"), (2, "l", "working"), (3, "lo", "completed")] {
+    for (seq, words, step) in [(1, "He", "working"), (1, "He", "working"), (2, "l", "working"), (3, "lo", "completed")]
+    {
         agent.tool("reply", answering(&got, json!({"seq": seq, "message": words, "state": step}))).await;
     }
 

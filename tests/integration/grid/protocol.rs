@@ -13,7 +13,8 @@ async fn tools(caller: &Caller) -> Vec<Value> {
 async fn each_revision_with_a_handshake_gets_its_own_back_and_no_session() {
     let (_world, _, agent) = scene().await;
     for revision in ["2025-06-18", "2025-11-25"] {
-        let hello = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+        let hello =
+            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
         let response = agent.http("POST", "/mcp/v1/grid", envelope("initialize", hello)).await;
         let result = &response.json()["result"];
         assert_eq!([&result["protocolVersion"], &result["serverInfo"]["name"]], [revision, "postern"]);
@@ -42,7 +43,8 @@ async fn a_client_can_withdraw_its_own_wait_and_nobody_elses() {
     let other = world.admin.mailbox().await;
     let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}});
     let withdrawn = async {
-        let cancel_again_and_again = until(async || agent.http("POST", "/mcp/v1/grid", cancel.clone()).await.status != 202);
+        let cancel_again_and_again =
+            until(async || agent.http("POST", "/mcp/v1/grid", cancel.clone()).await.status != 202);
         let error = tokio::select! {
             error = agent.tool_error("read_messages", json!({"wait_seconds": 50})) => error,
             () = cancel_again_and_again => panic!("the notification was refused"),

@@ -78,7 +78,10 @@ async fn the_command_can_run_postern_itself() {
     );
     let _worker = start(&mut worker(&agent, &["--pass-key", "--send-stderr"], &script));
     let task = caller.send(&agent.name, "go").await;
-    assert!(state(&task) == "completed" && text(&task).starts_with("echo: ") && text(&task).contains(&agent.name), "{task}");
+    assert!(
+        state(&task) == "completed" && text(&task).starts_with("echo: ") && text(&task).contains(&agent.name),
+        "{task}"
+    );
 }
 
 #[tokio::test]

@@ -62,9 +62,9 @@ impl Tool for CallAgent {
         let submission = Submission { message, label: self.dedup_label, ..Submission::default() };
         let Accepted { task, replayed } = call.ledger.send(&permit, submission).await?;
         let Wait(wait) = self.wait_seconds.unwrap_or(usual_wait(call));
-        let settled = call.while_permitted(&permit, task.wait(wait)).await;
-        if !settled.map_err(|interruption| interruption.about(task.facts().id))? {
-            task.stop_waiting().await.map_err(|error| ToolError::from(error).about(task.facts().id))?;
+        let after_storing = |error: ToolError| error.after_storing(task.facts().id);
+        if !call.while_permitted(&permit, task.wait(wait)).await.map_err(after_storing)? {
+            task.stop_waiting().await.map_err(|error| after_storing(error.into()))?;
         }
         Ok(Outcome { replayed, ..Outcome::of(&task, Window::default()) })
     }

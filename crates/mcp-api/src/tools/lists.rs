@@ -144,7 +144,11 @@ impl Abilities {
         let mut room = Some(share.saturating_sub(description.len()));
         let skills = profile.skills.iter().map_while(|skill| {
             room = room?.checked_sub(SKILL_OVERHEAD + skill.id.len() + skill.name.len() + skill.description.len());
-            room.map(|_| Skill { id: skill.id.clone(), name: skill.name.clone(), description: skill.description.clone() })
+            room.map(|_| Skill {
+                id: skill.id.clone(),
+                name: skill.name.clone(),
+                description: skill.description.clone(),
+            })
         });
         let skills: Vec<_> = skills.collect();
         let truncated = description.len() < profile.description.len() || skills.len() < profile.skills.len();

@@ -1,5 +1,7 @@
 //! Writing to an agent by its alias, and learning what came of it.
 
+use std::time::Duration;
+
 use postern_domain::{AgentName, TaskId, Timestamp};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_protocol::Json;
@@ -50,12 +52,16 @@ impl Tool for SendMessage {
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }
-        if let Err(interruption) = call.while_permitted(&permit, task.wait(wait)).await {
-            task.forward_answer().await?;
-            return Err(interruption.about(task.facts().id));
-        }
-        Ok(if task.collect().await? { Status::of(&task, Window::default()) } else { Status::without_reply(&task) })
+        await_reply(call, &permit, &task, wait).await.map_err(|error| error.after_storing(task.facts().id))
     }
+}
+
+async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: Duration) -> Result<Status, ToolError> {
+    if let Err(interruption) = call.while_permitted(permit, task.wait(wait)).await {
+        task.forward_answer().await?;
+        return Err(interruption);
+    }
+    Ok(if task.collect().await? { Status::of(task, Window::default()) } else { Status::without_reply(task) })
 }
 
 /// Admits one new message, and counts it against its sender's rate.

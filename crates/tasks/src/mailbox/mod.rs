@@ -9,7 +9,10 @@ pub(crate) use bells::Bells;
 use futures_util::future;
 use postern_domain::{AgentId, Caller, Principal, TargetId, TargetKind, TaskId, TenantId, Timestamp};
 use postern_protocol::{Part, TaskState};
-use postern_store::{TenantStore, ledger::{Origin, TaskFacts, TaskRef}};
+use postern_store::{
+    TenantStore,
+    ledger::{Origin, TaskFacts, TaskRef},
+};
 pub use thread::{Note, Thread};
 use tokio::time::Instant;
 

@@ -2,10 +2,7 @@
 
 use anyhow::{Context, bail, ensure};
 use postern_protocol::{Binding, StreamEvent, Task, client::read_reply};
-use reqwest::{
-    Method, RequestBuilder,
-    header::HOST,
-};
+use reqwest::{Method, RequestBuilder, header::HOST};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 use url::Url;

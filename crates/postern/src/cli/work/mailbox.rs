@@ -159,7 +159,9 @@ impl Mailbox {
         self.has_answered.store(true, Ordering::Relaxed);
         match content::<Failed>(&body).map_err(unexpected)?.error {
             None => content(&body).map_err(unexpected),
-            Some(refusal) if refusal.code == "unavailable" => Err(Failure::Passing(refusal.into())),
+            Some(refusal) if matches!(&*refusal.code, "unavailable" | "rate_limited") => {
+                Err(Failure::Passing(refusal.into()))
+            }
             Some(refusal) => Err(Failure::Refused(refusal)),
         }
     }
