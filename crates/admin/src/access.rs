@@ -30,11 +30,18 @@ impl Admin {
         if member.person.role == Role::Guest {
             return Err(Error::Forbidden("a guest may only call agents; ask an admin to make you a member"));
         }
-        let name = tenant.unwrap_or(&member.tenant.name).clone();
-        let member = if name == member.tenant.name { member } else { member.into_operator()?.0 };
         // A script that changes something on one replica must find it changed on the next.
         self.directory.refresh().await?;
-        Ok(Member { tenant: self.find_tenant(&name).await?, ..member })
+        self.move_to(&member, tenant.unwrap_or(&member.tenant.name)).await
+    }
+
+    pub(crate) async fn enter_as_admin(&self, admin: &TenantAdmin, tenant: &TenantName) -> Result<TenantAdmin, Error> {
+        self.move_to(admin, tenant).await.map(TenantAdmin)
+    }
+
+    async fn move_to(&self, member: &Member, tenant: &TenantName) -> Result<Member, Error> {
+        let member = if *tenant == member.tenant.name { member.clone() } else { member.as_operator()?.0 };
+        Ok(Member { tenant: self.find_tenant(tenant).await?, ..member })
     }
 
     pub(crate) async fn managed_agent(&self, member: &Member, name: &AgentName) -> Result<Arc<Agent>, Error> {
@@ -48,16 +55,22 @@ impl Admin {
         Ok(agents.iter().filter(|agent| member.manages(&agent.owner)).cloned().collect())
     }
 
+    /// The member's own account; for the operator in another tenant, that tenant's longest-serving admin.
+    pub(crate) async fn account_of(&self, member: &Member) -> Result<Email, Error> {
+        if !member.person.operator || member.tenant.is_default() {
+            return Ok(member.person.email.clone());
+        }
+        let admin = self.directory.senior_admin(member.tenant.id, member.person.id).await?;
+        Ok(admin.ok_or(Error::NotFound("tenant"))?.email)
+    }
+
     /// Guards an account and its keys. An admin who could touch the operator's could become the operator.
     pub(crate) async fn require_say_over(&self, member: &Member, email: &Email) -> Result<(), Error> {
         if !member.manages(email) {
             return Err(Error::Forbidden("only an admin may do this for someone else"));
         }
         let person = self.directory.person(member.tenant.id, email).await?.ok_or(Error::NotFound("user"))?;
-        if person.operator && !member.person.operator {
-            return Err(Error::Forbidden("only the operator may change the operator's account and keys"));
-        }
-        Ok(())
+        member.require_rank_of(&person)
     }
 }
 
@@ -83,9 +96,20 @@ impl Member {
         self.person.operator.then_some(Operator(self)).ok_or(refusal)
     }
 
+    pub(crate) fn as_operator(&self) -> Result<Operator, Error> {
+        self.clone().into_operator()
+    }
+
     /// Whether what belongs to `owner` is this person's to manage.
     pub fn manages(&self, owner: &Email) -> bool {
         self.is_admin() || *owner == self.person.email
+    }
+
+    pub(crate) fn require_rank_of(&self, person: &Person) -> Result<(), Error> {
+        if person.operator && !self.person.operator {
+            return Err(Error::Forbidden("only the operator may change the operator's account and keys"));
+        }
+        Ok(())
     }
 
     /// The one owner whose things this person may list; an admin is not so confined.

@@ -153,7 +153,7 @@ impl Admin {
     }
 }
 
-fn check_agents(agents: Option<&Vec<AgentName>>) -> Result<(), Error> {
+pub(crate) fn check_agents(agents: Option<&Vec<AgentName>>) -> Result<(), Error> {
     if agents.is_some_and(|agents| agents.len() > MAX_AGENTS) {
         return Err(Error::invalid("agents", format!("name at most {MAX_AGENTS}, or leave it out to allow all")));
     }

@@ -7,6 +7,7 @@
 mod access;
 mod agents;
 mod calling;
+mod apply;
 mod diagnosis;
 mod endpoints;
 mod error;
@@ -42,6 +43,7 @@ pub use crate::{
     access::{Member, Operator, TenantAdmin},
     agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView},
     calling::Trial,
+    apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
     diagnosis::{TestRequest, TestResult},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,

@@ -2,6 +2,7 @@
 
 use postern_aauth::Issuer;
 use postern_domain::{IdentityProvider, Provider, PublicUrl, Settings, Tenant};
+use postern_egress::Client;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -11,7 +12,7 @@ use crate::{
 };
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "settings by name")]
 pub struct SettingsChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = bool)]
@@ -32,7 +33,7 @@ pub struct SettingsChanges {
 
 /// The organization that cards name.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an `organization` and a `url`")]
 pub struct ProviderFields {
     pub organization: String,
     pub url: String,
@@ -40,7 +41,7 @@ pub struct ProviderFields {
 
 /// The OpenID Connect issuer whose tokens name the tenant's end users.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an `issuer` and an `audience`")]
 pub struct IdentityProviderFields {
     /// Exactly as in its tokens' `iss`.
     pub issuer: String,
@@ -68,38 +69,9 @@ impl Admin {
     }
 
     pub async fn update_settings(&self, admin: &TenantAdmin, changes: SettingsChanges) -> Result<SettingsView, Error> {
-        let provider = changes.provider.map(|fields| fields.map(provider).transpose()).transpose()?;
-        let identity_provider = match changes.identity_provider {
-            Some(Some(fields)) => Some(Some(self.identity_provider(&admin.tenant, fields).await?)),
-            Some(None) => Some(None),
-            None => None,
-        };
-        let alter = |settings: &mut Settings| {
-            set(&mut settings.a2a_enabled, changes.a2a_enabled);
-            set(&mut settings.outbound_enabled, changes.outbound_enabled);
-            set(&mut settings.signed_identity_enabled, changes.signed_identity_enabled);
-            set(&mut settings.provider, provider);
-            set(&mut settings.identity_provider, identity_provider);
-        };
+        let alter = changes.check(&self.egress.registered(admin.tenant.id, &admin.tenant.allow_networks)).await?;
         let tenant = self.directory.update_settings(admin.tenant.id, &admin.actor, alter).await?;
         Ok(self.settings_view(&tenant))
-    }
-
-    async fn identity_provider(
-        &self,
-        tenant: &Tenant,
-        fields: IdentityProviderFields,
-    ) -> Result<IdentityProvider, Error> {
-        let (issuer, audience) = (fields.issuer, fields.audience);
-        let claim = fields.claim.unwrap_or_else(|| "email".into());
-        line("identity_provider.audience", &audience)?;
-        line("identity_provider.claim", &claim)?;
-
-        let field = "identity_provider.issuer";
-        let url = web_url(field, &issuer)?;
-        let guard = self.egress.registered(tenant.id, &tenant.allow_networks);
-        guard.check_resolved(&url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
-        Ok(IdentityProvider { issuer, audience, claim })
     }
 
     fn settings_view(&self, tenant: &Tenant) -> SettingsView {
@@ -122,6 +94,36 @@ impl Admin {
                 .collect(),
         }
     }
+}
+
+impl SettingsChanges {
+    /// Returns the function that makes the changes. `guard` judges the issuer's URL.
+    pub(crate) async fn check(self, guard: &Client) -> Result<impl FnOnce(&mut Settings) + use<>, Error> {
+        let provider = self.provider.map(|fields| fields.map(provider).transpose()).transpose()?;
+        let identity_provider = match self.identity_provider {
+            Some(Some(fields)) => Some(Some(identity_provider(fields, guard).await?)),
+            Some(None) => Some(None),
+            None => None,
+        };
+        Ok(move |settings: &mut Settings| {
+            set(&mut settings.a2a_enabled, self.a2a_enabled);
+            set(&mut settings.outbound_enabled, self.outbound_enabled);
+            set(&mut settings.signed_identity_enabled, self.signed_identity_enabled);
+            set(&mut settings.provider, provider);
+            set(&mut settings.identity_provider, identity_provider);
+        })
+    }
+}
+
+async fn identity_provider(fields: IdentityProviderFields, guard: &Client) -> Result<IdentityProvider, Error> {
+    let (issuer, audience) = (fields.issuer, fields.audience);
+    let claim = fields.claim.unwrap_or_else(|| "email".into());
+    line("identity_provider.audience", &audience)?;
+    line("identity_provider.claim", &claim)?;
+
+    let field = "identity_provider.issuer";
+    guard.check_resolved(&web_url(field, &issuer)?).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
+    Ok(IdentityProvider { issuer, audience, claim })
 }
 
 fn provider(ProviderFields { organization, url }: ProviderFields) -> Result<Provider, Error> {

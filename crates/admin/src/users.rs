@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a user with an `email`")]
 pub struct NewUser {
     #[schema(value_type = String)]
     pub email: Email,
@@ -61,7 +61,7 @@ impl Admin {
     }
 
     pub async fn create_user(&self, admin: &TenantAdmin, new: NewUser) -> Result<UserView, Error> {
-        let standing = Standing { role: new.role.unwrap_or(Role::Member), disabled: new.disabled.unwrap_or(false) };
+        let standing = new.standing();
         Ok(view(self.directory.create_person(admin.tenant.id, &admin.actor, new.email, standing).await?))
     }
 
@@ -83,6 +83,12 @@ impl Admin {
     pub async fn delete_user(&self, admin: &TenantAdmin, email: &Email) -> Result<(), Error> {
         self.require_say_over(admin, email).await?;
         Ok(self.directory.delete_person(admin.tenant.id, &admin.actor, email).await?)
+    }
+}
+
+impl NewUser {
+    pub(crate) fn standing(&self) -> Standing {
+        Standing { role: self.role.unwrap_or(Role::Member), disabled: self.disabled.unwrap_or(false) }
     }
 }
 

@@ -31,9 +31,23 @@ impl AgentSpec {
         Self { owner, exposed: false, allow_list, deduplicate: true, description: None, template: None, remote: None }
     }
 
-    fn of(agent: &Agent) -> Self {
+    pub fn of(agent: &Agent) -> Self {
         let Agent { owner, exposed, allow_list, deduplicate, description, template, remote, .. } = agent.clone();
         Self { owner, exposed, allow_list, deduplicate, description, template, remote }
+    }
+
+    pub fn check_description(&self) -> Result<(), ChangeError> {
+        check_text("description", self.description.as_deref(), MAX_DESCRIPTION_CHARACTERS)
+    }
+
+    pub fn check_kind(&self, kind: AgentKind) -> Result<(), ChangeError> {
+        match (kind, &self.remote) {
+            (AgentKind::A2a, None) => Err(ChangeError::invalid("an `a2a` agent needs a `remote`")),
+            (AgentKind::Mcp | AgentKind::Echo, Some(_)) => {
+                Err(ChangeError::invalid("only an agent of `type` `a2a` has a `remote`"))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -199,14 +213,8 @@ impl Change<'_> {
         Origin { id, name, kind, created_at }: Origin,
         spec: AgentSpec,
     ) -> Result<Agent, ChangeError> {
-        check_text("description", spec.description.as_deref(), MAX_DESCRIPTION_CHARACTERS)?;
-        match (kind, &spec.remote) {
-            (AgentKind::A2a, None) => return Err(ChangeError::invalid("an `a2a` agent needs a `remote`")),
-            (AgentKind::Mcp | AgentKind::Echo, Some(_)) => {
-                return Err(ChangeError::invalid("only an `a2a` agent has a `remote`"));
-            }
-            _ => {}
-        }
+        spec.check_description()?;
+        spec.check_kind(kind)?;
         if self.records().person(&spec.owner).await?.is_none() {
             return Err(ChangeError::invalid(format!(
                 "`owner` must be a user of this tenant, and {} is not",

@@ -4,6 +4,7 @@ use postern_domain::{
     Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, RemoteAuth, Settings, SigningKey, Tenant, TenantId,
 };
 use postern_store::StoreError;
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use url::{Position, Url};
 use uuid::Uuid;
@@ -19,6 +20,10 @@ pub(crate) trait Audited {
     fn values(&self) -> Value;
 
     fn agent(&self) -> Option<&Agent> {
+        None
+    }
+
+    fn secret(&self) -> Option<&str> {
         None
     }
 }
@@ -40,6 +45,12 @@ impl Change<'_> {
             Event::Updated { before, after } => ("update", after, Some(before), Some(after)),
             Event::Deleted(old) => ("delete", old, Some(old), None),
         };
+        let mut values = after.map(T::values);
+        // Otherwise a new secret would leave a row in which nothing differs.
+        let secrets = before.and_then(T::secret).zip(after.and_then(T::secret));
+        if let Some(values) = values.as_mut().filter(|_| secrets.is_some_and(|(old, new)| old != new)) {
+            values["secret_replaced"] = true.into();
+        }
         let entry = AuditEntry {
             id: Uuid::now_v7(),
             at: self.now,
@@ -48,7 +59,7 @@ impl Change<'_> {
             target: subject.target(),
             agent: subject.agent().map(|agent| (agent.id, agent.name.clone())),
             before: before.map(T::values),
-            after: after.map(T::values),
+            after: values,
         };
         Ok(self.edit.append_audit(log, entry).await?)
     }
@@ -158,6 +169,10 @@ impl Audited for Agent {
     fn agent(&self) -> Option<&Agent> {
         Some(self)
     }
+
+    fn secret(&self) -> Option<&str> {
+        self.remote.as_ref()?.auth.secret().map(ExposeSecret::expose_secret)
+    }
 }
 
 impl Audited for Endpoint {
@@ -169,6 +184,10 @@ impl Audited for Endpoint {
 
     fn values(&self) -> Value {
         json!({"remote": remote_values(&self.remote), "agents": self.agents})
+    }
+
+    fn secret(&self) -> Option<&str> {
+        self.remote.auth.secret().map(ExposeSecret::expose_secret)
     }
 }
 

@@ -8,7 +8,7 @@ use postern_store::StoreError;
 use crate::{ChangeError, Directory, audit::Event, change::Change};
 
 /// What can be changed about an account.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {
     pub role: Role,
     /// Disabling ends the person's keys and sign-ins; enabling does not bring them back.
@@ -16,7 +16,7 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub(crate) const ADMIN: Self = Self { role: Role::Admin, disabled: false };
+    pub const ADMIN: Self = Self { role: Role::Admin, disabled: false };
 }
 
 impl Directory {
@@ -32,6 +32,11 @@ impl Directory {
     /// By email address.
     pub async fn people(&self, tenant: TenantId, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
         self.records(tenant).people(after, limit).await
+    }
+
+    /// The longest-serving active admin other than `except`.
+    pub async fn senior_admin(&self, tenant: TenantId, except: PersonId) -> Result<Option<Person>, StoreError> {
+        self.records(tenant).senior_admin(except).await
     }
 
     pub async fn create_person(

@@ -16,7 +16,7 @@ pub struct TenantSpec {
 }
 
 impl TenantSpec {
-    pub(crate) fn of(tenant: &Tenant) -> Self {
+    pub fn of(tenant: &Tenant) -> Self {
         Self { public_url: tenant.public_url.clone(), allow_networks: tenant.allow_networks.clone() }
     }
 }
@@ -30,11 +30,20 @@ impl Directory {
         spec: TenantSpec,
         admin_email: Email,
     ) -> Result<(Arc<Tenant>, SecretString), ChangeError> {
-        let change = self.begin(TenantId::generate(), actor).await?;
-        let tenant = change.add_tenant(name, spec, admin_email.clone()).await?;
+        let change = self.begin_tenant(actor, name, spec, admin_email.clone()).await?;
         let token = change.issue_admin_token(admin_email, None).await?;
-        change.audit_in(self.default_tenant().id, Event::Created(&tenant)).await?;
         Ok((self.commit_tenant(change).await?, token))
+    }
+
+    /// For when nobody is there to be shown a token.
+    pub async fn create_tenant_without_token(
+        &self,
+        actor: &Actor,
+        name: TenantName,
+        spec: TenantSpec,
+        admin_email: Email,
+    ) -> Result<Arc<Tenant>, ChangeError> {
+        self.commit_tenant(self.begin_tenant(actor, name, spec, admin_email).await?).await
     }
 
     pub async fn update_tenant(
@@ -76,6 +85,19 @@ impl Directory {
         change.edit.save_tenant(&after).await?;
         change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
         self.commit_tenant(change).await
+    }
+
+    async fn begin_tenant<'a>(
+        &self,
+        actor: &'a Actor,
+        name: TenantName,
+        spec: TenantSpec,
+        admin_email: Email,
+    ) -> Result<Change<'a>, ChangeError> {
+        let change = self.begin(TenantId::generate(), actor).await?;
+        let tenant = change.add_tenant(name, spec, admin_email).await?;
+        change.audit_in(self.default_tenant().id, Event::Created(&tenant)).await?;
+        Ok(change)
     }
 
     async fn commit_tenant(&self, change: Change<'_>) -> Result<Arc<Tenant>, ChangeError> {

@@ -40,7 +40,28 @@ pub enum RemoteAuth {
     Aauth,
 }
 
+impl RemoteAuth {
+    pub fn secret(&self) -> Option<&SecretString> {
+        match self {
+            Self::None | Self::Aauth => None,
+            Self::Bearer { token: secret }
+            | Self::Header { value: secret, .. }
+            | Self::OAuth2 { client_secret: secret, .. } => Some(secret),
+        }
+    }
+}
+
 impl Remote {
+    /// Every URL that was registered with it, each with the name of its field.
+    pub fn urls(&self) -> Vec<(&'static str, &Url)> {
+        let mut urls = vec![("url", &self.url)];
+        urls.extend(self.card_url.as_ref().map(|url| ("card_url", url)));
+        if let RemoteAuth::OAuth2 { token_url, .. } = &self.auth {
+            urls.push(("auth.token_url", token_url));
+        }
+        urls
+    }
+
     /// The credential to keep when the address becomes `url` and no new one is given: it belongs to its origin.
     pub fn auth_for(&self, url: &Url) -> RemoteAuth {
         if self.url.origin() == url.origin() { self.auth.clone() } else { RemoteAuth::None }

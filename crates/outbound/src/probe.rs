@@ -45,14 +45,7 @@ impl Outbound {
     /// For a registration: checks the remote's URLs and looks for its card. A remote that is down gets a warning.
     pub async fn probe(&self, tenant: &Tenant, remote: &Remote) -> Result<Probe, ForbiddenUrl> {
         let link = Link::new(self, tenant, Arc::new(Peer::new(remote.clone())));
-        let token_url = match &remote.auth {
-            RemoteAuth::OAuth2 { token_url, .. } => Some(token_url),
-            _ => None,
-        };
-        for (field, url) in
-            [("url", Some(&remote.url)), ("card_url", remote.card_url.as_ref()), ("token_url", token_url)]
-        {
-            let Some(url) = url else { continue };
+        for (field, url) in remote.urls() {
             link.http.check_resolved(url).await.map_err(|cause| ForbiddenUrl { field, cause })?;
         }
 

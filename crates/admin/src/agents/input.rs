@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{Error, RemoteInput, input::given};
 
 #[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an agent with a `name`")]
 pub struct NewAgent {
     #[schema(value_type = String)]
     pub name: AgentName,

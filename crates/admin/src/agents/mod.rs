@@ -32,12 +32,7 @@ impl Admin {
     pub async fn create_agent(&self, member: &Member, new: NewAgent) -> Result<AgentView, Error> {
         require_role_for(member, new.owner.as_ref(), new.remote.as_ref())?;
         let kind = new.kind.unwrap_or_default();
-        let mut spec = AgentSpec::owned_by(new.owner.unwrap_or_else(|| member.person.email.clone()));
-        spec.description = new.description;
-        spec.template = template(new.template)?;
-        set(&mut spec.exposed, new.exposed);
-        set(&mut spec.allow_list, new.allow_list);
-        set(&mut spec.deduplicate, new.deduplicate);
+        let mut spec = new.spec_without_remote(self.account_of(member).await?)?;
         let vetted = self.vet_for_agent(member, kind, new.remote, None).await?;
         spec.remote = vetted.as_ref().map(|vetted| vetted.replacing(None));
 
@@ -98,7 +93,7 @@ impl Admin {
         let mut warnings = Vec::new();
         for name in names {
             if self.directory.agent(tenant, name).await?.is_none() {
-                warnings.push(format!("no agent is called @{name}; whoever creates one of that name gets this access"));
+                warnings.push(vacancy(name));
             }
         }
         Ok(warnings)
@@ -145,6 +140,23 @@ impl Admin {
         let contact = self.directory.contacts(member.tenant.id, &[target]).await?.remove(&target);
         Ok(AgentView::new(agent, contact, &member.tenant, &self.modules))
     }
+}
+
+impl NewAgent {
+    /// What it leaves out has its default.
+    pub(crate) fn spec_without_remote(&self, default_owner: Email) -> Result<AgentSpec, Error> {
+        let mut spec = AgentSpec::owned_by(self.owner.clone().unwrap_or(default_owner));
+        spec.description = self.description.clone();
+        spec.template = template(self.template.clone())?;
+        set(&mut spec.exposed, self.exposed);
+        set(&mut spec.allow_list, self.allow_list.clone());
+        set(&mut spec.deduplicate, self.deduplicate);
+        Ok(spec)
+    }
+}
+
+pub(crate) fn vacancy(name: &AgentName) -> String {
+    format!("no agent is called @{name}; whoever creates one of that name gets this access")
 }
 
 fn require_role_for(member: &Member, owner: Option<&Email>, remote: Option<&RemoteInput>) -> Result<(), Error> {

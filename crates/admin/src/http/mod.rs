@@ -1,6 +1,7 @@
 //! The JSON API at `/api/v1`. A handler only translates; its comment is its entry in the OpenAPI document.
 
 mod agents;
+mod apply;
 mod endpoints;
 mod extract;
 mod history;
@@ -30,8 +31,8 @@ pub const TENANT_HEADER: &str = "Postern-Tenant";
 
 const PREFIX: &str = "/api/v1";
 
-/// Room for the largest template and allow-list. `limits.request_bytes` may be lower.
-const MAX_BODY_BYTES: usize = 1024 * 1024;
+/// Room for a manifest with a thousand templates. `limits.request_bytes` may be lower.
+const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone)]
 struct Api {
@@ -47,6 +48,7 @@ type Removed = Result<StatusCode, Problem>;
 pub fn router(admin: Admin, gate: Gate, request_bytes: usize) -> Router {
     let routes = OpenApiRouter::new()
         .merge(agents::routes())
+        .merge(apply::routes())
         .merge(endpoints::routes())
         .merge(history::routes())
         .merge(people::routes())

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use axum::{
     Json,
-    extract::rejection::BytesRejection,
+    extract::rejection::{BytesRejection, QueryRejection},
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -14,7 +14,7 @@ use postern_tasks::TaskError;
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::Error;
+use crate::{ApplyError, Error};
 
 pub const CONTENT_TYPE: &str = "application/problem+json";
 
@@ -76,6 +76,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed_json", format_args!("the body must be a JSON object: {cause}"))
     }
 
+    pub fn unreadable_query(cause: QueryRejection) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", cause.body_text())
+    }
+
     /// An unknown field, a missing one, or a value of the wrong type.
     pub fn misfit(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
         let field = error.path().iter().next().map(|_| shortened(error.path()));
@@ -130,6 +134,27 @@ impl From<Error> for Problem {
             Error::Task(_) => (StatusCode::CONFLICT, "not_cancelable"),
         };
         Self { field: error.field().map(Into::into), ..Self::new(status, code, error) }
+    }
+}
+
+impl From<ApplyError> for Problem {
+    fn from(error: ApplyError) -> Self {
+        match error {
+            ApplyError::Refused { field, cause } if field.is_empty() => cause.into(),
+            ApplyError::Refused { field, cause: Error::Invalid { reason, .. } } => {
+                let detail = format_args!("{field}: {reason}");
+                Self { field: Some(field.clone()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", detail) }
+            }
+            ApplyError::Refused { field, cause } => {
+                let problem = Self::from(cause);
+                Self { detail: shortened(format_args!("{field}: {}", problem.detail)), field: Some(field), ..problem }
+            }
+            ApplyError::Stopped { made, at, cause } => {
+                let problem = Self::from(cause);
+                let detail = format!("made {made} of the changes, then stopped at {at}: {}; apply it again", problem.detail);
+                Self { detail, field: None, ..problem }
+            }
+        }
     }
 }
 

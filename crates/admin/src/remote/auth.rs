@@ -31,9 +31,8 @@ const RESERVED_HEADERS: [&str; 12] = [
 ];
 const RESERVED_HEADER_PREFIXES: [&str; 5] = ["a2a-", "content-", "postern-", "signature", "x-a2a-"];
 
-// The variants without fields have braces because serde lets a unit variant ignore unknown fields.
 #[derive(Debug, Deserialize, ToSchema)]
-#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+#[serde(tag = "type", rename_all = "lowercase", try_from = "AuthFields")]
 pub enum AuthInput {
     None {},
     Bearer {
@@ -65,6 +64,56 @@ pub enum AuthView {
     Header { name: String },
     Oauth2 { token_url: Url, client_id: String, scope: Option<String> },
     Aauth,
+}
+
+/// Read flat, because serde cannot say where inside a tagged enum a fault lies.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a credential with a `type`")]
+struct AuthFields {
+    #[serde(rename = "type")]
+    kind: AuthKind,
+    token: Option<SecretString>,
+    name: Option<String>,
+    value: Option<SecretString>,
+    token_url: Option<String>,
+    client_id: Option<String>,
+    client_secret: Option<SecretString>,
+    scope: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum AuthKind {
+    None,
+    Bearer,
+    Header,
+    Oauth2,
+    Aauth,
+}
+
+impl TryFrom<AuthFields> for AuthInput {
+    type Error = &'static str;
+
+    fn try_from(fields: AuthFields) -> Result<Self, &'static str> {
+        let AuthFields { kind, token, name, value, token_url, client_id, client_secret, scope } = fields;
+        match (kind, token, (name, value), (token_url, client_id, client_secret, scope)) {
+            (AuthKind::None, None, (None, None), (None, None, None, None)) => Ok(Self::None {}),
+            (AuthKind::Aauth, None, (None, None), (None, None, None, None)) => Ok(Self::Aauth {}),
+            (AuthKind::Bearer, Some(token), (None, None), (None, None, None, None)) => Ok(Self::Bearer { token }),
+            (AuthKind::Header, None, (Some(name), Some(value)), (None, None, None, None)) => {
+                Ok(Self::Header { name, value })
+            }
+            (AuthKind::Oauth2, None, (None, None), (Some(token_url), Some(client_id), Some(client_secret), scope)) => {
+                Ok(Self::Oauth2 { token_url, client_id, client_secret, scope })
+            }
+            (AuthKind::None | AuthKind::Aauth, ..) => Err("`none` and `aauth` take no other field"),
+            (AuthKind::Bearer, ..) => Err("`bearer` takes `token`, and no other field"),
+            (AuthKind::Header, ..) => Err("`header` takes `name` and `value`, and no other field"),
+            (AuthKind::Oauth2, ..) => {
+                Err("`oauth2` takes `token_url`, `client_id`, `client_secret` and perhaps `scope`, and no other field")
+            }
+        }
+    }
 }
 
 impl TryFrom<AuthInput> for RemoteAuth {

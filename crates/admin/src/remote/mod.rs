@@ -16,7 +16,7 @@ use crate::{
 
 /// In a change, what is left out stays as it is, as far as it still fits `url`.
 #[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a remote with a `url`")]
 pub struct RemoteInput {
     /// The agent's address, its origin or its card.
     pub url: Option<String>,
@@ -64,20 +64,24 @@ impl Admin {
         stored: Option<&Remote>,
     ) -> Result<Vetted, Error> {
         let keeps_credential = input.auth.is_none();
-        let mut remote = input.over(stored)?;
+        let mut vetted = Vetted { keeps_credential, ..self.probe(tenant, input.over(stored)?).await? };
+        let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
+        if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&vetted.remote) {
+            let warning = "the URL has another origin, so the stored credential was dropped; give `auth` again";
+            vetted.warnings.push(warning.into());
+        }
+        Ok(vetted)
+    }
+
+    /// Vets a remote that is complete as it stands.
+    pub(crate) async fn probe(&self, tenant: &Tenant, mut remote: Remote) -> Result<Vetted, Error> {
         let probe = self.outbound.probe(tenant, &remote).await;
         let probe = probe.map_err(|ForbiddenUrl { field, cause }| Error::ForbiddenUrl { field, cause })?;
-
-        let mut warnings = probe.warnings;
-        let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
-        if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&remote) {
-            warnings.push("the URL has another origin, so the stored credential was dropped; give `auth` again".into());
-        }
         let answered = probe.found.is_some();
         if let Some(card) = probe.found {
             (remote.card, remote.profile) = (Some(card.json), Some(card.profile));
         }
-        Ok(Vetted { remote, keeps_credential, answered, warnings })
+        Ok(Vetted { remote, keeps_credential: false, answered, warnings: probe.warnings })
     }
 
     /// Counts finding the card as a contact, now that the remote has an id. Returns the warnings.
@@ -95,7 +99,7 @@ impl RemoteInput {
         self.url.is_none() && self.card_url.is_none() && self.auth.is_none()
     }
 
-    fn over(self, stored: Option<&Remote>) -> Result<Remote, Error> {
+    pub(crate) fn over(self, stored: Option<&Remote>) -> Result<Remote, Error> {
         let url = match self.url {
             Some(url) => web_url("url", &url)?,
             None => stored.ok_or_else(|| Error::invalid("url", "give the remote's address"))?.url.clone(),

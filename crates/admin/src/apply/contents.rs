@@ -1,0 +1,242 @@
+//! Planning the inside of one tenant. Every rule that could stop a step is checked here first.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_ENDPOINTS, Standing};
+use postern_domain::{
+    Agent, AgentName, AllowEntry, Email, Endpoint, EndpointName, Person, Remote, Settings, TenantName,
+};
+use postern_egress::Client;
+
+use super::{
+    ApplyError,
+    manifest::{Contents, ListedEndpoint, Place},
+    plan::Plan,
+    step::Step,
+};
+use crate::{
+    AuthInput, Error, NewAgent, NewUser, RemoteInput, TenantAdmin, agents::vacancy, endpoints::check_agents,
+    input::unchanged,
+};
+
+pub(super) struct Planner<'a> {
+    pub plan: &'a mut Plan,
+    pub admin: &'a TenantAdmin,
+    pub tenant: TenantName,
+    pub place: Place,
+    /// Judges URLs by the networks that the tenant is about to have.
+    pub guard: Client,
+    /// Ends up an admin whatever the manifest says, so that it can lock nobody out. Owns new agents by default.
+    pub keeper: Email,
+    pub stored: &'a Stored,
+}
+
+#[derive(Default)]
+pub(super) struct Stored {
+    settings: Settings,
+    people: BTreeMap<Email, Standing>,
+    operator: Option<Person>,
+    agents: BTreeMap<AgentName, Arc<Agent>>,
+    endpoints: BTreeMap<EndpointName, Arc<Endpoint>>,
+}
+
+/// The names of one kind of record once the plan has run, and those that it deletes.
+struct Roll<N> {
+    present: BTreeSet<N>,
+    pruned: BTreeSet<N>,
+}
+
+struct Rolls {
+    users: Roll<Email>,
+    agents: Roll<AgentName>,
+    endpoints: Roll<EndpointName>,
+}
+
+impl Planner<'_> {
+    pub async fn run(mut self, contents: Contents, prune: bool) -> Result<(), ApplyError> {
+        let rolls = self.rolls(&contents, prune)?;
+        if let Some(changes) = contents.settings {
+            let mut wanted = Settings::default();
+            let alter = changes.check(&self.guard).await;
+            alter.map_err(|cause| self.place.field("settings").refuse(cause))?(&mut wanted);
+            self.plan.put(&self.tenant, Some(&self.stored.settings), wanted, Step::Settings);
+        }
+
+        // The keeper comes first, so that no other admin is ever the last.
+        self.put_user(self.keeper.clone(), Standing::ADMIN);
+        for (index, user) in contents.users.into_iter().flatten().enumerate() {
+            self.user(user).map_err(|cause| self.place.field("users").item(index).refuse(cause))?;
+        }
+        for (index, agent) in contents.agents.into_iter().flatten().enumerate() {
+            self.agent(self.place.field("agents").item(index), agent, &rolls).await?;
+        }
+        // Old endpoints make room for new ones.
+        for name in &rolls.endpoints.pruned {
+            self.plan.delete(&self.tenant, Step::DeleteEndpoint(name.clone()));
+        }
+        for (index, endpoint) in contents.endpoints.into_iter().flatten().enumerate() {
+            let planned = self.endpoint(endpoint, &rolls).await;
+            planned.map_err(|cause| self.place.field("endpoints").item(index).refuse(cause))?;
+        }
+        let agents = rolls.agents.pruned.into_iter().map(Step::DeleteAgent);
+        for step in agents.chain(rolls.users.pruned.into_iter().map(Step::DeleteUser)) {
+            self.plan.delete(&self.tenant, step);
+        }
+        Ok(())
+    }
+
+    fn rolls(&self, Contents { users, agents, endpoints, .. }: &Contents, prune: bool) -> Result<Rolls, ApplyError> {
+        let (stored, at) = (self.stored, |section| self.place.field(section));
+        let mut emails = at("users").distinct(users.as_deref().unwrap_or_default(), "email", |user| &user.email)?;
+        emails.insert(self.keeper.clone());
+        emails.extend(stored.operator.as_ref().map(|operator| operator.email.clone()));
+        let aliases = at("agents").distinct(agents.as_deref().unwrap_or_default(), "name", |agent| &agent.name)?;
+        let names = at("endpoints").distinct(endpoints.as_deref().unwrap_or_default(), "name", |one| &one.name)?;
+        let rolls = Rolls {
+            users: Roll::new(&stored.people, emails, prune && users.is_some()),
+            agents: Roll::new(&stored.agents, aliases, prune && agents.is_some()),
+            endpoints: Roll::new(&stored.endpoints, names, prune && endpoints.is_some()),
+        };
+
+        if rolls.endpoints.present.len() as u64 > MAX_ENDPOINTS {
+            return Err(at("endpoints").refuse(ChangeError::EndpointLimit));
+        }
+        // A listed agent is checked with the owner that it is about to have.
+        let orphan = stored.agents.values().find(|agent| rolls.users.pruned.contains(&agent.owner));
+        if let Some(agent) = orphan.filter(|_| agents.is_none()) {
+            let (owner, agent) = (agent.owner.clone(), agent.name.clone());
+            return Err(at("users").refuse(ChangeError::OwnsAgents { owner, agent }));
+        }
+        Ok(rolls)
+    }
+
+    fn user(&mut self, user: NewUser) -> Result<(), Error> {
+        let wanted = user.standing();
+        if user.email == self.keeper {
+            let refusal = || Error::invalid("role", format!("{} must stay an active admin", user.email));
+            return (wanted == Standing::ADMIN).then_some(()).ok_or_else(refusal);
+        }
+        let operator = self.stored.operator.as_ref().filter(|operator| operator.email == user.email);
+        if let Some(operator) = operator.filter(|_| wanted != Standing::ADMIN) {
+            self.admin.require_rank_of(operator)?;
+        }
+        self.put_user(user.email, wanted);
+        Ok(())
+    }
+
+    fn put_user(&mut self, email: Email, wanted: Standing) {
+        let stored = self.stored.people.get(&email);
+        let step = if stored.is_some() { Step::UpdateUser } else { Step::CreateUser };
+        self.plan.put(&self.tenant, stored, wanted, |standing| step(email, standing));
+    }
+
+    async fn agent(&mut self, place: Place, listed: NewAgent, rolls: &Rolls) -> Result<(), ApplyError> {
+        let (kind, stored) = (listed.kind.unwrap_or_default(), self.stored.agents.get(&listed.name));
+        let mut spec = self.agent_spec(&listed, stored, rolls).map_err(|cause| place.refuse(cause))?;
+        spec.check_description().map_err(|cause| place.field("description").refuse(cause))?;
+        if let Some(input) = listed.remote {
+            let remote = self.remote(input, stored.and_then(|stored| stored.remote.as_ref())).await;
+            spec.remote = Some(remote.map_err(|cause| place.field("remote").refuse(cause))?);
+        }
+        spec.check_kind(kind).map_err(|cause| place.field("remote").refuse(cause))?;
+
+        let before = stored.map(|stored| (stored.kind, AgentSpec::of(stored)));
+        let (name, stored) = (listed.name, stored.map(|stored| stored.id));
+        let step = |(kind, spec)| Step::PutAgent { name, stored, kind, spec: Box::new(spec) };
+        self.plan.put(&self.tenant, before.as_ref(), (kind, spec), step);
+        Ok(())
+    }
+
+    fn agent_spec(&mut self, listed: &NewAgent, stored: Option<&Arc<Agent>>, rolls: &Rolls) -> Result<AgentSpec, Error> {
+        if let Some(stored) = stored {
+            unchanged("type", Some(&listed.kind.unwrap_or_default()), &stored.kind)?;
+        }
+        let spec = listed.spec_without_remote(stored.map_or(&self.keeper, |stored| &stored.owner).clone())?;
+        if !rolls.users.present.contains(&spec.owner) {
+            return Err(Error::invalid("owner", format!("list {} under `users`, or name another owner", spec.owner)));
+        }
+        for entry in spec.allow_list.entries() {
+            match entry {
+                AllowEntry::Agent(name) => self.grant("allow_list", name, rolls)?,
+                AllowEntry::Email(email) if rolls.users.pruned.contains(email) => {
+                    return Err(pruned("allow_list", email.as_str()));
+                }
+                _ => {}
+            }
+        }
+        Ok(spec)
+    }
+
+    async fn endpoint(&mut self, listed: ListedEndpoint, rolls: &Rolls) -> Result<(), Error> {
+        let ListedEndpoint { name, url, card_url, auth, agents } = listed;
+        check_agents(agents.as_ref())?;
+        agents.iter().flatten().try_for_each(|agent| self.grant("agents", agent, rolls))?;
+        let stored = self.stored.endpoints.get(&name);
+        let input = RemoteInput { url: Some(url), card_url: Some(card_url), auth };
+        let remote = self.remote(input, stored.map(|stored| &stored.remote)).await?;
+
+        let before = stored.map(|stored| EndpointSpec { remote: stored.remote.clone(), agents: stored.agents.clone() });
+        let step = |spec| Step::PutEndpoint(name, Box::new(spec));
+        self.plan.put(&self.tenant, before.as_ref(), EndpointSpec { remote, agents }, step);
+        Ok(())
+    }
+
+    /// Of `stored`, only the card last found is kept.
+    async fn remote(&self, input: RemoteInput, stored: Option<&Remote>) -> Result<Remote, Error> {
+        let whole = RemoteInput {
+            url: Some(input.url.unwrap_or_default()),
+            card_url: Some(input.card_url.flatten()),
+            auth: input.auth.or(Some(AuthInput::None {})),
+        };
+        let remote = whole.over(stored)?;
+        for (field, url) in remote.urls() {
+            self.guard.check_resolved(url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
+        }
+        Ok(remote)
+    }
+
+    fn grant(&mut self, field: &'static str, agent: &AgentName, rolls: &Rolls) -> Result<(), Error> {
+        if rolls.agents.pruned.contains(agent) {
+            return Err(pruned(field, &format!("@{agent}")));
+        }
+        if !rolls.agents.present.contains(agent) {
+            self.plan.warnings.push(format!("in {}, {}", self.tenant, vacancy(agent)));
+        }
+        Ok(())
+    }
+}
+
+/// A deletion withdraws its grants, so the next run would give them to whoever takes the name.
+fn pruned(field: &'static str, name: &str) -> Error {
+    Error::invalid(field, format!("{name} would be pruned; take it off this list, or give it an entry"))
+}
+
+impl Stored {
+    pub fn new(settings: Settings, people: Vec<Person>, agents: &[Arc<Agent>], endpoints: &[Arc<Endpoint>]) -> Self {
+        let standing = |Person { email, role, disabled, .. }| (email, Standing { role, disabled });
+        Self {
+            settings,
+            operator: people.iter().find(|person| person.operator).cloned(),
+            people: people.into_iter().map(standing).collect(),
+            agents: agents.iter().map(|agent| (agent.name.clone(), agent.clone())).collect(),
+            endpoints: endpoints.iter().map(|endpoint| (endpoint.name.clone(), endpoint.clone())).collect(),
+        }
+    }
+
+    pub fn of_new_tenant(admin: Email) -> Self {
+        Self { people: [(admin, Standing::ADMIN)].into(), ..Self::default() }
+    }
+}
+
+impl<N: Ord + Clone> Roll<N> {
+    fn new<T>(stored: &BTreeMap<N, T>, mut listed: BTreeSet<N>, prune: bool) -> Self {
+        let mut unlisted: BTreeSet<N> = stored.keys().filter(|name| !listed.contains(name)).cloned().collect();
+        if !prune {
+            listed.append(&mut unlisted);
+        }
+        Self { present: listed, pruned: unlisted }
+    }
+}

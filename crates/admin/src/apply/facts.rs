@@ -1,0 +1,119 @@
+//! Comparing records. Plans end up in build logs, so what is compared is more than what is shown.
+
+use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
+use postern_domain::{AgentKind, Remote, Settings};
+use secrecy::ExposeSecret;
+use serde::Serialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use url::{Position, Url};
+use utoipa::ToSchema;
+
+use crate::AuthView;
+
+/// `before` equals `after` when the difference is in what is not shown: a secret, a template or a URL's query.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct FieldChange {
+    pub field: &'static str,
+    pub before: Value,
+    pub after: Value,
+}
+
+#[derive(Default, PartialEq)]
+pub(super) struct Fact {
+    shown: Value,
+    /// A digest, so that the time a comparison takes says nothing of a secret.
+    unseen: Option<[u8; 32]>,
+}
+
+/// Two records of one kind give the same fields in the same order.
+pub(super) trait Facts {
+    fn facts(&self) -> Vec<(&'static str, Fact)>;
+}
+
+pub(super) fn differences<T: Facts>(before: Option<&T>, after: &T) -> Vec<FieldChange> {
+    let mut before = before.into_iter().flat_map(T::facts).map(|(_, fact)| fact);
+    let differing = after.facts().into_iter().filter_map(|(field, after)| {
+        let before = before.next().unwrap_or_default();
+        (before != after).then_some(FieldChange { field, before: before.shown, after: after.shown })
+    });
+    differing.collect()
+}
+
+fn shown(value: impl Serialize) -> Fact {
+    Fact { shown: json!(value), unseen: None }
+}
+
+fn shown_as(shown: impl Into<Value>, whole: &str) -> Fact {
+    Fact { shown: shown.into(), unseen: Some(Sha256::digest(whole).into()) }
+}
+
+/// Some services take their key in the query.
+fn url(url: &Url) -> Fact {
+    let query = if url.query().is_some() { "?..." } else { "" };
+    shown_as(format!("{}{query}", &url[..Position::AfterPath]), url.as_str())
+}
+
+fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
+    let secret = remote.auth.secret().map(|secret| shown_as("(not shown)", secret.expose_secret()));
+    vec![
+        ("url", url(&remote.url)),
+        ("card_url", remote.card_url.as_ref().map(url).unwrap_or_default()),
+        ("auth", shown(AuthView::from(&remote.auth))),
+        ("secret", secret.unwrap_or_default()),
+    ]
+}
+
+impl Facts for TenantSpec {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        vec![("public_url", shown(&self.public_url)), ("allow_networks", shown(&self.allow_networks))]
+    }
+}
+
+impl Facts for Settings {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        let Self { a2a_enabled, outbound_enabled, signed_identity_enabled, provider, identity_provider } = self;
+        vec![
+            ("a2a_enabled", shown(a2a_enabled)),
+            ("outbound_enabled", shown(outbound_enabled)),
+            ("signed_identity_enabled", shown(signed_identity_enabled)),
+            ("provider", shown(provider)),
+            ("identity_provider", shown(identity_provider)),
+        ]
+    }
+}
+
+impl Facts for Standing {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        vec![("role", shown(self.role)), ("disabled", shown(self.disabled))]
+    }
+}
+
+impl Facts for (AgentKind, AgentSpec) {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        let (kind, AgentSpec { owner, exposed, allow_list, deduplicate, description, template, remote: behind }) = self;
+        let template = template.as_ref().map(|template| {
+            let skills: Vec<_> = template.skills.iter().map(|skill| &skill.name).collect();
+            shown_as(json!({"skills": skills}), &json!(template).to_string())
+        });
+        let mut facts = vec![
+            ("type", shown(kind)),
+            ("owner", shown(owner)),
+            ("exposed", shown(exposed)),
+            ("allow_list", shown(allow_list)),
+            ("deduplicate", shown(deduplicate)),
+            ("description", shown(description)),
+            ("template", template.unwrap_or_default()),
+        ];
+        facts.extend(behind.iter().flat_map(remote));
+        facts
+    }
+}
+
+impl Facts for EndpointSpec {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        let mut facts = remote(&self.remote);
+        facts.push(("agents", self.agents.as_ref().map_or_else(|| shown("all"), shown)));
+        facts
+    }
+}

@@ -1,0 +1,28 @@
+//! The route behind `postern apply`.
+
+use axum::{
+    Json,
+    extract::{Query, State, rejection::QueryRejection},
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Api, Reply, extract::Body, problem::Problem};
+use crate::{ApplyOptions, Manifest, Report, TenantAdmin};
+
+pub fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(apply))
+}
+
+/// Make settings, people, agents, endpoints and tenants match a manifest. All of it is checked before anything changes.
+#[utoipa::path(
+    post, path = "/apply", params(ApplyOptions), request_body = Manifest, responses((status = OK, body = Report))
+)]
+async fn apply(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    options: Result<Query<ApplyOptions>, QueryRejection>,
+    Body(manifest): Body<Manifest>,
+) -> Reply<Report> {
+    let Query(options) = options.map_err(Problem::unreadable_query)?;
+    Ok(Json(api.admin.apply(&admin, manifest, options).await?))
+}
