@@ -1,7 +1,8 @@
 //! What the audit log says about each kind of record. Never a secret.
 
 use postern_domain::{
-    Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, RemoteAuth, Settings, SigningKey, Tenant, TenantId,
+    Actor, Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, RemoteAuth, Settings, SigningKey, Target,
+    TaskId, Tenant, TenantId,
 };
 use postern_store::StoreError;
 use secrecy::ExposeSecret;
@@ -75,6 +76,29 @@ impl Directory {
         limit: u64,
     ) -> Result<Vec<AuditEntry>, StoreError> {
         self.records(tenant).audit(filter, before, limit).await
+    }
+
+    /// Notes that someone other than its caller has asked for a task to be canceled.
+    pub async fn audit_cancellation(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        task: TaskId,
+        target: &Target,
+    ) -> Result<(), ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let entry = AuditEntry {
+            id: Uuid::now_v7(),
+            at: change.now,
+            actor: actor.clone(),
+            action: "task.cancel".into(),
+            target: task.to_string(),
+            agent: target.agent_id().zip(target.name.parse().ok()),
+            before: None,
+            after: None,
+        };
+        change.edit.append_audit(tenant, entry).await?;
+        self.commit(change).await.map(drop)
     }
 }
 
@@ -192,12 +216,14 @@ impl Audited for Endpoint {
 }
 
 fn remote_values(remote: &Remote) -> Value {
-    let auth = match remote.auth {
-        RemoteAuth::None => "none",
-        RemoteAuth::Bearer { .. } => "bearer",
-        RemoteAuth::Header { .. } => "header",
-        RemoteAuth::OAuth2 { .. } => "oauth2",
-        RemoteAuth::Aauth => "aauth",
+    let auth = match &remote.auth {
+        RemoteAuth::None => json!({"type": "none"}),
+        RemoteAuth::Bearer { .. } => json!({"type": "bearer"}),
+        RemoteAuth::Header { name, .. } => json!({"type": "header", "name": name}),
+        RemoteAuth::OAuth2 { token_url, client_id, scope, .. } => {
+            json!({"type": "oauth2", "token_url": without_query(token_url), "client_id": client_id, "scope": scope})
+        }
+        RemoteAuth::Aauth => json!({"type": "aauth"}),
     };
     json!({"url": without_query(&remote.url), "card_url": remote.card_url.as_ref().map(without_query), "auth": auth})
 }

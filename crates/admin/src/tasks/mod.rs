@@ -71,9 +71,10 @@ impl Admin {
     /// Waits for the remote's answer, as a caller's cancel does.
     pub async fn cancel_task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
         let summary = self.overseen_task(member, id).await?;
-        if summary.content_expired {
+        if summary.state.is_terminal() {
             return Err(TaskError::NotCancelable(summary.state).into());
         }
+        self.directory.audit_cancellation(member.tenant.id, &member.actor, id, &summary.facts.target).await?;
         let task = self.ledger.oversee(member.tenant.id, id).await?;
         task.cancel().await?;
         Ok(task.inspect().await?.into())

@@ -33,7 +33,7 @@ impl Records<'_> {
             // PostgreSQL refuses a NUL, and no action holds one.
             .apply_if(filter.action.as_ref(), |all, action| all.filter(Column::Action.eq(action.replace('\0', "?"))))
             .apply_if(filter.since, |all, at| all.filter(Column::At.gte(at.timestamp_millis())))
-            .apply_if(filter.until, |all, at| all.filter(Column::At.lte(at.timestamp_millis())))
+            .apply_if(filter.until, |all, at| all.filter(Column::At.lt(at.timestamp_millis())))
             .apply_if(before, |all, id| all.filter(Column::Id.lt(id)));
         entries.order_by_desc(Column::Id).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
     }
