@@ -78,7 +78,12 @@ impl Outbound {
         agent: Option<&AgentName>,
     ) -> Result<Diagnosis, Blocked> {
         let mut registration = self.registration(tenant.id, target).await?;
-        let mut problems = Vec::from_iter(self.require_open(&registration, agent).err().map(|cause| cause.to_string()));
+        let mut problems = match (self.require_open(&registration, agent), agent) {
+            (Ok(()), _) => Vec::new(),
+            // A caller is told less, so that it cannot learn of endpoints that are closed to it.
+            (Err(Blocked::Gone), Some(agent)) => vec![format!("@{agent} is not among this endpoint's `agents`")],
+            (Err(cause), _) => vec![cause.to_string()],
+        };
         let mut probe = match self.probe(tenant, &registration.peer.remote).await {
             Ok(probe) => probe,
             Err(forbidden) => {

@@ -89,8 +89,10 @@ impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
         let bytes = Bytes::from_request(request, api)
             .await
             .map_err(|cause| Problem::unreadable_body(&cause, api.body_limit))?;
+        // Windows tools begin a file with a byte-order mark, which RFC 8259 lets a parser ignore.
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let fields =
-            if bytes.is_empty() { Map::new() } else { serde_json::from_slice(&bytes).map_err(Problem::malformed)? };
+            if json.is_empty() { Map::new() } else { serde_json::from_slice(json).map_err(Problem::malformed)? };
         Ok(Self(read(fields)?))
     }
 }

@@ -83,7 +83,17 @@ impl Problem {
     /// An unknown field, a missing one, or a value of the wrong type.
     pub fn misfit(error: serde_path_to_error::Error<serde_json::Error>) -> Self {
         let field = error.path().iter().next().map(|_| shortened(error.path()));
-        Self { field, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", error) }
+        let place = field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default();
+        let detail = place + &without_value(error.inner().to_string());
+        Self { field, ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", detail) }
+    }
+}
+
+/// serde quotes a value of the wrong type, and that may be a secret: `"auth": "Bearer ..."`.
+fn without_value(complaint: String) -> String {
+    match complaint.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, wanted)) => format!("expected {wanted}"),
+        None => complaint,
     }
 }
 
@@ -143,7 +153,10 @@ impl From<ApplyError> for Problem {
             ApplyError::Refused { field, cause } if field.is_empty() => cause.into(),
             ApplyError::Refused { field, cause: Error::Invalid { reason, .. } } => {
                 let detail = format_args!("{field}: {reason}");
-                Self { field: Some(field.clone()), ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", detail) }
+                Self {
+                    field: Some(field.clone()),
+                    ..Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_value", detail)
+                }
             }
             ApplyError::Refused { field, cause } => {
                 let problem = Self::from(cause);
@@ -151,7 +164,8 @@ impl From<ApplyError> for Problem {
             }
             ApplyError::Stopped { made, at, cause } => {
                 let problem = Self::from(cause);
-                let detail = format!("made {made} of the changes, then stopped at {at}: {}; apply it again", problem.detail);
+                let detail =
+                    format!("made {made} of the changes, then stopped at {at}: {}; apply it again", problem.detail);
                 Self { detail, field: None, ..problem }
             }
         }
