@@ -48,7 +48,7 @@ pub use crate::{
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,
     history::{AuditQuery, AuditView, RefusalQuery, RefusalView},
-    http::{TENANT_HEADER, router},
+    http::{MAX_BODY_BYTES, TENANT_HEADER, router},
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
     page::{MAX_PAGE_SIZE, Page, PageRequest},
     passwords::MIN_PASSWORD_CHARACTERS,

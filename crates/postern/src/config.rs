@@ -1,7 +1,6 @@
 //! The operator's configuration: defaults, then a TOML file, then `POSTERN_*` variables. Flags come on top.
 
 use std::{
-    fs,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     num::NonZeroUsize,
     path::{Path, PathBuf},
@@ -22,7 +21,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::logging::LogConfig;
+use crate::{logging::LogConfig, text_file};
 
 const PREFIX: &str = "POSTERN_";
 
@@ -193,10 +192,9 @@ impl Config {
 
 /// The text of a valid file. An error gives the line's number and never the line, which may hold a secret.
 fn read_checked(file: &Path) -> anyhow::Result<String> {
-    let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = text_file::read(file)?;
     let Err(error) = toml::from_str::<Config>(&text) else { return Ok(text) };
-    let offset = error.span().unwrap_or_default().start;
-    let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    let line = text_file::line_at(text.as_bytes(), error.span().unwrap_or_default().start);
     Err(anyhow!("{}, line {line}: {}", file.display(), error.message().trim_end().replace('\n', "; ")))
 }
 

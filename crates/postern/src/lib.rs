@@ -7,6 +7,7 @@ mod config;
 mod data_dir;
 mod logging;
 mod server;
+mod text_file;
 
 pub use config::Config;
 pub use server::Server;

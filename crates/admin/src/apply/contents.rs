@@ -150,7 +150,12 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn agent_spec(&mut self, listed: &NewAgent, stored: Option<&Arc<Agent>>, rolls: &Rolls) -> Result<AgentSpec, Error> {
+    fn agent_spec(
+        &mut self,
+        listed: &NewAgent,
+        stored: Option<&Arc<Agent>>,
+        rolls: &Rolls,
+    ) -> Result<AgentSpec, Error> {
         if let Some(stored) = stored {
             unchanged("type", Some(&listed.kind.unwrap_or_default()), &stored.kind)?;
         }

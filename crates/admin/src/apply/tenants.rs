@@ -63,7 +63,9 @@ impl Admin {
             if tenant.name == admin.tenant.name {
                 return Err(place.refuse(Error::invalid("name", "the default tenant's sections go at the top level")));
             }
-            if hosts.insert(host.to_owned(), tenant.name.clone()).is_some_and(|holder| holder != tenant.name) {
+            // A tenant that moves leaves its host to those listed after it.
+            hosts.retain(|_, holder| *holder != tenant.name);
+            if hosts.insert(host.to_owned(), tenant.name.clone()).is_some() {
                 return Err(place.field("public_url").refuse(ChangeError::HostTaken(host.into())));
             }
             self.plan_tenant(plan, admin, place, tenant, prune).await?;
@@ -80,7 +82,8 @@ impl Admin {
         prune: bool,
     ) -> Result<(), ApplyError> {
         let (tenant, keeper) = (listed.name.clone(), listed.admin_email.clone());
-        let wanted = TenantSpec { public_url: listed.public_url.clone(), allow_networks: listed.allow_networks.clone() };
+        let wanted =
+            TenantSpec { public_url: listed.public_url.clone(), allow_networks: listed.allow_networks.clone() };
         let (id, stored) = match self.directory.tenant_by_name(&tenant).await.map_err(Error::from)? {
             Some(found) => {
                 plan.put(&tenant, Some(&TenantSpec::of(&found)), wanted, Step::UpdateTenant);

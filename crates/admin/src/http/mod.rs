@@ -32,7 +32,7 @@ pub const TENANT_HEADER: &str = "Postern-Tenant";
 const PREFIX: &str = "/api/v1";
 
 /// Room for a manifest with a thousand templates. `limits.request_bytes` may be lower.
-const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone)]
 struct Api {

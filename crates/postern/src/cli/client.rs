@@ -25,6 +25,16 @@ pub struct Client {
     credential: SecretString,
 }
 
+/// A refusal in the server's own words.
+#[derive(Debug, thiserror::Error)]
+#[error("{} (HTTP {status})", plain(detail))]
+pub struct Refused {
+    pub status: u16,
+    pub detail: String,
+    /// The field at fault, where there is just one.
+    pub field: Option<String>,
+}
+
 impl Client {
     pub fn new(base: Url, credential: SecretString) -> anyhow::Result<Self> {
         Ok(Self { http: http(&base)?, base, credential })
@@ -87,7 +97,13 @@ pub async fn accepted(response: Response) -> anyhow::Result<Response> {
     }
     let body: Value = response.json().await.unwrap_or_default();
     match body["detail"].as_str().or(body["error"]["message"].as_str()) {
-        Some(detail) => bail!("{} (HTTP {})", plain(detail), status.as_u16()),
+        Some(detail) => {
+            bail!(Refused {
+                status: status.as_u16(),
+                detail: detail.into(),
+                field: body["field"].as_str().map(Into::into)
+            })
+        }
         None => bail!("the server answered {status}"),
     }
 }

@@ -1,8 +1,7 @@
 //! `postern agent`.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::{Args, Subcommand};
 use postern_domain::{AgentName, AllowEntry, Email};
 use reqwest::Method;
@@ -15,6 +14,7 @@ use super::{
     remote::{self, RemoteOptions},
     search::Search,
 };
+use crate::text_file;
 
 const COLUMNS: Fields = &[
     ("name", "/name"),
@@ -178,10 +178,9 @@ impl Run for Add {
 
 impl Details {
     fn fields(&self) -> anyhow::Result<Value> {
-        let read = |file: &PathBuf| fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
         Ok(given(json!({
             "description": self.description,
-            "template": self.template.as_ref().map(read).transpose()?,
+            "template": self.template.as_deref().map(text_file::read).transpose()?,
             "owner": self.owner,
             "deduplicate": self.deduplicate,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),

@@ -63,7 +63,7 @@ impl Api {
         Ok(items)
     }
 
-    fn request(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
+    pub fn request(&self, method: Method, path: &str) -> anyhow::Result<RequestBuilder> {
         let request = self.client()?.request(method, &format!("/api/v1{path}"));
         Ok(match &self.tenant {
             Some(tenant) => request.header(TENANT_HEADER, tenant.as_str()),

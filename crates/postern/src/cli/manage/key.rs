@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 use postern_domain::{AgentName, Email, KeyId, Timestamp};
 use reqwest::Method;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Run,
@@ -42,6 +42,9 @@ pub enum Action {
     /// Change a key's label or expiry
     Update {
         id: KeyId,
+        /// Let it work until it is revoked
+        #[arg(long, conflicts_with = "expires")]
+        no_expiry: bool,
         #[command(flatten)]
         details: Details,
     },
@@ -83,8 +86,11 @@ impl Run for Action {
             }
             Self::List(holder) => Output::list(FIELDS, api.first(usize::MAX, "/keys", &holder).await?),
             Self::Show { id } => Output::record(FIELDS, api.get(&path(id)).await?),
-            Self::Update { id, details } => {
-                let changes = given(json!({"label": details.label, "expires_at": details.expires}));
+            Self::Update { id, no_expiry, details } => {
+                let mut changes = given(json!({"label": details.label, "expires_at": details.expires}));
+                if no_expiry {
+                    changes["expires_at"] = Value::Null;
+                }
                 Output::record(FIELDS, api.send(Method::PATCH, &path(id), &changes).await?)
             }
             Self::Revoke { id } => api.delete(&path(id)).await.map(|()| Output::removed(id))?,

@@ -3,6 +3,7 @@
 mod agent;
 mod agent_text;
 mod api;
+mod apply;
 mod endpoint;
 mod history;
 mod key;
@@ -35,6 +36,8 @@ pub enum Command {
     SigningKey(Group<settings::SigningKeyAction>),
     /// Create and change tenants (the operator only)
     Tenant(Group<tenant::Action>),
+    /// Make settings, people, agents, endpoints and tenants match a YAML file
+    Apply(Single<apply::Apply>),
     /// Look into tasks, and cancel them
     Task(Group<task::Action>),
     /// Show who changed what, newest first
@@ -86,6 +89,7 @@ impl Command {
             Self::Settings(command) => command.options.run(command.action).await,
             Self::SigningKey(command) => command.options.run(command.action).await,
             Self::Tenant(command) => command.options.run(command.action).await,
+            Self::Apply(command) => command.options.run(command.action).await,
             Self::Task(command) => command.options.run(command.action).await,
             Self::Audit(command) => command.options.run(command.action).await,
             Self::Refusals(command) => command.options.run(command.action).await,

@@ -2,17 +2,19 @@
 
 use std::{
     env,
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
     api::given,
     output::{Fields, Output, cell, items},
 };
+use crate::text_file;
 
 const SECRET_VARIABLE: &str = "POSTERN_REMOTE_SECRET";
 
@@ -23,6 +25,7 @@ const TEST: Fields = &[
     ("Binding", "/binding"),
     ("Streams", "/streaming"),
     ("Signs as", "/identity"),
+    ("A call would work", "/ok"),
 ];
 
 #[derive(Args)]
@@ -48,7 +51,8 @@ pub struct RemoteOptions {
     scope: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Serialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
 enum Auth {
     /// No credential
     None,
@@ -69,20 +73,18 @@ impl RemoteOptions {
         Ok(given(json!({"url": url, "card_url": self.card_url, "auth": auth})))
     }
 
+    /// With every option that was given, so that the server refuses one that does not fit the type.
     fn auth(&self, auth: Auth) -> anyhow::Result<Value> {
-        Ok(match auth {
-            Auth::None => json!({"type": "none"}),
-            Auth::Bearer => json!({"type": "bearer", "token": secret()?}),
-            Auth::Header => json!({"type": "header", "name": self.header, "value": secret()?}),
-            Auth::Oauth2 => json!({
-                "type": "oauth2",
-                "token_url": self.token_url,
-                "client_id": self.client_id,
-                "client_secret": secret()?,
-                "scope": self.scope,
-            }),
-            Auth::Aauth => json!({"type": "aauth"}),
-        })
+        let Self { header, token_url, client_id, scope, .. } = self;
+        let mut fields =
+            json!({"type": auth, "name": header, "token_url": token_url, "client_id": client_id, "scope": scope});
+        match auth {
+            Auth::None | Auth::Aauth => {}
+            Auth::Bearer => fields["token"] = secret()?.into(),
+            Auth::Header => fields["value"] = secret()?.into(),
+            Auth::Oauth2 => fields["client_secret"] = secret()?.into(),
+        }
+        Ok(given(fields))
     }
 }
 
@@ -90,7 +92,7 @@ impl RemoteOptions {
 fn secret() -> anyhow::Result<String> {
     let mut secret = env::var(SECRET_VARIABLE).unwrap_or_default();
     if secret.is_empty() && !io::stdin().is_terminal() {
-        io::stdin().read_to_string(&mut secret).context("cannot read the secret from standard input")?;
+        secret = text_file::decode(io::stdin(), "standard input")?;
     }
     let secret = secret.trim();
     ensure!(!secret.is_empty(), "put the remote's secret in {SECRET_VARIABLE}, or pipe it to standard input");
