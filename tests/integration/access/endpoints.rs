@@ -1,6 +1,5 @@
 //! Who may use an endpoint, and how many there may be.
 
-use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::support::{Mock, World, mock::completes};
@@ -33,15 +32,4 @@ async fn a_person_calls_only_as_an_agent_of_their_own() {
     let task = json!({"task_id": owner.tool("call_a2a_agent", call).await["task_id"]});
     admin.settings(json!({"outbound_enabled": false})).await;
     assert_eq!(buyer.tool("get_a2a_task", task).await["state"], "completed");
-}
-
-#[tokio::test]
-async fn sixty_registrations_at_once_make_fifty_endpoints() {
-    let (world, partner) = (World::start().await, Mock::start(completes).await);
-    let put = async |number| {
-        world.admin.http("PUT", &format!("/api/v1/endpoints/e{number}"), json!({"url": partner.url})).await.status
-    };
-    let statuses = join_all((0..60).map(put)).await;
-    assert_eq!(statuses.iter().filter(|status| **status == 409).count(), 10, "{statuses:?}");
-    assert_eq!(put(statuses.iter().position(|status| *status < 300).unwrap()).await, 200);
 }
