@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use postern_domain::TenantId;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
+use tokio::sync::Mutex;
 
 use crate::{
     connection::Connections,
@@ -35,6 +36,8 @@ pub struct Store {
     writer: Writer,
     turns: Arc<Turns>,
     health: Arc<Health>,
+    /// Edits wait here, so that a burst of them does not hold the connections that tasks are written on.
+    edits: Arc<Mutex<()>>,
 }
 
 #[derive(Clone)]
@@ -56,7 +59,7 @@ impl Store {
 
     fn on(connections: Connections) -> Self {
         let connections = Arc::new(connections);
-        Self { writer: Writer::start(connections.clone()), connections, turns: Arc::default(), health: Arc::default() }
+        Self { writer: Writer::start(connections.clone()), connections, turns: Arc::default(), health: Arc::default(), edits: Arc::default() }
     }
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {

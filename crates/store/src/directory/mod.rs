@@ -14,17 +14,23 @@ mod remotes;
 mod sign_ins;
 mod tenants;
 
+use std::time::Duration;
+
 use postern_domain::{MasterKey, Revision, Tenant, TenantId};
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, DatabaseExecutor, DatabaseTransaction, DeleteMany, EntityTrait,
     IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, Select,
     sea_query::{Expr, ExprTrait, OnConflict},
 };
+use tokio::{sync::OwnedMutexGuard, time::timeout};
 use uuid::Uuid;
 
 use self::entities::{Scoped, installation, tenant};
 pub use self::{across_tenants::Installation, activity::Activity, agents::Mention, sign_ins::SignIn};
 use crate::{Store, StoreError, TenantStore};
+
+/// Enough for a script's burst of changes on a busy machine.
+const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One tenant's records, as committed or as an [`Edit`] sees them.
 pub struct Records<'a> {
@@ -40,6 +46,7 @@ pub struct Edit {
     tenant: TenantId,
     master_key: MasterKey,
     revision: Revision,
+    _turn: OwnedMutexGuard<()>,
 }
 
 impl Store {
@@ -62,13 +69,14 @@ impl Records<'_> {
 
 impl Edit {
     async fn begin(store: &Store, tenant: TenantId, master_key: &MasterKey) -> Result<Self, StoreError> {
+        let turn = timeout(TURN_TIMEOUT, store.edits.clone().lock_owned()).await.map_err(|_| StoreError::Silent)?;
         let transaction = store.begin().await?;
         let raised = installation::Entity::update_many()
             .col_expr(installation::Column::Revision, Expr::col(installation::Column::Revision).add(1))
             .exec_with_returning(&transaction)
             .await?;
         let revision = across_tenants::installation_row(raised)?.revision;
-        Ok(Self { transaction, tenant, master_key: master_key.clone(), revision })
+        Ok(Self { transaction, tenant, master_key: master_key.clone(), revision, _turn: turn })
     }
 
     pub fn tenant_id(&self) -> TenantId {
