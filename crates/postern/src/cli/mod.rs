@@ -67,3 +67,13 @@ impl Cli {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_commands_options_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

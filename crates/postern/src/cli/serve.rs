@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::{Config, Server};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// A TOML file of settings
     #[arg(long, value_name = "FILE", env = "POSTERN_CONFIG")]
