@@ -6,8 +6,8 @@
 
 mod access;
 mod agents;
-mod calling;
 mod apply;
+mod calling;
 mod diagnosis;
 mod endpoints;
 mod error;
@@ -42,8 +42,8 @@ pub use postern_tasks::{Period, Totals, Trend};
 pub use crate::{
     access::{Member, Operator, TenantAdmin},
     agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView},
-    calling::Trial,
     apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
+    calling::Trial,
     diagnosis::{TestRequest, TestResult},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,

@@ -59,7 +59,13 @@ impl Store {
 
     fn on(connections: Connections) -> Self {
         let connections = Arc::new(connections);
-        Self { writer: Writer::start(connections.clone()), connections, turns: Arc::default(), health: Arc::default(), edits: Arc::default() }
+        Self {
+            writer: Writer::start(connections.clone()),
+            connections,
+            turns: Arc::default(),
+            health: Arc::default(),
+            edits: Arc::default(),
+        }
     }
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {

@@ -95,6 +95,7 @@ pub async fn accepted(response: Response) -> anyhow::Result<Response> {
     if status.is_success() {
         return Ok(response);
     }
+    let place = response.url().origin().ascii_serialization() + response.url().path();
     let body: Value = response.json().await.unwrap_or_default();
     match body["detail"].as_str().or(body["error"]["message"].as_str()) {
         Some(detail) => {
@@ -104,7 +105,7 @@ pub async fn accepted(response: Response) -> anyhow::Result<Response> {
                 field: body["field"].as_str().map(Into::into)
             })
         }
-        None => bail!("the server answered {status}"),
+        None => bail!("{place} answered {status}"),
     }
 }
 
