@@ -8,6 +8,7 @@
 mod access;
 mod binary;
 mod catalog;
+mod data;
 mod doors;
 mod federation;
 mod grid;

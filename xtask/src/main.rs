@@ -7,6 +7,8 @@ mod postgres;
 mod python;
 mod shell;
 
+use std::process::Command;
+
 use clap::Parser;
 
 use crate::{postgres::Postgres, shell::Run};
@@ -26,6 +28,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Write this version's databases to tests/formats, for every later build to open. The last step before a release
+    RecordFormat,
     /// Check the Python code with ruff and mypy
     LintPython,
     /// Run tests/deploy: two replicas behind the proxy of deploy/compose. Needs nginx, PostgreSQL and Python 3.11
@@ -44,10 +48,13 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::TestPostgres { arguments } => {
             let postgres = Postgres::start()?;
-            shell::cargo(&["test", "--workspace", "--test", "integration", "--"])
-                .args(arguments)
-                .env("TEST_POSTGRES_URL", postgres.url())
-                .run()
+            integration_tests().args(arguments).env("TEST_POSTGRES_URL", postgres.url()).run()
+        }
+        Task::RecordFormat => {
+            let (postgres, mut record) = (Postgres::start()?, integration_tests());
+            record.arg("the_present_format_can_be_recorded").env("TEST_RECORD_FORMAT", "1");
+            record.env_remove("TEST_POSTGRES_URL").run()?;
+            record.env("TEST_POSTGRES_URL", postgres.url()).run()
         }
         Task::Interop { arguments } => interop::test(&arguments),
         Task::LintPython => python::lint(),
@@ -59,4 +66,8 @@ fn main() -> anyhow::Result<()> {
         Task::Dist(args) => args.run(),
         Task::Fuzz(args) => args.run(),
     }
+}
+
+fn integration_tests() -> Command {
+    shell::cargo(&["test", "--workspace", "--test", "integration", "--"])
 }

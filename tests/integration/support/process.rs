@@ -72,7 +72,10 @@ impl Process {
 
     /// For servers that must know each other's addresses before they start.
     pub async fn on(port: Port, overrides: &str) -> Self {
-        let site = Site::new(port, overrides).await;
+        Self::at(Site::new(port, overrides).await).await
+    }
+
+    pub async fn at(site: Site) -> Self {
         Self { admin: site.admin(), child: serve(&site).await, site }
     }
 

@@ -70,6 +70,17 @@ impl Site {
         fs::write(self.config_file(), self.config.to_string()).unwrap();
     }
 
+    /// Takes a top-level key out of the configuration.
+    pub fn without(mut self, key: &str) -> Self {
+        self.config.remove(key);
+        self.configure("");
+        self
+    }
+
+    pub fn database_url(&self) -> Option<&str> {
+        self.config.get("database_url")?.as_str()
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.folder.path().join("postern.toml")
     }

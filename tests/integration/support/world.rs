@@ -36,7 +36,7 @@ impl World {
         Self::at(self.site.replica(), self.clock.clone()).await
     }
 
-    async fn at(site: Site, clock: Clock) -> Self {
+    pub async fn at(site: Site, clock: Clock) -> Self {
         let mut world = Self { admin: site.admin(), clock, site, runtime: None };
         world.restart().await;
         world
