@@ -40,6 +40,9 @@ impl Pass<'_> {
     async fn run(&mut self, periods: Periods, now: Timestamp) -> Result<(), StoreError> {
         let (mut contents, mut tasks) = (0, 0);
         for tenant in self.store.tenants_deleted_since(0).await? {
+            while self.store.delete_tallies_of(tenant).await? {
+                self.rest().await;
+            }
             tasks += self.expire(Expiring::TasksOf(tenant), now).await?;
         }
         if let Some(cutoff) = periods.content_days.cutoff(now) {

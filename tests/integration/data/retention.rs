@@ -142,6 +142,8 @@ async fn a_deleted_tenants_tasks_go_whatever_the_periods_are() {
     let caller = tenant.member().await;
     caller.send(&tenant.echo().await, "finished").await;
     caller.submit(&tenant.mailbox().await.name, "open").await;
+    let counted = "tally WHERE tenant_id NOT IN (SELECT id FROM tenant WHERE name = 'default')";
+    until(async || Backup::of(&world.site).await.count(counted).await > 0).await;
     world.admin.delete(&format!("/tenants/{}", tenant.host.as_ref().unwrap().trim_end_matches(".test"))).await;
 
     world.restart().await;

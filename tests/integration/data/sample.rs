@@ -147,6 +147,8 @@ async fn set_up_directory(admin: &Admin) -> (Caller, Caller, Admin) {
     admin.api("POST", "/users", json!({"email": "ada@example.test", "role": "guest"})).await;
     let key = admin.api("POST", "/keys", json!({"user": "ada@example.test", "label": "laptop"})).await;
 
+    admin.api("POST", "/users/ada@example.test/invitation", json!({})).await;
+
     let allow_list = json!(["ada@example.test", "tenant", "*@example.org"]);
     admin.agent(json!({"name": "parrot", "allow_list": allow_list, "description": "Répète 🦜"})).await;
     let remote = json!({"url": PARTNER, "auth": {"type": "bearer", "token": "agent-secret"}});
