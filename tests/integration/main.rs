@@ -14,5 +14,6 @@ mod federation;
 mod grid;
 mod ledger;
 mod management;
+mod operations;
 mod remotes;
 pub mod support;

@@ -3,6 +3,7 @@
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
     net::{IpAddr, SocketAddr, TcpListener, TcpStream},
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -183,23 +184,25 @@ async fn connect_to_keeps_the_host_header() {
     }
 }
 
-#[tokio::test]
-async fn connect_to_keeps_the_tls_name_and_an_extra_authority_is_trusted() {
+/// Answers one request over TLS, as `partner.test`.
+fn answer_as_partner(connection: TcpStream) -> io::Result<String> {
     let certificate = CertificateDer::from_pem_slice(include_bytes!("../testdata/partner.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_slice(include_bytes!("../testdata/partner-key.pem")).unwrap();
     let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let tls = Arc::new(
-        tls.with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate], key)
-            .unwrap(),
-    );
-    let (address, _) = listen(move |connection| {
-        answer(&mut rustls::StreamOwned::new(rustls::ServerConnection::new(tls.clone()).unwrap(), connection), OK)
-    });
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let tls = rustls::ServerConnection::new(Arc::new(tls.with_single_cert(vec![certificate], key).unwrap())).unwrap();
+    answer(&mut rustls::StreamOwned::new(tls, connection), OK)
+}
+
+fn test_authority() -> Option<PathBuf> {
+    Some(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/authority.pem").into())
+}
+
+#[tokio::test]
+async fn connect_to_keeps_the_tls_name_and_an_extra_authority_is_trusted() {
+    let (address, _) = listen(answer_as_partner);
     let call = async |host: &str| {
-        let ca_file = Some(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/authority.pem").into());
+        let ca_file = test_authority();
         let client = egress(EgressConfig { ca_file, ..connect_to(host, address.to_string()) }).strangers();
         get(&client, format!("https://{host}")).await.map(|response| response.status().as_u16())
     };
@@ -211,12 +214,32 @@ async fn connect_to_keeps_the_tls_name_and_an_extra_authority_is_trusted() {
 async fn a_proxy_carries_only_what_the_guard_does_not_refuse() {
     let (address, requests) = answering("HTTP/1.1 403 Forbidden\r\n\r\n");
     let proxy = Some(ProxyConfig { url: format!("http://{address}").into(), filters_addresses: true });
-    let ca_file = Some(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/authority.pem").into());
+    let ca_file = test_authority();
     let client = egress(EgressConfig { proxy, ca_file, ..EgressConfig::default() }).strangers();
     assert!(is_private(get(&client, "https://listed.test").await));
     assert!(is_private(get(&client, format!("https://{address}")).await));
     assert_eq!(get(&client, "https://partner.test").await.err(), Some(Unreachable::Connect.into()));
     assert!(requests.recv().unwrap().starts_with("CONNECT partner.test:443"));
+}
+
+#[tokio::test]
+async fn a_proxy_gets_its_password_and_tunnels_all_but_listed_networks() {
+    let (address, requests) = listen(|mut connection| {
+        let to_proxy = answer(&mut connection, "HTTP/1.1 200 OK\r\n\r\n")?;
+        Ok(format!("{to_proxy}|{}", answer_as_partner(connection)?).to_lowercase())
+    });
+    let proxy = Some(ProxyConfig { url: format!("http://ada:p%40ss@{address}").into(), filters_addresses: true });
+    let client = client(EgressConfig { proxy, ca_file: test_authority(), ..EgressConfig::default() });
+
+    assert_eq!(get(&client, "https://partner.test/card").await.unwrap().status(), 200);
+    let seen = requests.recv().unwrap();
+    let (to_proxy, to_partner) = seen.split_once('|').unwrap();
+    assert!(to_proxy.contains(&"proxy-authorization: Basic YWRhOnBAc3M=".to_lowercase()), "{to_proxy}");
+    assert!(to_partner.starts_with("get /card") && !to_partner.contains("proxy-authorization"), "{to_partner}");
+
+    let (listed, _) = answering(OK);
+    assert_eq!(get(&client, format!("http://{listed}")).await.unwrap().status(), 200);
+    assert!(requests.try_recv().is_err());
 }
 
 #[tokio::test]

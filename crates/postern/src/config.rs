@@ -21,7 +21,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{logging::LogConfig, text_file};
+use crate::{logging::LogConfig, server::MetricsConfig, text_file};
 
 const PREFIX: &str = "POSTERN_";
 
@@ -37,9 +37,10 @@ const TEXT_KEYS: [&str; 8] = [
     "admin_token",
     "admin_email",
 ];
-const TABLES: [&str; 8] = ["modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log"];
+const TABLES: [&str; 9] =
+    ["modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log", "metrics"];
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub listen: SocketAddr,
@@ -61,6 +62,7 @@ pub struct Config {
     pub limits: Limits,
     pub retention: Retention,
     pub log: LogConfig,
+    pub metrics: MetricsConfig,
 }
 
 impl Default for Config {
@@ -82,6 +84,7 @@ impl Default for Config {
             limits: Limits::default(),
             retention: Retention::default(),
             log: LogConfig::default(),
+            metrics: MetricsConfig::default(),
         }
     }
 }
@@ -142,6 +145,8 @@ impl From<Timeouts> for postern_tasks::Timeouts {
 pub struct Limits {
     pub request_bytes: usize,
     pub task_bytes: usize,
+    pub connections: NonZeroUsize,
+    pub buffer_bytes: NonZeroUsize,
     pub active_tasks: NonZeroUsize,
     pub active_task_bytes: NonZeroUsize,
     pub unread_messages: u64,
@@ -155,6 +160,8 @@ impl Default for Limits {
         Self {
             request_bytes: 16 << 20,
             task_bytes: 64 << 20,
+            connections: share(32_768),
+            buffer_bytes: share(256 << 20),
             active_tasks: share(32_768),
             active_task_bytes: share(512 << 20),
             unread_messages: 10_000,

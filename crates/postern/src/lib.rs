@@ -8,6 +8,7 @@ mod data_dir;
 mod logging;
 mod server;
 mod text_file;
+mod traces;
 
 pub use config::Config;
 pub use server::Server;

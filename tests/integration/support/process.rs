@@ -12,11 +12,11 @@ use tokio::process::{Child, Command};
 
 use super::{Admin, Port, Site, patiently, until};
 
-/// `postern <arguments>` in `folder`, without the developer's own `POSTERN_*` variables. It dies with its handle.
+/// `postern <arguments>` in `folder`, without the developer's own `POSTERN_*` and `OTEL_*`. It dies with its handle.
 pub fn postern(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_postern"));
     command.args(arguments).current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
-    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("POSTERN_")) {
+    for (name, _) in env::vars().filter(|(name, _)| name.starts_with("POSTERN_") || name.starts_with("OTEL_")) {
         command.env_remove(name);
     }
     command.env("RUST_BACKTRACE", "0");
@@ -88,6 +88,10 @@ impl Process {
         fs::read_to_string(log_file(&self.site)).unwrap()
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap()
+    }
+
     /// `kill -9`.
     pub async fn crash(&mut self) {
         self.child.kill().await.unwrap();
@@ -95,8 +99,7 @@ impl Process {
 
     /// Sends SIGTERM at once; the future waits for the exit.
     pub fn terminate(&mut self) -> impl Future<Output = ExitStatus> {
-        let pid = Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap();
-        kill_process(pid, Signal::TERM).unwrap();
+        kill_process(self.pid(), Signal::TERM).unwrap();
         async { patiently(self.child.wait()).await.unwrap() }
     }
 
@@ -114,7 +117,7 @@ fn log_file(site: &Site) -> PathBuf {
 async fn serve(site: &Site) -> Child {
     let log = File::options().create(true).append(true).open(log_file(site)).unwrap();
     let mut command = postern(site.folder.path(), &["serve", "--config", "postern.toml"]);
-    let mut child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+    let mut child = command.envs(site.variables.clone()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
     let anyone = site.admin().anyone();
     until(async || {
         assert!(child.try_wait().unwrap().is_none(), "{}", fs::read_to_string(log_file(site)).unwrap());

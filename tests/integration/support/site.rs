@@ -25,6 +25,8 @@ pub fn on_postgres() -> bool {
 pub struct Site {
     pub folder: TempDir,
     pub port: Port,
+    /// For a server in a process of its own.
+    pub variables: Vec<(String, String)>,
     config: toml::Table,
 }
 
@@ -60,7 +62,7 @@ impl Site {
         let folder = TempDir::new().unwrap();
         config.insert("listen".into(), port.address.to_string().into());
         config.insert("data_dir".into(), folder.path().join("data").to_str().unwrap().into());
-        Self { folder, port, config }
+        Self { folder, port, variables: Vec::new(), config }
     }
 
     /// Lays the TOML in `overrides` over the configuration, for the next start.
@@ -87,6 +89,10 @@ impl Site {
 
     pub fn data_dir(&self) -> PathBuf {
         self.config["data_dir"].as_str().unwrap().into()
+    }
+
+    pub fn database_url(&self) -> &str {
+        self.config["database_url"].as_str().unwrap()
     }
 
     /// The operator, who addresses the server by the host of its `public_url`.

@@ -42,14 +42,19 @@ impl Client {
 
     /// For the management API: `POSTERN_URL` with `POSTERN_TOKEN`, or the local server with its `admin.token`.
     pub fn manager() -> anyhow::Result<Self> {
+        Self::manager_of(&local_config_if_needed()?)
+    }
+
+    /// The same, where the local server is the one that has `config`.
+    pub fn manager_of(config: &Config) -> anyhow::Result<Self> {
         let token = match variable("POSTERN_TOKEN") {
             Some(token) => token.into(),
-            None if variable("POSTERN_URL").is_some() => {
+            None if named_server().is_some() => {
                 bail!("POSTERN_URL is set, so set POSTERN_TOKEN to a manage token")
             }
-            None => admin_token(&local_config()?)?,
+            None => admin_token(config)?,
         };
-        Self::new(server_url()?, token)
+        Self::new(url_of(config)?, token)
     }
 
     /// For A2A and MCP: `POSTERN_URL` or the local server, with `POSTERN_KEY`.
@@ -119,7 +124,7 @@ pub fn text<'a>(answer: &'a Value, field: &str) -> anyhow::Result<&'a str> {
     answer[field].as_str().with_context(|| format!("the server's answer has no {field}"))
 }
 
-fn no_answer(error: reqwest::Error) -> anyhow::Error {
+pub fn no_answer(error: reqwest::Error) -> anyhow::Error {
     let Some(server) = error.url().map(|url| url.origin().ascii_serialization()) else { return error.into() };
     anyhow!("no answer from {server}: {}", anyhow::Error::from(error).root_cause())
 }
@@ -141,11 +146,19 @@ pub fn call_key() -> anyhow::Result<SecretString> {
     variable("POSTERN_KEY").map(Into::into).context("set POSTERN_KEY to a call key; `postern key create` makes one")
 }
 
+pub fn named_server() -> Option<String> {
+    variable("POSTERN_URL")
+}
+
 pub fn server_url() -> anyhow::Result<Url> {
-    if let Some(text) = variable("POSTERN_URL") {
+    url_of(&local_config_if_needed()?)
+}
+
+/// `POSTERN_URL`, or else the server that has `config`.
+pub fn url_of(config: &Config) -> anyhow::Result<Url> {
+    if let Some(text) = named_server() {
         return http_url(&text).context("POSTERN_URL must be an http or https URL, such as http://127.0.0.1:7700");
     }
-    let config = local_config()?;
     match DataDir(&config.data_dir).read(data_dir::SERVER_URL)? {
         Some(text) => text.parse().with_context(|| format!("{} does not hold a URL", data_dir::SERVER_URL)),
         None => local_url(config.listen),
@@ -168,7 +181,10 @@ pub fn admin_token(config: &Config) -> anyhow::Result<SecretString> {
     Ok(token.into())
 }
 
-fn local_config() -> anyhow::Result<Config> {
+fn local_config_if_needed() -> anyhow::Result<Config> {
+    if named_server().is_some() {
+        return Ok(Config::default());
+    }
     Config::load(variable("POSTERN_CONFIG").map(PathBuf::from).as_deref())
 }
 

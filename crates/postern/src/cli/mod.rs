@@ -4,6 +4,7 @@ mod call;
 pub mod client;
 mod data;
 mod demo;
+mod doctor;
 mod manage;
 mod model;
 mod serve;
@@ -40,6 +41,8 @@ enum Command {
     Manage(Box<manage::Command>),
     #[command(flatten)]
     Data(data::Command),
+    /// Check the configuration, the database, the public URL, signing and each remote
+    Doctor(doctor::Args),
     /// Download the model that finds agents by meaning
     #[command(subcommand)]
     Model(model::Command),
@@ -57,6 +60,7 @@ impl Cli {
             Command::Work(args) => args.run().await,
             Command::Manage(command) => command.run().await,
             Command::Data(command) => command.run().await,
+            Command::Doctor(args) => args.run().await,
             Command::Model(command) => command.run().await,
             Command::Completions { shell } => {
                 // Through a buffer, because the generator panics when a write fails.

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use ipnet::IpNet;
 use postern_domain::{Clock, PublicUrl};
+use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{Config, Server};
@@ -40,7 +41,7 @@ fn networks(text: &str) -> Result<Networks, &'static str> {
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let config = self.into_config()?;
-        config.log.install()?;
+        let _traces = config.log.install_with_traces()?;
         let stop = stop_signal()?;
         Server::start(&config, Clock::system()).await?.serve_until(stop).await;
         Ok(())
@@ -59,6 +60,8 @@ impl Args {
 /// Resolves on Ctrl-C or SIGTERM. Both are caught from this call on, not from the first poll.
 pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Caught, a limit on file size is a full disk instead of the end of the process.
+    drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

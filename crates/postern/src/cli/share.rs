@@ -33,7 +33,7 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut config = self.server.into_config()?;
-        config.log.install()?;
+        let _traces = config.log.install_with_traces()?;
         let addresses = self.agent_url.socket_addrs(|| None).context("cannot find the agent's host")?;
         config.egress.allow_networks.extend(addresses.iter().map(|address| IpNet::from(address.ip())));
 

@@ -1,34 +1,51 @@
 //! Accepting connections, and draining them at the end. `axum::serve` can neither time out a silent client nor
 //! stop waiting for an endless stream.
 
-use std::{convert::Infallible, net::SocketAddr, pin::pin, time::Duration};
+use std::{convert::Infallible, io, mem, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
-    net::{TcpListener, TcpStream},
-    time::timeout,
+    net::{TcpListener, TcpSocket, TcpStream},
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::Service;
 
 /// For a request's head to arrive. It also ends idle connections, so it outlasts load balancers' usual 60 s.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
+/// The most that a connection buffers each way, and so the largest head.
+const BUFFER_BYTES: usize = 128 * 1024;
+/// A connection is not closed as idle before its first request has had this long to arrive.
+const FIRST_REQUEST: Duration = Duration::from_secs(1);
+/// Every client of a replica that has died arrives at once.
+const BACKLOG: u32 = 4096;
 
-#[derive(Default)]
 pub struct Connections {
+    places: Arc<Semaphore>,
     open: TaskTracker,
     draining: CancellationToken,
 }
 
 impl Connections {
+    pub fn new(limit: usize) -> Self {
+        Self { places: Semaphore::new(limit).into(), open: TaskTracker::new(), draining: CancellationToken::new() }
+    }
+
     /// Dropping the future closes the listener, and leaves the connections open.
     pub async fn accept(&self, mut listener: TcpListener, app: Router) -> Infallible {
+        let mut closing = self.draining.child_token();
         loop {
             // axum's `accept` waits out errors, such as having no file descriptor left.
             let (socket, peer) = Listener::accept(&mut listener).await;
-            self.open.spawn(converse(socket, peer, app.clone(), self.draining.child_token()));
+            if self.places.available_permits() == 0 {
+                // No tenant's requests can fill every place, so closing the idle connections makes room.
+                mem::replace(&mut closing, self.draining.child_token()).cancel();
+            }
+            let place = self.places.clone().acquire_owned().await.expect("this semaphore is never closed");
+            self.open.spawn(converse(socket, peer, app.clone(), closing.child_token(), place));
         }
     }
 
@@ -42,10 +59,27 @@ impl Connections {
     }
 }
 
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
 /// A connection's errors are its client's doing, and not worth a line in the log.
-async fn converse(socket: TcpStream, peer: SocketAddr, app: Router, draining: CancellationToken) {
+async fn converse(
+    socket: TcpStream,
+    peer: SocketAddr,
+    app: Router,
+    closing: CancellationToken,
+    _place: OwnedSemaphorePermit,
+) {
+    let opened = Instant::now();
     // Without this, a small event waits for the acknowledgement of the one before it.
     socket.set_nodelay(true).ok();
+    // The kernel drops a client that has stopped reading, or has vanished.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(120))).ok();
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
         app.clone().call(request)
@@ -54,9 +88,12 @@ async fn converse(socket: TcpStream, peer: SocketAddr, app: Router, draining: Ca
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEAD_TIMEOUT)
+            .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(socket), service)
     );
-    if draining.run_until_cancelled(connection.as_mut()).await.is_none() {
+    if closing.run_until_cancelled(connection.as_mut()).await.is_none()
+        && timeout_at(opened + FIRST_REQUEST, connection.as_mut()).await.is_err()
+    {
         connection.as_mut().graceful_shutdown();
         connection.await.ok();
     }

@@ -1,6 +1,9 @@
 //! What every request passes through, whichever door it is for, and the health checks.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use axum::{
     Router,
@@ -12,7 +15,10 @@ use axum::{
 };
 use postern_inbound::{Gate, RequestId};
 use postern_store::{Condition, Store};
+use postern_telemetry::{TraceParent, meters, spans};
 use tower_http::catch_panic::CatchPanicLayer;
+
+use super::admission::Admission;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
 
@@ -22,13 +28,20 @@ const ROOTS: [&str; 7] = ["a2a", "api", "console", "mcp", ".well-known", "health
 /// A database that is slower than this is not ready.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub fn app(doors: Router, gate: Gate, store: Store) -> Router {
+const HEALTH: &str = "health";
+
+struct Front {
+    gate: Gate,
+    admission: Admission,
+}
+
+pub fn app(doors: Router, gate: Gate, admission: Admission, store: Store) -> Router {
     let health = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(store);
     // An outer router, because a router's own layers run only after it has chosen a route.
     Router::new()
         .fallback_service(doors.merge(health))
         .layer(CatchPanicLayer::new())
-        .layer(from_fn_with_state(gate, receive))
+        .layer(from_fn_with_state(Arc::new(Front { gate, admission }), receive))
 }
 
 async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
@@ -39,28 +52,56 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
     }
 }
 
-/// Gives the request its id, and takes the path of the tenant's `public_url` off its own.
-async fn receive(State(gate): State<Gate>, request: Request, next: Next) -> Response {
+/// Gives the request its id and its span, and takes the path of the tenant's `public_url` off its own.
+async fn receive(State(front): State<Arc<Front>>, request: Request, next: Next) -> Response {
     let (id, started) = (RequestId::generate(), Instant::now());
     let (mut head, body) = request.into_parts();
     head.extensions.insert(id);
     // Asked first, so that health checks and plain sends need no tenant here.
     let may_have_prefix = head.uri.path().split('/').skip(2).any(|segment| ROOTS.contains(&segment));
     if may_have_prefix
-        && let Ok(tenant) = gate.tenant(&head).await
+        && let Ok(tenant) = front.gate.tenant(&head).await
         && let Some(uri) = without_prefix(&head.uri, tenant.public_url.as_url().path())
     {
         head.uri = uri;
     }
     let (method, uri) = (head.method.clone(), head.uri.clone());
+    let door = door(uri.path());
 
-    let mut response = next.run(Request::from_parts(head, body)).await;
+    // Health checks are neither traced nor refused: a busy server must not be restarted for it.
+    let mut response = if door == HEALTH {
+        next.run(Request::from_parts(head, body)).await
+    } else {
+        let callers = TraceParent::read(&head.headers);
+        let span = spans::request(callers.as_ref(), &method, door, uri.path(), id);
+        if let Some(trace) = TraceParent::of(&span).or(callers) {
+            head.extensions.insert(trace);
+        }
+        let response = front.admission.serve(head, body, next).await;
+        spans::answered(&span, response.status());
+        response
+    };
 
-    tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), took = ?started.elapsed(), "request");
+    let took = started.elapsed();
+    meters::request(door, response.status(), took);
+    tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), ?took, "request");
     if let Ok(id) = HeaderValue::try_from(id.to_string()) {
         response.headers_mut().insert(REQUEST_ID, id);
     }
     response
+}
+
+/// One of a few fixed names, for metrics and spans.
+fn door(path: &str) -> &'static str {
+    let mut segments = path.split('/').skip(1);
+    match (segments.next(), segments.next()) {
+        (Some("a2a" | ".well-known"), _) | (Some("api"), Some("fusion-ai")) => "a2a",
+        (Some("mcp"), _) => "mcp",
+        (Some("api"), _) => "api",
+        (Some("console"), _) => "console",
+        (Some("healthz" | "readyz"), None) => HEALTH,
+        _ => "other",
+    }
 }
 
 /// Some proxies pass the prefix on and others strip it, so it goes only where one of our routes follows it.

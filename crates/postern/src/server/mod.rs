@@ -1,7 +1,10 @@
 //! The running server: its port, its services, and the order in which they stop.
 
+mod admission;
 mod connections;
 mod http;
+mod metrics;
+mod open_files;
 mod services;
 pub(crate) mod storage;
 
@@ -10,8 +13,9 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::Context;
 use axum::Router;
 use postern_domain::Clock;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, time::timeout};
 
+pub use self::metrics::MetricsConfig;
 use self::{connections::Connections, services::Services};
 use crate::{
     Config,
@@ -23,22 +27,26 @@ use crate::{
 const TASK_GRACE: Duration = Duration::from_secs(5);
 /// A little longer, for the last replies to leave; still less than the 10 s that `docker stop` allows.
 const CONNECTION_GRACE: Duration = Duration::from_secs(6);
+/// For all of the stop, which a database that does not answer must not hold up.
+const LONGEST_STOP: Duration = Duration::from_secs(9);
 
 /// A server that has opened its port and its database, and answers once it is told to serve.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    connections: Connections,
     services: Services,
     app: Router,
 }
 
 impl Server {
     pub async fn start(config: &Config, clock: Clock) -> anyhow::Result<Self> {
-        Self::on(bind(config.listen).await?, config, clock).await
+        Self::on(bind(config.listen)?, config, clock).await
     }
 
     /// Starts on a port that is already open, in place of `config.listen`.
     pub(crate) async fn on(listener: TcpListener, config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        let config = &open_files::fit(config.clone());
         let address = listener.local_addr()?;
         let local_url = local_url(address)?;
         let public_url = config.public_url.clone().map_or_else(|| local_url.as_str().parse(), Ok)?;
@@ -47,7 +55,8 @@ impl Server {
             DataDir(&config.data_dir).write(SERVER_URL, local_url.as_str())?;
         }
         tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
-        Ok(Self { listener, address, services, app })
+        let connections = Connections::new(config.limits.connections.get());
+        Ok(Self { listener, address, connections, services, app })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -56,20 +65,22 @@ impl Server {
 
     /// Serves until `stop` resolves, lets work in flight finish, and returns what `stop` gave.
     pub async fn serve_until<T>(self, stop: impl Future<Output = T>) -> T {
-        let connections = Connections::default();
         let outcome = tokio::select! {
-            never = connections.accept(self.listener, self.app) => match never {},
+            never = self.connections.accept(self.listener, self.app) => match never {},
             outcome = stop => outcome,
         };
         tracing::info!("stopping");
-        tokio::join!(connections.drain(CONNECTION_GRACE), self.services.ledger.shutdown(TASK_GRACE));
-        self.services.close().await;
+        let stopping = async {
+            tokio::join!(self.connections.drain(CONNECTION_GRACE), self.services.ledger.shutdown(TASK_GRACE));
+            self.services.close().await;
+        };
+        if timeout(LONGEST_STOP, stopping).await.is_err() {
+            tracing::warn!("stopping without waiting any longer for the database");
+        }
         outcome
     }
 }
 
-pub(crate) async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on {address}; choose another with --listen"))
+pub(crate) fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    connections::listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))
 }

@@ -15,7 +15,12 @@ use postern_store::Store;
 use postern_tasks::Ledger;
 use tokio::task::JoinSet;
 
-use super::{http, storage};
+use super::{
+    admission::Admission,
+    http,
+    metrics::{Gauges, Metrics},
+    storage,
+};
 use crate::Config;
 
 pub struct Services {
@@ -28,6 +33,7 @@ pub struct Services {
 impl Services {
     /// Also returns the routes that serve them.
     pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Router)> {
+        let metrics = config.metrics.listen.map(Metrics::open).transpose()?;
         let egress = Egress::new(config.egress.clone())?;
         let model = search_model(config).await?;
         let (store, directory) = storage::open(config, public_url, clock.clone()).await?;
@@ -76,7 +82,7 @@ impl Services {
             directory: directory.clone(),
             ledger: ledger.clone(),
             catalog: catalog.clone(),
-            clock,
+            clock: clock.clone(),
         };
         let mcp = postern_mcp_api::Services {
             gate: gate.clone(),
@@ -101,7 +107,13 @@ impl Services {
         background.spawn(async move { catalog.embed_cards().await });
         background.spawn(async move { outbound.refresh_cards().await });
 
-        let app = http::app(doors, gate, store.clone());
+        let admission = Admission::new(gate.clone(), store.clone(), &limits);
+        if let Some(metrics) = metrics {
+            let budgets = admission.budgets().into_iter().chain(ledger.budgets()).cloned().collect();
+            background.spawn(metrics.serve(Gauges { store: store.clone(), clock, budgets }));
+        }
+
+        let app = http::app(doors, gate, admission, store.clone());
         Ok((Self { ledger, store, directory, background }, app))
     }
 

@@ -34,11 +34,11 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        LogConfig { level: LogLevel::Warn, ..LogConfig::default() }.install()?;
+        LogConfig { level: LogLevel::Warn, ..LogConfig::default() }.install(None)?;
         let stop = stop_signal()?;
         let folder = TempDir::with_prefix("postern-demo-").context("cannot create a temporary folder")?;
-        let first = bind(self.listen).await?;
-        let second = bind((Ipv4Addr::LOCALHOST, 0).into()).await?;
+        let first = bind(self.listen)?;
+        let second = bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let (first_url, second_url) = (local_url(first.local_addr()?)?, local_url(second.local_addr()?)?);
 
         let mut ours = Config { data_dir: folder.path().join("first"), ..Config::default() };

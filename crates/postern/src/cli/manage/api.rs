@@ -29,6 +29,10 @@ impl Api {
         Self { client: OnceCell::new(), tenant }
     }
 
+    pub fn at(client: Client, tenant: Option<TenantName>) -> Self {
+        Self { client: client.into(), tenant }
+    }
+
     pub async fn get(&self, path: &str) -> anyhow::Result<Value> {
         client::json(self.request(Method::GET, path)?).await
     }

@@ -18,7 +18,8 @@ mod user;
 use clap::{Args, Subcommand};
 use postern_domain::TenantName;
 
-use self::{api::Api, output::Output};
+pub use self::api::Api;
+use self::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {

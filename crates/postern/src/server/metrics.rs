@@ -1,0 +1,89 @@
+//! Prometheus metrics, on a port of their own so that the public one never shows them.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::{Router, extract::State, http::header::CONTENT_TYPE, response::IntoResponse, routing::get};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use postern_domain::{Clock, Timestamp};
+use postern_inbound::Budget;
+use postern_store::{Condition, Store};
+use postern_telemetry::meters;
+use serde::Deserialize;
+use tokio::{
+    net::TcpListener,
+    time::{sleep, timeout},
+};
+
+use super::connections::{Connections, listen};
+
+const SCRAPERS: usize = 16;
+/// Samples are kept one by one until they are sorted into buckets.
+const UPKEEP: Duration = Duration::from_secs(5);
+/// A scrape matters most when the database is in trouble, so it does not wait for it.
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricsConfig {
+    /// Without one, nothing is counted.
+    pub listen: Option<SocketAddr>,
+}
+
+/// Counts from its opening on. A process has at most one.
+pub struct Metrics {
+    listener: TcpListener,
+    recorded: PrometheusHandle,
+}
+
+/// What is read at each scrape, instead of being counted as it happens.
+pub struct Gauges {
+    pub store: Store,
+    pub clock: Clock,
+    pub budgets: Vec<Budget>,
+}
+
+impl Metrics {
+    pub fn open(address: SocketAddr) -> anyhow::Result<Self> {
+        let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
+        let recorded = PrometheusBuilder::new().set_buckets(&meters::BUCKETS)?.install_recorder()?;
+        meters::describe();
+        let address = listener.local_addr()?;
+        tracing::info!(%address, "serving /metrics");
+        Ok(Self { listener, recorded })
+    }
+
+    /// Never returns.
+    pub async fn serve(self, gauges: Gauges) {
+        let app = Router::new().route("/metrics", get(scrape)).with_state((self.recorded.clone(), Arc::new(gauges)));
+        let upkeep = async {
+            loop {
+                sleep(UPKEEP).await;
+                self.recorded.run_upkeep();
+            }
+        };
+        let connections = Connections::new(SCRAPERS);
+        tokio::select! {
+            never = connections.accept(self.listener, app) => match never {},
+            () = upkeep => {}
+        }
+    }
+}
+
+async fn scrape(State((recorded, gauges)): State<(PrometheusHandle, Arc<Gauges>)>) -> impl IntoResponse {
+    gauges.read().await;
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorded.render())
+}
+
+impl Gauges {
+    async fn read(&self) {
+        self.budgets.iter().for_each(Budget::report);
+        meters::ready(self.store.condition() == Condition::Working);
+        if let Ok(Ok(backlog)) = timeout(BACKLOG_TIMEOUT, self.store.backlog()).await {
+            let now = self.clock.now();
+            let age =
+                |since: Option<Timestamp>| since.and_then(|since| (now - since).to_std().ok()).unwrap_or_default();
+            meters::backlog(age(backlog.earliest_deadline), age(backlog.oldest_unread));
+        }
+    }
+}
