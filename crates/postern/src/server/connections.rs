@@ -1,12 +1,13 @@
 //! Accepting connections, and draining them at the end. `axum::serve` can neither time out a silent client nor
 //! stop waiting for an endless stream.
 
-use std::{convert::Infallible, io, mem, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, mem, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 
 use axum::{Router, extract::ConnectInfo, serve::Listener};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
+    io::{AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpSocket, TcpStream},
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout, timeout_at},
@@ -20,6 +21,8 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const BUFFER_BYTES: usize = 128 * 1024;
 /// A connection is not closed as idle before its first request has had this long to arrive.
 const FIRST_REQUEST: Duration = Duration::from_secs(1);
+/// How long a client may go on sending a body that has been refused.
+const LINGER: Duration = Duration::from_secs(10);
 /// Every client of a replica that has died arrives at once.
 const BACKLOG: u32 = 4096;
 
@@ -68,7 +71,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// A connection's errors are its client's doing, and not worth a line in the log.
 async fn converse(
-    socket: TcpStream,
+    mut socket: TcpStream,
     peer: SocketAddr,
     app: Router,
     closing: CancellationToken,
@@ -84,17 +87,48 @@ async fn converse(
         request.extensions_mut().insert(ConnectInfo(peer));
         app.clone().call(request)
     });
-    let mut connection = pin!(
-        http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(HEAD_TIMEOUT)
-            .max_buf_size(BUFFER_BYTES)
-            .serve_connection(TokioIo::new(socket), service)
-    );
-    if closing.run_until_cancelled(connection.as_mut()).await.is_none()
-        && timeout_at(opened + FIRST_REQUEST, connection.as_mut()).await.is_err()
+    let mut connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEAD_TIMEOUT)
+        .max_buf_size(BUFFER_BYTES)
+        .serve_connection(TokioIo::new(&mut socket), service);
+    if closing.run_until_cancelled(&mut connection).await.is_none()
+        && timeout_at(opened + FIRST_REQUEST, &mut connection).await.is_err()
     {
-        connection.as_mut().graceful_shutdown();
-        connection.await.ok();
+        Pin::new(&mut connection).graceful_shutdown();
+        (&mut connection).await.ok();
+    }
+    drop(connection);
+    // Closing with bytes unread resets the connection. A proxy would answer 502 in place of our refusal, and take
+    // this replica for dead.
+    socket.shutdown().await.ok();
+    closing.run_until_cancelled(timeout(LINGER, copy(&mut socket, &mut sink()))).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{Router, http::StatusCode};
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpStream,
+    };
+
+    use super::{Connections, listen};
+
+    #[tokio::test]
+    async fn a_refusal_reaches_a_client_that_is_still_sending() {
+        let listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let app = Router::new().fallback(async || StatusCode::PAYLOAD_TOO_LARGE);
+        tokio::spawn(async { Connections::new(2).accept(listener, app).await });
+
+        // More than the kernel's buffers hold.
+        let body = vec![b'x'; 32 << 20];
+        let head = format!("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: {}\r\n\r\n", body.len());
+        client.write_all(&[head.as_bytes(), &body].concat()).await.unwrap();
+
+        let mut reply = String::new();
+        client.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.starts_with("HTTP/1.1 413"), "{reply}");
     }
 }
