@@ -85,7 +85,7 @@ async fn a_rotation_that_was_interrupted_serves_and_can_be_finished() {
     server.restart().await;
     let tenant = server.admin.tenant().await;
     server.terminate().await;
-    assert!(rotate(&server.site).await.starts_with("Encrypted 1 secret"));
+    assert!(rotate(&server.site).await.contains("new key: 1."));
 
     assert!(fs::read_to_string(&current).unwrap() == new_key && !next.exists());
     server.restart().await;

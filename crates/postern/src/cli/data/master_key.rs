@@ -35,7 +35,7 @@ async fn move_to_configured_key(config: &Config, store: &Store) -> anyhow::Resul
          `spare_master_key`, restart every server, and run this again"
     );
     let secrets = reseal(store, storage::master_key(config, store).await?).await?;
-    println!("Encrypted {secrets} secrets with the master key. Only earlier backups still need `spare_master_key`.");
+    println!("Secrets moved to the master key: {secrets}. Only earlier backups still need `spare_master_key`.");
     Ok(())
 }
 
@@ -58,7 +58,7 @@ async fn replace_key_file(config: &Config, database: &Database, store: &Store) -
     let retired = format!("{MASTER_KEY}.until-{}", now.format("%Y%m%dT%H%M%S%.3fZ"));
     files.write(&retired, &files.read(MASTER_KEY)?.context("the old key has disappeared")?)?;
     fs::rename(files.path(NEXT_MASTER_KEY), files.path(MASTER_KEY)).context("cannot replace the old key")?;
-    println!("Encrypted {secrets} secrets with a new {}; back it up.", files.path(MASTER_KEY).display());
+    println!("Secrets moved to the new key: {secrets}. Back up {}.", files.path(MASTER_KEY).display());
     println!("Earlier backups need the old key, which is now {}.", files.path(&retired).display());
     Ok(())
 }
