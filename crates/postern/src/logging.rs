@@ -57,6 +57,8 @@ impl LogConfig {
         // Libraries log addresses and whole messages at the finer levels, so only their errors get through.
         let filter = Targets::new().with_target("postern", level).with_default(tracing::Level::ERROR);
         let filter = filter.with_target(spans::TARGET, LevelFilter::OFF);
+        // It reports every client that leaves a long poll as an error.
+        let filter = filter.with_target("rmcp", LevelFilter::OFF);
         let lines = fmt::layer().with_writer(io::stderr);
         let lines = match self.format {
             LogFormat::Text => lines.with_target(false).with_ansi(io::stderr().is_terminal()).boxed(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{each, read, scene, to};
-use crate::support::{Caller, a2a::envelope, fetch, merged, until};
+use crate::support::{Caller, Process, a2a::envelope, fetch, merged, until};
 
 async fn tools(caller: &Caller) -> Vec<Value> {
     serde_json::from_value(caller.mcp("tools/list", json!({})).await.json()["result"]["tools"].take()).unwrap()
@@ -56,6 +56,19 @@ async fn a_client_can_withdraw_its_own_wait_and_nobody_elses() {
     let (message, error) = tokio::join!(other.read_one(), withdrawn);
 
     assert_eq!([&error["code"], &message["message"]], ["wait_canceled", "still there?"]);
+}
+
+#[tokio::test]
+async fn a_client_that_leaves_its_wait_is_no_error_in_the_log() {
+    let mut server = Process::start().await;
+    let (sender, agent) = (server.admin.mailbox().await, server.admin.mailbox().await);
+    tokio::select! {
+        sent = sender.tool("send_message", merged(to(&agent.name, "hi"), json!({"wait_seconds": 50}))) => panic!("{sent}"),
+        _ = agent.read_one() => {}
+    }
+    agent.tool("send_message", to(&sender.name, "gone?")).await;
+    server.terminate().await;
+    assert!(!server.log().contains("ERROR"), "{}", server.log());
 }
 
 #[tokio::test]

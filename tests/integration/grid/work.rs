@@ -96,6 +96,17 @@ async fn exit_10_asks_and_the_answer_comes_in_the_same_context() {
 }
 
 #[tokio::test]
+async fn postern_call_shows_a_commands_question_once() {
+    let (_world, caller, agent) = scene().await;
+    let script = r#"if [ "$(cat)" = blue ]; then echo Done.; else echo 'Which?'; exit 10; fi"#;
+    let _worker = start(&mut worker(&agent, &[], script));
+    let asked = run(&mut caller.command(&["call", &agent.name, "paint it"])).await;
+    let task = asked.stderr.trim_end().trim_end_matches(')').rsplit(' ').next().unwrap();
+    let answered = run(&mut caller.command(&["call", &agent.name, "blue", "--task", task])).await;
+    assert_eq!([asked.stdout, answered.stdout, answered.stderr], ["Which?\n", "Done.\n", ""]);
+}
+
+#[tokio::test]
 async fn a_failure_gives_the_status_and_standard_error_only_if_asked() {
     let (world, caller, _) = scene().await;
     for (options, more) in [(&[][..], ""), (&["--send-stderr"], "\noops\n")] {

@@ -3,19 +3,29 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, bail};
-use postern_protocol::{Metadata, StreamEvent, Task, TaskState, TaskStatus, text_of};
+use postern_protocol::{Message, Metadata, StreamEvent, Task, TaskState, TaskStatus, text_of};
 
 use crate::cli::terminal::plain;
 
 /// The task as far as we know it, and the text already shown.
-#[derive(Default)]
 pub struct Answer {
     task: Option<Task>,
     shown: String,
+    /// The task that comes first still holds an earlier turn's output.
+    is_follow_up: bool,
 }
 
 impl Answer {
+    pub fn to(message: &Message) -> Self {
+        Self { task: None, shown: String::new(), is_follow_up: message.task_id.is_some() }
+    }
+
     pub fn apply(&mut self, event: StreamEvent) -> anyhow::Result<()> {
+        let may_add_text = match &event {
+            StreamEvent::Task(task) if self.is_follow_up && self.task.is_none() => task.status.state.is_settled(),
+            StreamEvent::Status(update) => update.status.state.is_settled(),
+            _ => true,
+        };
         match event {
             StreamEvent::Task(task) => self.task = Some(task),
             StreamEvent::Message(message) => {
@@ -24,14 +34,14 @@ impl Answer {
             }
             StreamEvent::Status(update) => self.task(update.task_id).status = update.status,
             StreamEvent::Artifact(update) => {
-                let chunk = update.append.then(|| text_of(&update.artifact.parts));
+                let chunk = (update.append && !self.shown.is_empty()).then(|| text_of(&update.artifact.parts));
                 self.task(update.task_id).apply_artifact(update.artifact, update.append);
                 if let Some(chunk) = chunk {
                     return self.show(&chunk);
                 }
             }
         }
-        self.catch_up()
+        if may_add_text { self.catch_up() } else { Ok(()) }
     }
 
     /// Some agents open their stream with an update instead of the task.
@@ -52,8 +62,7 @@ impl Answer {
 
     /// Shows what the artifacts hold beyond the text so far, or all of it if the agent has replaced that text.
     fn catch_up(&mut self) -> anyhow::Result<()> {
-        let artifacts = self.task.iter().flat_map(|task| &task.artifacts);
-        let whole = text_of(artifacts.flat_map(|artifact| &artifact.parts));
+        let whole = self.task.as_ref().map(output).unwrap_or_default();
         if !whole.starts_with(&self.shown) {
             self.end_line()?;
             eprintln!("(the agent has replaced its answer)");
@@ -85,7 +94,8 @@ impl Answer {
         if state.is_terminal() && state != TaskState::Completed {
             bail!("task {} ended as {}: {}", plain(&task.id), state.as_str(), plain(&remark));
         }
-        if state.is_interrupted() || task.artifacts.is_empty() {
+        // A command's question is the output that has just been shown.
+        if (state.is_interrupted() && !output(&task).ends_with(&remark)) || task.artifacts.is_empty() {
             self.show(&remark)?;
             self.end_line()?;
         }
@@ -98,4 +108,8 @@ impl Answer {
         }
         Ok(())
     }
+}
+
+fn output(task: &Task) -> String {
+    text_of(task.artifacts.iter().flat_map(|artifact| &artifact.parts))
 }

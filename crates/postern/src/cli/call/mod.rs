@@ -54,7 +54,7 @@ impl Args {
             context_id: self.context,
             ..Message::default()
         };
-        let mut answer = Answer::default();
+        let mut answer = Answer::to(&message);
         let outcome = agent.converse(&message, &mut answer).await;
         answer.end_line()?;
         // Errors quote the agent.
