@@ -16,4 +16,5 @@ mod ledger;
 mod management;
 mod operations;
 mod remotes;
+mod replicas;
 pub mod support;

@@ -3,11 +3,7 @@
 use serde_json::json;
 
 use super::{another_key, assert_cut_off, card_path, change_agent, open_stream};
-use crate::support::{Caller, World, on_postgres, until};
-
-fn via(replica: &World, caller: &Caller) -> Caller {
-    Caller { origin: replica.url(), ..caller.clone() }
-}
+use crate::support::{World, on_postgres, until};
 
 #[tokio::test]
 async fn what_one_replica_creates_works_on_another_at_once() {
@@ -16,15 +12,15 @@ async fn what_one_replica_creates_works_on_another_at_once() {
     }
     let first = World::start().await;
     let second = first.replica().await;
-    let ada = via(&second, &first.admin.member().await);
+    let ada = second.serving(&first.admin.member().await);
     assert_eq!(ada.status("scout").await, 404);
     first.admin.agent(json!({"name": "scout"})).await;
     assert_eq!(ada.status("scout").await, 200);
 
     let acme = first.admin.tenant().await;
     let agent = acme.echo().await;
-    assert_eq!(via(&second, &acme.anyone()).get(&card_path(&agent)).await.status, 200);
-    assert_eq!(via(&second, &acme.member().await).status(&agent).await, 200);
+    assert_eq!(second.serving(&acme.anyone()).get(&card_path(&agent)).await.status, 200);
+    assert_eq!(second.serving(&acme.member().await).status(&agent).await, 200);
 }
 
 #[tokio::test]
@@ -35,13 +31,13 @@ async fn what_one_replica_forbids_ends_on_another() {
     let first = World::start().await;
     let second = first.replica().await;
     let acme = first.admin.tenant().await;
-    let (scout, ada) = (acme.mailbox().await.name, via(&second, &acme.member().await));
+    let (scout, ada) = (acme.mailbox().await.name, second.serving(&acme.member().await));
 
     let (revoked, path) = another_key(&acme, &ada).await;
-    let events = open_stream(&via(&second, &revoked), &scout).await;
+    let events = open_stream(&second.serving(&revoked), &scout).await;
     acme.delete(&path).await;
     assert_cut_off(events).await;
-    assert_eq!(via(&second, &revoked).status(&scout).await, 401);
+    assert_eq!(second.serving(&revoked).status(&scout).await, 401);
 
     change_agent(&acme, &scout, json!({"allow_list": ["owner"]})).await;
     until(async || ada.status(&scout).await == 403).await;

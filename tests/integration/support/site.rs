@@ -51,10 +51,10 @@ impl Site {
     }
 
     /// Another site on the same PostgreSQL database.
-    pub fn replica(&self) -> Self {
+    pub fn replica(&self, overrides: &str) -> Self {
         assert!(on_postgres(), "replicas need PostgreSQL");
         let mut site = Self::empty(Port::reserve(), self.config.clone());
-        site.configure("");
+        site.configure(overrides);
         site
     }
 

@@ -6,7 +6,7 @@ use postern::{Config, Server};
 use postern_domain::Clock;
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Admin, Port, Site};
+use super::{Admin, Caller, Port, Site};
 
 pub struct World {
     pub admin: Admin,
@@ -33,7 +33,16 @@ impl World {
 
     /// A second server on the same PostgreSQL database and the same clock.
     pub async fn replica(&self) -> Self {
-        Self::at(self.site.replica(), self.clock.clone()).await
+        self.replica_with("").await
+    }
+
+    pub async fn replica_with(&self, overrides: &str) -> Self {
+        Self::at(self.site.replica(overrides), self.clock.clone()).await
+    }
+
+    /// `caller`, with its requests going to this server.
+    pub fn serving(&self, caller: &Caller) -> Caller {
+        Caller { origin: self.url(), ..caller.clone() }
     }
 
     pub async fn at(site: Site, clock: Clock) -> Self {
