@@ -1,5 +1,6 @@
 //! Development tasks that need more than cargo: `cargo xtask --help`.
 
+mod chaos;
 mod dist;
 mod fuzz;
 mod interop;
@@ -22,6 +23,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Load two replicas while they, PostgreSQL and the remotes fail, and check that nothing is lost or doubled
+    Chaos(chaos::Options),
     /// Run tests/interop: the official SDKs against a debug build, or `TEST_POSTERN`. Needs Python 3.11 and Node.js 20
     Interop {
         /// For pytest
@@ -56,6 +59,7 @@ fn main() -> anyhow::Result<()> {
             record.env_remove("TEST_POSTGRES_URL").run()?;
             record.env("TEST_POSTGRES_URL", postgres.url()).run()
         }
+        Task::Chaos(options) => chaos::run(options),
         Task::Interop { arguments } => interop::test(&arguments),
         Task::LintPython => python::lint(),
         Task::TestDeploy { arguments } => {

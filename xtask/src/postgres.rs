@@ -18,22 +18,37 @@ pub struct Postgres {
     programs: PathBuf,
     folder: TempDir,
     port: u16,
+    options: String,
 }
 
 impl Postgres {
     pub fn start() -> anyhow::Result<Self> {
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        Self::on(port, "")
+    }
+
+    /// `options` are for the `postgres` program.
+    pub fn on(port: u16, options: &str) -> anyhow::Result<Self> {
         let found = Command::new("pg_config").arg("--bindir").output();
         let programs = String::from_utf8(found.context("cannot run pg_config: install PostgreSQL")?.stdout)?;
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-        let server = Self { programs: programs.trim().into(), folder: TempDir::new()?, port };
+        // Tests kill processes and never the machine, so they need not wait for the disk.
+        let options = format!("-h 127.0.0.1 -p {port} -k '' -c max_connections=500 -c fsync=off {options}");
+        let server = Self { programs: programs.trim().into(), folder: TempDir::new()?, port, options };
         if is_root() {
             command("chown", &[ACCOUNT]).arg(server.folder.path()).run()?;
         }
         server.program("initdb").args(["--username=postern", "--auth=trust", "--encoding=UTF8", "--no-sync"]).run()?;
-        // Tests kill Postern and never the machine, so they need not wait for the disk.
-        let options = format!("-h 127.0.0.1 -p {port} -k '' -c max_connections=500 -c fsync=off");
-        server.program("pg_ctl").args(["start", "--wait", "--log=log", "--options", &options]).run()?;
+        server.resume()?;
         Ok(server)
+    }
+
+    /// `mode` is `fast`, or `immediate` for a crash.
+    pub fn stop(&self, mode: &str) -> anyhow::Result<()> {
+        self.program("pg_ctl").args(["stop", "--mode", mode]).run()
+    }
+
+    pub fn resume(&self) -> anyhow::Result<()> {
+        self.program("pg_ctl").args(["start", "--wait", "--log=log", "--options", &self.options]).run()
     }
 
     pub fn url(&self) -> String {
@@ -53,7 +68,7 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        if let Err(error) = self.program("pg_ctl").args(["stop", "--mode=immediate"]).run() {
+        if let Err(error) = self.stop("immediate") {
             eprintln!("cannot stop PostgreSQL: {error:#}");
         }
     }

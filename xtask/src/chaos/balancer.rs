@@ -1,0 +1,110 @@
+//! Requests as a load balancer with no health checks would route them, and as a careful client would retry them.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use reqwest::{Method, Response, StatusCode};
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+/// Far beyond the longest fault and the takeover after it.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+/// After this long without a byte, a client suspects its replica.
+const SILENCE: Duration = Duration::from_secs(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Balancer {
+    origins: [String; 2],
+    http: reqwest::Client,
+    retries: AtomicUsize,
+}
+
+#[derive(Clone)]
+pub struct Call<'a> {
+    pub method: Method,
+    pub path: String,
+    pub key: &'a str,
+    pub body: Value,
+    /// Gets the first attempt.
+    pub replica: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(method: Method, path: String, key: &'a str, body: Value) -> Self {
+        Self { method, path, key, body, replica: rand::random_range(0..2) }
+    }
+
+    pub fn rpc(path: String, key: &'a str, method: &str, params: Value) -> Self {
+        Self::new(Method::POST, path, key, json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+    }
+
+    pub fn on(self, replica: usize) -> Self {
+        Self { replica, ..self }
+    }
+}
+
+impl Balancer {
+    pub fn new(origins: [String; 2]) -> anyhow::Result<Self> {
+        let http = reqwest::Client::builder().no_proxy().read_timeout(SILENCE).build()?;
+        Ok(Self { origins, http, retries: AtomicUsize::new(0) })
+    }
+
+    pub fn retries(&self) -> usize {
+        self.retries.load(Ordering::Relaxed)
+    }
+
+    /// The body of the first whole reply; if that is an event stream, its last event.
+    pub async fn json(&self, call: Call<'_>) -> anyhow::Result<Value> {
+        let body = self.until_answered(call, Response::text).await?;
+        let json = body.lines().filter_map(|line| line.strip_prefix("data:")).next_back().unwrap_or(&body);
+        serde_json::from_str(json).with_context(|| format!("not JSON: {body}"))
+    }
+
+    /// The first reply that begins.
+    pub async fn open(&self, call: Call<'_>) -> anyhow::Result<Response> {
+        self.until_answered(call, async |response| Ok(response)).await
+    }
+
+    async fn until_answered<T, F>(&self, call: Call<'_>, read: impl Fn(Response) -> F) -> anyhow::Result<T>
+    where
+        F: Future<Output = reqwest::Result<T>>,
+    {
+        let attempts = async {
+            let (mut replica, mut pause) = (call.replica, FIRST_PAUSE);
+            loop {
+                match self.send(&call, replica).await {
+                    Ok(response) if response.status().is_success() => {
+                        if let Ok(answer) = read(response).await {
+                            return Ok(answer);
+                        }
+                    }
+                    Ok(response) if !asks_to_wait(response.status()) => {
+                        bail!("{}: {} {}", call.path, response.status(), response.text().await?);
+                    }
+                    _ => {}
+                }
+                self.retries.fetch_add(1, Ordering::Relaxed);
+                sleep(pause).await;
+                (replica, pause) = (1 - replica, LONGEST_PAUSE.min(pause * 2));
+            }
+        };
+        timeout(PATIENCE, attempts).await.with_context(|| format!("no replica answers {}", call.body))?
+    }
+
+    async fn send(&self, call: &Call<'_>, replica: usize) -> reqwest::Result<Response> {
+        let request = self.http.request(call.method.clone(), format!("{}{}", self.origins[replica], call.path));
+        let request = request
+            .header("accept", "application/json, text/event-stream")
+            .header("a2a-version", "1.0")
+            .header("mcp-protocol-version", "2025-11-25");
+        request.bearer_auth(call.key).json(&call.body).send().await
+    }
+}
+
+fn asks_to_wait(status: StatusCode) -> bool {
+    matches!(status, StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS)
+}

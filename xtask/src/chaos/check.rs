@@ -1,0 +1,146 @@
+//! The promises, as a pure function of what clients were told and what agents saw.
+
+use std::collections::HashMap;
+
+use super::{
+    history::{Delivery, Story, View, Work},
+    plan::{Job, Manner, Route},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Breach {
+    /// A task that a client was told of does not exist.
+    Lost,
+    /// A message ran twice, or made two tasks.
+    Doubled,
+    Unfinished,
+    /// A completed task's artifact is not what its agent produced.
+    WrongAnswer,
+    /// A client was told of an ending that is not the stored one.
+    EndingChanged,
+    /// No fault here is bad enough for a task to end that way.
+    NeedlessEnding,
+    /// A client met an error that waiting does not cure.
+    Refused,
+}
+
+pub struct Violation {
+    pub breach: Breach,
+    pub evidence: String,
+}
+
+/// Sorted by kind.
+pub fn check(stories: &[Story], work: &HashMap<usize, Work>) -> Vec<Violation> {
+    let (mut violations, unseen) = (Vec::new(), Work::default());
+    for story in stories {
+        let work = work.get(&story.job.number).unwrap_or(&unseen);
+        let with_evidence = |breach| Violation { breach, evidence: format!("{story:?}\n{work:?}") };
+        violations.extend(breaches(story, work).map(with_evidence));
+    }
+    violations.sort_by_key(|violation| violation.breach);
+    violations
+}
+
+fn breaches(story: &Story, work: &Work) -> impl Iterator<Item = Breach> + use<> {
+    let Story { job, told, stored, complaint } = story;
+    let stored_as = |view: &View| stored.iter().find(|task| task.id == view.id);
+    let has_changed = |view: &View| view.has_ended() && stored_as(view).is_some_and(|task| task != view);
+    let is_wrong = |task: &View| task.state == "COMPLETED" && !is_produced(&task.answer, *job, work);
+    let findings = [
+        (Breach::Lost, told.iter().any(|view| stored_as(view).is_none())),
+        (Breach::Doubled, stored.len() > 1 || ran_twice(&work.deliveries)),
+        (Breach::Unfinished, stored.iter().any(|task| !task.has_ended())),
+        (Breach::WrongAnswer, stored.iter().any(is_wrong)),
+        (Breach::EndingChanged, told.iter().any(has_changed)),
+        (Breach::NeedlessEnding, stored.iter().any(|task| task.has_ended() && !may_end_so(task, *job))),
+        (Breach::Refused, complaint.is_some()),
+    ];
+    findings.into_iter().filter_map(|(breach, is_found)| is_found.then_some(breach))
+}
+
+fn ran_twice(deliveries: &[Delivery]) -> bool {
+    let is_marked_repeat = |first: &Delivery, second: &Delivery| match (&first.letter, &second.letter) {
+        (Some(first), Some(second)) => {
+            first.task == second.task && first.lease != second.lease && (first.redelivered || second.redelivered)
+        }
+        _ => false,
+    };
+    deliveries.iter().enumerate().any(|(index, second)| {
+        deliveries[..index].iter().any(|first| first.words == second.words && !is_marked_repeat(first, second))
+    })
+}
+
+fn is_produced(answer: &str, job: Job, work: &Work) -> bool {
+    match job.route {
+        Route::Echo => answer == format!("echo: {}", job.order()),
+        _ => work.answers.iter().any(|produced| produced == answer),
+    }
+}
+
+fn may_end_so(task: &View, job: Job) -> bool {
+    match task.state.as_str() {
+        "COMPLETED" => true,
+        "CANCELED" => job.manner == Manner::Cancel,
+        "FAILED" => task.possibly_delivered && matches!(job.route, Route::Streaming | Route::Polled | Route::Endpoint),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::history::Letter, Breach, Delivery, Job, Manner, Route, Story, View, Work, breaches};
+
+    /// What the checker finds in a faultless job, after `spoil`.
+    fn found(route: Route, spoil: impl FnOnce(&mut Story, &mut Work)) -> Vec<Breach> {
+        let job = Job { number: 7, route, manner: Manner::Poll, asks: false };
+        let open = View { id: "t".into(), state: "WORKING".into(), ..View::default() };
+        let done = View { state: "COMPLETED".into(), answer: "ab".into(), ..open.clone() };
+        let mut story = Story { job, told: vec![open], complaint: None, stored: vec![done] };
+        let mut work = Work { deliveries: vec![Delivery { words: job.order(), letter: None }], answers: vec!["ab".into()] };
+        spoil(&mut story, &mut work);
+        breaches(&story, &work).collect()
+    }
+
+    #[test]
+    fn each_broken_promise_is_found() {
+        let cases: [(Breach, fn(&mut Story, &mut Work)); 11] = [
+            (Breach::Lost, |story, _| story.stored.clear()),
+            (Breach::Doubled, |_, work| work.deliveries.push(work.deliveries[0].clone())),
+            (Breach::Doubled, |story, _| story.stored.push(View { id: "u".into(), ..story.stored[0].clone() })),
+            (Breach::Unfinished, |story, _| story.stored[0].state = "INPUT_REQUIRED".into()),
+            (Breach::WrongAnswer, |story, _| story.stored[0].answer = "a".into()),
+            (Breach::WrongAnswer, |story, _| story.stored[0].answer = "abb".into()),
+            (Breach::WrongAnswer, |_, work| *work = Work::default()),
+            (Breach::EndingChanged, |story, _| story.told[0].state = "COMPLETED".into()),
+            (Breach::NeedlessEnding, |story, _| story.stored[0].state = "FAILED".into()),
+            (Breach::NeedlessEnding, |story, _| story.stored[0].state = "CANCELED".into()),
+            (Breach::Refused, |story, _| story.complaint = Some("500".into())),
+        ];
+        assert_eq!(found(Route::Streaming, |_, _| {}), []);
+        for (breach, spoil) in cases {
+            assert_eq!(found(Route::Streaming, spoil), [breach]);
+        }
+    }
+
+    #[test]
+    fn doubt_excuses_a_failure_only_where_a_resend_is_unsafe() {
+        let fail_in_doubt = |story: &mut Story, _: &mut Work| {
+            story.stored[0] = View { state: "FAILED".into(), possibly_delivered: true, ..story.told[0].clone() };
+        };
+        assert_eq!(found(Route::Polled, fail_in_doubt), []);
+        assert_eq!(found(Route::Deduplicating, fail_in_doubt), [Breach::NeedlessEnding]);
+    }
+
+    #[test]
+    fn a_mailbox_may_repeat_a_message_only_marked_and_under_a_new_lease() {
+        let letter = |task: &str, lease, redelivered| Delivery {
+            words: "7 work".into(),
+            letter: Some(Letter { task: task.into(), lease, redelivered }),
+        };
+        let after = |second| found(Route::Mailbox, |_, work| work.deliveries = vec![letter("t", 2, false), second]);
+        assert_eq!(after(letter("t", 3, true)), []);
+        for second in [letter("t", 3, false), letter("t", 2, true), letter("u", 3, true)] {
+            assert_eq!(after(second), [Breach::Doubled]);
+        }
+    }
+}
