@@ -95,8 +95,9 @@ impl TenantStore {
     /// The newest tasks that have left a mailbox, newest first.
     pub async fn no_longer_unread(&self, mailbox: TargetId, limit: u32) -> Result<Vec<TaskId>, StoreError> {
         self.select("SELECT id FROM task WHERE ")
-            .bind(" AND queued_at IS NULL AND NOT content_expired AND target_id = ", uuid(mailbox))
-            .bind(" ORDER BY id DESC LIMIT ", i64::from(limit))
+            // With a plain `=`, PostgreSQL may walk back along the primary key: for a quiet agent, all of it.
+            .list(" AND queued_at IS NULL AND NOT content_expired AND target_id IN ", [uuid(mailbox); 2])
+            .bind(" ORDER BY target_id DESC, id DESC LIMIT ", i64::from(limit))
             .all(|row| id(row, "id"))
             .await
     }
