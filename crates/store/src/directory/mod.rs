@@ -14,7 +14,7 @@ mod remotes;
 mod sign_ins;
 mod tenants;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use postern_domain::{MasterKey, Revision, Tenant, TenantId};
 use sea_orm::{
@@ -27,7 +27,7 @@ use uuid::Uuid;
 
 use self::entities::{Scoped, installation, tenant};
 pub use self::{across_tenants::Installation, activity::Activity, agents::Mention, sign_ins::SignIn};
-use crate::{Store, StoreError, TenantStore};
+use crate::{Store, StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Enough for a script's burst of changes on a busy machine.
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,6 +46,7 @@ pub struct Edit {
     tenant: TenantId,
     master_key: MasterKey,
     revision: Revision,
+    connections: Arc<Connections>,
     _turn: OwnedMutexGuard<()>,
 }
 
@@ -73,10 +74,10 @@ impl Edit {
         let transaction = store.begin().await?;
         let raised = installation::Entity::update_many()
             .col_expr(installation::Column::Revision, Expr::col(installation::Column::Revision).add(1))
-            .exec_with_returning(&transaction)
-            .await?;
-        let revision = across_tenants::installation_row(raised)?.revision;
-        Ok(Self { transaction, tenant, master_key: master_key.clone(), revision, _turn: turn })
+            .exec_with_returning(&transaction);
+        let revision = across_tenants::installation_row(in_time(&transaction, raised).await?)?.revision;
+        let (master_key, connections) = (master_key.clone(), store.connections.clone());
+        Ok(Self { transaction, tenant, master_key, revision, connections, _turn: turn })
     }
 
     pub fn tenant_id(&self) -> TenantId {
@@ -93,13 +94,12 @@ impl Edit {
 
     /// Returns the tenant at its new revision, unless this edit deleted it.
     pub async fn commit(self) -> Result<Option<Tenant>, StoreError> {
-        let mut stamped = tenant::Entity::update_many()
+        let stamp = tenant::Entity::update_many()
             .col_expr(tenant::Column::Revision, self.revision.into())
             .filter(tenant::Column::Id.eq(Uuid::from(self.tenant)))
-            .exec_with_returning(&self.transaction)
-            .await?;
-        let tenant = stamped.pop().map(tenants::read).transpose()?;
-        self.transaction.commit().await?;
+            .exec_with_returning(&self.transaction);
+        let tenant = in_time(&self.transaction, stamp).await?.pop().map(tenants::read).transpose()?;
+        in_time(&self.connections.writer, self.transaction.commit()).await?;
         Ok(tenant)
     }
 
