@@ -37,7 +37,7 @@ impl Pair {
             return None;
         }
         let b = World::start().await;
-        let cable = Cable::to(b.site.database_url()).await;
+        let cable = Cable::to(b.site.database_url().unwrap()).await;
         let a = b.replica_with(&format!("database_url = '{}'\npublic_url = '{}'", cable.url, b.url())).await;
         let remote = Mock::start(|_| Reply::Hold).await.streaming();
         let (on_b, agent) = (b.admin.member().await, b.admin.front(&remote.url).await);

@@ -91,10 +91,6 @@ impl Site {
         self.config["data_dir"].as_str().unwrap().into()
     }
 
-    pub fn database_url(&self) -> &str {
-        self.config["database_url"].as_str().unwrap()
-    }
-
     /// The operator, who addresses the server by the host of its `public_url`.
     pub fn admin(&self) -> Admin {
         let public_url = self.config.get("public_url").map(|url| Url::parse(url.as_str().unwrap()).unwrap());

@@ -90,20 +90,23 @@ fn may_end_so(task: &View, job: Job) -> bool {
 mod tests {
     use super::{super::history::Letter, Breach, Delivery, Job, Manner, Route, Story, View, Work, breaches};
 
+    type Spoil = fn(&mut Story, &mut Work);
+
     /// What the checker finds in a faultless job, after `spoil`.
     fn found(route: Route, spoil: impl FnOnce(&mut Story, &mut Work)) -> Vec<Breach> {
         let job = Job { number: 7, route, manner: Manner::Poll, asks: false };
         let open = View { id: "t".into(), state: "WORKING".into(), ..View::default() };
         let done = View { state: "COMPLETED".into(), answer: "ab".into(), ..open.clone() };
         let mut story = Story { job, told: vec![open], complaint: None, stored: vec![done] };
-        let mut work = Work { deliveries: vec![Delivery { words: job.order(), letter: None }], answers: vec!["ab".into()] };
+        let mut work =
+            Work { deliveries: vec![Delivery { words: job.order(), letter: None }], answers: vec!["ab".into()] };
         spoil(&mut story, &mut work);
         breaches(&story, &work).collect()
     }
 
     #[test]
     fn each_broken_promise_is_found() {
-        let cases: [(Breach, fn(&mut Story, &mut Work)); 11] = [
+        let cases: [(Breach, Spoil); 11] = [
             (Breach::Lost, |story, _| story.stored.clear()),
             (Breach::Doubled, |_, work| work.deliveries.push(work.deliveries[0].clone())),
             (Breach::Doubled, |story, _| story.stored.push(View { id: "u".into(), ..story.stored[0].clone() })),

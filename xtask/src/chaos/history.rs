@@ -76,11 +76,8 @@ impl Witness {
 
 impl View {
     pub fn of(task: &Value) -> Self {
-        let mut view = Self {
-            id: text(&task["id"]),
-            answer: items(&task["artifacts"]).map(words).collect(),
-            ..Self::default()
-        };
+        let mut view =
+            Self { id: text(&task["id"]), answer: items(&task["artifacts"]).map(words).collect(), ..Self::default() };
         view.take_status(task);
         view
     }

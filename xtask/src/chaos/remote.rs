@@ -103,7 +103,9 @@ impl Remotes {
                 task.settle("CANCELED");
                 reply("result", task.snapshot())
             }
-            ("SendStreamingMessage" | "SubscribeToTask", Some(task)) => return self.stream(task, request["id"].clone()),
+            ("SendStreamingMessage" | "SubscribeToTask", Some(task)) => {
+                return self.stream(task, request["id"].clone());
+            }
             _ => error(-32601),
         };
         let body = Body::from_stream(stream::iter([self.unless_flaky(body.to_string())]));

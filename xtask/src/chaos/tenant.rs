@@ -23,9 +23,8 @@ pub struct Tenant {
 impl Tenant {
     /// Each step goes to either replica, and builds on the one before it.
     pub async fn set_up(balancer: Balancer, remotes: &Remotes, deduplicate: bool) -> anyhow::Result<Self> {
-        let manage = |method, path: &str, body| {
-            balancer.json(Call::new(method, format!("/api/v1{path}"), ADMIN_TOKEN, body))
-        };
+        let manage =
+            |method, path: &str, body| balancer.json(Call::new(method, format!("/api/v1{path}"), ADMIN_TOKEN, body));
         let remote = |route| json!({"url": remotes.url(route)});
         manage(Method::PATCH, "/settings", json!({"outbound_enabled": true})).await?;
         manage(Method::PUT, &format!("/endpoints/{}", Route::Endpoint.name()), remote(Route::Endpoint)).await?;
