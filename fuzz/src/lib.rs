@@ -19,6 +19,8 @@ mod borrowed {
     pub mod keyring;
     #[path = "aauth/src/message.rs"]
     pub mod message;
+    #[path = "directory/src/pasted.rs"]
+    pub mod pasted;
     #[path = "aauth/src/signature.rs"]
     pub mod signature;
     #[path = "directory/src/template.rs"]
@@ -33,5 +35,6 @@ use borrowed::{
     issuer::Issuer,
     jose, keyring,
     message::{self, Message},
+    pasted::tidy_pasted,
     signature,
 };

@@ -15,6 +15,7 @@ mod endpoints;
 mod error;
 mod journal;
 mod keys;
+mod pasted;
 mod people;
 mod profile;
 mod register;
@@ -37,6 +38,7 @@ pub use crate::{
     endpoints::{EndpointSpec, MAX_ENDPOINTS},
     error::{ChangeError, StartError},
     keys::{Credential, KeyTerms},
+    pasted::tidy_pasted,
     people::Standing,
     register::Changes,
     sign_ins::{Invitation, Welcome},

@@ -8,6 +8,8 @@ use serde::{
     de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
+use crate::tidy_pasted;
+
 /// Of the text, and of what it may grow to by repeating itself. Other gateways refuse a card beyond this.
 const MAX_BYTES: usize = 256 * 1024;
 
@@ -61,8 +63,8 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
     };
-    let template: Option<Template> =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| broken(text, &error))?;
+    let template: Option<Template> = serde_saphyr::from_str_with_options(&tidy_pasted(text), options)
+        .map_err(|error| TemplateError::Broken(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
     let template = template.unwrap_or_default();
 
     let mut skills: Vec<_> = template.skills.into_iter().flatten().map(|ListedSkill(skill)| skill).collect();
@@ -76,15 +78,6 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
         skills,
         ..Profile::default()
     })
-}
-
-fn broken(text: &str, error: &serde_saphyr::Error) -> TemplateError {
-    let mut cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    // Pasting from a web page leaves these, and nobody can see them.
-    if let Some(index) = text.lines().position(|line| line.contains(":\u{a0}") || line.starts_with('\u{a0}')) {
-        cause += &format!("; line {} has a no-break space where YAML needs a plain one", index + 1);
-    }
-    TemplateError::Broken(cause)
 }
 
 fn from_capabilities(names: Vec<String>, use_cases: &[String]) -> Result<Vec<Skill>, TemplateError> {
@@ -176,6 +169,12 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
     }
 
     #[test]
+    fn indentation_copied_from_a_web_page_loses_no_skill() {
+        let pasted = format!("```yaml\n{}```\n", TEMPLATE.replace("  ", "\u{a0}\u{a0}"));
+        assert_eq!(parse_template(&pasted).unwrap(), parse_template(TEMPLATE).unwrap());
+    }
+
+    #[test]
     fn capabilities_stand_in_for_skills_and_a_tagline_for_a_description() {
         let profile =
             parse_template("name: scout\ntagline: Looks\nskills:\ncapabilities: [a, b]\nuse_cases: [Try]").unwrap();
@@ -189,7 +188,6 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
         for (fault, line) in [
             ("name: a: b", "line 2"),
             ("name: [a]", "line 2"),
-            ("name:\u{a0}a\nversion: 1", "line 2 has a no-break space"),
             ("name: a\nname: b", "line 3"),
             ("skills:\n  - description: nameless", "line 3"),
             ("skills:\n  - name: a\n    tags: {a: b}", "line 4"),

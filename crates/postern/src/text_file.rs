@@ -9,16 +9,26 @@ use std::{
 
 use anyhow::{Context, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use postern_directory::tidy_pasted;
 
 /// As much as the management API takes, and far above any configuration.
 const MAX_BYTES: usize = postern_admin::MAX_BODY_BYTES;
 
-/// The path `-` is standard input.
+/// A YAML or TOML file. The path `-` is standard input.
 pub fn read(path: &Path) -> anyhow::Result<String> {
-    if path.as_os_str() == "-" {
-        return decode(io::stdin(), "standard input");
-    }
-    decode(File::open(path).with_context(|| format!("cannot read {}", path.display()))?, path.display())
+    let text = if path.as_os_str() == "-" {
+        decode(io::stdin(), "standard input")?
+    } else {
+        decode(File::open(path).with_context(|| format!("cannot read {}", path.display()))?, path.display())?
+    };
+    Ok(tidy_pasted(&text))
+}
+
+/// An empty file is what a failed export leaves, and taking it would wipe an agent's skills.
+pub fn template(path: &Path) -> anyhow::Result<String> {
+    let text = read(path)?;
+    ensure!(!text.trim().is_empty(), "the template {} is empty", path.display());
+    Ok(text)
 }
 
 /// UTF-8, or the UTF-16 that Windows tools write. A byte-order mark is dropped.

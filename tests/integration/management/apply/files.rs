@@ -34,7 +34,8 @@ async fn values_stay_as_written_however_the_file_is_saved() {
     let windows = format!("\u{feff}{}", FILE.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let marked = format!("# Ours\n---\n{}...\n", FILE.replace("true", "Yes # public"));
-    for saved in [windows.into_bytes(), utf16, marked.into_bytes()] {
+    let pasted = format!("```yaml\n{}```", FILE.replace("  ", "\u{a0} ").replace(": ", ":\u{a0}"));
+    for saved in [windows.into_bytes(), utf16, pasted.into_bytes(), marked.into_bytes()] {
         assert_eq!(project.apply(saved, "--prune").await, [""; 0]);
     }
     let piped = File::open(project.folder.path().join("postern.yaml")).unwrap();
@@ -46,6 +47,7 @@ async fn values_stay_as_written_however_the_file_is_saved() {
 async fn a_fault_anywhere_gets_its_line_and_nothing_is_made() {
     let project = Project::start().await;
     project.save("broken.yaml", "name: a\nversion: a: b");
+    project.save("empty.yaml", "\n");
     project.world.admin.agent(json!({"name": "old"})).await;
     let untouched = project.audit_log().await;
 
@@ -66,6 +68,7 @@ async fn a_fault_anywhere_gets_its_line_and_nothing_is_made() {
         ("name: a\n  description: ${NOT_SET_ANYWHERE}", "line 5: agents[1].description: the variable NOT_SET_ANYWHERE"),
         ("name: a\n  description: $CRM_TOKEN", "needs braces"),
         ("name: a\n  template: missing.yaml", "line 5: agents[1].template: cannot read"),
+        ("name: a\n  template: empty.yaml", "empty.yaml is empty"),
         ("name: a\n  template: broken.yaml", "line 5: agents[1].template: the template cannot be read"),
         (
             "name: a\n  type: a2a\n  remote:\n    url: ${PARTNER}\n    auth: ${CRM_TOKEN}",

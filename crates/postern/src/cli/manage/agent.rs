@@ -180,7 +180,7 @@ impl Details {
     fn fields(&self) -> anyhow::Result<Value> {
         Ok(given(json!({
             "description": self.description,
-            "template": self.template.as_deref().map(text_file::read).transpose()?,
+            "template": self.template.as_deref().map(text_file::template).transpose()?,
             "owner": self.owner,
             "deduplicate": self.deduplicate,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),

@@ -90,7 +90,7 @@ impl<'a> Document<'a> {
         }
         // One line is a path; a block is the template itself, as the API takes it.
         if key == "template" && !text.contains('\n') {
-            let template = text_file::read(&self.file.parent().unwrap_or(self.file).join(text));
+            let template = text_file::template(&self.file.parent().unwrap_or(self.file).join(text));
             text = template.map_err(|cause| self.fault(field, format_args!("{cause:#}")))?;
         }
         self.text_bytes += text.len();

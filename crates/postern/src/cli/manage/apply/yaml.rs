@@ -8,6 +8,8 @@ use serde::{
 };
 use serde_saphyr::{NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
+const USE_QUOTES: &str = "; put quotes around a value that starts with @ or *, and around ${...} inside [ ] or { }";
+
 pub enum Node {
     Null,
     Text(String),
@@ -30,18 +32,9 @@ pub fn parse(source: &str) -> Result<Spanned<Node>, String> {
     };
     serde_saphyr::from_str_with_options(source, options).map_err(|error| {
         let line = error.location().and_then(|at| source.lines().nth((at.line() as usize).checked_sub(1)?));
-        error.render_with_formatter(&UserMessageFormatter) + line.map_or("", advice)
+        let advice = if line.is_some_and(|line| line.contains(['@', '$'])) { USE_QUOTES } else { "" };
+        error.render_with_formatter(&UserMessageFormatter) + advice
     })
-}
-
-fn advice(line: &str) -> &'static str {
-    if line.contains('\u{a0}') {
-        "; the line has a no-break space where YAML needs a plain one"
-    } else if line.contains(['@', '$']) {
-        "; put quotes around a value that starts with @ or *, and around ${...} inside [ ] or { }"
-    } else {
-        ""
-    }
 }
 
 pub fn written<'a>(literal: &Spanned<Node>, source: &'a str) -> Option<&'a str> {
