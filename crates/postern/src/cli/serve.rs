@@ -43,7 +43,9 @@ impl Args {
         let config = self.into_config()?;
         let _traces = config.log.install_with_traces()?;
         let stop = stop_signal()?;
-        Server::start(&config, Clock::system()).await?.serve_until(stop).await;
+        let server = Server::start(&config, Clock::system()).await?;
+        server.announce_first_sign_in().await?;
+        server.serve_until(stop).await;
         Ok(())
     }
 

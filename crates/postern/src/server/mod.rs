@@ -63,6 +63,11 @@ impl Server {
         self.address
     }
 
+    /// Logs the link that sets the admin's password, if there has never been one.
+    pub(crate) async fn announce_first_sign_in(&self) -> anyhow::Result<()> {
+        self.services.announce_first_sign_in().await
+    }
+
     /// Serves until `stop` resolves, lets work in flight finish, and returns what `stop` gave.
     pub async fn serve_until<T>(self, stop: impl Future<Output = T>) -> T {
         let outcome = tokio::select! {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use postern_admin::Admin;
 use postern_catalog::{Catalog, Model};
-use postern_directory::Directory;
+use postern_directory::{Directory, Invitation};
 use postern_domain::{Clock, PublicUrl};
 use postern_egress::Egress;
 use postern_inbound::{Gate, RateLimits};
@@ -13,6 +13,7 @@ use postern_modules::Modules;
 use postern_outbound::Outbound;
 use postern_store::Store;
 use postern_tasks::Ledger;
+use secrecy::ExposeSecret;
 use tokio::task::JoinSet;
 
 use super::{
@@ -94,6 +95,7 @@ impl Services {
         };
         let doors = Router::new()
             .merge(postern_mcp_api::router(mcp, limits.request_bytes))
+            .merge(postern_console::router(admin.clone(), gate.clone(), clock, limits.request_bytes))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
 
@@ -115,6 +117,14 @@ impl Services {
 
         let app = http::app(doors, gate, admission, store.clone());
         Ok((Self { ledger, store, directory, background }, app))
+    }
+
+    /// On the first start only.
+    pub async fn announce_first_sign_in(&self) -> anyhow::Result<()> {
+        if let Some(Invitation { email, url, .. }) = self.directory.invite_operator().await? {
+            tracing::info!(%email, link = %url.expose_secret(), "open this within a day to set the admin's console password");
+        }
+        Ok(())
     }
 
     pub async fn close(mut self) {

@@ -22,10 +22,16 @@ pub async fn tell(operator: &Party, globex: &Party, data_dir: &Path) -> anyhow::
     let agent_key = answer_from_a_mailbox(operator, &operator.holder_of(&partner_key)).await?;
     call_another_organisation(operator, globex).await?;
 
+    let invitation = operator.manage(Method::POST, "/users/admin@localhost/invitation", json!({})).await?;
+    let sign_in_link = text(&invitation, "url")?;
     let hello = send("hello from curl", true);
     println!(
         "
-Your turn. Call the agent:
+Your turn. Sign in to the console, with a password that you choose there:
+
+  {sign_in_link}
+
+Call the agent:
 
   curl {server}/a2a/echo \\
     -H 'Authorization: Bearer {partner_key}' \\

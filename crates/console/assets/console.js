@@ -1,0 +1,111 @@
+// Conveniences only: every page and form works without this script.
+
+const PAUSE_BETWEEN_UPDATES_MS = 150;
+const PAUSE_AFTER_FAILURE_MS = 3000;
+const COPIED_MS = 2000;
+
+const TIME_FORMATS = {
+  clock: { hour: "numeric", minute: "2-digit" },
+  day: { month: "short", day: "numeric" },
+  minute: { dateStyle: "medium", timeStyle: "short" },
+  full: { dateStyle: "medium", timeStyle: "medium" },
+};
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+/**
+ * The server writes times in UTC.
+ * @param {ParentNode} root
+ */
+function showLocalTimes(root) {
+  for (const element of root.querySelectorAll("[data-format], [data-title]")) {
+    const time = new Date(element.getAttribute("datetime") ?? element.getAttribute("data-time") ?? "");
+    const format = /** @type {keyof typeof TIME_FORMATS | null} */ (element.getAttribute("data-format"));
+    const text = time.toLocaleString([], /** @type {Intl.DateTimeFormatOptions} */ (TIME_FORMATS[format ?? "full"]));
+    if (format) element.textContent = text + (element.getAttribute("data-suffix") ?? "");
+    else element.setAttribute("title", text);
+  }
+}
+
+/**
+ * Pages on plain HTTP have no clipboard, except on loopback. There the text is left selected.
+ * @param {Element} button
+ */
+async function copy(button) {
+  const [text, label] = [button.previousElementSibling, button.lastElementChild];
+  if (!text || !label) return;
+  try {
+    await navigator.clipboard.writeText(text.textContent ?? "");
+    label.textContent = "Copied";
+  } catch {
+    getSelection()?.selectAllChildren(text);
+    label.textContent = "Selected";
+  }
+  await pause(COPIED_MS);
+  label.textContent = "Copy";
+}
+
+/**
+ * Replaces only what differs, so that focus, selection and scrolling survive.
+ * @param {Node} shown
+ * @param {Node} fresh
+ */
+function updateChildren(shown, fresh) {
+  const children = [...fresh.childNodes];
+  for (const [index, child] of children.entries()) {
+    const old = shown.childNodes[index];
+    if (!old) shown.appendChild(child);
+    else if (old.cloneNode().isEqualNode(child.cloneNode())) updateChildren(old, child);
+    else old.replaceWith(child);
+  }
+  while (shown.childNodes.length > children.length) shown.lastChild?.remove();
+}
+
+/**
+ * The server answers `data-next` with the same page, once the task has changed.
+ * @param {HTMLElement} live
+ */
+async function follow(live) {
+  for (let next = live.dataset.next; next; ) {
+    try {
+      const response = await fetch(next);
+      if (response.status >= 500) throw new Error(response.statusText);
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(live.id);
+      if (!fresh) return location.reload();
+      showLocalTimes(fresh);
+      next = fresh.dataset.next;
+      updateChildren(live, fresh);
+      await pause(PAUSE_BETWEEN_UPDATES_MS);
+    } catch {
+      await pause(PAUSE_AFTER_FAILURE_MS);
+    }
+    // Browsers allow six connections to a host, and tabs in the background must not hold them all.
+    while (document.hidden) await pause(PAUSE_BETWEEN_UPDATES_MS);
+  }
+}
+
+showLocalTimes(document);
+// Makes a reload fetch the page, instead of sending its form again.
+history.replaceState(null, "", location.href);
+
+for (const button of document.querySelectorAll("[data-copy]")) button.addEventListener("click", () => copy(button));
+
+// A second press would make a second key, or use up a link and then say that it is used.
+addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), PAUSE_AFTER_FAILURE_MS);
+});
+
+const composer = /** @type {HTMLTextAreaElement | null} */ (document.querySelector(".composer textarea"));
+composer?.focus({ preventScroll: true });
+composer?.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  composer.form?.requestSubmit();
+});
+
+const live = document.getElementById("live");
+if (live) follow(live);

@@ -1,0 +1,39 @@
+//! The style sheet, the script and the icon, all inside the binary.
+
+use std::{
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::LazyLock,
+};
+
+use axum::{
+    extract::Path,
+    http::header::{CACHE_CONTROL, CONTENT_TYPE},
+    response::IntoResponse,
+};
+
+use crate::failure::{Failure, Reply};
+
+const STYLES: &str = concat!(
+    include_str!("../assets/base.css"),
+    include_str!("../assets/layout.css"),
+    include_str!("../assets/controls.css"),
+    include_str!("../assets/content.css"),
+);
+
+/// Name, type and content.
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("console.css", "text/css; charset=utf-8", STYLES),
+    ("console.js", "text/javascript; charset=utf-8", include_str!("../assets/console.js")),
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+];
+
+/// Goes into each asset's URL, so that browsers may keep it until it changes.
+pub fn version() -> u64 {
+    static VERSION: LazyLock<u64> = LazyLock::new(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(ASSETS));
+    *VERSION
+}
+
+pub async fn serve(Path(wanted): Path<String>) -> Reply {
+    let (_, kind, content) = ASSETS.into_iter().find(|(name, ..)| *name == wanted).ok_or_else(Failure::not_found)?;
+    Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "public, max-age=31536000, immutable")], content).into_response())
+}

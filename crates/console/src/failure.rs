@@ -1,0 +1,88 @@
+//! Why there is no page to show.
+
+use std::fmt::Display;
+
+use askama::Template;
+use axum::{
+    Extension,
+    http::StatusCode,
+    response::{Html, IntoResponse, Response},
+};
+use postern_admin::{ChangeError, Error};
+
+use crate::{site::Site, words};
+
+pub type Reply = Result<Response, Failure>;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    status: StatusCode,
+    /// Fit for the visitor.
+    reason: String,
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct Explanation<'a> {
+    site: &'a Site,
+    title: &'a str,
+    failure: &'a Failure,
+}
+
+impl Failure {
+    pub fn new(status: StatusCode, reason: impl Display) -> Self {
+        Self { status, reason: words::sentence(&reason.to_string()) }
+    }
+
+    pub fn not_found() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "There is nothing at this address, or it is not yours to see.")
+    }
+
+    pub fn wrong_method() -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "This page takes no form.")
+    }
+
+    pub fn cross_origin() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "The form was sent from another site, so nothing was changed.")
+    }
+
+    fn unavailable(cause: &dyn std::error::Error) -> Self {
+        tracing::error!(error = %cause, "cannot show a console page");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "The server cannot do this just now. Try again in a moment.")
+    }
+
+    pub fn page(self, site: &Site) -> Response {
+        let title = match self.status {
+            StatusCode::NOT_FOUND => "Not found",
+            StatusCode::FORBIDDEN => "Not allowed",
+            _ => "That did not work",
+        };
+        let page = Explanation { site, title, failure: &self }.render();
+        (self.status, page.map(Html).map_err(|_| title)).into_response()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::NotFound(_) | Error::Change(ChangeError::NotFound(_)) => Self::not_found(),
+            Error::Change(ChangeError::Store(cause)) => Self::unavailable(&cause),
+            Error::Forbidden(reason) => Self::new(StatusCode::FORBIDDEN, reason),
+            Error::RateLimited { .. } => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
+            _ => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
+        }
+    }
+}
+
+impl From<askama::Error> for Failure {
+    fn from(cause: askama::Error) -> Self {
+        Self::unavailable(&cause)
+    }
+}
+
+/// The envelope, which knows the site, turns this into a page.
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.status, Extension(self)).into_response()
+    }
+}

@@ -1,0 +1,208 @@
+//! What was typed into a page, and what was wrong with it. A field is named as the use case names it in its errors.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+
+use axum::{
+    body::Bytes,
+    extract::{FromRequest, Multipart, Request, multipart::MultipartError},
+    http::{Method, StatusCode, header::CONTENT_TYPE},
+};
+use postern_admin::{ChangeError, Error, PageRequest};
+use secrecy::SecretString;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use url::form_urlencoded;
+
+use crate::{failure::Failure, words};
+
+const ROWS_PER_PAGE: usize = 50;
+const PAGE_TOKEN: &str = "page_token";
+
+#[derive(Default)]
+pub struct Form {
+    values: BTreeMap<String, String>,
+    files: BTreeMap<String, Bytes>,
+    fault: Option<Fault>,
+}
+
+struct Fault {
+    /// `None` if no field of the form is to blame.
+    field: Option<&'static str>,
+    reason: String,
+    status: StatusCode,
+}
+
+/// The body of a POST, or else the query. Of a repeated field the last counts, so a checkbox can follow its default.
+impl<S: Send + Sync> FromRequest<S> for Form {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
+        if request.method() != Method::POST {
+            return Ok(Self::decode(request.uri().query().unwrap_or_default().as_bytes()));
+        }
+        if request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
+            let parts = Multipart::from_request(request, state).await.map_err(|cause| unreadable(cause.status()))?;
+            return Self::from_parts(parts).await.map_err(|cause| unreadable(cause.status()));
+        }
+        Ok(Self::decode(&Bytes::from_request(request, state).await.map_err(|cause| unreadable(cause.status()))?))
+    }
+}
+
+fn unreadable(status: StatusCode) -> Failure {
+    let problem = if status == StatusCode::PAYLOAD_TOO_LARGE { "is too large" } else { "cannot be read" };
+    Failure::new(status, format_args!("The form {problem}, so nothing was changed. Go back to correct it."))
+}
+
+impl Form {
+    fn decode(encoded: &[u8]) -> Self {
+        let mut form = Self::default();
+        form_urlencoded::parse(encoded).for_each(|(name, value)| form.set(&name, &value));
+        form
+    }
+
+    async fn from_parts(mut parts: Multipart) -> Result<Self, MultipartError> {
+        let mut form = Self::default();
+        while let Some(part) = parts.next_field().await? {
+            let name = part.name().unwrap_or_default().to_owned();
+            match part.file_name() {
+                None => form.set(&name, &part.text().await?),
+                Some("") => {}
+                Some(_) => _ = form.files.insert(name, part.bytes().await?),
+            }
+        }
+        Ok(form)
+    }
+
+    /// Browsers send every line break as CRLF.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.values.insert(name.into(), value.replace("\r\n", "\n"));
+    }
+
+    /// What a field shows unless something was typed into it.
+    pub fn suggest(&mut self, name: &str, value: impl Display) {
+        self.values.entry(name.into()).or_insert_with(|| value.to_string());
+    }
+
+    /// Puts the text of the file chosen in `upload`, if any, into `field`. A byte-order mark may say UTF-16.
+    pub fn take_upload(&mut self, upload: &str, field: &'static str) -> Result<(), Error> {
+        if let Some(bytes) = self.files.remove(upload) {
+            let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+            if is_malformed {
+                return Err(invalid(field, "the file is not UTF-8 text; save it in that encoding"));
+            }
+            self.set(field, &text);
+        }
+        Ok(())
+    }
+
+    /// Exactly as typed.
+    pub fn get(&self, name: &str) -> &str {
+        self.values.get(name).map_or("", String::as_str)
+    }
+
+    /// Without the spaces around it; `None` if that leaves nothing.
+    pub fn text(&self, name: &str) -> Option<String> {
+        Some(self.get(name).trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn password(&self, name: &str) -> SecretString {
+        self.get(name).into()
+    }
+
+    pub fn is(&self, name: &str, value: &str) -> bool {
+        self.get(name) == value
+    }
+
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<T, Error> {
+        self.optional(name)?.ok_or_else(|| invalid(name, "this cannot be left empty"))
+    }
+
+    pub fn optional<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Option<T>, Error> {
+        self.text(name).map(|text| text.parse().map_err(|cause| invalid(name, cause))).transpose()
+    }
+
+    /// One of an enum's variants, spelled as in the management API.
+    pub fn choice<T: DeserializeOwned>(&self, name: &'static str) -> Result<Option<T>, Error> {
+        let read = |text: String| T::deserialize(text.into_deserializer());
+        self.text(name).map(read).transpose().map_err(|cause: value::Error| invalid(name, cause))
+    }
+
+    /// Split by commas, semicolons, spaces or lines, as lists are when they are pasted.
+    pub fn list<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Vec<T>, Error> {
+        let words = self.get(name).split(|character: char| character.is_whitespace() || ",;".contains(character));
+        let read = |word: &str| {
+            word.parse().map_err(|cause: T::Err| match cause.to_string() {
+                cause if cause.contains(word) => invalid(name, cause),
+                cause => invalid(name, format_args!("`{word:.80}`: {cause}")),
+            })
+        };
+        words.filter(|word| !word.is_empty()).map(read).collect()
+    }
+
+    pub fn page(&self) -> PageRequest {
+        PageRequest { page_size: Some(ROWS_PER_PAGE), page_token: self.text(PAGE_TOKEN) }
+    }
+
+    pub fn is_first_page(&self) -> bool {
+        self.get(PAGE_TOKEN).is_empty()
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.filters().next().is_some()
+    }
+
+    /// The query that leads to another page of the same list. An empty token is the first page's.
+    pub fn page_link(&self, token: &str) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        format!("?{}", query.extend_pairs(self.filters()).append_pair(PAGE_TOKEN, token).finish())
+    }
+
+    fn filters(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values.iter().filter(|(name, value)| *name != PAGE_TOKEN && !value.is_empty())
+    }
+
+    /// Notes why the form was refused: beside the field that the error names, or else beside `suspect`, or else above
+    /// the page. What no correction can mend is a failure instead.
+    pub fn refuse(&mut self, error: Error, suspect: Option<&'static str>) -> Result<(), Failure> {
+        let is_throttled = matches!(error, Error::RateLimited { .. });
+        let status = if is_throttled { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::UNPROCESSABLE_ENTITY };
+        let (field, reason) = match error {
+            Error::Invalid { field, reason } => (Some(field), reason),
+            Error::ForbiddenUrl { field, cause } => (Some(field), cause.to_string()),
+            Error::Forbidden(_)
+            | Error::NotFound(_)
+            | Error::Change(ChangeError::NotFound(_) | ChangeError::Store(_)) => {
+                return Err(error.into());
+            }
+            Error::RateLimited { .. } => (None, error.to_string()),
+            _ => (suspect, error.to_string()),
+        };
+        let field = field.filter(|field| self.values.contains_key(*field));
+        self.fault = Some(Fault { field, reason: words::sentence(&reason), status });
+        Ok(())
+    }
+
+    /// What the form led to; or nothing, with the reason noted, if it was refused.
+    pub fn accepted<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Failure> {
+        outcome.map(Some).or_else(|error| self.refuse(error, None).map(|()| None))
+    }
+
+    pub fn error(&self, name: &str) -> Option<&str> {
+        self.fault_of(Some(name))
+    }
+
+    pub fn general_error(&self) -> Option<&str> {
+        self.fault_of(None)
+    }
+
+    fn fault_of(&self, field: Option<&str>) -> Option<&str> {
+        self.fault.as_ref().filter(|fault| fault.field == field).map(|fault| fault.reason.as_str())
+    }
+
+    pub fn status(&self) -> StatusCode {
+        self.fault.as_ref().map_or(StatusCode::OK, |fault| fault.status)
+    }
+}
+
+pub fn invalid(field: &'static str, reason: impl Display) -> Error {
+    Error::Invalid { field, reason: reason.to_string() }
+}

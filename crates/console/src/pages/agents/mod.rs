@@ -1,0 +1,91 @@
+//! The list of agents, and an agent's Overview and Connect tabs.
+
+pub mod editing;
+pub mod exposure;
+pub mod trial;
+
+use askama::Template;
+use postern_admin::{AgentView, Page, TaskQuery, TaskView, TestRequest, TestResult};
+use postern_domain::Holder;
+
+use super::{first, keys::Keys};
+use crate::{
+    chart::{Charts, chosen_period},
+    failure::{Failure, Reply},
+    visit::Visit,
+};
+
+const RECENT_TASKS: usize = 8;
+
+#[derive(Template)]
+#[template(path = "agents/list.html")]
+struct List<'a> {
+    visit: &'a Visit,
+    agents: Page<AgentView>,
+}
+
+#[derive(Template)]
+#[template(path = "agents/activity.html")]
+struct Activity<'a> {
+    visit: &'a Visit,
+    agent: AgentView,
+    charts: Charts,
+    tasks: Vec<TaskView>,
+    test: Option<TestResult>,
+}
+
+#[derive(Template)]
+#[template(path = "agents/connect.html")]
+struct Connect<'a> {
+    visit: &'a Visit,
+    agent: AgentView,
+    keys: Keys,
+}
+
+/// The agent that the path names, if it is this person's to manage.
+async fn named(visit: &Visit) -> Result<AgentView, Failure> {
+    Ok(visit.admin.agent(&visit.member, &visit.name()?).await?)
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    let agents = visit.admin.agents(&visit.member, &visit.form.page()).await?;
+    visit.show(&List { visit: &visit, agents })
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    activity(visit, None).await
+}
+
+pub async fn test(mut visit: Visit) -> Reply {
+    let tested = visit.admin.test_agent(&visit.member, &visit.name()?, TestRequest::default()).await;
+    let test = visit.form.accepted(tested)?;
+    activity(visit, test).await
+}
+
+async fn activity(visit: Visit, test: Option<TestResult>) -> Reply {
+    let (Visit { admin, member, .. }, period) = (&visit, chosen_period(&visit.form));
+    let agent = named(&visit).await?;
+    let charts = Charts::new(period, admin.trend(member, Some(&agent.name), period).await?);
+    let query = TaskQuery { agent: Some(agent.name.clone()), ..TaskQuery::default() };
+    let tasks = admin.tasks(member, query, &first(RECENT_TASKS)).await?.items;
+    visit.show(&Activity { visit: &visit, agent, charts, tasks, test })
+}
+
+pub async fn keys(visit: Visit) -> Reply {
+    let agent = named(&visit).await?;
+    let keys = Keys::of(&visit, Holder::Agent(agent.name.clone())).await?;
+    visit.show(&Connect { visit: &visit, agent, keys })
+}
+
+pub async fn create_key(mut visit: Visit) -> Reply {
+    let agent = named(&visit).await?;
+    let keys = Keys::add(&mut visit, Holder::Agent(agent.name.clone())).await?;
+    visit.show(&Connect { visit: &visit, agent, keys })
+}
+
+impl Connect<'_> {
+    fn work_example(&self) -> String {
+        let (url, key) = (self.visit.site.quoted_url(""), self.keys.call_key());
+        format!("export POSTERN_URL={url}\nexport POSTERN_KEY={key}\npostern work -- ./your-command")
+    }
+}

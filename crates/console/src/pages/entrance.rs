@@ -1,0 +1,116 @@
+//! Signing in and out, and accepting an invitation.
+
+use askama::Template;
+use axum::http::{StatusCode, uri::PathAndQuery};
+use postern_admin::{Error, MIN_PASSWORD_CHARACTERS};
+use postern_domain::{Person, Role};
+use secrecy::ExposeSecret;
+
+use crate::{
+    cookies::SIGN_IN,
+    failure::{Failure, Reply},
+    visit::Arrival,
+};
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn<'a> {
+    visit: &'a Arrival,
+}
+
+#[derive(Template)]
+#[template(path = "join.html")]
+struct Join<'a> {
+    visit: &'a Arrival,
+    person: Person,
+}
+
+#[derive(Template)]
+#[template(path = "welcome.html")]
+struct Welcome<'a> {
+    visit: &'a Arrival,
+    key: &'a str,
+    is_signed_in: bool,
+}
+
+pub async fn sign_in_page(arrival: Arrival) -> Reply {
+    arrival.show(&SignIn { visit: &arrival })
+}
+
+pub async fn sign_in(mut arrival: Arrival) -> Reply {
+    let Arrival { admin, visitor, form, site, .. } = &arrival;
+    let signed_in = async { admin.sign_in(visitor, &form.required("email")?, form.password("password")).await };
+    match signed_in.await {
+        Ok(token) => {
+            end_sign_in(&arrival).await?;
+            Ok(SIGN_IN.set(site, token.expose_secret(), site.redirect(local_page(form.get("next")))))
+        }
+        Err(error) => {
+            arrival.form.refuse(error, None)?;
+            sign_in_page(arrival).await
+        }
+    }
+}
+
+pub async fn sign_out(arrival: Arrival) -> Reply {
+    end_sign_in(&arrival).await?;
+    Ok(SIGN_IN.clear(&arrival.site, arrival.site.redirect("/sign-in")))
+}
+
+/// Opening the link does not use it up, since mail scanners open links too.
+pub async fn join_page(arrival: Arrival) -> Reply {
+    match arrival.admin.invited(&arrival.visitor, arrival.form.get("token")).await {
+        Ok(person) => arrival.show(&Join { visit: &arrival, person }),
+        Err(Error::NotFound(_)) => Err(Failure::new(
+            StatusCode::NOT_FOUND,
+            "This link has been used or replaced, or has expired. Ask an admin for a new one.",
+        )),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub async fn join(mut arrival: Arrival) -> Reply {
+    let Arrival { admin, visitor, form, site, .. } = &arrival;
+    let welcome = match admin.accept_invitation(visitor, form.get("token"), form.password("new_password")).await {
+        Ok(welcome) => welcome,
+        Err(Error::NotFound(_)) => return join_page(arrival).await,
+        Err(error) => {
+            arrival.form.refuse(error, None)?;
+            return join_page(arrival).await;
+        }
+    };
+    let response = match &welcome.first_key {
+        Some(key) => arrival.show(&Welcome {
+            visit: &arrival,
+            key: key.expose_secret(),
+            is_signed_in: welcome.sign_in.is_some(),
+        })?,
+        None => site.redirect(""),
+    };
+    Ok(match welcome.sign_in {
+        Some(token) => SIGN_IN.set(site, token.expose_secret(), response),
+        None => response,
+    })
+}
+
+async fn end_sign_in(arrival: &Arrival) -> Result<(), Error> {
+    match &arrival.sign_in {
+        Some(token) => arrival.admin.sign_out(&arrival.visitor, token).await,
+        None => Ok(()),
+    }
+}
+
+/// `next` if it is a path, and so stays on this host after the root. Otherwise the overview.
+fn local_page(next: &str) -> &str {
+    if next.starts_with(['/', '?']) && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "" }
+}
+
+impl Join<'_> {
+    fn is_guest(&self) -> bool {
+        self.person.role == Role::Guest
+    }
+
+    fn password_hint(&self) -> String {
+        format!("At least {MIN_PASSWORD_CHARACTERS} characters. A few words will do.")
+    }
+}

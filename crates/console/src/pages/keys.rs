@@ -1,0 +1,86 @@
+//! The keys of a person or an agent, as part of their holder's page.
+
+use chrono::Days;
+use postern_admin::{CreatedKey, KeyQuery, KeyView, NewKey, Page};
+use postern_domain::{Holder, Scope};
+use secrecy::ExposeSecret;
+
+use super::Confirmation;
+use crate::{
+    failure::{Failure, Reply},
+    visit::Visit,
+    words,
+};
+
+pub struct Keys {
+    pub page: Page<KeyView>,
+    /// Made by this request, and never shown again.
+    pub new: Option<CreatedKey>,
+}
+
+impl Keys {
+    pub async fn of(visit: &Visit, holder: Holder) -> Result<Self, Failure> {
+        let page = visit.admin.keys(&visit.member, query(holder), &visit.form.page()).await?;
+        Ok(Self { page, new: None })
+    }
+
+    /// With one more, if the form is right.
+    pub async fn add(visit: &mut Visit, holder: Holder) -> Result<Self, Failure> {
+        let Visit { admin, member, form, clock, .. } = &*visit;
+        let created = async {
+            let (KeyQuery { user, agent }, days) = (query(holder.clone()), form.optional::<u16>("days")?);
+            let expires_at = days.map(|days| clock.now() + Days::new(days.into()));
+            let (scope, label) = (form.choice("scope")?, form.text("label"));
+            admin.create_key(member, NewKey { user, agent, scope, label, expires_at }).await
+        };
+        let new = match created.await {
+            Ok(new) => Some(new),
+            Err(error) => visit.form.refuse(error, Some("label")).map(|()| None)?,
+        };
+        Ok(Self { new, ..Self::of(visit, holder).await? })
+    }
+
+    pub fn secret(&self) -> Option<&str> {
+        self.new.as_ref().map(|new| new.key.expose_secret())
+    }
+
+    /// For examples: the new key if it can call, or else a placeholder.
+    pub fn call_key(&self) -> &str {
+        let calls = self.new.as_ref().filter(|new| new.details.scope == Scope::Call);
+        calls.map_or("YOUR_KEY", |new| new.key.expose_secret())
+    }
+}
+
+fn query(holder: Holder) -> KeyQuery {
+    match holder {
+        Holder::Person(email) => KeyQuery { user: Some(email), agent: None },
+        Holder::Agent(name) => KeyQuery { user: None, agent: Some(name) },
+    }
+}
+
+pub async fn confirm_revocation(visit: Visit) -> Reply {
+    let key = visit.admin.key(&visit.member, visit.name()?).await?;
+    visit.show(&Confirmation {
+        visit: &visit,
+        question: key.label.as_ref().map_or("Revoke this key?".into(), |label| format!("Revoke “{label}”?")),
+        consequence: "Whatever uses the key is refused from now on, and its open streams end. This cannot be undone.",
+        button: "Revoke key",
+        back: holders_page(&visit, &key),
+    })
+}
+
+pub async fn revoke(visit: Visit) -> Reply {
+    let key = visit.admin.key(&visit.member, visit.name()?).await?;
+    visit.admin.delete_key(&visit.member, key.id).await?;
+    visit.done(&holders_page(&visit, &key), "The key is revoked.", &[])
+}
+
+fn holders_page(visit: &Visit, key: &KeyView) -> String {
+    match (&key.agent, &key.user) {
+        (Some(agent), _) => format!("/agents/{agent}/keys"),
+        (_, Some(email)) if *email != visit.member.person().email => {
+            format!("/settings/people/{}", words::segment(email))
+        }
+        _ => "/account".into(),
+    }
+}

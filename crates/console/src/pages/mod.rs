@@ -1,0 +1,37 @@
+//! The pages. Each module's templates are in `templates/`, under the same names.
+
+pub mod account;
+pub mod agents;
+pub mod catalog;
+pub mod entrance;
+pub mod keys;
+pub mod overview;
+mod remote;
+pub mod settings;
+pub mod tasks;
+pub mod timeline;
+
+use askama::Template;
+use postern_admin::{MAX_PAGE_SIZE, PageRequest};
+
+use crate::visit::Visit;
+
+/// Asks before something is deleted. Its form posts to the page's own address.
+#[derive(Template)]
+#[template(path = "confirmation.html")]
+struct Confirmation<'a> {
+    visit: &'a Visit,
+    question: String,
+    consequence: &'a str,
+    button: &'a str,
+    /// Where declining leads.
+    back: String,
+}
+
+fn first(items: usize) -> PageRequest {
+    PageRequest { page_size: Some(items), page_token: None }
+}
+
+fn longest_page() -> PageRequest {
+    first(MAX_PAGE_SIZE)
+}

@@ -1,0 +1,44 @@
+//! How tasks have gone lately; or, before the first, the steps to it.
+
+use askama::Template;
+use postern_admin::{AgentView, Failing, TaskQuery, TaskView};
+
+use super::{first, longest_page};
+use crate::{
+    chart::{Charts, chosen_period},
+    failure::Reply,
+    visit::Visit,
+};
+
+const RECENT_TASKS: usize = 6;
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview<'a> {
+    visit: &'a Visit,
+    charts: Charts,
+    failing: Vec<Failing>,
+    tasks: Vec<TaskView>,
+}
+
+#[derive(Template)]
+#[template(path = "first_steps.html")]
+struct FirstSteps<'a> {
+    visit: &'a Visit,
+    /// The one that has come furthest.
+    agent: Option<AgentView>,
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    let Visit { admin, member, .. } = &visit;
+    let period = chosen_period(&visit.form);
+    let tasks = admin.tasks(member, TaskQuery::default(), &first(RECENT_TASKS)).await?;
+    let trend = admin.trend(member, None, period).await?;
+    if tasks.items.is_empty() && tasks.next_page_token.is_none() && trend.totals.tasks() == 0 {
+        let agents = admin.agents(member, &longest_page()).await?.items;
+        let agent = agents.into_iter().max_by_key(|agent| (agent.exposed, agent.created_at));
+        return visit.show(&FirstSteps { visit: &visit, agent });
+    }
+    let failing = admin.failing(member, period).await?;
+    visit.show(&Overview { visit: &visit, charts: Charts::new(period, trend), failing, tasks: tasks.items })
+}

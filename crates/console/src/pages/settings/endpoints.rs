@@ -1,0 +1,144 @@
+//! Integrations with other instances: the registry of endpoints.
+
+use askama::Template;
+use postern_admin::{
+    ChangeError, EndpointChanges, EndpointView, Error, MAX_ENDPOINTS, NewEndpoint, RemoteInput, SettingsView,
+    TenantAdmin, TestRequest, TestResult,
+};
+use postern_domain::{AgentName, EndpointName};
+
+use crate::{
+    failure::{Failure, Reply},
+    form::{Form, invalid},
+    pages::{Confirmation, longest_page, remote},
+    visit::Visit,
+};
+
+const REGISTRY: &str = "/settings/integrations";
+
+#[derive(Template)]
+#[template(path = "settings/integrations.html")]
+struct Registry<'a> {
+    visit: &'a Visit,
+    settings: SettingsView,
+    endpoints: Vec<EndpointView>,
+    limit: u64,
+}
+
+#[derive(Template)]
+#[template(path = "settings/new_endpoint.html")]
+struct New<'a> {
+    visit: &'a Visit,
+}
+
+#[derive(Template)]
+#[template(path = "settings/endpoint.html")]
+struct Endpoint<'a> {
+    visit: &'a Visit,
+    endpoint: EndpointView,
+    test: Option<TestResult>,
+}
+
+async fn named(visit: &Visit) -> Result<EndpointView, Failure> {
+    Ok(visit.admin.endpoint(&visit.as_admin()?, &visit.name()?).await?)
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    let endpoints = visit.admin.endpoints(&visit.as_admin()?, &longest_page()).await?.items;
+    let settings = visit.admin.settings(&visit.member);
+    visit.show(&Registry { visit: &visit, settings, endpoints, limit: MAX_ENDPOINTS })
+}
+
+pub async fn new(mut visit: Visit) -> Reply {
+    visit.as_admin()?;
+    visit.form.suggest("users", "all");
+    visit.show(&New { visit: &visit })
+}
+
+pub async fn create(mut visit: Visit) -> Reply {
+    match register(&visit, &visit.as_admin()?).await {
+        Ok(endpoint) => {
+            visit.done(REGISTRY, &format!("The endpoint {} is registered.", endpoint.name), &endpoint.warnings)
+        }
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            new(visit).await
+        }
+    }
+}
+
+async fn register(visit: &Visit, admin: &TenantAdmin) -> Result<EndpointView, Error> {
+    let name: EndpointName = visit.form.required("name")?;
+    match visit.admin.endpoint(admin, &name).await {
+        Err(Error::NotFound(_)) => {}
+        // The use case would replace it, which nobody means by adding one.
+        found => return Err(found.err().unwrap_or_else(|| invalid("name", ChangeError::NameTaken(name.to_string())))),
+    }
+    let RemoteInput { url, card_url, auth } = remote::read(&visit.form)?;
+    let new =
+        NewEndpoint { url: url.unwrap_or_default(), card_url: card_url.flatten(), auth, agents: users(&visit.form)? };
+    visit.admin.put_endpoint(admin, &name, new).await
+}
+
+/// `None` for every agent.
+fn users(form: &Form) -> Result<Option<Vec<AgentName>>, Error> {
+    form.is("users", "listed").then(|| form.list("agents")).transpose()
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    details(visit, None).await
+}
+
+pub async fn test(mut visit: Visit) -> Reply {
+    let (admin, name) = (visit.as_admin()?, named(&visit).await?.name);
+    let tested = async {
+        match visit.admin.test_endpoint(&admin, &name, TestRequest { caller: visit.form.optional("as")? }).await {
+            Err(Error::NotFound("agent")) => Err(invalid("as", "no agent has this name")),
+            tested => tested,
+        }
+    };
+    let tested = tested.await;
+    let test = visit.form.accepted(tested)?;
+    details(visit, test).await
+}
+
+async fn details(mut visit: Visit, test: Option<TestResult>) -> Reply {
+    let endpoint = named(&visit).await?;
+    let listed: Vec<_> = endpoint.agents.iter().flatten().map(AgentName::as_str).collect();
+    remote::suggest(&mut visit.form, &endpoint.remote);
+    visit.form.suggest("users", if endpoint.agents.is_some() { "listed" } else { "all" });
+    visit.form.suggest("agents", listed.join(", "));
+    visit.show(&Endpoint { visit: &visit, endpoint, test })
+}
+
+pub async fn save(mut visit: Visit) -> Reply {
+    let (admin, name) = (visit.as_admin()?, named(&visit).await?.name);
+    let saved = async {
+        let (RemoteInput { url, card_url, auth }, agents) = (remote::read(&visit.form)?, Some(users(&visit.form)?));
+        visit.admin.update_endpoint(&admin, &name, EndpointChanges { url, card_url, auth, agents }).await
+    };
+    match saved.await {
+        Ok(endpoint) => visit.done(visit.path(), "The endpoint is saved.", &endpoint.warnings),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            show(visit).await
+        }
+    }
+}
+
+pub async fn confirm_deletion(visit: Visit) -> Reply {
+    let name = named(&visit).await?.name;
+    visit.show(&Confirmation {
+        visit: &visit,
+        question: format!("Delete the endpoint {name}?"),
+        consequence: "Its credential is forgotten, its open tasks are canceled, and agents can no longer call it.",
+        button: "Delete endpoint",
+        back: format!("/settings/endpoints/{name}"),
+    })
+}
+
+pub async fn delete(visit: Visit) -> Reply {
+    let (admin, name) = (visit.as_admin()?, visit.name()?);
+    visit.admin.delete_endpoint(&admin, &name).await?;
+    visit.done(REGISTRY, &format!("The endpoint {name} is deleted."), &[])
+}

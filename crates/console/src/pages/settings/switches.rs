@@ -1,0 +1,123 @@
+//! The tenant's switches, the organisation on its cards, and its identity provider.
+
+use askama::Template;
+use postern_admin::{Error, IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView};
+
+use crate::{failure::Reply, form::Form, pages::Confirmation, visit::Visit};
+
+const MODULES: &str = "/settings";
+const IDENTITY: &str = "/settings/identity";
+
+#[derive(Template)]
+#[template(path = "settings/modules.html")]
+struct Modules<'a> {
+    visit: &'a Visit,
+    settings: SettingsView,
+}
+
+#[derive(Template)]
+#[template(path = "settings/identity.html")]
+struct Identity<'a> {
+    visit: &'a Visit,
+    is_set: bool,
+}
+
+pub async fn modules(mut visit: Visit) -> Reply {
+    let settings = visit.admin.settings(&*visit.as_admin()?);
+    if let Some(ProviderFields { organization, url }) = &settings.provider {
+        visit.form.suggest("provider.organization", organization);
+        visit.form.suggest("provider.url", url);
+    }
+    visit.show(&Modules { visit: &visit, settings })
+}
+
+pub async fn switch_a2a(visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    let is_on = visit.form.required("a2a_enabled")?;
+    visit.admin.update_settings(&admin, SettingsChanges { a2a_enabled: Some(is_on), ..Default::default() }).await?;
+    visit.done(MODULES, if is_on { "A2A is switched on." } else { "A2A is switched off." }, &[])
+}
+
+/// Each switch is a form of its own, and leaves the other as it is.
+pub async fn switch_federation(visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    let changes = SettingsChanges {
+        outbound_enabled: visit.form.optional("outbound_enabled")?,
+        signed_identity_enabled: visit.form.optional("signed_identity_enabled")?,
+        ..SettingsChanges::default()
+    };
+    visit.admin.update_settings(&admin, changes).await?;
+    visit.done(visit.path(), "The setting is saved.", &[])
+}
+
+pub async fn save_provider(mut visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    let saved = async {
+        let changes = SettingsChanges { provider: Some(provider(&visit.form)?), ..SettingsChanges::default() };
+        visit.admin.update_settings(&admin, changes).await
+    };
+    match saved.await {
+        Ok(_) => visit.done(MODULES, "The organisation is saved.", &[]),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            modules(visit).await
+        }
+    }
+}
+
+fn provider(form: &Form) -> Result<Option<ProviderFields>, Error> {
+    if form.text("provider.organization").or(form.text("provider.url")).is_none() {
+        return Ok(None);
+    }
+    Ok(Some(ProviderFields {
+        organization: form.required("provider.organization")?,
+        url: form.required("provider.url")?,
+    }))
+}
+
+pub async fn identity_provider(mut visit: Visit) -> Reply {
+    let stored = visit.admin.settings(&*visit.as_admin()?).identity_provider;
+    if let Some(IdentityProviderFields { issuer, audience, claim }) = &stored {
+        visit.form.suggest("identity_provider.issuer", issuer);
+        visit.form.suggest("identity_provider.audience", audience);
+        visit.form.suggest("identity_provider.claim", claim.as_deref().unwrap_or_default());
+    }
+    visit.show(&Identity { visit: &visit, is_set: stored.is_some() })
+}
+
+pub async fn save_identity_provider(mut visit: Visit) -> Reply {
+    let (admin, form) = (visit.as_admin()?, &visit.form);
+    let saved = async {
+        let fields = IdentityProviderFields {
+            issuer: form.required("identity_provider.issuer")?,
+            audience: form.required("identity_provider.audience")?,
+            claim: form.text("identity_provider.claim"),
+        };
+        let changes = SettingsChanges { identity_provider: Some(Some(fields)), ..SettingsChanges::default() };
+        visit.admin.update_settings(&admin, changes).await
+    };
+    match saved.await {
+        Ok(_) => visit.done(IDENTITY, "The identity provider is saved.", &[]),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            identity_provider(visit).await
+        }
+    }
+}
+
+pub async fn confirm_removal(visit: Visit) -> Reply {
+    visit.as_admin()?;
+    visit.show(&Confirmation {
+        visit: &visit,
+        question: "Remove the identity provider?".into(),
+        consequence: "Its users' tokens are refused from now on. Keys and signed calls go on working.",
+        button: "Remove provider",
+        back: IDENTITY.into(),
+    })
+}
+
+pub async fn remove_identity_provider(visit: Visit) -> Reply {
+    let changes = SettingsChanges { identity_provider: Some(None), ..SettingsChanges::default() };
+    visit.admin.update_settings(&visit.as_admin()?, changes).await?;
+    visit.done(IDENTITY, "The identity provider is removed.", &[])
+}

@@ -1,0 +1,84 @@
+//! The list of tasks, one task's page, and the calls that never became tasks.
+
+use askama::Template;
+use postern_admin::{AgentView, Error, Page, RefusalQuery, RefusalView, TaskQuery, TaskView};
+use postern_protocol::TaskState;
+
+use super::{first, timeline::Timeline};
+use crate::{failure::Reply, form::Form, visit::Visit};
+
+const SUGGESTED_AGENTS: usize = 200;
+
+#[derive(Template)]
+#[template(path = "tasks/list.html")]
+struct List<'a> {
+    visit: &'a Visit,
+    found: Option<Page<TaskView>>,
+    agents: Vec<AgentView>,
+}
+
+#[derive(Template)]
+#[template(path = "tasks/task.html")]
+struct Task<'a> {
+    visit: &'a Visit,
+    timeline: Timeline,
+}
+
+#[derive(Template)]
+#[template(path = "tasks/refusals.html")]
+struct Refusals<'a> {
+    visit: &'a Visit,
+    found: Option<Page<RefusalView>>,
+}
+
+pub async fn list(mut visit: Visit) -> Reply {
+    let Visit { admin, member, form, .. } = &visit;
+    let agents = admin.agents(member, &first(SUGGESTED_AGENTS)).await?.items;
+    let found = async { admin.tasks(member, query(form)?, &form.page()).await }.await;
+    let found = visit.form.accepted(found)?;
+    visit.show(&List { visit: &visit, found, agents })
+}
+
+fn query(form: &Form) -> Result<TaskQuery, Error> {
+    Ok(TaskQuery {
+        agent: form.optional("agent")?,
+        endpoint: form.optional("endpoint")?,
+        actor: form.text("actor"),
+        direction: form.text("direction"),
+        state: form.text("state"),
+        ..TaskQuery::default()
+    })
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    let timeline = Timeline::once_changed(&visit, visit.name()?).await?;
+    visit.show(&Task { visit: &visit, timeline })
+}
+
+pub async fn cancel(mut visit: Visit) -> Reply {
+    let id = visit.name()?;
+    match visit.admin.cancel_task(&visit.member, id).await {
+        Ok(_) => visit.done(&format!("/tasks/{id}"), "The task is canceled.", &[]),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            show(visit).await
+        }
+    }
+}
+
+pub async fn refusals(mut visit: Visit) -> Reply {
+    let (admin, form) = (visit.as_admin()?, &visit.form);
+    let found = async {
+        let query = RefusalQuery { agent: form.optional("agent")?, request_id: form.optional("request_id")? };
+        visit.admin.refusals(&admin, query, &form.page()).await
+    };
+    let found = found.await;
+    let found = visit.form.accepted(found)?;
+    visit.show(&Refusals { visit: &visit, found })
+}
+
+impl List<'_> {
+    fn states(&self) -> impl Iterator<Item = &'static str> {
+        TaskState::ALL.into_iter().filter(|state| *state != TaskState::Unknown).map(TaskState::as_str)
+    }
+}

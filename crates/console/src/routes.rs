@@ -1,0 +1,132 @@
+//! Every route, in one table. A form posts to its page's path, or to one segment below it.
+
+use axum::{
+    Router,
+    handler::Handler,
+    http::{Method, Uri},
+    response::{IntoResponse, Response},
+    routing::{self, MethodRouter},
+};
+
+use crate::{
+    Console, assets,
+    failure::Failure,
+    pages::{
+        account,
+        agents::{self, editing, exposure, trial},
+        catalog, entrance, keys, overview,
+        settings::{audit, endpoints, people, switches, tenants},
+        tasks, timeline,
+    },
+    site::Site,
+};
+
+struct Route(Method, &'static str, MethodRouter<Console>);
+
+fn table() -> Vec<Route> {
+    vec![
+        get("/", home),
+        get("/console/", home),
+        get("/console/assets/{name}", assets::serve),
+        get("/console/sign-in", entrance::sign_in_page),
+        post("/console/sign-in", entrance::sign_in),
+        post("/console/sign-out", entrance::sign_out),
+        get("/console/join", entrance::join_page),
+        post("/console/join", entrance::join),
+        get("/console", overview::show),
+        get("/console/agents", agents::list),
+        get("/console/new-agent", editing::new),
+        post("/console/new-agent", editing::create),
+        get("/console/agents/{name}", agents::show),
+        post("/console/agents/{name}/test", agents::test),
+        get("/console/agents/{name}/a2a", exposure::show),
+        post("/console/agents/{name}/a2a", exposure::expose),
+        post("/console/agents/{name}/a2a/allow", exposure::allow),
+        get("/console/agents/{name}/a2a/remove", exposure::confirm_removal),
+        post("/console/agents/{name}/a2a/remove", exposure::remove),
+        get("/console/agents/{name}/keys", agents::keys),
+        post("/console/agents/{name}/keys", agents::create_key),
+        get("/console/agents/{name}/try", trial::show),
+        post("/console/agents/{name}/try", trial::send),
+        get("/console/agents/{name}/settings", editing::show),
+        post("/console/agents/{name}/settings", editing::save),
+        get("/console/agents/{name}/delete", editing::confirm_deletion),
+        post("/console/agents/{name}/delete", editing::delete),
+        get("/console/tasks", tasks::list),
+        get("/console/tasks/{name}", tasks::show),
+        post("/console/tasks/{name}/cancel", tasks::cancel),
+        get("/console/tasks/{name}/file", timeline::download),
+        get("/console/refusals", tasks::refusals),
+        get("/console/catalog", catalog::search),
+        get("/console/account", account::show),
+        post("/console/account/password", account::change_password),
+        post("/console/account/keys", account::create_key),
+        get("/console/keys/{name}/revoke", keys::confirm_revocation),
+        post("/console/keys/{name}/revoke", keys::revoke),
+        get("/console/settings", switches::modules),
+        post("/console/settings", switches::switch_a2a),
+        post("/console/settings/provider", switches::save_provider),
+        get("/console/settings/identity", switches::identity_provider),
+        post("/console/settings/identity", switches::save_identity_provider),
+        get("/console/settings/identity/remove", switches::confirm_removal),
+        post("/console/settings/identity/remove", switches::remove_identity_provider),
+        get("/console/settings/integrations", endpoints::list),
+        post("/console/settings/integrations", switches::switch_federation),
+        get("/console/settings/new-endpoint", endpoints::new),
+        post("/console/settings/new-endpoint", endpoints::create),
+        get("/console/settings/endpoints/{name}", endpoints::show),
+        post("/console/settings/endpoints/{name}", endpoints::save),
+        post("/console/settings/endpoints/{name}/test", endpoints::test),
+        get("/console/settings/endpoints/{name}/delete", endpoints::confirm_deletion),
+        post("/console/settings/endpoints/{name}/delete", endpoints::delete),
+        get("/console/settings/people", people::list),
+        post("/console/settings/people", people::create),
+        get("/console/settings/people/{name}", people::show),
+        post("/console/settings/people/{name}", people::save),
+        post("/console/settings/people/{name}/invitation", people::invite),
+        post("/console/settings/people/{name}/keys", people::create_key),
+        get("/console/settings/people/{name}/delete", people::confirm_deletion),
+        post("/console/settings/people/{name}/delete", people::delete),
+        get("/console/settings/audit", audit::list),
+        get("/console/settings/tenants", tenants::list),
+        post("/console/settings/tenants", tenants::create),
+        get("/console/settings/tenants/{name}", tenants::show),
+        post("/console/settings/tenants/{name}", tenants::save),
+        post("/console/settings/tenants/{name}/invitation", tenants::invite),
+        get("/console/settings/tenants/{name}/delete", tenants::confirm_deletion),
+        post("/console/settings/tenants/{name}/delete", tenants::delete),
+    ]
+}
+
+/// The method and path of every route, so that a test can show that it has tried them all.
+pub fn routes() -> impl Iterator<Item = (Method, &'static str)> {
+    table().into_iter().map(|Route(method, path, _)| (method, path))
+}
+
+pub(crate) fn router() -> Router<Console> {
+    table()
+        .into_iter()
+        .fold(Router::new(), |router, Route(_, path, handler)| router.route(path, handler))
+        .method_not_allowed_fallback(back_to_the_form)
+        .route("/console/{*rest}", routing::any(async || Failure::not_found()))
+}
+
+fn get<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> Route {
+    Route(Method::GET, path, routing::get(handler))
+}
+
+fn post<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> Route {
+    Route(Method::POST, path, routing::post(handler))
+}
+
+async fn home(site: Site) -> Response {
+    site.redirect("")
+}
+
+/// Reloading a form's result leads to the page that has the form.
+async fn back_to_the_form(site: Site, method: Method, uri: Uri) -> Response {
+    match uri.path().strip_prefix("/console").and_then(|path| path.rsplit_once('/')) {
+        Some((page, _)) if method == Method::GET => site.redirect(page),
+        _ => Failure::wrong_method().into_response(),
+    }
+}

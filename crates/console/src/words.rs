@@ -1,0 +1,125 @@
+//! Values, as people read them. Templates pass everything by reference.
+
+use std::{fmt::Display, time::Duration};
+
+use postern_admin::{AuthView, ContactView};
+use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp};
+
+/// Starts with a capital, unless it starts with a name or an address, and ends with a full stop.
+pub fn sentence(text: &str) -> String {
+    let first_word = text.split(' ').next().unwrap_or_default();
+    let mut sentence = text.to_owned();
+    if let Some(initial) = sentence.get_mut(..1).filter(|_| first_word.chars().all(char::is_alphabetic)) {
+        initial.make_ascii_uppercase();
+    }
+    if !sentence.ends_with(['.', '?', '!']) {
+        sentence.push('.');
+    }
+    sentence
+}
+
+/// For one segment of a path, or one value of a query.
+pub fn segment(text: impl Display) -> String {
+    let Ok(encoded) = askama::filters::urlencode_strict(text);
+    encoded.to_string()
+}
+
+pub fn distance(moment: Timestamp, now: Timestamp) -> String {
+    let amount = match (now - moment).abs().num_minutes() {
+        0 => return "just now".into(),
+        minutes @ ..60 => format!("{minutes} min"),
+        minutes @ ..2880 => format!("{} h", minutes / 60),
+        minutes => format!("{} days", minutes / 1440),
+    };
+    if moment > now { format!("in {amount}") } else { format!("{amount} ago") }
+}
+
+pub fn duration(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ ..0.9995 => format!("{:.0} ms", seconds * 1000.0),
+        seconds @ ..9.95 => format!("{seconds:.1} s").replace(".0", ""),
+        seconds @ ..120.0 => format!("{seconds:.0} s"),
+        seconds @ ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        seconds => format!("{:.0} h", seconds / 3600.0),
+    }
+}
+
+pub fn between(start: &Timestamp, end: &Timestamp) -> String {
+    duration((*end - *start).to_std().unwrap_or_default())
+}
+
+/// With commas between the thousands.
+pub fn count(number: &u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(&(number / 1000)), number % 1000),
+    }
+}
+
+/// The end of an id, since the start is its time and so the same for its neighbours.
+pub fn short(id: &TaskId) -> String {
+    format!("{:08x}", uuid::Uuid::from(*id).as_u128() as u32)
+}
+
+pub fn kind(kind: &AgentKind) -> &'static str {
+    match kind {
+        AgentKind::Mcp => "mcp",
+        AgentKind::A2a => "a2a",
+        AgentKind::Echo => "echo",
+    }
+}
+
+pub fn role(role: &Role) -> &'static str {
+    match role {
+        Role::Admin => "admin",
+        Role::Member => "member",
+        Role::Guest => "guest",
+    }
+}
+
+pub fn credential(auth: &AuthView) -> &'static str {
+    match auth {
+        AuthView::None => "None",
+        AuthView::Bearer => "Bearer token",
+        AuthView::Header { .. } => "Header",
+        AuthView::Oauth2 { .. } => "OAuth 2.0",
+        AuthView::Aauth => "Signed identity",
+    }
+}
+
+pub fn admitted_by(entry: &AllowEntry) -> &'static str {
+    match entry {
+        AllowEntry::Tenant => "Admins, members and agents of this tenant",
+        AllowEntry::Owner => "The agent's owner",
+        AllowEntry::Email(_) => "An account, or an end user",
+        AllowEntry::Domain(_) => "Every address at this domain",
+        AllowEntry::Agent(_) => "An agent of this tenant",
+        AllowEntry::Identity(_) => "A signed agent of another instance",
+    }
+}
+
+/// Why the latest exchange with a remote failed, if it did.
+pub fn current_error(contact: &ContactView) -> Option<&str> {
+    contact.last_error.as_deref().filter(|_| contact.last_error_at >= contact.last_contact_at)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::{count, duration, sentence};
+
+    #[test]
+    fn a_sentence_leaves_names_as_they_are() {
+        assert_eq!(sentence("no such key"), "No such key.");
+        assert_eq!(sentence("ada@example.com is the last admin"), "ada@example.com is the last admin.");
+        assert_eq!(sentence("éa?"), "éa?");
+    }
+
+    #[test]
+    fn figures_are_short() {
+        assert_eq!([999, 1_000, 12_003_045].map(|number| count(&number)), ["999", "1,000", "12,003,045"]);
+        let times = [12, 1_000, 1_540, 59_000, 600_000].map(|time| duration(Duration::from_millis(time)));
+        assert_eq!(times, ["12 ms", "1 s", "1.5 s", "59 s", "10 min"]);
+    }
+}
