@@ -57,9 +57,11 @@ enum Effect {
 pub(crate) struct Entry {
     pub listing: rmcp::model::Tool,
     pub audience: Audience,
-    /// From the arguments to the result, both as JSON.
-    pub run: for<'a> fn(&'a Call<'a>, &'a str) -> BoxFuture<'a, Result<Box<RawValue>, ToolError>>,
+    pub run: Run,
 }
+
+/// From the arguments to the result, both as JSON.
+type Run = for<'a> fn(&'a Call<'a>, &'a str) -> BoxFuture<'a, Result<Box<RawValue>, ToolError>>;
 
 impl Entry {
     fn of<T: Tool>() -> Self {
