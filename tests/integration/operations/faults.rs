@@ -97,7 +97,7 @@ async fn server_on_a_line() -> (Process, watch::Sender<Line>) {
     let mut server = Process::start().await;
     let database = Url::parse(&env::var("TEST_POSTGRES_URL").unwrap()).unwrap().socket_addrs(|| Some(5432)).unwrap()[0];
     let listener = TcpListener::bind(Port::reserve().address).await.unwrap();
-    let mut url = Url::parse(server.site.database_url()).unwrap();
+    let mut url = Url::parse(server.site.database_url().unwrap()).unwrap();
     url.set_ip_host(listener.local_addr().unwrap().ip()).unwrap();
     url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
     let (line, state) = watch::channel(Line::Open);

@@ -95,7 +95,7 @@ impl Services {
         };
         let doors = Router::new()
             .merge(postern_mcp_api::router(mcp, limits.request_bytes))
-            .merge(postern_console::router(admin.clone(), gate.clone(), clock, limits.request_bytes))
+            .merge(postern_console::router(admin.clone(), gate.clone(), clock.clone(), limits.request_bytes))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
 
