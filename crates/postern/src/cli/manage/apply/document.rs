@@ -50,7 +50,7 @@ impl<'a> Document<'a> {
     /// A field that is missing has the line of what should hold it.
     fn fault(&self, field: &str, cause: impl Display) -> anyhow::Error {
         let ends = field.match_indices(['.', '[']).map(|(end, _)| end).chain([field.len()]);
-        let line = ends.filter_map(|end| self.lines.get(&field[..end])).last().unwrap_or(&1);
+        let line = ends.filter_map(|end| self.lines.get(&field[..end])).next_back().unwrap_or(&1);
         anyhow!(plain(&format!("{}, line {line}: {field}: {cause}", self.file.display())))
     }
 
