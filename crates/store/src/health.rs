@@ -7,6 +7,7 @@ use std::{
 };
 
 use postern_domain::Timestamp;
+use sea_orm::{ConnAcquireErr, DbErr};
 use tokio::{
     sync::{Notify, watch},
     time::{sleep, timeout},
@@ -86,7 +87,7 @@ impl Store {
                     () = sleep(ROUTINE_PROBE), if self.is_shared() => false,
                 };
             let is_fine = !is_in_doubt && patiently(self.write_probe(0)).await.is_ok();
-            let (now, cause) = if is_fine { (Condition::Working, String::new()) } else { self.examine().await };
+            let (now, cause) = if is_fine { (Condition::Working, String::new()) } else { self.examine(was).await };
             match now {
                 _ if now == was => {}
                 Condition::Working => tracing::info!("the database works again"),
@@ -100,12 +101,14 @@ impl Store {
         }
     }
 
-    async fn examine(&self) -> (Condition, String) {
+    async fn examine(&self, was: Condition) -> (Condition, String) {
         let read = Sql::new(self.reader(), "SELECT count(*) FROM health_probe").count();
         match tokio::join!(patiently(self.write_probe(ROOM_TO_WORK)), patiently(read)) {
             (Ok(_), _) => (Condition::Working, String::new()),
-            (Err(cause), Ok(_)) => (Condition::ReadOnly, cause),
-            (Err(cause), Err(_)) => (Condition::Down, cause),
+            // SQLite has one writing connection, and a long queue for it says nothing about the disk.
+            (Err(cause), _) if !self.is_shared() && is_a_wait(&cause) => (was, String::new()),
+            (Err(cause), Ok(_)) => (Condition::ReadOnly, cause.to_string()),
+            (Err(cause), Err(_)) => (Condition::Down, cause.to_string()),
         }
     }
 
@@ -127,6 +130,13 @@ impl Store {
     }
 }
 
-async fn patiently<T>(probe: impl Future<Output = Result<T, StoreError>>) -> Result<T, String> {
-    timeout(PROBE_TIMEOUT, probe).await.unwrap_or(Err(StoreError::Silent)).map_err(|error| error.to_string())
+async fn patiently<T>(probe: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    timeout(PROBE_TIMEOUT, probe).await.unwrap_or(Err(StoreError::Silent))
+}
+
+fn is_a_wait(error: &StoreError) -> bool {
+    match error {
+        StoreError::Database(error) => matches!(**error, DbErr::ConnectionAcquire(ConnAcquireErr::Timeout)),
+        _ => matches!(error, StoreError::Silent),
+    }
 }
