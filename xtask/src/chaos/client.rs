@@ -85,8 +85,9 @@ impl<'a> Client<'a> {
                 }
             }
             Manner::Stream => {
-                while !self.listen(self.call("SendStreamingMessage", json!({"message": message}))).await? {
-                    sleep(FIRST_POLL).await;
+                // A plain send then finds the task, or says why the message is refused.
+                if !self.listen(self.call("SendStreamingMessage", json!({"message": message}))).await? {
+                    self.hear(&balancer.json(send).await?)?;
                 }
                 while !self.task.is_settled() && self.listen(self.about_task("SubscribeToTask")).await? {}
             }
