@@ -8,6 +8,7 @@
 mod access;
 mod binary;
 mod catalog;
+mod console;
 mod data;
 mod doors;
 mod federation;

@@ -1,5 +1,6 @@
 //! Development tasks that need more than cargo: `cargo xtask --help`.
 
+mod browser;
 mod chaos;
 mod dist;
 mod fuzz;
@@ -28,6 +29,12 @@ enum Task {
     /// Run tests/interop: the official SDKs against a debug build, or `TEST_POSTERN`. Needs Python 3.11 and Node.js 20
     Interop {
         /// For pytest
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Lint the console's script, and run tests/browser. Needs Chromium and Node.js 20
+    Browser {
+        /// For Playwright
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -61,6 +68,7 @@ fn main() -> anyhow::Result<()> {
         }
         Task::Chaos(options) => chaos::run(options),
         Task::Interop { arguments } => interop::test(&arguments),
+        Task::Browser { arguments } => browser::test(&arguments),
         Task::LintPython => python::lint(),
         Task::TestDeploy { arguments } => {
             let mut pytest = python::pytest("tests/deploy", &arguments)?;

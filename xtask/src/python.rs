@@ -1,12 +1,8 @@
 //! Python: virtual environments, pytest and the linters.
 
-use std::{
-    env, fs,
-    path::{self, PathBuf},
-    process::Command,
-};
+use std::{fs, path::PathBuf, process::Command};
 
-use crate::shell::{Run, command, debug_binary, root, target_dir};
+use crate::shell::{Run, binary_under_test, command, root, target_dir};
 
 /// The official SDKs, pytest, ruff and mypy.
 pub const CURRENT: &str = "tests/interop/requirements/current.txt";
@@ -27,14 +23,10 @@ pub fn environment(requirements: &str) -> anyhow::Result<PathBuf> {
     Ok(interpreter)
 }
 
-/// pytest on one folder, whose tests find the binary in `TEST_POSTERN`: a fresh debug build, unless that is set.
+/// pytest on one folder, whose tests find the binary in `TEST_POSTERN`.
 pub fn pytest(folder: &str, arguments: &[String]) -> anyhow::Result<Command> {
     let mut pytest = command(environment(CURRENT)?, &["-m", "pytest", folder]);
-    let binary = match env::var_os("TEST_POSTERN") {
-        Some(given) => path::absolute(given)?,
-        None => debug_binary()?,
-    };
-    pytest.args(arguments).env("TEST_POSTERN", binary);
+    pytest.args(arguments).env("TEST_POSTERN", binary_under_test()?);
     // Packages are installed uncompiled, and each peer would compile its SDK again.
     pytest.env_remove("PYTHONDONTWRITEBYTECODE");
     Ok(pytest)

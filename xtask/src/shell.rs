@@ -3,7 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -38,6 +38,11 @@ pub fn cargo(arguments: &[&str]) -> Command {
 pub fn debug_binary() -> anyhow::Result<PathBuf> {
     cargo(&["test", "--workspace", "--test", "integration", "--no-run"]).run()?;
     Ok(target_dir().join("debug/postern"))
+}
+
+/// The one in `TEST_POSTERN`, or else a fresh debug build.
+pub fn binary_under_test() -> anyhow::Result<PathBuf> {
+    env::var_os("TEST_POSTERN").map_or_else(debug_binary, |given| Ok(path::absolute(given)?))
 }
 
 pub trait Run {

@@ -70,7 +70,7 @@ async function follow(live) {
   for (let next = live.dataset.next; next; ) {
     try {
       const response = await fetch(next);
-      if (response.status >= 500) throw new Error(response.statusText);
+      if (response.status === 429 || response.status >= 500) throw new Error(response.statusText);
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(live.id);
       if (!fresh) return location.reload();
       showLocalTimes(fresh);

@@ -21,6 +21,9 @@ const PAGE_TOKEN: &str = "page_token";
 pub struct Form {
     values: BTreeMap<String, String>,
     files: BTreeMap<String, Bytes>,
+    /// The values that came in a link, which links to its other pages repeat. Never those that were posted.
+    filters: BTreeMap<String, String>,
+    is_linked: bool,
     fault: Option<Fault>,
 }
 
@@ -37,7 +40,10 @@ impl<S: Send + Sync> FromRequest<S> for Form {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
         if request.method() != Method::POST {
-            return Ok(Self::decode(request.uri().query().unwrap_or_default().as_bytes()));
+            let form = Self::decode(request.uri().query().unwrap_or_default().as_bytes());
+            let filters =
+                form.values.clone().into_iter().filter(|(name, value)| name != PAGE_TOKEN && !value.is_empty());
+            return Ok(Self { filters: filters.collect(), is_linked: true, ..form });
         }
         if request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
             let parts = Multipart::from_request(request, state).await.map_err(|cause| unreadable(cause.status()))?;
@@ -77,9 +83,11 @@ impl Form {
         self.values.insert(name.into(), value.replace("\r\n", "\n"));
     }
 
-    /// What a field shows unless something was typed into it.
+    /// What a field shows unless something was typed into it. A link cannot pass its own value off as the stored one.
     pub fn suggest(&mut self, name: &str, value: impl Display) {
-        self.values.entry(name.into()).or_insert_with(|| value.to_string());
+        if self.is_linked || !self.values.contains_key(name) {
+            self.values.insert(name.into(), value.to_string());
+        }
     }
 
     /// Puts the text of the file chosen in `upload`, if any, into `field`. A byte-order mark may say UTF-16.
@@ -147,17 +155,13 @@ impl Form {
     }
 
     pub fn is_filtered(&self) -> bool {
-        self.filters().next().is_some()
+        !self.filters.is_empty()
     }
 
     /// The query that leads to another page of the same list. An empty token is the first page's.
     pub fn page_link(&self, token: &str) -> String {
         let mut query = form_urlencoded::Serializer::new(String::new());
-        format!("?{}", query.extend_pairs(self.filters()).append_pair(PAGE_TOKEN, token).finish())
-    }
-
-    fn filters(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.values.iter().filter(|(name, value)| *name != PAGE_TOKEN && !value.is_empty())
+        format!("?{}", query.extend_pairs(&self.filters).append_pair(PAGE_TOKEN, token).finish())
     }
 
     /// Notes why the form was refused: beside the field that the error names, or else beside `suspect`, or else above

@@ -29,7 +29,7 @@ pub fn distance(moment: Timestamp, now: Timestamp) -> String {
         0 => return "just now".into(),
         minutes @ ..60 => format!("{minutes} min"),
         minutes @ ..2880 => format!("{} h", minutes / 60),
-        minutes => format!("{} days", minutes / 1440),
+        minutes => format!("{} days", (minutes + 720) / 1440),
     };
     if moment > now { format!("in {amount}") } else { format!("{amount} ago") }
 }

@@ -1,0 +1,104 @@
+//! Forms keep what was typed, say what is wrong with it, and store what was meant.
+
+use serde_json::json;
+
+use super::{Browser, OPERATOR, error_at, token_in};
+use crate::support::{Mock, Response, World, fetch, mock::completes};
+
+const TEMPLATE: &str = "name: Späher\nskills:\n  - name: News\n";
+
+async fn upload(browser: &Browser, name: &str, file: &[u8]) -> Response {
+    let field = |rest: &str| format!("--edge\r\nContent-Disposition: form-data; name={rest}").into_bytes();
+    let body = [
+        field(&format!("name\r\n\r\n{name}\r\n")),
+        field("template\r\n\r\n\r\n"),
+        field("template_file; filename=template.yaml\r\n\r\n"),
+        [file, b"\r\n--edge--\r\n"].concat(),
+    ];
+    let request = browser.request("POST", "/console/new-agent");
+    fetch(request.header("content-type", "multipart/form-data; boundary=edge").body(body.concat())).await
+}
+
+#[tokio::test]
+async fn an_uploaded_template_may_be_saved_as_windows_does() {
+    let world = World::start().await;
+    let (browser, _) = Browser::of_member(&world.admin).await;
+    let windows = format!("\u{feff}{}", TEMPLATE.replace('\n', "\r\n"));
+    let utf_16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, file) in [("plain", TEMPLATE.as_bytes()), ("marked", windows.as_bytes()), ("wide", &utf_16)] {
+        assert_eq!(upload(&browser, name, file).await.status, 303, "{name}");
+        let agent = world.admin.read(&format!("/agents/{name}")).await;
+        assert_eq!([&agent["type"], &agent["display_name"], &agent["skills"][0]["name"]], ["mcp", "Späher", "News"]);
+    }
+
+    assert!(error_at(&upload(&browser, "latin", b"name: Sp\xe4her").await, "template").contains("UTF-8"));
+    let taken = upload(&browser, "plain", TEMPLATE.as_bytes()).await;
+    assert!(error_at(&taken, "name").contains("taken") && taken.text.contains(TEMPLATE));
+}
+
+#[tokio::test]
+async fn an_allow_list_is_split_however_it_was_pasted() {
+    let world = World::start().await;
+    let (browser, email) = Browser::of_member(&world.admin).await;
+    let agent = world.admin.agent(json!({"owner": email})).await;
+    let allow = async |add| browser.post(&format!("/agents/{agent}/a2a/allow"), &[("add", add)]).await;
+
+    let refused = allow("ada@example.test, <bob>").await;
+    assert!(error_at(&refused, "add").contains("&#60;bob&#62;"));
+    assert!(refused.text.contains("ada@example.test, &#60;bob&#62;</textarea>"));
+
+    assert_eq!(
+        allow("Ada@example.test,*@b.test \u{a0}@scout\r\n\taauth:x@c.test; ada@example.test,\n").await.status,
+        303
+    );
+    let stored = world.admin.read(&format!("/agents/{agent}")).await;
+    assert_eq!(stored["allow_list"], json!(["tenant", "ada@example.test", "*@b.test", "@scout", "aauth:x@c.test"]));
+}
+
+#[tokio::test]
+async fn an_endpoint_keeps_its_credential_and_never_shows_it() {
+    let (world, partner) = (World::start().await, Mock::start(completes).await);
+    let browser = Browser::of(&world.admin, OPERATOR).await;
+    let form = |url| [("name", "partner"), ("url", url), ("auth", "bearer"), ("auth.token", " s3cret-token ")];
+
+    let refused = browser.post("/settings/new-endpoint", &form("partner.example")).await;
+    assert!(error_at(&refused, "url").contains("whole URL") && refused.text.contains(r#"value="partner.example""#));
+    assert_eq!(browser.post("/settings/new-endpoint", &form(&partner.url)).await.status, 303);
+    assert!(error_at(&browser.post("/settings/new-endpoint", &form(&partner.url)).await, "name").contains("taken"));
+
+    let changes = [("url", &*partner.url), ("auth", "keep"), ("users", "listed"), ("agents", "a, @B")];
+    assert_eq!(browser.post("/settings/endpoints/partner", &changes).await.status, 303);
+    let stored = world.admin.read("/endpoints/partner").await;
+    assert_eq!((&stored["auth"]["type"], &stored["agents"]), (&json!("bearer"), &json!(["a", "b"])));
+    for page in [refused.text, browser.page("/settings/endpoints/partner").await, browser.page("/settings/audit").await]
+    {
+        assert!(!page.contains("s3cret"));
+    }
+}
+
+#[tokio::test]
+async fn saving_an_agent_leaves_what_was_not_touched() {
+    let world = World::start().await;
+    let (browser, email) = Browser::of_member(&world.admin).await;
+    let agent = world.admin.agent(json!({"owner": email, "template": format!("{TEMPLATE}description: Scouts")})).await;
+    let form = [("description", ""), ("template", "\r\n"), ("deduplicate", "false")];
+    assert_eq!(browser.post(&format!("/agents/{agent}/settings"), &form).await.status, 303);
+
+    let stored = world.admin.read(&format!("/agents/{agent}")).await;
+    assert_eq!([&stored["description"], &stored["skills"][0]["name"], &stored["owner"]], ["Scouts", "News", &email]);
+    assert_eq!((&stored["deduplicate"], &stored["exposed"]), (&json!(false), &json!(true)));
+
+    let remote = [("name", "mine"), ("type", "a2a"), ("url", &world.url())];
+    assert_eq!(browser.post("/new-agent", &remote).await.status, 403);
+}
+
+#[tokio::test]
+async fn a_new_tenants_admin_gets_a_link() {
+    let world = World::start().await;
+    let form = [("name", "globex"), ("public_url", "https://globex.test"), ("admin_email", "g@globex.test")];
+    let created = Browser::of(&world.admin, OPERATOR).await.post("/settings/tenants", &form).await;
+
+    let mut theirs = Browser::at(&world.admin);
+    theirs.at.host = Some("globex.test".into());
+    assert!(theirs.page(&format!("/join?token={}", token_in(&created.text))).await.contains("g@globex.test"));
+}

@@ -1,0 +1,103 @@
+//! The console over plain HTTP. What needs a real browser is in tests/browser.
+
+mod access;
+mod forms;
+mod signing_in;
+mod tasks;
+
+use reqwest::{Client, RequestBuilder, redirect::Policy};
+use serde_json::json;
+
+use crate::support::{Admin, Caller, Response, fetch, unique};
+
+const PASSWORD: &str = "correct horse battery staple";
+const OPERATOR: &str = "admin@localhost";
+
+/// Follows no redirect, and keeps only the sign-in cookie. Paths are relative to `/console`.
+#[derive(Clone)]
+struct Browser {
+    at: Caller,
+    /// `name=value`, or empty.
+    cookie: String,
+}
+
+impl Browser {
+    fn at(tenant: &Caller) -> Self {
+        Self { at: tenant.anyone(), cookie: String::new() }
+    }
+
+    /// Signed in by accepting an invitation.
+    async fn of(admin: &Admin, email: &str) -> Self {
+        let (mut browser, token) = (Self::at(admin), invitation(admin, email).await);
+        browser.keep_cookie(&browser.post("/join", &[("token", &token), ("new_password", PASSWORD)]).await);
+        browser
+    }
+
+    /// A new member, and their email.
+    async fn of_member(admin: &Admin) -> (Self, String) {
+        let email = format!("{}@example.test", unique("member"));
+        admin.api("POST", "/users", json!({"email": email})).await;
+        (Self::of(admin, &email).await, email)
+    }
+
+    #[track_caller]
+    fn keep_cookie(&mut self, response: &Response) {
+        let cookies = response.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap());
+        let sign_in = cookies.filter_map(|cookie| cookie.split(';').next()).find(|pair| pair.contains("sign_in"));
+        self.cookie = sign_in.unwrap_or_else(|| panic!("not signed in: {response:?}")).into();
+    }
+
+    /// `path` is whole here.
+    fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        thread_local!(static CLIENT: Client =
+            Client::builder().no_proxy().pool_max_idle_per_host(0).redirect(Policy::none()).build().unwrap());
+        let request = self.at.request(method, path).header("cookie", &self.cookie).build().unwrap();
+        RequestBuilder::from_parts(CLIENT.with(Client::clone), request)
+    }
+
+    async fn get(&self, path: &str) -> Response {
+        fetch(self.request("GET", &format!("/console{path}"))).await
+    }
+
+    async fn post(&self, path: &str, form: &[(&str, &str)]) -> Response {
+        fetch(self.request("POST", &format!("/console{path}")).form(form)).await
+    }
+
+    /// A page that must be there.
+    async fn page(&self, path: &str) -> String {
+        let response = self.get(path).await;
+        assert_eq!(response.status, 200, "{path}: {}", response.text);
+        response.text
+    }
+
+    async fn is_signed_in(&self) -> bool {
+        self.get("/account").await.status == 200
+    }
+
+    async fn sign_in(&self, email: &str, password: &str) -> Response {
+        self.post("/sign-in", &[("email", email), ("password", password)]).await
+    }
+}
+
+/// The token of a new invitation link.
+async fn invitation(admin: &Admin, email: &str) -> String {
+    let invitation = admin.api("POST", &format!("/users/{email}/invitation"), json!({})).await;
+    token_in(invitation["url"].as_str().unwrap())
+}
+
+fn token_in(text: &str) -> String {
+    let (_, rest) = text.split_once("/console/join?token=").unwrap_or_else(|| panic!("no link in {text}"));
+    rest.chars().take_while(|character| character.is_ascii_alphanumeric() || "-_".contains(*character)).collect()
+}
+
+#[track_caller]
+fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+    let found = text.split_once(start).and_then(|(_, rest)| rest.split_once(end));
+    found.unwrap_or_else(|| panic!("no {start} in {text}")).0
+}
+
+/// The error that a page shows beside `field`.
+#[track_caller]
+fn error_at<'a>(page: &'a Response, field: &str) -> &'a str {
+    between(&page.text, &format!(r#"id="{field}-notes" class="notes"><p class="error">"#), "</p>")
+}
