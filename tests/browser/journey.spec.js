@@ -45,7 +45,11 @@ test("an admin goes from the first start to a restricted agent, an endpoint and 
     const card = await (await fetch(cardUrl)).json();
     await expect(page.locator(".skills strong")).toHaveText(card.skills.map((skill) => skill.name));
     expect(card.skills[0].name).toBe("Competitor news");
-    expect((await caller.task("market-scout", "hello")).status.state).toBe("completed");
+    const example = await page.getByRole("group", { name: "curl example" }).textContent();
+    const [, url, body] = example.match(/^curl '(.*?)'.*-d '(.*)'$/s);
+    const answer = await caller.request("POST", new URL(url).pathname, JSON.parse(body));
+    expect((await answer.json()).result.status.state).toBe("completed");
+    await expect(page.locator("[aria-current]")).toHaveText(["Agents", "A2A"]);
   });
 
   await test.step("restrict it, and see who was refused", async () => {

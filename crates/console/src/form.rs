@@ -97,6 +97,9 @@ impl Form {
             if is_malformed {
                 return Err(invalid(field, "the file is not UTF-8 text; save it in that encoding"));
             }
+            if text.trim().is_empty() {
+                return Err(invalid(field, "the file is empty"));
+            }
             self.set(field, &text);
         }
         Ok(())

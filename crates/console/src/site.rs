@@ -64,8 +64,9 @@ impl Site {
             r#"curl {url} \
   -H "Authorization: Bearer $POSTERN_KEY" \
   -H 'Content-Type: application/json' \
-  -d '{{"jsonrpc": "2.0", "id": 1, "method": "message/send", "params": {{"message":
-       {{"role": "user", "parts": [{{"kind": "text", "text": "Hello"}}]}}}}}}'"#
+  -d '{{"jsonrpc": "2.0", "id": 1, "method": "message/send",
+       "params": {{"message": {{"role": "user",
+         "parts": [{{"kind": "text", "text": "Hello"}}]}}}}}}'"#
         )
     }
 }

@@ -5,10 +5,15 @@ use std::{fmt::Display, time::Duration};
 use postern_admin::{AuthView, ContactView};
 use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp};
 
-/// Starts with a capital, unless it starts with a name or an address, and ends with a full stop.
+/// Starts with a capital, unless it starts with a name or an address, and ends with a full stop. What the
+/// message has in backticks is quoted.
 pub fn sentence(text: &str) -> String {
     let first_word = text.split(' ').next().unwrap_or_default();
-    let mut sentence = text.to_owned();
+    let quotes = if text.matches('`').count().is_multiple_of(2) { ["“", "”"] } else { ["`", "`"] };
+    let mut sentence = String::new();
+    for (piece, quote) in text.split_inclusive('`').zip(quotes.into_iter().cycle()) {
+        sentence += &piece.replace('`', quote);
+    }
     if let Some(initial) = sentence.get_mut(..1).filter(|_| first_word.chars().all(char::is_alphabetic)) {
         initial.make_ascii_uppercase();
     }
@@ -98,9 +103,9 @@ pub fn admitted_by(entry: &AllowEntry) -> &'static str {
     }
 }
 
-/// Why the latest exchange with a remote failed, if it did.
-pub fn current_error(contact: &ContactView) -> Option<&str> {
-    contact.last_error.as_deref().filter(|_| contact.last_error_at >= contact.last_contact_at)
+/// Whether the latest exchange with a remote failed. Reading its card counts as one.
+pub fn is_failing(contact: &ContactView) -> bool {
+    contact.last_error_at.is_some() && contact.last_error_at >= contact.last_contact_at
 }
 
 #[cfg(test)]
@@ -113,6 +118,7 @@ mod tests {
     fn a_sentence_leaves_names_as_they_are() {
         assert_eq!(sentence("no such key"), "No such key.");
         assert_eq!(sentence("ada@example.com is the last admin"), "ada@example.com is the last admin.");
+        assert_eq!(sentence("`a` is not `b`"), "“a” is not “b”.");
         assert_eq!(sentence("éa?"), "éa?");
     }
 

@@ -32,6 +32,7 @@ async fn an_uploaded_template_may_be_saved_as_windows_does() {
     }
 
     assert!(error_at(&upload(&browser, "latin", b"name: Sp\xe4her").await, "template").contains("UTF-8"));
+    assert!(error_at(&upload(&browser, "blank", b"").await, "template").contains("empty"));
     let taken = upload(&browser, "plain", TEMPLATE.as_bytes()).await;
     assert!(error_at(&taken, "name").contains("taken") && taken.text.contains(TEMPLATE));
 }
