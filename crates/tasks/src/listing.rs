@@ -4,7 +4,7 @@ use chrono::DateTime;
 use postern_domain::{Caller, TargetId};
 use postern_inbound::Permit;
 use postern_protocol::{TaskPage, TaskQuery};
-use postern_store::ledger::{ListPosition, Listing};
+use postern_store::ledger::{ListPosition, Listing, WholeTask};
 
 use crate::{Ledger, TaskError, error::check_id, progress::Progress};
 
@@ -41,7 +41,9 @@ impl Ledger {
         let has_more = rows.len() > query.page_size;
         rows.truncate(query.page_size);
         let next_page_token = match rows.last().filter(|_| has_more) {
-            Some(last) => Some(format!("{}_{}", Progress::read(last)?.status_at.timestamp_millis(), last.facts.id)),
+            Some(WholeTask { row, .. }) => {
+                Some(format!("{}_{}", Progress::read(row)?.status_at.timestamp_millis(), row.facts.id))
+            }
             None => None,
         };
 

@@ -5,7 +5,7 @@ use postern_protocol::TaskState;
 use sea_orm::DatabaseConnection;
 
 use super::{
-    TaskRow,
+    TaskRow, WholeTask,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
@@ -33,13 +33,13 @@ impl TenantStore {
         listing: &Listing,
         after: Option<ListPosition>,
         limit: u32,
-    ) -> Result<Vec<TaskRow>, StoreError> {
-        let mut query = listing.narrow(self.select_tasks());
+    ) -> Result<Vec<WholeTask>, StoreError> {
+        let mut query = listing.narrow(self.select_whole_tasks());
         if let Some(after) = after {
             query = query.bind(" AND (status_at, id) < (", after.status_at.timestamp_millis());
             query = query.bind(", ", uuid(after.id)).push(")");
         }
-        query.bind(" ORDER BY status_at DESC, id DESC LIMIT ", i64::from(limit)).all(TaskRow::read).await
+        query.bind(" ORDER BY status_at DESC, id DESC LIMIT ", i64::from(limit)).all(WholeTask::read).await
     }
 
     pub async fn targets_called_by(&self, caller: &CallerId) -> Result<Vec<TargetId>, StoreError> {

@@ -10,6 +10,7 @@ mod search;
 mod tallies;
 mod turns;
 mod webhooks;
+mod whole;
 mod writer;
 
 pub use listing::{ListPosition, Listing};
@@ -18,5 +19,6 @@ pub use search::{Direction, Found, TaskFilter};
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
 pub(crate) use turns::Turns;
 pub use webhooks::{Cursor, NewWebhook, Webhook};
+pub use whole::WholeTask;
 pub(crate) use writer::Writer;
 pub use writer::{Commit, Outcome};

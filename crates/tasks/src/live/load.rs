@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::TaskId;
 use postern_store::{
     StoreError,
-    ledger::{TaskFacts, TaskRef, TaskRow},
+    ledger::{TaskFacts, TaskRef, WholeTask},
 };
 
 use super::{Live, NO_REVISION};
@@ -18,20 +18,21 @@ impl Ledger {
             Some(live) if live.facts.tenant != task.tenant => Err(TaskError::NotFound),
             Some(live) => live.current().await,
             None => {
-                let row = self.store().tenant(task.tenant).task(task.id).await?;
-                self.load_row(row.ok_or(TaskError::NotFound)?).await
+                let stored = self.store().tenant(task.tenant).whole_task(task.id).await?;
+                self.load_row(stored.ok_or(TaskError::NotFound)?).await
             }
         }
     }
 
-    pub(crate) async fn load_row(&self, row: TaskRow) -> Result<Arc<Live>, TaskError> {
-        let live = self.register(row.facts.clone());
-        // An open task may have moved on between the reading of its row and its registration here.
-        if !Progress::read(&row)?.state.is_terminal() {
-            return live.current().await;
-        }
+    pub(crate) async fn load_row(&self, stored: impl Into<WholeTask>) -> Result<Arc<Live>, TaskError> {
+        let stored = stored.into();
+        let live = self.register(stored.row.facts.clone());
         let turn = live.turn.lock().await;
-        live.catch_up_to(&row).await?;
+        live.catch_up_to(stored).await?;
+        // An open task may have moved on between the reading of its row and its registration here.
+        if !live.read(|state| state.progress.state.is_terminal()) {
+            live.catch_up().await?;
+        }
         drop(turn);
         Ok(live)
     }
@@ -67,19 +68,23 @@ impl Live {
     /// Needs the turn.
     pub(super) async fn catch_up(&self) -> Result<(), TaskError> {
         let row = self.store().task(self.facts.id).await?.ok_or(TaskError::NotFound)?;
-        self.catch_up_to(&row).await
+        self.catch_up_to(row.into()).await
     }
 
-    async fn catch_up_to(&self, row: &TaskRow) -> Result<(), TaskError> {
+    async fn catch_up_to(&self, WholeTask { row, entries }: WholeTask) -> Result<(), TaskError> {
         let known = self.read(|state| state.revision);
         if row.revision > known {
-            let stored = self.store().entries(self.facts.id, known + 1..=row.revision, u32::MAX).await?;
+            let stored = match entries {
+                Some(entries) => entries,
+                None => self.store().entries(self.facts.id, known + 1..=row.revision, u32::MAX).await?,
+            };
             // Retention deletes the first entry first, and may have done so since the row was read.
             if known == NO_REVISION && stored.first().is_none_or(|first| first.revision != 0) {
                 return Err(TaskError::NotFound);
             }
-            let entries = stored.into_iter().map(|entry| Ok((entry.revision, entry.body.len(), Entry::read(&entry)?)));
-            self.advance(row.revision, Progress::read(row)?, entries.collect::<Result<Vec<_>, StoreError>>()?);
+            let unseen = stored.into_iter().filter(|entry| entry.revision > known);
+            let entries = unseen.map(|entry| Ok((entry.revision, entry.body.len(), Entry::read(&entry)?)));
+            self.advance(row.revision, Progress::read(&row)?, entries.collect::<Result<Vec<_>, StoreError>>()?);
         }
         Ok(())
     }

@@ -1,0 +1,59 @@
+//! Reading a task together with its entries. A statement costs far more than the rows that it returns, so a small
+//! task, as most are, takes only one.
+
+use postern_domain::TaskId;
+use sea_orm::{DatabaseConnection, QueryResult};
+
+use super::{Entry, TaskRow, rows::uuid};
+use crate::{StoreError, TenantStore, sql::Sql};
+
+/// The record separator, which JSON cannot hold unescaped.
+const SEPARATOR: char = '\x1e';
+
+/// The limit on size keeps a page of tasks small, however large each is.
+const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, \
+    origin, in_reply_to, created_at, revision, progress, content_expired, \
+    CASE WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
+    THEN (SELECT string_agg(e.revision || ' ' || e.body, '\x1e') FROM task_entry e WHERE e.task_id = task.id) \
+    END AS entries FROM task WHERE ";
+
+#[derive(Clone, Debug)]
+pub struct WholeTask {
+    pub row: TaskRow,
+    /// All of them, oldest first, unless they are large enough to be read on their own.
+    pub entries: Option<Vec<Entry>>,
+}
+
+impl TenantStore {
+    pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
+        self.select_whole_tasks().bind(" AND id = ", uuid(task)).first(WholeTask::read).await
+    }
+
+    pub(super) fn select_whole_tasks(&self) -> Sql<'_, DatabaseConnection> {
+        self.select(SELECT)
+    }
+}
+
+impl WholeTask {
+    pub(super) fn read(row: &QueryResult) -> Result<Self, StoreError> {
+        let entries = row.try_get_by::<Option<String>, _>("entries")?;
+        Ok(Self { row: TaskRow::read(row)?, entries: entries.as_deref().map(split).transpose()? })
+    }
+}
+
+impl From<TaskRow> for WholeTask {
+    fn from(row: TaskRow) -> Self {
+        Self { row, entries: None }
+    }
+}
+
+fn split(joined: &str) -> Result<Vec<Entry>, StoreError> {
+    let read = |record: &str| {
+        let (revision, body) = record.split_once(' ')?;
+        Some(Entry { revision: revision.parse().ok()?, body: body.into() })
+    };
+    let entries: Option<Vec<_>> = joined.split(SEPARATOR).map(read).collect();
+    let mut entries = entries.ok_or_else(|| StoreError::corrupt("an entry has no revision"))?;
+    entries.sort_by_key(|entry| entry.revision);
+    Ok(entries)
+}
