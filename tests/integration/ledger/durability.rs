@@ -66,7 +66,7 @@ async fn a_crash_between_the_send_and_its_reply_is_reported_and_not_resent() {
 async fn a_question_can_be_answered_after_a_restart() {
     let mut scene = Scene::scripted().await;
     let (task, events, feed) = scene.working().await;
-    feed.event(mock::status("INPUT_REQUIRED"));
+    feed.event(json!({"task": mock::task("INPUT_REQUIRED", None)}));
     assert_eq!(ending(&events.rest().await), "input-required");
 
     restart(&mut scene).await;

@@ -45,7 +45,8 @@ async fn the_card_is_found_wherever_agents_keep_it() {
         let agent = world.admin.front(&format!("{}{registered}", remote.url)).await;
         assert_eq!(description(&world, &agent).await, "found", "{kept_at}");
         assert_answered(&caller.send(&agent, "hello").await, "done");
-        assert_eq!(remote.sends()[0].path, "/a2a/");
+        let query = registered.find('?').map_or("", |start| &registered[start..]);
+        assert_eq!(remote.sends()[0].path, format!("/a2a/{query}"));
     }
 }
 
