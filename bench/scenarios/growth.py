@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from ..console import time_pages
 from ..lab import Lab, Server
 from ..load import Workload, gets, in_rounds, sends, wrk
 from ..postern import Postern
@@ -32,13 +33,15 @@ async def run(lab: Lab) -> None:
         "1,000 tenants": await site(lab, upstream, tasks=10_000, tenants=1_000),
         "1,000,000 tasks": await site(lab, upstream, tasks=1_000_000, tenants=1),
     }
-    database = sites["1,000,000 tasks"].postern.folder / "postern-data/postern.db"
+    largest = sites["1,000,000 tasks"]
+    database = largest.postern.folder / "postern-data/postern.db"
     figure("database with a million tasks", database.stat().st_size / 1e6, "MB")
     # Sends come last and are brief, since they add to what is stored.
     for kind, seconds in [("get", lab.seconds), ("list", lab.seconds), ("send", 1)]:
         cpu = table(kind, await in_rounds({name: site.workload(kind) for name, site in sites.items()}, 32, seconds))
         for name in list(sites)[1:]:
             figure(f"{kind} with {name}, over the first", cpu[name] / cpu["10,000 tasks"], "x", at_most=1.5)
+    await time_pages(largest.postern, largest.held[0][1])
 
 
 async def site(lab: Lab, upstream: Server, tasks: int, tenants: int) -> Site:
