@@ -1,5 +1,6 @@
 //! Development tasks that need more than cargo: `cargo xtask --help`.
 
+mod bench;
 mod browser;
 mod chaos;
 mod dist;
@@ -40,6 +41,13 @@ enum Task {
     },
     /// Write this version's databases to tests/formats, for every later build to open. The last step before a release
     RecordFormat,
+    /// Measure a release build beside nginx. Needs Linux, wrk, nginx and Python 3.11
+    #[command(disable_help_flag = true)]
+    Bench {
+        /// For the benchmark; try --help
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Check the Python code with ruff and mypy
     LintPython,
     /// Run tests/deploy: two replicas behind the proxy of deploy/compose. Needs nginx, PostgreSQL and Python 3.11
@@ -69,6 +77,7 @@ fn main() -> anyhow::Result<()> {
         Task::Chaos(options) => chaos::run(options),
         Task::Interop { arguments } => interop::test(&arguments),
         Task::Browser { arguments } => browser::test(&arguments),
+        Task::Bench { arguments } => bench::run(&arguments),
         Task::LintPython => python::lint(),
         Task::TestDeploy { arguments } => {
             let mut pytest = python::pytest("tests/deploy", &arguments)?;

@@ -23,8 +23,7 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> anyhow::Result<Self> {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-        Self::on(port, "")
+        Self::on(free_port()?, "")
     }
 
     /// `options` are for the `postgres` program.
@@ -72,6 +71,10 @@ impl Drop for Postgres {
             eprintln!("cannot stop PostgreSQL: {error:#}");
         }
     }
+}
+
+pub fn free_port() -> anyhow::Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
 fn is_root() -> bool {

@@ -2,7 +2,10 @@
 
 use std::{fs, path::PathBuf, process::Command};
 
-use crate::shell::{Run, binary_under_test, command, root, target_dir};
+use crate::{
+    bench,
+    shell::{Run, binary_under_test, command, root, target_dir},
+};
 
 /// The official SDKs, pytest, ruff and mypy.
 pub const CURRENT: &str = "tests/interop/requirements/current.txt";
@@ -43,5 +46,7 @@ pub fn lint() -> anyhow::Result<()> {
         let mut mypy = command(&current, &["-m", "mypy", "--python-executable"]);
         mypy.arg(interpreter).args(files).current_dir(root().join("tests/interop")).run()?;
     }
-    Ok(())
+    command(&current, &["-m", "mypy", "--strict", "bench/sdk_server.py"]).run()?;
+    let rest_of_bench = ["-m", "mypy", "--strict", "bench", "--exclude", "sdk_server", "--python-executable"];
+    command(&current, &rest_of_bench).arg(environment(bench::REQUIREMENTS)?).run()
 }
