@@ -1,9 +1,13 @@
 //! The one writer of tasks. It commits together whatever arrived during the last commit, so that a busy server pays
 //! for one fsync and a handful of statements per group instead of per task.
 
-use std::{collections::HashSet, slice, sync::Arc};
+use std::{collections::HashSet, slice, sync::Arc, time::Duration};
 
-use tokio::sync::{mpsc, oneshot};
+use postern_domain::TaskId;
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
 
 use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch};
 use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
@@ -13,6 +17,9 @@ const MAX_GROUP: usize = 64;
 /// A group's text is copied into its statements.
 const MAX_GROUP_BYTES: usize = 4 << 20;
 const QUEUE: usize = 4096;
+/// With fewer writers than this, waiting for them would cost more time than it saves.
+const CROWD: usize = 4;
+const LINGER: Duration = Duration::from_millis(1);
 
 /// One revision of one task, with everything that must be stored together with it.
 #[derive(Clone, Debug)]
@@ -62,9 +69,11 @@ impl Writer {
     pub fn start(connections: Arc<Connections>) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
         tokio::spawn(async move {
-            while let Some(first) = queue.recv().await {
-                let (commits, replies) = gather(first, &mut queue);
-                for (reply, outcome) in replies.into_iter().zip(write(&connections, &commits).await) {
+            let mut writers = 0;
+            while let Some(Group { commits, replies, .. }) = Group::gather(&mut queue, writers).await {
+                let outcomes = write(&connections, &commits).await;
+                writers = commits.len() + queue.len();
+                for (reply, outcome) in replies.into_iter().zip(outcomes) {
                     _ = reply.send(outcome);
                 }
             }
@@ -73,21 +82,53 @@ impl Writer {
     }
 }
 
-fn gather(first: (Commit, Reply), queue: &mut mpsc::Receiver<(Commit, Reply)>) -> (Vec<Commit>, Vec<Reply>) {
-    let (mut commits, mut replies, mut tasks, mut bytes) = (Vec::new(), Vec::new(), HashSet::new(), 0);
-    let mut next = Some(first);
-    while let Some((commit, reply)) = next {
-        if tasks.insert(commit.facts.id) {
-            bytes += commit.entry.as_deref().map_or(0, str::len);
-            commits.push(commit);
-            replies.push(reply);
+#[derive(Default)]
+struct Group {
+    commits: Vec<Commit>,
+    replies: Vec<Reply>,
+    tasks: HashSet<TaskId>,
+    bytes: usize,
+}
+
+impl Group {
+    /// `writers` is how many tasks were writing a moment ago. If they were many, they will be back soon, and a group
+    /// that waits for them shares its cost more widely.
+    async fn gather(queue: &mut mpsc::Receiver<(Commit, Reply)>, writers: usize) -> Option<Self> {
+        let mut group = Self::default();
+        group.add(queue.recv().await?);
+        if writers >= CROWD {
+            let stragglers = async {
+                while group.commits.len() < writers
+                    && group.has_room()
+                    && let Some(next) = queue.recv().await
+                {
+                    group.add(next);
+                }
+            };
+            _ = timeout(LINGER, stragglers).await;
+        }
+        while group.has_room()
+            && let Ok(next) = queue.try_recv()
+        {
+            group.add(next);
+        }
+        Some(group)
+    }
+
+    fn has_room(&self) -> bool {
+        self.commits.len() < MAX_GROUP && self.bytes < MAX_GROUP_BYTES
+    }
+
+    fn add(&mut self, (commit, reply): (Commit, Reply)) {
+        if self.tasks.insert(commit.facts.id) {
+            self.bytes += commit.entry.as_deref().map_or(0, str::len);
+            self.commits.push(commit);
+            self.replies.push(reply);
         } else {
             // One statement cannot tell two revisions of a task apart; the loser reads the winner's and tries again.
             _ = reply.send(Ok(Outcome::Conflict));
         }
-        next = if commits.len() < MAX_GROUP && bytes < MAX_GROUP_BYTES { queue.try_recv().ok() } else { None };
     }
-    (commits, replies)
 }
 
 async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
