@@ -33,7 +33,9 @@ CREATE UNIQUE INDEX task_by_message_key ON task (message_key) WHERE message_key 
 CREATE UNIQUE INDEX task_by_label_key ON task (label_key) WHERE label_key IS NOT NULL;
 CREATE INDEX task_by_tenant ON task (tenant_id, id);
 CREATE INDEX task_by_target ON task (target_id, id);
-CREATE INDEX task_by_caller ON task (caller_id, target_id, status_at, id);
+-- Holds all that a count of a caller's tasks needs, so that the count reads no row.
+CREATE INDEX task_by_caller ON task (caller_id, target_id, status_at, id, tenant_id)
+    WHERE origin <> 'answer' AND NOT content_expired;
 CREATE INDEX task_by_context ON task (caller_id, context_id, id);
 CREATE INDEX task_by_thread ON task (caller_id, target_id, id) WHERE origin = 'mcp';
 CREATE INDEX task_by_due ON task (due_at) WHERE due_at IS NOT NULL;

@@ -5,10 +5,13 @@ use postern_protocol::TaskState;
 use sea_orm::DatabaseConnection;
 
 use super::{
-    TaskRow, WholeTask,
+    WholeTask,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
+
+/// Spelled as in the index `task_by_caller`.
+const LISTED_FOR: &str = " AND origin <> 'answer' AND NOT content_expired AND caller_id = ";
 
 /// A caller's own tasks, latest status first.
 #[derive(Clone, Debug)]
@@ -43,8 +46,7 @@ impl TenantStore {
     }
 
     pub async fn targets_called_by(&self, caller: &CallerId) -> Result<Vec<TargetId>, StoreError> {
-        let query =
-            self.select("SELECT DISTINCT target_id FROM task WHERE ").bind(" AND caller_id = ", caller.as_str());
+        let query = self.select("SELECT DISTINCT target_id FROM task WHERE ").bind(LISTED_FOR, caller.as_str());
         query.all(|row| id(row, "target_id")).await
     }
 
@@ -57,7 +59,7 @@ impl Listing {
     fn narrow<'a>(&self, query: Sql<'a, DatabaseConnection>) -> Sql<'a, DatabaseConnection> {
         query
             .list(" AND target_id IN ", self.targets.iter().copied().map(uuid))
-            .bind(" AND origin <> 'answer' AND NOT content_expired AND caller_id = ", self.caller.as_str())
+            .bind(LISTED_FOR, self.caller.as_str())
             .bind_some(" AND context_id = ", self.context_id.as_deref())
             .bind_some(" AND state = ", self.state.map(TaskState::as_str))
             .bind_some(" AND status_at >= ", self.status_since.map(|time| time.timestamp_millis()))
