@@ -78,10 +78,12 @@ async fn serve(
         Address::parse(request.uri.path()).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no such path"))?;
     let body = doors.read_body(body).await?;
     match (address, &request.method) {
-        (Address::Search(family), &Method::POST) => search::serve(&doors.services, family, &request, &body).await,
+        (Address::Search(family), &Method::POST) => {
+            Box::pin(search::serve(&doors.services, family, &request, &body)).await
+        }
         (Address::Search(_), _) => Err(Problem::method_not_allowed("POST")),
         (Address::Card(entrance) | Address::Root(entrance), &Method::GET | &Method::HEAD) => {
-            cards::serve(&doors.services, &tenant, &entrance, &request, &body).await
+            Box::pin(cards::serve(&doors.services, &tenant, &entrance, &request, &body)).await
         }
         (Address::Card(_), _) => Err(Problem::method_not_allowed("GET, HEAD")),
         (Address::Root(entrance), &Method::POST) => {

@@ -54,7 +54,7 @@ impl Call<'_> {
             Request::GetTask { task_id, history_length } => {
                 Reply::Task(self.show(self.open(&task_id).await?.snapshot(history_length))).into()
             }
-            Request::ListTasks(query) => Reply::Tasks(self.list(&query).await?).into(),
+            Request::ListTasks(query) => Reply::Tasks(Box::pin(self.list(&query)).await?).into(),
             Request::Cancel { task_id } => {
                 let permit = self.permit_for_task(&task_id).await?;
                 let task = self.services.ledger.open(&permit, &task_id).await?;
@@ -143,7 +143,7 @@ impl Call<'_> {
         let SendRequest { mut message, metadata, accepted_output_modes, push_config, .. } = send;
         let permit = match &self.access {
             Access::Target(permit) => permit.clone(),
-            Access::Grid(who) => grid::admit_to_recipient(self.services, who, &mut message).await?,
+            Access::Grid(who) => Box::pin(grid::admit_to_recipient(self.services, who, &mut message)).await?,
         };
         self.require_extensions(&permit).await?;
         let submission = Submission {
@@ -207,7 +207,7 @@ impl Call<'_> {
     async fn permit_for_task(&self, task_id: &str) -> Result<Permit, Failure> {
         match &self.access {
             Access::Target(permit) => Ok(permit.clone()),
-            Access::Grid(who) => grid::admit_to_task(self.services, who, task_id).await,
+            Access::Grid(who) => Box::pin(grid::admit_to_task(self.services, who, task_id)).await,
         }
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use parking_lot::RwLock;
-use postern_domain::{Tenant, TenantId, TenantName};
+use postern_domain::{Revision, Tenant, TenantId, TenantName};
 use postern_store::StoreError;
 use tokio::sync::watch;
 
@@ -30,6 +30,11 @@ struct Tenants {
 pub struct Changes(Option<watch::Receiver<Arc<Tenant>>>);
 
 impl Changes {
+    /// Whether the tenant still exists, and has not changed since `revision`.
+    pub fn is_at(&self, revision: Revision) -> bool {
+        self.0.as_ref().is_some_and(|tenant| tenant.borrow().revision == revision)
+    }
+
     /// The tenant after its next change. `None` once it has been deleted.
     pub async fn next(&mut self) -> Option<Arc<Tenant>> {
         let receiver = self.0.as_mut()?;
@@ -107,7 +112,7 @@ impl Directory {
     /// The same, but an unknown host costs no read, so this may miss a tenant that another replica has only just made.
     pub async fn known_tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
         if self.is_out_of_touch() {
-            self.refresh().await?;
+            Box::pin(self.refresh()).await?;
         }
         Ok(self.inner.register.at_host(host))
     }
@@ -128,7 +133,7 @@ impl Directory {
     async fn find_tenant(&self, find: impl Fn() -> Option<Arc<Tenant>>) -> Result<Option<Arc<Tenant>>, StoreError> {
         match find().filter(|_| !self.is_out_of_touch()) {
             Some(tenant) => Ok(Some(tenant)),
-            None => self.refresh().await.map(|()| find()),
+            None => Box::pin(self.refresh()).await.map(|()| find()),
         }
     }
 }

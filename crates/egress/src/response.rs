@@ -86,7 +86,9 @@ impl Response {
         Ok(body)
     }
 
-    pub fn events(self, limits: StreamLimits) -> Events {
+    pub fn events(mut self, limits: StreamLimits) -> Events {
+        // They would keep the whole buffer that they were read into.
+        *self.answer.headers_mut() = HeaderMap::new();
         let end = Instant::now() + limits.lifetime;
         let since_last_event = Arc::new(AtomicUsize::new(0));
         let chunks = stream::try_unfold((self, since_last_event.clone()), move |(mut response, read)| async move {

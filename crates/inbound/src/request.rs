@@ -44,6 +44,9 @@ impl fmt::Display for RequestId {
 impl Gate {
     /// The host picks the tenant. On a host that is no tenant's a key picks its own, and the rest get the default.
     pub async fn tenant(&self, request: &Parts) -> Result<Arc<Tenant>, Refusal> {
+        if let Some(resolved) = request.extensions.get::<Arc<Tenant>>() {
+            return Ok(resolved.clone());
+        }
         let host = host(request).unwrap_or_default();
         if let Some(tenant) = self.directory.known_tenant_by_host(&host).await? {
             return Ok(tenant);

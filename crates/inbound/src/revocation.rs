@@ -51,19 +51,22 @@ impl Gate {
 
     async fn first_denial(&self, who: &Authenticated, permit: Option<&Permit>) -> Denial {
         let mut changes = self.directory.changes(who.tenant.id);
+        let (mut holds, mut expires_at) = (changes.is_at(who.tenant.revision), who.expires_at);
         loop {
-            let renewed = match self.recheck(who, permit).await {
-                Ok(renewed) => renewed,
-                // A 503 would tell a waiting sender that its message was not taken. Nothing new is stored meanwhile.
-                Err(Denial { refusal: Refusal::Store(_), .. }) => {
-                    tokio::time::sleep(RECHECK_PAUSE).await;
-                    continue;
-                }
-                Err(denial) => return denial,
-            };
-            match renewed.expires_at {
+            match expires_at {
+                _ if !holds => {}
                 Some(expiry) => _ = tokio::time::timeout(self.clock.until(expiry), changes.next()).await,
                 None => _ = changes.next().await,
+            }
+            // Boxed, since every open stream keeps this future.
+            match Box::pin(self.recheck(who, permit)).await {
+                Ok(renewed) => (holds, expires_at) = (true, renewed.expires_at),
+                // A 503 would tell a waiting sender that its message was not taken. Nothing new is stored meanwhile.
+                Err(Denial { refusal: Refusal::Store(_), .. }) => {
+                    holds = false;
+                    tokio::time::sleep(RECHECK_PAUSE).await;
+                }
+                Err(denial) => return denial,
             }
         }
     }

@@ -78,11 +78,12 @@ impl Link {
     }
 
     pub(crate) async fn subscribe(&self, task_id: &str) -> Result<Reply, Fault> {
-        self.exchange(Exchange::query(Call::Subscribe(task_id)), Version::V1).await
+        Box::pin(self.exchange(Exchange::query(Call::Subscribe(task_id)), Version::V1)).await
     }
 
     async fn task_from(&self, call: Call<'_>) -> Result<Task, Fault> {
-        match self.in_either_version(Exchange::query(call)).await?.first {
+        // Boxed, so that a run that is only reading its stream keeps no room for a call.
+        match Box::pin(self.in_either_version(Exchange::query(call))).await?.first {
             StreamEvent::Task(task) => Ok(task),
             _ => Err(self.garbled("reply", &"it should be a task")),
         }

@@ -64,7 +64,7 @@ impl TokenCache {
         let mut cached = self.0.lock().await;
         let token = match cached.take() {
             Some(token) if token.renew_at > clock.now() => token,
-            _ => grant.fetch(http, clock).await?,
+            _ => Box::pin(grant.fetch(http, clock)).await?,
         };
         Ok(cached.insert(token).value.clone())
     }

@@ -122,10 +122,12 @@ impl Run {
         message.message_id = format!("{}.{}-{turn}", message.message_id, self.facts().id);
         let mut translate = async || {
             message.context_id = match remote.context_id.clone() {
-                None if turn == 1 && request.names_context => self.remote_context().await?,
+                None if turn == 1 && request.names_context => Box::pin(self.remote_context()).await?,
                 known => known,
             };
-            message.reference_task_ids = self.remote_references(&message.reference_task_ids).await?;
+            if !message.reference_task_ids.is_empty() {
+                message.reference_task_ids = Box::pin(self.remote_references(&message.reference_task_ids)).await?;
+            }
             Ok::<_, TaskError>(())
         };
         while let Err(error) = translate().await {

@@ -112,7 +112,7 @@ impl Ledger {
         message.context_id.take_if(|id| id.is_empty());
         check_id("message.contextId", message.context_id.as_deref().unwrap_or_default())?;
         if let Some((config, _)) = &webhook {
-            self.check_webhook(permit.caller().tenant, config).await?;
+            Box::pin(self.check_webhook(permit.caller().tenant, config)).await?;
         }
 
         let keys = retry::keys(permit, &message, label.as_deref());
@@ -130,7 +130,7 @@ impl Ledger {
         let _span = spans::store_message(request.trace.as_ref(), permit.target());
         let intake = Arc::new(Intake { message, request, keys, terms, webhook, listens });
         match &intake.message.task_id {
-            Some(task_id) => self.follow_up(self.open(permit, task_id).await?.live, intake).await,
+            Some(task_id) => self.follow_up(Box::pin(self.open(permit, task_id)).await?.live, intake).await,
             None => self.begin(permit, intake).await,
         }
     }
@@ -151,7 +151,7 @@ impl Ledger {
                 Err(full @ TaskError::MailboxFull(_)) => Some(full),
                 Err(error) => return Err(error),
             };
-            if let Some(first_attempt) = self.first_attempt(permit, intake.keys).await? {
+            if let Some(first_attempt) = Box::pin(self.first_attempt(permit, intake.keys)).await? {
                 return Ok((Accepted { task: TaskHandle::new(first_attempt), replayed: true }, None));
             }
             if let Some(refusal) = refusal {

@@ -89,7 +89,8 @@ impl Listener {
             self.seen = latest;
             return Ok(entries);
         }
-        let stored = self.live.store().entries(self.live.facts.id, self.seen + 1..=latest, ENTRIES_PER_READ).await?;
+        let store = self.live.store();
+        let stored = Box::pin(store.entries(self.live.facts.id, self.seen + 1..=latest, ENTRIES_PER_READ)).await?;
         let entries = stored.iter().map(Entry::read).collect::<Result<_, _>>()?;
         self.seen = stored.last().map_or(latest, |last| last.revision);
         Ok(entries)

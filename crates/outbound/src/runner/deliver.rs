@@ -46,7 +46,8 @@ impl Job<'_> {
             }
 
             let backoff = began + rand::random_range(ceiling / 2..=ceiling).min(time_left);
-            self.wait_while_open(backoff.max(Instant::now() + fault.retry_after.unwrap_or_default())).await;
+            let next_attempt = backoff.max(Instant::now() + fault.retry_after.unwrap_or_default());
+            Box::pin(self.wait_while_open(next_attempt)).await;
             ceiling = LONGEST_PAUSE.min(ceiling * 2);
         }
     }
@@ -59,7 +60,8 @@ impl Job<'_> {
         // A resend rests on the card's promise, so that card must be a fresh one.
         if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {
             self.run.clear_mark(None).await?;
-            match self.outbound.discover(&registration.tenant, &self.run.facts().target, &registration.peer).await {
+            let discovery = self.outbound.discover(&registration.tenant, &self.run.facts().target, &registration.peer);
+            match Box::pin(discovery).await {
                 Ok(peer) => registration.peer = peer,
                 Err(fault) if fault.kind == FaultKind::Unavailable => {
                     self.record(Err(&fault));

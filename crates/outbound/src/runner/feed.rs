@@ -11,7 +11,8 @@ use crate::{client::EventStream, fault::Fault};
 const READ_AHEAD: usize = 256;
 
 pub(super) struct Feed {
-    events: mpsc::Receiver<Result<StreamEvent, Fault>>,
+    /// Boxed, because even an idle channel keeps room for 32.
+    events: mpsc::Receiver<Box<Result<StreamEvent, Fault>>>,
     _reader: AbortOnDropHandle<()>,
 }
 
@@ -20,7 +21,7 @@ impl Feed {
         let (sender, events) = mpsc::channel(READ_AHEAD);
         let reader = tokio::spawn(async move {
             while let Some(event) = stream.next().await
-                && sender.send(event).await.is_ok()
+                && sender.send(Box::new(event)).await.is_ok()
             {}
         });
         Self { events, _reader: AbortOnDropHandle::new(reader) }
@@ -30,7 +31,7 @@ impl Feed {
     pub(super) async fn batch(&mut self) -> Vec<Result<StreamEvent, Fault>> {
         let mut batch = Vec::new();
         self.events.recv_many(&mut batch, READ_AHEAD).await;
-        batch
+        batch.into_iter().map(|event| *event).collect()
     }
 
     /// Only a connection that was read to its end can be used again.

@@ -76,6 +76,11 @@ impl<'a> Follower<'a> {
             self.job.run.activate_extensions(std::mem::take(&mut reply.extensions));
             self.relay(reply, Source::Send).await?;
         }
+        Box::pin(self.heal()).await
+    }
+
+    /// Follows a task that the send's own reply or stream did not see to its end.
+    async fn heal(&mut self) -> Result<(), Released> {
         if self.task_id.is_empty() {
             return Err(self.job.lose_track(&self.link.garbled("reply", &"its task has no id")).await);
         }
@@ -176,7 +181,7 @@ impl<'a> Follower<'a> {
         let goes_on = ending.is_none() && fault.is_none();
         match ending {
             Some(ending) if source == Source::Subscription => self.held_ending = Some(ending),
-            Some(ending) => events.push(self.with_its_words(ending, &events).await),
+            Some(ending) => events.push(Box::pin(self.with_its_words(ending, &events)).await),
             None => {}
         }
         if !events.is_empty() {

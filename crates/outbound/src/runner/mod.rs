@@ -25,9 +25,9 @@ impl Runner for Outbound {
         let known_id = run.remote_task_id();
         let (link, reply, is_follow_up) = if run.delivery() == Delivery::Delivered {
             let is_follow_up = run.state() == TaskState::Working && run.answered_question().is_some();
-            (job.resume().await?, None, is_follow_up)
+            (Box::pin(job.resume()).await?, None, is_follow_up)
         } else {
-            let (link, reply) = job.deliver().await?;
+            let (link, reply) = Box::pin(job.deliver()).await?;
             (link, Some(reply), known_id.is_some())
         };
         let task_id = reply.as_ref().and_then(|reply| task_id_of(&reply.first)).map(str::to_owned).or(known_id);
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
 
     async fn give_up(&self, failure: Failure, summary: &str, fault: &Fault) -> Released {
         tracing::info!(task = %self.run.facts().id, kind = ?fault.kind, status = ?fault.status, "{summary}");
-        _ = self.run.fail(failure, &format!("{summary}: {fault}.")).await;
+        _ = Box::pin(self.run.fail(failure, &format!("{summary}: {fault}."))).await;
         Released
     }
 }

@@ -76,7 +76,7 @@ impl Live {
             let began = Instant::now();
             let outcome = match self.store().commit(pending.commit.clone()).await {
                 Ok(outcome) => outcome,
-                Err(error) => self.after_failure(&pending.commit, persistence, error).await?,
+                Err(error) => Box::pin(self.after_failure(&pending.commit, persistence, error)).await?,
             };
             meters::commit(began);
             match outcome {
@@ -87,7 +87,7 @@ impl Live {
                 }
                 Outcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
                 Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
-                Outcome::Conflict => match self.catch_up().await {
+                Outcome::Conflict => match Box::pin(self.catch_up()).await {
                     Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
                     caught_up => caught_up?,
                 },
