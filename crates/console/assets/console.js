@@ -85,9 +85,30 @@ async function follow(live) {
   }
 }
 
+/**
+ * Shows a step's title at once, where the browser's own tooltip takes a second and never comes on a touch screen.
+ * @param {Element} chart
+ */
+function explainSteps(chart) {
+  const tip = chart.appendChild(Object.assign(document.createElement("div"), { className: "tip" }));
+  for (const title of chart.querySelectorAll("title")) {
+    const step = title.parentElement;
+    title.remove();
+    step?.addEventListener("pointerenter", () => {
+      const [plot, column] = [chart.getBoundingClientRect(), step.children[0].getBoundingClientRect()];
+      tip.textContent = title.textContent;
+      const fitsAfter = column.right + tip.offsetWidth < plot.right;
+      tip.style.left = `${Math.max(0, (fitsAfter ? column.right : column.left - tip.offsetWidth) - plot.left)}px`;
+    });
+  }
+}
+
 showLocalTimes(document);
+document.querySelectorAll(".chart").forEach(explainSteps);
+
+document.getElementById(location.hash.slice(1))?.focus({ preventScroll: true });
 // Makes a reload fetch the page, instead of sending its form again.
-history.replaceState(null, "", location.href);
+history.replaceState(null, "", location.pathname + location.search);
 
 for (const button of document.querySelectorAll("[data-copy]")) button.addEventListener("click", () => copy(button));
 

@@ -1,4 +1,4 @@
-//! The style sheet, the script and the icon, all inside the binary.
+//! The style sheet, the script, the icon and the typeface, all inside the binary.
 
 use std::{
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
@@ -21,10 +21,13 @@ const STYLES: &str = concat!(
 );
 
 /// Name, type and content.
-const ASSETS: [(&str, &str, &str); 3] = [
-    ("console.css", "text/css; charset=utf-8", STYLES),
-    ("console.js", "text/javascript; charset=utf-8", include_str!("../assets/console.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+const ASSETS: [(&str, &str, &[u8]); 5] = [
+    ("console.css", "text/css; charset=utf-8", STYLES.as_bytes()),
+    ("console.js", "text/javascript; charset=utf-8", include_bytes!("../assets/console.js")),
+    ("icon.svg", "image/svg+xml", include_bytes!("../assets/icon.svg")),
+    // The style sheet asks for it without a version, so another file needs another name.
+    ("inter.woff2", "font/woff2", include_bytes!("../assets/inter.woff2")),
+    ("inter-license.txt", "text/plain; charset=utf-8", include_bytes!("../assets/inter-license.txt")),
 ];
 
 /// Goes into each asset's URL, so that browsers may keep it until it changes.

@@ -28,7 +28,6 @@ pub struct Charts {
     pub totals: Totals,
     pub steps: Vec<Step>,
     pub step_width: f64,
-    pub bar_width: f64,
     /// The labels of the two charts' top, middle and bottom lines.
     pub task_scale: [String; 3],
     pub latency_scale: [String; 3],
@@ -40,6 +39,8 @@ pub struct Step {
     pub is_labelled: bool,
     pub left: f64,
     pub middle: f64,
+    pub bar_left: f64,
+    pub bar_width: f64,
     pub bars: Vec<Bar>,
     pub points: Vec<Point>,
 }
@@ -80,6 +81,8 @@ impl Charts {
                 is_labelled: index % steps_per_label == steps_per_label / 2,
                 left: index as f64 * step_width,
                 middle: (index as f64 + 0.5) * step_width,
+                bar_left: (index as f64 + (1.0 - BAR_WIDTH) / 2.0) * step_width,
+                bar_width: step_width * BAR_WIDTH,
                 bars: stack(totals, most_tasks),
                 points: PERCENTILES.into_iter().filter_map(point).collect(),
             }
@@ -87,7 +90,6 @@ impl Charts {
         let lines = [1.0, 0.5, 0.0];
         Self {
             steps: steps.iter().enumerate().map(lay_out).collect(),
-            bar_width: step_width * BAR_WIDTH,
             task_scale: lines.map(|share| words::count(&((most_tasks * share) as u64))),
             latency_scale: lines.map(|share| words::duration(Duration::from_secs_f64(slowest * share / 1000.0))),
             period,

@@ -1,11 +1,11 @@
-//! The list of agents, and an agent's Overview and Connect tabs.
+//! The list of agents, and an agent's Activity and Connect tabs.
 
 pub mod editing;
 pub mod exposure;
 pub mod trial;
 
 use askama::Template;
-use postern_admin::{AgentView, Page, TaskQuery, TaskView, TestRequest, TestResult};
+use postern_admin::{AgentView, Error, Period, TaskQuery, TaskView, TestRequest, TestResult};
 use postern_domain::Holder;
 
 use super::{first, keys::Keys};
@@ -21,7 +21,9 @@ const RECENT_TASKS: usize = 8;
 #[template(path = "agents/list.html")]
 struct List<'a> {
     visit: &'a Visit,
-    agents: Page<AgentView>,
+    /// Each with its last 24 hours.
+    rows: Vec<(AgentView, Charts)>,
+    next_page_token: Option<String>,
 }
 
 #[derive(Template)]
@@ -49,7 +51,15 @@ async fn named(visit: &Visit) -> Result<AgentView, Failure> {
 
 pub async fn list(visit: Visit) -> Reply {
     let agents = visit.admin.agents(&visit.member, &visit.form.page()).await?;
-    visit.show(&List { visit: &visit, agents })
+    let mut rows = Vec::new();
+    for agent in agents.items {
+        let trend = visit.admin.trend(&visit.member, Some(&agent.name), Period::Day).await;
+        // It may have been deleted since it was listed.
+        if !matches!(trend, Err(Error::NotFound(_))) {
+            rows.push((agent, Charts::new(Period::Day, trend?)));
+        }
+    }
+    visit.show(&List { visit: &visit, rows, next_page_token: agents.next_page_token })
 }
 
 pub async fn show(visit: Visit) -> Reply {

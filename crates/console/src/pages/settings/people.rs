@@ -1,22 +1,26 @@
 //! People, their invitations and their keys.
 
 use askama::Template;
-use postern_admin::{InvitationView, NewUser, Page, UserChanges, UserView};
+use postern_admin::{InvitationView, KeyQuery, KeyView, NewUser, Page, UserChanges, UserView};
 use postern_domain::{Email, Holder};
 use secrecy::ExposeSecret;
 
 use crate::{
     failure::{Failure, Reply},
-    pages::{Confirmation, keys::Keys},
+    pages::{Confirmation, first, keys::Keys},
     visit::Visit,
     words,
 };
+
+/// Each holder's page has all of theirs.
+const MAX_KEYS: usize = 100;
 
 #[derive(Template)]
 #[template(path = "settings/people.html")]
 struct People<'a> {
     visit: &'a Visit,
     people: Page<UserView>,
+    keys: Page<KeyView>,
     invitation: Option<InvitationView>,
 }
 
@@ -58,7 +62,8 @@ pub async fn create(mut visit: Visit) -> Reply {
 
 async fn people(visit: Visit, invitation: Option<InvitationView>) -> Reply {
     let people = visit.admin.users(&visit.as_admin()?, &visit.form.page()).await?;
-    visit.show(&People { visit: &visit, people, invitation })
+    let keys = visit.admin.keys(&visit.member, KeyQuery::default(), &first(MAX_KEYS)).await?;
+    visit.show(&People { visit: &visit, people, keys, invitation })
 }
 
 pub async fn show(visit: Visit) -> Reply {
