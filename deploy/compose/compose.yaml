@@ -10,6 +10,7 @@ x-replica: &replica
     POSTERN_DATABASE_URL: postgres://postern:${POSTGRES_PASSWORD:?set it in .env}@postgres/postern
     POSTERN_MASTER_KEY: ${POSTERN_MASTER_KEY:?set it in .env}
     POSTERN_ADMIN_TOKEN: ${POSTERN_ADMIN_TOKEN:?set it in .env}
+    POSTERN_TRUSTED_PROXIES: '["172.30.77.10/32"]'
     POSTERN_LOG__FORMAT: json
   read_only: true
   cap_drop: [ALL]
@@ -17,8 +18,8 @@ x-replica: &replica
   ulimits:
     nofile: 131072
   restart: unless-stopped
-  # A drain takes up to 10 s, which is when Docker would kill it.
-  stop_grace_period: 15s
+  # Over `timeouts.drain_seconds`.
+  stop_grace_period: 30s
   depends_on:
     postgres:
       condition: service_healthy

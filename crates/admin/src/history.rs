@@ -22,8 +22,10 @@ pub struct AuditQuery {
     pub actor: Option<Email>,
     /// Such as `agent.update`.
     pub action: Option<String>,
+    #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
+    #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub until: Option<Timestamp>,
 }

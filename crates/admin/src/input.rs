@@ -1,6 +1,7 @@
 //! Checks that several kinds of input share.
 
-use serde::{Deserialize, Deserializer};
+use postern_domain::Timestamp;
+use serde::{Deserialize, Deserializer, de::Error as _};
 use url::Url;
 
 use crate::Error;
@@ -8,6 +9,23 @@ use crate::Error;
 /// For `#[serde(default, deserialize_with)]`: only an absent field is `None`. A null is for `T` to accept or refuse.
 pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
+}
+
+/// For `#[serde(default, deserialize_with)]`: a time, or null.
+pub fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let read = |text: String| {
+        // A query string turns the `+` of an offset into a space.
+        let restored = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
+        let readings = [Some(text.clone()), Some(format!("{text}T00:00:00Z")), restored];
+        let time = readings.into_iter().flatten().find_map(|reading| reading.parse().ok());
+        time.ok_or_else(|| D::Error::custom("use a time with its zone, such as 2027-01-31T09:00:00Z, or a date"))
+    };
+    Option::deserialize(deserializer)?.map(read).transpose()
+}
+
+/// [`time`], where null differs from absent.
+pub fn given_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Timestamp>>, D::Error> {
+    time(deserializer).map(Some)
 }
 
 /// Stores `change` in `field`, if there is one.

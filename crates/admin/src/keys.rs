@@ -23,6 +23,7 @@ pub struct NewKey {
     #[schema(value_type = Option<String>)]
     pub scope: Option<Scope>,
     pub label: Option<String>,
+    #[serde(default, deserialize_with = "crate::input::time")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Timestamp>,
 }
@@ -33,7 +34,7 @@ pub struct KeyChanges {
     #[serde(default, deserialize_with = "given")]
     pub label: Option<Option<String>>,
     /// Null means never.
-    #[serde(default, deserialize_with = "given")]
+    #[serde(default, deserialize_with = "crate::input::given_time")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Option<Timestamp>>,
 }

@@ -34,11 +34,18 @@ impl Directory {
         clock: Clock,
         bootstrap: Bootstrap,
     ) -> Result<(Self, Option<SecretString>), StartError> {
+        let given_token = bootstrap.admin_token.as_ref().map(|token| token::digest(token.expose_secret()));
         let edit = store.edit_default_tenant(&master_key).await?;
         let change = Change { edit, actor: &Actor::default(), now: clock.now() };
         let generated_token = change.bootstrap(&master_key, bootstrap).await?;
         let default = change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?;
-        Ok((Self::around(default, store, master_key, clock).await?, generated_token))
+        let directory = Self::around(default, store, master_key, clock).await?;
+        if let Some(digest) = given_token
+            && directory.find_credential(digest).await?.is_none()
+        {
+            tracing::warn!("admin_token has been revoked; configure another, or run `postern recover-admin`");
+        }
+        Ok((directory, generated_token))
     }
 
     /// For a command that works beside the server: takes the directory as the last start left it.
@@ -56,6 +63,15 @@ impl Directory {
         directory.catch_up().await?;
         Ok(directory)
     }
+}
+
+pub fn check_admin_token(token: &SecretString) -> Result<(), StartError> {
+    let text = token.expose_secret();
+    let fits_a_header = text.trim() == text && text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if text.len() < MIN_ADMIN_TOKEN_LENGTH || !fits_a_header {
+        return Err(StartError::WeakAdminToken(MIN_ADMIN_TOKEN_LENGTH));
+    }
+    Ok(())
 }
 
 fn require_keys(installation: &Installation, master_key: &MasterKey) -> Result<(), StartError> {
@@ -102,13 +118,9 @@ impl Change<'_> {
     }
 
     async fn install_admin_token(&self, token: SecretString, replaced: Option<Vec<u8>>) -> Result<(), StartError> {
-        let text = token.expose_secret();
-        let fits_a_header = text.trim() == text && text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-        if text.len() < MIN_ADMIN_TOKEN_LENGTH || !fits_a_header {
-            return Err(StartError::WeakAdminToken(MIN_ADMIN_TOKEN_LENGTH));
-        }
+        check_admin_token(&token)?;
         // The second is for a token that was made through the API and then put in the configuration.
-        for digest in replaced.into_iter().chain([token::digest(text).to_vec()]) {
+        for digest in replaced.into_iter().chain([token::digest(token.expose_secret()).to_vec()]) {
             self.edit.delete_key_by_digest(&digest).await?;
         }
         self.issue_admin_token(self.operator().await?, Some(token)).await?;

@@ -56,7 +56,7 @@ impl Directory {
         Ok(found.filter(|credential| credential.key.expires_at.is_none_or(|expiry| self.inner.clock.now() < expiry)))
     }
 
-    async fn find_credential(&self, digest: TokenDigest) -> Result<Option<Arc<Credential>>, StoreError> {
+    pub(crate) async fn find_credential(&self, digest: TokenDigest) -> Result<Option<Arc<Credential>>, StoreError> {
         let key_ids = &self.inner.caches.key_ids;
         if let Some((tenant, id)) = key_ids.get(&digest).await
             && let Some(credential) = self.credential(tenant, id).await?

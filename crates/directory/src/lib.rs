@@ -34,7 +34,7 @@ use postern_store::{Store, directory::Records};
 
 pub use crate::{
     agents::AgentSpec,
-    bootstrap::Bootstrap,
+    bootstrap::{Bootstrap, check_admin_token},
     endpoints::{EndpointSpec, MAX_ENDPOINTS},
     error::{ChangeError, StartError},
     keys::{Credential, KeyTerms},

@@ -12,7 +12,7 @@ use crate::{
     Door, Gate, Holder, Refusal, RequestId,
     federated::{Rejection, Vouched},
     refusal::Denial,
-    request::{bearer, client_address},
+    request::{bearer, client_address, host},
     rule,
 };
 
@@ -158,10 +158,18 @@ impl Gate {
 
     /// Whose share of the server the request uses. Only a key tells that before the body has been read.
     pub async fn holder(&self, request: &Parts) -> Holder {
-        match self.presented_key(request).await {
-            Ok(Some(credential)) if credential.key.scope == Scope::Call => Holder::Callers(credential.caller.tenant),
-            Ok(Some(credential)) => Holder::Managers(credential.caller.tenant),
-            _ => Holder::Strangers,
+        let credential = match bearer(request) {
+            // The configured admin token is any secret.
+            Some(token) if request.uri.path().starts_with("/api/v1/") => self.directory.present_token(token).await.ok(),
+            _ => self.presented_key(request).await.ok(),
+        };
+        match credential.flatten() {
+            Some(credential) if credential.key.scope == Scope::Call => Holder::Callers(credential.caller.tenant),
+            Some(credential) => Holder::Managers(credential.caller.tenant),
+            None => {
+                let addressed = self.directory.known_tenant_by_host(&host(request).unwrap_or_default()).await;
+                Holder::Strangers(addressed.ok().flatten().unwrap_or_else(|| self.directory.default_tenant()).id)
+            }
         }
     }
 

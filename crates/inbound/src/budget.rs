@@ -19,8 +19,8 @@ pub enum Holder {
     Callers(TenantId),
     /// Apart from its callers, so that an admin can still revoke the key of one that floods.
     Managers(TenantId),
-    /// All who are not known to belong to a tenant.
-    Strangers,
+    /// Those who come to its host without a key.
+    Strangers(TenantId),
 }
 
 #[derive(Clone)]
@@ -149,11 +149,12 @@ mod tests {
     #[test]
     fn an_overdraft_counts_against_its_holder_alone() {
         let budget = Budget::new("test", 6400);
-        let mut overdrawn = budget.claim(Holder::Strangers);
+        let holder = Holder::Strangers(TenantId::generate());
+        let mut overdrawn = budget.claim(holder);
         overdrawn.add(1_000_000);
-        assert!(budget.admit(Holder::Strangers).is_err());
+        assert!(budget.admit(holder).is_err());
         assert_eq!(greedy(&budget).amount(), 1200);
         drop(overdrawn);
-        assert!(budget.admit(Holder::Strangers).is_ok());
+        assert!(budget.admit(holder).is_ok());
     }
 }

@@ -26,7 +26,7 @@ pub use crate::{
     federated::TokenFault,
     rate::RateLimits,
     refusal::Refusal,
-    request::{RequestId, client_address, resolve_tenant},
+    request::{RequestId, client_address, resolve_tenant, see_through_proxies},
     rule::Door,
 };
 use crate::{federated::Federated, rate::Throttles};

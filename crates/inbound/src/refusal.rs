@@ -39,7 +39,7 @@ pub enum Refusal {
     NoActingAgent,
     #[error("too many requests; try again in {} s", whole_seconds(*retry_after))]
     RateLimited { retry_after: Duration },
-    #[error("the server cannot check this request just now; try again")]
+    #[error("the server cannot use its database just now; try again")]
     Store(#[source] StoreError),
 }
 
@@ -84,7 +84,7 @@ impl Refusal {
 /// The caller is never told the cause, so it is logged here.
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        tracing::error!(%error, "cannot check a request");
+        tracing::error!(%error, "cannot serve a request");
         Self::Store(error)
     }
 }

@@ -16,6 +16,7 @@ use http::{
     request::Parts,
     uri::Authority,
 };
+use ipnet::IpNet;
 use postern_domain::Tenant;
 use uuid::Uuid;
 
@@ -71,9 +72,24 @@ pub async fn resolve_tenant(State(gate): State<Gate>, request: Request, next: Ne
     }
 }
 
-/// The other end of the connection. Forwarded headers are not believed.
+/// The other end of the connection, unless [`see_through_proxies`] has found who is behind that.
 pub fn client_address(request: &Parts) -> Option<IpAddr> {
     request.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical())
+}
+
+/// Each proxy appends the address that it saw, so the last that is no trusted proxy's is the client's. Those before it
+/// are the client's own word.
+pub fn see_through_proxies(request: &mut Parts, trusted: &[IpNet]) {
+    let is_trusted = |address: &IpAddr| trusted.iter().any(|network| network.contains(address));
+    if !client_address(request).is_some_and(|peer| is_trusted(&peer)) {
+        return;
+    }
+    let lines = request.headers.get_all("x-forwarded-for").iter().map(|line| line.to_str().unwrap_or_default());
+    let hops = lines.flat_map(|line| line.split(',')).rev();
+    let mut addresses = hops.map_while(|hop| Some(hop.trim().parse::<IpAddr>().ok()?.to_canonical()));
+    if let Some(client) = addresses.find(|address| !is_trusted(address)) {
+        request.extensions.insert(ConnectInfo(SocketAddr::new(client, 0)));
+    }
 }
 
 pub(crate) fn bearer(request: &Parts) -> Option<&str> {
@@ -82,7 +98,7 @@ pub(crate) fn bearer(request: &Parts) -> Option<&str> {
 }
 
 /// In lower case, without port or closing dot. HTTP/2 puts it in the URI.
-fn host(request: &Parts) -> Option<String> {
+pub(crate) fn host(request: &Parts) -> Option<String> {
     let authority = match request.uri.authority() {
         Some(authority) => authority.clone(),
         None => Authority::try_from(request.headers.get(HOST)?.as_bytes()).ok()?,

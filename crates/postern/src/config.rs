@@ -1,6 +1,7 @@
 //! The operator's configuration: defaults, then a TOML file, then `POSTERN_*` variables. Flags come on top.
 
 use std::{
+    env,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     num::NonZeroUsize,
     path::{Path, PathBuf},
@@ -12,6 +13,7 @@ use figment::{
     Figment,
     providers::{Env, Format, Serialized, Toml},
 };
+use ipnet::IpNet;
 use postern_domain::{Email, MasterKey, PublicUrl};
 use postern_egress::EgressConfig;
 use postern_modules::ModulesConfig;
@@ -37,8 +39,8 @@ const TEXT_KEYS: [&str; 8] = [
     "admin_token",
     "admin_email",
 ];
-const TABLES: [&str; 9] =
-    ["modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log", "metrics"];
+const TOML_KEYS: [&str; 10] =
+    ["trusted_proxies", "modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log", "metrics"];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +48,8 @@ pub struct Config {
     pub listen: SocketAddr,
     /// The default tenant's. Without one, the address that the server listens on.
     pub public_url: Option<PublicUrl>,
+    /// Networks whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpNet>,
     pub data_dir: PathBuf,
     /// Without one, SQLite in `data_dir`.
     pub database_url: Option<PostgresUrl>,
@@ -70,6 +74,7 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7700).into(),
             public_url: None,
+            trusted_proxies: Vec::new(),
             data_dir: "postern-data".into(),
             database_url: None,
             master_key: None,
@@ -113,6 +118,8 @@ pub struct Timeouts {
     pub deliver_seconds: u32,
     pub first_reply_seconds: u32,
     pub task_seconds: u32,
+    /// At a stop, for sends that have had no reply yet.
+    pub drain_seconds: u32,
 }
 
 impl Default for Timeouts {
@@ -123,6 +130,7 @@ impl Default for Timeouts {
             deliver_seconds: 120,
             first_reply_seconds: 600,
             task_seconds: 7 * 24 * 3600,
+            drain_seconds: 20,
         }
     }
 }
@@ -172,20 +180,23 @@ impl Default for Limits {
 }
 
 impl Config {
-    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+    /// Without a `file`, the one that `POSTERN_CONFIG` names, if any.
+    pub fn load(file: Option<PathBuf>) -> anyhow::Result<Self> {
         let mut layers = Figment::new();
-        if let Some(file) = file {
-            layers = layers.merge(Toml::string(&read_checked(file)?));
+        if let Some(file) = file.or_else(|| variable("POSTERN_CONFIG").map(PathBuf::from)) {
+            layers = layers.merge(Toml::string(&read_checked(&file)?));
         }
         // Taken as they are: figment would read a token made of digits as a number.
-        for (key, text) in Env::prefixed(PREFIX).only(&TEXT_KEYS).iter() {
-            layers = layers.merge(Serialized::default(key.as_str(), text));
+        for key in TEXT_KEYS {
+            if let Some(text) = variable(&format!("{PREFIX}{}", key.to_uppercase())) {
+                layers = layers.merge(Serialized::default(key, text));
+            }
         }
-        let in_tables = Env::prefixed(PREFIX).split("__").filter(|key| {
-            key.as_str().split_once('.').is_some_and(|(table, _)| TABLES.contains(&&*table.to_lowercase()))
-        });
+        let as_toml = Env::prefixed(PREFIX)
+            .split("__")
+            .filter(|key| key.as_str().split('.').next().is_some_and(|top| TOML_KEYS.contains(&&*top.to_lowercase())));
         // The file has passed on its own, so any fault is a variable's.
-        layers.merge(in_tables).extract().map_err(|error| {
+        layers.merge(as_toml).extract().map_err(|error| {
             let variable = error.path.join("__").to_uppercase();
             anyhow!("{PREFIX}{variable}: {}", error.kind)
         })
@@ -195,6 +206,11 @@ impl Config {
     pub(crate) fn uses_data_dir(&self) -> bool {
         self.database_url.is_none() || self.master_key.is_none() || self.admin_token.is_none()
     }
+}
+
+/// An empty variable counts as unset.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// The text of a valid file. An error gives the line's number and never the line, which may hold a secret.

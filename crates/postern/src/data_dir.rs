@@ -3,7 +3,7 @@
 use std::{
     fs::{self, DirBuilder, File},
     io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, fchown},
+    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, fchown},
     path::{Path, PathBuf},
 };
 
@@ -30,6 +30,15 @@ impl DataDir<'_> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(self.0);
         created.with_context(|| format!("cannot create the data directory {}", self.0.display()))?;
         Ok(self.path(name))
+    }
+
+    /// Makes an empty file with mode 0600, unless there is one. SQLite gives its other files the mode of that.
+    pub fn reserve(&self, name: &str) -> anyhow::Result<()> {
+        let path = self.prepare(name)?;
+        match File::options().write(true).create_new(true).mode(0o600).open(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            made => made.map(drop).with_context(|| format!("cannot create {}", path.display())),
+        }
     }
 
     pub fn read(&self, name: &str) -> anyhow::Result<Option<String>> {

@@ -1,13 +1,13 @@
 //! Sending spans to an OpenTelemetry collector, as the standard `OTEL_*` variables say.
 
 use std::{
-    env,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
 use anyhow::{Context, bail, ensure};
 use opentelemetry::{Key, KeyValue, trace::TracerProvider};
+use opentelemetry_otlp::{Protocol, WithExportConfig};
 use opentelemetry_sdk::{
     Resource,
     error::OTelSdkResult,
@@ -17,6 +17,8 @@ use opentelemetry_sdk::{
 use postern_telemetry::spans;
 use tracing::{Level, Subscriber};
 use tracing_subscriber::{Layer, filter::Targets, registry::LookupSpan};
+
+use crate::config;
 
 const LAST_EXPORT: Duration = Duration::from_secs(2);
 
@@ -29,17 +31,18 @@ impl Traces {
         if !is_wanted()? {
             return Ok(None);
         }
-        if let Some((name, protocol)) = otlp_setting("PROTOCOL") {
-            ensure!(
-                protocol == "http/protobuf",
-                "{name}: only http/protobuf is spoken; collectors take it on port 4318"
-            );
-        }
+        let protocol = match otlp_setting("PROTOCOL") {
+            Some((_, protocol)) if protocol == "http/json" => Protocol::HttpJson,
+            Some((name, protocol)) if protocol != "http/protobuf" => {
+                bail!("{name} is `http/protobuf` or `http/json`; collectors take both on port 4318")
+            }
+            _ => Protocol::HttpBinary,
+        };
         if let Some((name, endpoint)) = otlp_setting("ENDPOINT") {
             let is_http = endpoint.starts_with("http://") || endpoint.starts_with("https://");
             ensure!(is_http, "{name} looks like http://collector:4318");
         }
-        let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build();
+        let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().with_protocol(protocol).build();
         let exporter = Reporting { exporter: exporter.context("OTEL_EXPORTER_OTLP_*")?, is_failing: false.into() };
         Ok(Some(Self(SdkTracerProvider::builder().with_resource(resource()).with_batch_exporter(exporter).build())))
     }
@@ -83,9 +86,9 @@ fn otlp_setting(setting: &str) -> Option<(String, String)> {
     names.into_iter().find_map(|name| variable(&name).map(|value| (name, value)))
 }
 
-/// In lower case. An empty one counts as unset.
+/// In lower case.
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_lowercase()).filter(|value| !value.is_empty())
+    config::variable(name).map(|value| value.to_lowercase())
 }
 
 /// Logs when exports begin to fail and when they work again. The SDK would say nothing.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use sea_orm::{
-    ConnectOptions, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions,
+    ConnectOptions, DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
     TransactionTrait,
 };
 use secrecy::SecretString;
@@ -113,7 +113,12 @@ impl Connections {
 async fn connect(options: &ConnectOptions, connections: u32) -> Result<DatabaseConnection, OpenError> {
     let mut options = options.clone();
     options.max_connections(connections);
-    sea_orm::Database::connect(options).await.map_err(OpenError::Connect)
+    match sea_orm::Database::connect(options.clone()).await {
+        Err(error) if DbBackend::Postgres.is_prefix_of(options.get_url()) => {
+            Err(OpenError::Connect(postgres::why_unreachable(options.get_url()).await.unwrap_or(error)))
+        }
+        connected => connected.map_err(OpenError::Connect),
+    }
 }
 
 fn sqlite(path: &Path) -> ConnectOptions {

@@ -14,7 +14,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use crate::{Store, StoreError, sql::Sql};
+use crate::{Store, StoreError, postgres, sql::Sql};
 
 /// Anyone may ask `/readyz`, so this bounds the writes that strangers can cause.
 const BETWEEN_PROBES: Duration = Duration::from_millis(250);
@@ -93,6 +93,10 @@ impl Store {
                 Condition::Working => tracing::info!("the database works again"),
                 Condition::ReadOnly => tracing::error!(cause, "the database takes no writes; is its disk full?"),
                 Condition::Down => tracing::error!(cause, "the database does not answer"),
+            }
+            if self.is_shared() && [was, now].contains(&Condition::ReadOnly) {
+                postgres::close_idle_sessions(&self.connections.writer);
+                postgres::close_idle_sessions(&self.connections.reader);
             }
             self.health.condition.send_replace(now);
             self.health.is_fresh.store(true, Ordering::Relaxed);

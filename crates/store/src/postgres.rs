@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use sea_orm::{ConnectOptions, ConnectionTrait, DbBackend, DbErr, RuntimeErr};
+use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, DbBackend, DbErr, RuntimeErr};
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::{Connection, PgConnection};
+use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 use tokio::time::timeout;
 
 use crate::{StoreError, connection::CACHED_STATEMENTS};
@@ -37,6 +37,24 @@ pub(crate) fn options(url: &SecretString) -> ConnectOptions {
 
 async fn ping(connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
     timeout(PING_TIMEOUT, connection.ping()).await.map_err(std::io::Error::from)?.map(|()| true)
+}
+
+/// A pool retries a refused connection until its time is up, and then reports only the time.
+pub(crate) async fn why_unreachable(url: &str) -> Option<DbErr> {
+    let options: PgConnectOptions = url.parse().ok()?;
+    let cause = match timeout(PING_TIMEOUT, PgConnection::connect_with(&options)).await {
+        Ok(outcome) => outcome.err()?.to_string(),
+        Err(_) => "no answer".into(),
+    };
+    Some(DbErr::Conn(RuntimeErr::Internal(format!("{}:{}: {cause}", options.get_host(), options.get_port()))))
+}
+
+/// A session stays read-only if it began so, and stays with a primary that has since become a standby.
+pub(crate) fn close_idle_sessions(database: &DatabaseConnection) {
+    let pool = database.get_postgres_connection_pool();
+    for mut session in (0..pool.num_idle()).filter_map(|_| pool.try_acquire()) {
+        session.close_on_drop();
+    }
 }
 
 /// Gives up on an exchange that PostgreSQL does not answer. A write that is given up on may still take effect.

@@ -14,19 +14,26 @@ use postern_store::{
     Store, StoreError,
     ledger::{Origin, TaskFacts, TaskRef},
 };
-use tokio::sync::Notify;
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Config, Runner, TaskError, TaskHandle, Timeouts,
+    Config, Delivery, Runner, TaskError, TaskHandle, Timeouts,
     capacity::Capacity,
     error::check_id,
     live::Live,
     mailbox::Bells,
+    progress::Progress,
     push,
     replicas::Replicas,
     statistics::{self, Tallies},
 };
+
+const RUN_GRACE: Duration = Duration::from_secs(5);
+const DRAIN_CHECK: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<Inner>);
@@ -86,13 +93,32 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// Refuses new messages, gives running tasks `grace` to finish, then ends every wait and stream. What is left
-    /// stays stored, for another replica or the next start.
-    pub async fn shutdown(&self, grace: Duration) {
+    /// Refuses new messages, gives running tasks a moment to finish, then ends every wait and stream. What is left
+    /// stays stored, for another replica or the next start. But nobody could take up a send that has had no reply,
+    /// so those get all of `patience`.
+    pub async fn drain(&self, patience: Duration) {
         self.0.draining.cancel();
         self.0.runs.close();
-        _ = tokio::time::timeout(grace, self.0.runs.wait()).await;
+        let settled = async {
+            _ = timeout(RUN_GRACE, self.0.runs.wait()).await;
+            while self.awaits_a_first_reply() {
+                sleep(DRAIN_CHECK).await;
+            }
+        };
+        _ = timeout(patience, settled).await;
         self.0.stopped.cancel();
+    }
+
+    fn awaits_a_first_reply(&self) -> bool {
+        // Collected first: dropping the last handle on a task takes it out of the map.
+        let tasks: Vec<_> = self.0.live.iter().filter_map(|task| task.upgrade()).collect();
+        let is_sending =
+            |progress: &Progress| progress.holder == Some(self.0.replica) && progress.delivery == Delivery::Sending;
+        tasks.iter().any(|task| task.read(|state| is_sending(&state.progress)))
+    }
+
+    /// The last writes, after [`Self::drain`].
+    pub async fn close(&self) {
         self.0.runs.wait().await;
         if let Err(error) = self.store_tallies().await {
             tracing::warn!(?error, "the last tasks are missing from the statistics");

@@ -50,6 +50,8 @@ async fn variables_reach_into_tables_and_those_of_others_are_ignored() {
         ("POSTERN_URL", "http://127.0.0.1:1"),
         ("POSTERN_TOKEN", "t"),
         ("POSTERN_KEY", "k"),
+        ("POSTERN_DATABASE_URL", ""),
+        ("POSTERN_TRUSTED_PROXIES", r#"["10.0.0.0/8"]"#),
         ("POSTERN_PORT", "tcp://postern:7700"),
         ("POSTERN_CHART__NAME", "postern"),
     ]);

@@ -72,6 +72,23 @@ async fn sigterm_closes_the_door_and_finishes_what_is_in_flight() {
 }
 
 #[tokio::test]
+async fn a_send_without_a_reply_yet_is_waited_for_longer_than_other_tasks() {
+    let (mut server, remote) = (Process::start().await, Mock::start(|_| Reply::Hold).await);
+    let (agent, caller) = (server.admin.front(&remote.url).await, server.admin.member().await);
+    let task = caller.submit(&agent, "hello").await;
+    let held = remote.held().await;
+
+    let exit = server.terminate();
+    // Another process, so there is no clock to move.
+    tokio::time::sleep(std::time::Duration::from_secs(6)).await;
+    held.answer(completes);
+    assert!(exit.await.success());
+
+    server.restart().await;
+    assert_eq!(state(&caller.get_task(&agent, &task).await), "completed");
+}
+
+#[tokio::test]
 async fn an_open_stream_does_not_hold_up_the_exit_and_its_task_carries_on() {
     let mut server = Process::start().await;
     let (agent, caller) = (server.admin.mailbox().await, server.admin.member().await);

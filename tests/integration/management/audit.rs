@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{column, manager, refusal, text};
-use crate::support::{Mock, World, mock::completes};
+use crate::support::{Mock, World, fetch, mock::completes};
 
 #[tokio::test]
 async fn a_row_says_who_changed_what_from_where() {
@@ -93,4 +93,29 @@ async fn a_member_sees_only_what_happened_to_the_agents_that_are_theirs_now() {
     assert_eq!(column(&ada, "/refusals?agent=scout", "request_id").await, [refused.header("request-id").unwrap()]);
     assert_eq!(column(&world.admin, "/refusals?agent=scout", "request_id").await.len(), 2);
     assert_eq!(refusal(&ada, "GET /refusals", json!({})).await["status"], 403);
+}
+
+#[tokio::test]
+async fn only_a_trusted_proxy_can_name_the_address() {
+    for (trusted, forwarded, recorded) in [
+        ("", "203.0.113.7", "127.0.0.1"),
+        ("'127.0.0.0/8'", "198.51.100.1, 203.0.113.7, 127.0.0.2", "203.0.113.7"),
+        ("'127.0.0.0/8'", "203.0.113.7, unknown", "127.0.0.1"),
+    ] {
+        let world = World::with(&format!("trusted_proxies = [{trusted}]")).await;
+        let request = world.admin.request("POST", "/api/v1/agents").header("x-forwarded-for", forwarded);
+        fetch(request.json(&json!({"name": "scout"}))).await;
+        assert_eq!(world.admin.read("/audit?action=agent.create").await["items"][0]["address"], recorded);
+    }
+}
+
+#[tokio::test]
+async fn a_time_is_read_as_people_write_it() {
+    let world = World::start().await;
+    world.admin.echo().await;
+    for (since, rows) in [("2020-01-01", 1), ("2020-01-01T10:00:00+02:00", 1), ("2200-01-01T00:00:00Z", 0)] {
+        let page = world.admin.read(&format!("/audit?action=agent.create&since={since}")).await;
+        assert_eq!(page["items"].as_array().unwrap().len(), rows, "{since}");
+    }
+    assert!(world.admin.get("/api/v1/audit?since=2020-01-01T10:00:00").await.text.contains("with its zone"));
 }

@@ -89,8 +89,20 @@ async fn without_a_server_the_configuration_and_the_database_are_still_checked()
 
     let nobody = Port::reserve();
     world.site.configure(&format!("database_url = 'postgres://ada:hunter2@{}/postern'", nobody.address));
-    Findings::at(&world.site).await.assert("database", "failed", "cannot connect");
+    Findings::at(&world.site).await.assert("database", "failed", &nobody.address.to_string());
 
     world.site.configure(&format!("egress.proxy.url = 'http://ada:hunter2@{}'", nobody.address));
     Findings::at(&world.site).await.assert("configuration", "failed", "filters_addresses");
+}
+
+#[tokio::test]
+async fn settings_that_would_stop_the_next_start_fail_beside_a_running_server() {
+    let mut world = World::start().await;
+    world.site.configure(&format!("master_key = '{}='", "A".repeat(43)));
+    let findings = Findings::at(&world.site).await;
+    findings.assert("readiness", "ok", "writes");
+    findings.assert("database", "failed", "master key");
+
+    world.site.configure("admin_token = 'hunter2'");
+    Findings::at(&world.site).await.assert("configuration", "failed", "32 characters");
 }

@@ -3,6 +3,7 @@
 use std::{env, net::SocketAddr};
 
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::{
     io::copy_bidirectional,
     net::{TcpListener, TcpStream},
@@ -149,4 +150,24 @@ async fn a_database_that_is_down_gives_503_until_it_is_back() {
 #[tokio::test]
 async fn so_does_one_that_falls_silent() {
     outlast(Line::Silent).await;
+}
+
+#[tokio::test]
+async fn sessions_that_began_read_only_do_not_outlast_the_fault() {
+    if !on_postgres() {
+        return;
+    }
+    let server = Process::start().await;
+    let scene = Scene::at(&server).await;
+    let name = server.site.database_url().unwrap().rsplit_once('/').unwrap().1;
+    let mut postgres = PgConnection::connect(&env::var("TEST_POSTGRES_URL").unwrap()).await.unwrap();
+    let mut run = async |sql: String| sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut postgres).await.unwrap();
+
+    run(format!("ALTER DATABASE {name} SET default_transaction_read_only = on")).await;
+    run(format!("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'")).await;
+    until(async || server.admin.get("/readyz").await.text.contains("takes no writes")).await;
+    scene.remote.held().await.answer(completes);
+
+    run(format!("ALTER DATABASE {name} RESET default_transaction_read_only")).await;
+    scene.assert_recovered(&server).await;
 }

@@ -115,3 +115,11 @@ async fn a_setting_that_cannot_work_stops_the_start() {
         assert!(run(serve.env(ENDPOINT, nobody.url()).env(name, value)).await.failure().contains(name));
     }
 }
+
+#[tokio::test]
+async fn spans_go_out_as_json_on_request() {
+    let (collector, remote) = (collector().await, Mock::start(completes).await);
+    let server = traced(&collector.url, &[("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")]).await;
+    send_in_trace(&server.admin.member().await, &server.admin.front(&remote.url).await).await;
+    until(async || collector.posts().iter().any(|post| post.body["resourceSpans"].to_string().contains(TRACE))).await;
+}

@@ -31,8 +31,10 @@ pub struct TaskQuery {
     pub direction: Option<String>,
     /// Such as `working`, `input-required` or `failed`.
     pub state: Option<String>,
+    #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
+    #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub until: Option<Timestamp>,
 }

@@ -1,6 +1,6 @@
 //! How commands reach a server: which one, with which credential, and what its refusals mean.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use reqwest::{Method, RequestBuilder, Response, redirect::Policy};
@@ -12,7 +12,7 @@ use url::Url;
 use super::terminal::plain;
 use crate::{
     Config,
-    config::local_url,
+    config::{local_url, variable},
     data_dir::{self, DataDir},
 };
 
@@ -185,10 +185,5 @@ fn local_config_if_needed() -> anyhow::Result<Config> {
     if named_server().is_some() {
         return Ok(Config::default());
     }
-    Config::load(variable("POSTERN_CONFIG").map(PathBuf::from).as_deref())
-}
-
-/// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    Config::load(None)
 }

@@ -12,8 +12,8 @@ use crate::{Config, Server};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A TOML file of settings
-    #[arg(long, value_name = "FILE", env = "POSTERN_CONFIG")]
+    /// A TOML file of settings [env: POSTERN_CONFIG]
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The address to listen on [default: 127.0.0.1:7700]
     #[arg(long, value_name = "ADDR")]
@@ -50,7 +50,7 @@ impl Args {
     }
 
     pub fn into_config(self) -> anyhow::Result<Config> {
-        let mut config = Config::load(self.config.as_deref())?;
+        let mut config = Config::load(self.config)?;
         config.listen = self.listen.unwrap_or(config.listen);
         config.public_url = self.public_url.or(config.public_url);
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);

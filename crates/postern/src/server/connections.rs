@@ -52,10 +52,13 @@ impl Connections {
         }
     }
 
-    /// Closes each connection once it has answered the request in hand, and waits for that up to `patience`.
-    pub async fn drain(&self, patience: Duration) {
+    /// Each connection closes once it has answered the request in hand.
+    pub fn stop_taking_requests(&self) {
         self.draining.cancel();
         self.open.close();
+    }
+
+    pub async fn wait(&self, patience: Duration) {
         if timeout(patience, self.open.wait()).await.is_err() {
             tracing::info!(connections = self.open.len(), "closing connections that are still busy");
         }

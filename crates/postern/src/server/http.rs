@@ -13,7 +13,8 @@ use axum::{
     response::Response,
     routing::get,
 };
-use postern_inbound::{Gate, RequestId};
+use ipnet::IpNet;
+use postern_inbound::{Gate, RequestId, see_through_proxies};
 use postern_store::{Condition, Store};
 use postern_telemetry::{TraceParent, meters, spans};
 use tower_http::catch_panic::CatchPanicLayer;
@@ -33,15 +34,16 @@ const HEALTH: &str = "health";
 struct Front {
     gate: Gate,
     admission: Admission,
+    trusted_proxies: Vec<IpNet>,
 }
 
-pub fn app(doors: Router, gate: Gate, admission: Admission, store: Store) -> Router {
+pub fn app(doors: Router, gate: Gate, admission: Admission, store: Store, trusted_proxies: Vec<IpNet>) -> Router {
     let health = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(store);
     // An outer router, because a router's own layers run only after it has chosen a route.
     Router::new()
         .fallback_service(doors.merge(health))
         .layer(CatchPanicLayer::new())
-        .layer(from_fn_with_state(Arc::new(Front { gate, admission }), receive))
+        .layer(from_fn_with_state(Arc::new(Front { gate, admission, trusted_proxies }), receive))
 }
 
 async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
@@ -57,6 +59,7 @@ async fn receive(State(front): State<Arc<Front>>, request: Request, next: Next) 
     let (id, started) = (RequestId::generate(), Instant::now());
     let (mut head, body) = request.into_parts();
     head.extensions.insert(id);
+    see_through_proxies(&mut head, &front.trusted_proxies);
     // Asked first, so that health checks and plain sends need no tenant here.
     let may_have_prefix = head.uri.path().split('/').skip(2).any(|segment| ROOTS.contains(&segment));
     if may_have_prefix

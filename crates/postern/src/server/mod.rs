@@ -13,7 +13,10 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::Context;
 use axum::Router;
 use postern_domain::Clock;
-use tokio::{net::TcpListener, time::timeout};
+use tokio::{
+    net::TcpListener,
+    time::{Instant, timeout},
+};
 
 pub use self::metrics::MetricsConfig;
 use self::{connections::Connections, services::Services};
@@ -23,12 +26,11 @@ use crate::{
     data_dir::{DataDir, SERVER_URL},
 };
 
-/// For running tasks to finish at a stop. Those that do not are taken up by another replica, or by the next start.
-const TASK_GRACE: Duration = Duration::from_secs(5);
-/// A little longer, for the last replies to leave; still less than the 10 s that `docker stop` allows.
-const CONNECTION_GRACE: Duration = Duration::from_secs(6);
-/// For all of the stop, which a database that does not answer must not hold up.
-const LONGEST_STOP: Duration = Duration::from_secs(9);
+const REQUEST_GRACE: Duration = Duration::from_secs(5);
+/// After the drain, for the last replies to leave.
+const CONNECTION_GRACE: Duration = Duration::from_secs(1);
+/// After the drain, for the last writes, which a database that does not answer must not hold up.
+const CLOSING_GRACE: Duration = Duration::from_secs(3);
 
 /// A server that has opened its port and its database, and answers once it is told to serve.
 pub struct Server {
@@ -37,6 +39,7 @@ pub struct Server {
     connections: Connections,
     services: Services,
     app: Router,
+    drain: Duration,
 }
 
 impl Server {
@@ -56,7 +59,8 @@ impl Server {
         }
         tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
         let connections = Connections::new(config.limits.connections.get());
-        Ok(Self { listener, address, connections, services, app })
+        let drain = Duration::from_secs(config.timeouts.drain_seconds.into());
+        Ok(Self { listener, address, connections, services, app, drain })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -75,11 +79,12 @@ impl Server {
             outcome = stop => outcome,
         };
         tracing::info!("stopping");
-        let stopping = async {
-            tokio::join!(self.connections.drain(CONNECTION_GRACE), self.services.ledger.shutdown(TASK_GRACE));
-            self.services.close().await;
-        };
-        if timeout(LONGEST_STOP, stopping).await.is_err() {
+        self.connections.stop_taking_requests();
+        let began = Instant::now();
+        self.services.ledger.drain(self.drain).await;
+        // Requests that run no task get as long as a short drain would have given them.
+        self.connections.wait(REQUEST_GRACE.saturating_sub(began.elapsed()) + CONNECTION_GRACE).await;
+        if timeout(CLOSING_GRACE, self.services.close()).await.is_err() {
             tracing::warn!("stopping without waiting any longer for the database");
         }
         outcome

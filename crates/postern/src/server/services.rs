@@ -115,7 +115,7 @@ impl Services {
             background.spawn(metrics.serve(Gauges { store: store.clone(), clock, budgets }));
         }
 
-        let app = http::app(doors, gate, admission, store.clone());
+        let app = http::app(doors, gate, admission, store.clone(), config.trusted_proxies.clone());
         Ok((Self { ledger, store, directory, background }, app))
     }
 
@@ -128,6 +128,7 @@ impl Services {
     }
 
     pub async fn close(mut self) {
+        self.ledger.close().await;
         self.background.shutdown().await;
         self.directory.flush().await;
         if let Err(error) = self.store.close().await {

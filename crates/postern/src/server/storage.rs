@@ -14,7 +14,7 @@ use crate::{
 pub async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
     let files = DataDir(&config.data_dir);
     if config.database_url.is_none() {
-        files.prepare(DATABASE)?;
+        files.reserve(DATABASE)?;
     }
     let store = Store::open(&database(config)).await?;
     let master_key = master_key(config, &store).await?;

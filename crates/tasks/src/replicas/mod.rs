@@ -6,16 +6,16 @@ mod news;
 use postern_store::StoreError;
 use tokio::sync::Mutex;
 
-use self::news::Backlog;
+use self::news::Pile;
 use crate::Ledger;
 
 #[derive(Default)]
 pub(crate) struct Replicas {
     /// Held while this process cannot tell a dead replica from one that could not reach the database either.
     in_doubt: Mutex<()>,
-    unannounced: Backlog,
+    unannounced: Pile,
     /// What others have announced, and this process has not looked at yet.
-    heard: Backlog,
+    heard: Pile,
 }
 
 impl Ledger {

@@ -17,12 +17,12 @@ const LISTEN_AGAIN: Duration = Duration::from_millis(50);
 
 /// The ids of tasks and mailboxes. One that changes again before its turn still comes up once.
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(super) struct Pile {
     ids: Mutex<HashSet<Uuid>>,
     added: Notify,
 }
 
-impl Backlog {
+impl Pile {
     fn add(&self, ids: impl IntoIterator<Item = Uuid>) {
         self.ids.lock().extend(ids);
         self.added.notify_one();

@@ -22,7 +22,11 @@ pub async fn back_up(config: &Config, file: &Path) -> anyhow::Result<()> {
         copy_to_file(&storage::database(config), partial, file).await
     };
     write.await.with_context(|| format!("cannot back up to {}", file.display()))?;
-    println!("Wrote {}. The master key is not in it; keep that too, and elsewhere.", file.display());
+    let source = match storage::database(config) {
+        Database::Sqlite(path) => path.display().to_string(),
+        Database::Postgres(_) => "PostgreSQL".into(),
+    };
+    println!("Wrote {} from {source}. The master key is not in it; keep that too, and elsewhere.", file.display());
     Ok(())
 }
 

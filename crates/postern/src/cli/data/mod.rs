@@ -39,8 +39,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Location {
-    /// The server's configuration file
-    #[arg(long, env = "POSTERN_CONFIG", value_name = "FILE")]
+    /// The server's configuration file [env: POSTERN_CONFIG]
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// The server's data directory [default: postern-data]
     #[arg(long, value_name = "DIR")]
@@ -49,7 +49,7 @@ pub struct Location {
 
 impl Location {
     pub fn load(self) -> anyhow::Result<Config> {
-        let config = Config::load(self.config.as_deref())?;
+        let config = Config::load(self.config)?;
         Ok(Config { data_dir: self.data_dir.unwrap_or(config.data_dir), ..config })
     }
 }

@@ -6,7 +6,8 @@ mod tenant;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use postern_directory::Directory;
+use postern_catalog::Model;
+use postern_directory::{Directory, check_admin_token};
 use postern_domain::{Clock, TenantName};
 use postern_egress::Egress;
 use postern_store::{OpenError, Store};
@@ -50,14 +51,15 @@ impl Args {
         let (config, egress, url) = report.require("configuration", configuration(self.server))?;
         report.add("configuration", Ok(Finding::ok("valid")));
 
-        let Some(readiness) = report.require("server", ask_if_ready(&url).await) else {
-            if client::named_server().is_none() {
-                report.add("database", idle_database(&config).await);
-            }
-            return None;
-        };
-        report.add("server", Ok(Finding::ok(format!("answers at {url}"))));
-        report.add("database", database_in_use(readiness).await);
+        let readiness = report.require("server", ask_if_ready(&url).await);
+        if readiness.is_some() {
+            report.add("server", Ok(Finding::ok(format!("answers at {url}"))));
+        }
+        // Also beside a running server, which may have started with other settings than the next will.
+        if client::named_server().is_none() {
+            report.add("database", configured_database(&config).await);
+        }
+        report.add("readiness", ready_to_write(readiness?).await);
 
         let client = report.require("manage token", Client::manager_of(&config))?;
         for tenant in report.require("manage token", tenants(&client, self.tenant).await)? {
@@ -70,6 +72,8 @@ impl Args {
 fn configuration(flags: serve::Args) -> anyhow::Result<(Config, Egress, Url)> {
     let config = flags.into_config()?;
     Traces::from_env()?;
+    config.admin_token.as_ref().map(check_admin_token).transpose()?;
+    Model::open(&config.search, &config.data_dir)?;
     let (egress, url) = (Egress::new(config.egress.clone())?, client::url_of(&config)?);
     Ok((config, egress, url))
 }
@@ -81,15 +85,14 @@ async fn ask_if_ready(server: &Url) -> anyhow::Result<reqwest::Response> {
     Ok(answer)
 }
 
-async fn database_in_use(readiness: reqwest::Response) -> anyhow::Result<Finding> {
+async fn ready_to_write(readiness: reqwest::Response) -> anyhow::Result<Finding> {
     match readiness.status() {
-        StatusCode::OK => Ok(Finding::ok("takes writes")),
+        StatusCode::OK => Ok(Finding::ok("the database takes the server's writes")),
         _ => bail!("{}; the server's log has the cause", readiness.text().await?.trim()),
     }
 }
 
-/// With no server to ask.
-async fn idle_database(config: &Config) -> anyhow::Result<Finding> {
+async fn configured_database(config: &Config) -> anyhow::Result<Finding> {
     let store = match Store::attach(&storage::database(config)).await {
         Ok(store) if store.is_set_up().await? => store,
         Ok(_) | Err(OpenError::Empty) => return Ok(Finding::warning("empty; the first start sets it up")),
