@@ -7,8 +7,9 @@ test("an admin goes from the first start to a restricted agent, an endpoint and 
   const press = (name) => page.getByRole("button", { name, exact: true }).click();
   const follow = (name) => page.getByRole("link", { name, exact: true }).click();
   const flip = async (name, checked) => {
-    await page.getByRole("switch", { name, exact: true, checked: !checked }).press("Space");
-    await expect(page.getByRole("switch", { name, exact: true })).toBeChecked({ checked });
+    await page.waitForLoadState();
+    await Promise.all([page.waitForEvent("load"), page.getByRole("switch", { name, exact: true, checked: !checked }).press("Space")]);
+    await expect(page.getByRole("switch", { name, exact: true, checked })).toBeFocused();
   };
   const caller = new Client(postern.origin, await signUp(page, postern));
   let cardUrl;

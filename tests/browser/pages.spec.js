@@ -3,7 +3,7 @@
 import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
 import { SETTINGS, populate } from "./sample.js";
-import { signUp, test } from "./support.js";
+import { Client, signUp, test } from "./support.js";
 
 const LOOKS = {
   light: { colorScheme: "light", width: 1360 },
@@ -75,4 +75,31 @@ test("every page fits its screen, and axe-core finds nothing serious", async ({ 
   await page.getByRole("button", { name: "Invite" }).click();
   await expect(page.getByLabel("Email")).toHaveAccessibleDescription(/is taken/);
   await inspect("form-error");
+});
+
+test("a member's pages hold the longest names at any width", async ({ page, postern }) => {
+  const [agent, email] = ["w".repeat(63), `${"w".repeat(60)}@${"w".repeat(60)}.example`];
+  await postern.admin.api("POST", "/users", { email });
+  const { url } = await postern.admin.api("POST", `/users/${email}/invitation`, {});
+  const member = new Client(postern.origin, await signUp(page, { link: `/console/join${new URL(url).search}` }));
+  await postern.admin.api("POST", "/agents", { name: agent, type: "echo", owner: email, exposed: true });
+  const task = await member.task(agent, "w".repeat(500));
+
+  for (const path of ["", "/agents", `/agents/${agent}`, `/agents/${agent}/a2a`, "/tasks", `/tasks/${task.id}`, "/catalog", "/settings/audit"]) {
+    expect((await page.goto(`/console${path}`)).status(), path).toBe(200);
+    for (const width of [320, 800, 1100]) {
+      await page.setViewportSize({ width, height: 850 });
+      const spilling = await page.locator("html, .card").evaluateAll((boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).length);
+      expect.soft(spilling, `${path} at ${width}`).toBe(0);
+    }
+  }
+});
+
+test("a chart explains the step under the pointer", async ({ page, postern }) => {
+  const admin = new Client(postern.origin, await signUp(page, postern));
+  await postern.admin.api("POST", "/agents", { name: "echo", type: "echo", exposed: true });
+  await admin.task("echo", "hello");
+  await page.goto("/console");
+  await page.locator(".chart rect.completed").hover();
+  await expect(page.locator(".tip:visible")).toContainText("1 completed, 0 failed");
 });

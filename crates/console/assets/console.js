@@ -117,6 +117,7 @@ addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
+  if (event.submitter?.role === "switch") event.submitter.ariaChecked = event.submitter.getAttribute("value");
   setTimeout(() => (form.ariaBusy = null), PAUSE_AFTER_FAILURE_MS);
 });
 

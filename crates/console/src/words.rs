@@ -5,9 +5,17 @@ use std::{fmt::Display, time::Duration};
 use postern_admin::{AuthView, ContactView};
 use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp};
 
+/// Messages name a switch as the management API does.
+const SWITCH_LABELS: [(&str, &str); 3] = [
+    ("`a2a_enabled`", "`A2A`, under Modules"),
+    ("`outbound_enabled`", "`Allow outbound A2A calls`"),
+    ("`signed_identity_enabled`", "`Sign and accept agent-to-agent calls`"),
+];
+
 /// Starts with a capital, unless it starts with a name or an address, and ends with a full stop. What the
 /// message has in backticks is quoted.
 pub fn sentence(text: &str) -> String {
+    let text = SWITCH_LABELS.into_iter().fold(text.to_owned(), |text, (name, label)| text.replace(name, label));
     let first_word = text.split(' ').next().unwrap_or_default();
     let quotes = if text.matches('`').count().is_multiple_of(2) { ["“", "”"] } else { ["`", "`"] };
     let mut sentence = String::new();
@@ -74,6 +82,14 @@ pub fn kind(kind: &AgentKind) -> &'static str {
     }
 }
 
+pub fn kind_icon(kind: &AgentKind) -> &'static str {
+    match kind {
+        AgentKind::Mcp => "agents",
+        AgentKind::A2a => "remote",
+        AgentKind::Echo => "chat",
+    }
+}
+
 pub fn role(role: &Role) -> &'static str {
     match role {
         Role::Admin => "admin",
@@ -120,6 +136,11 @@ mod tests {
         assert_eq!(sentence("ada@example.com is the last admin"), "ada@example.com is the last admin.");
         assert_eq!(sentence("`a` is not `b`"), "“a” is not “b”.");
         assert_eq!(sentence("éa?"), "éa?");
+    }
+
+    #[test]
+    fn a_sentence_calls_a_switch_by_its_label() {
+        assert_eq!(sentence("turn on `outbound_enabled`"), "Turn on “Allow outbound A2A calls”.");
     }
 
     #[test]

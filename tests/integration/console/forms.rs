@@ -94,6 +94,17 @@ async fn saving_an_agent_leaves_what_was_not_touched() {
 }
 
 #[tokio::test]
+async fn an_agents_faulty_setting_is_marked_beside_its_field() {
+    let world = World::start().await;
+    let (browser, agent) = (Browser::of(&world.admin, OPERATOR).await, world.admin.echo().await);
+    let (path, essay) = (format!("/agents/{agent}/settings"), "x".repeat(10_001));
+    for (field, value, reason) in [("owner", "nobody@example.test", "Nobody"), ("description", &*essay, "longer")] {
+        let refused = browser.post(&path, &[(field, value)]).await;
+        assert!(error_at(&refused, field).contains(reason) && refused.text.contains(value), "{field}");
+    }
+}
+
+#[tokio::test]
 async fn a_new_tenants_admin_gets_a_link() {
     let world = World::start().await;
     let form = [("name", "globex"), ("public_url", "https://globex.test"), ("admin_email", "g@globex.test")];

@@ -28,6 +28,8 @@ async fn the_overview_counts_the_ended_tasks_of_ones_own_agents() {
         let page = browser.page("").await;
         assert_eq!([figure(&page, "Tasks ended"), figure(&page, "Success rate")], [tasks, rate]);
         assert_eq!(page.contains(&format!("state=failed&amp;agent={}", failing.name)), sees_failure);
+        let agents = browser.page("/agents").await;
+        assert_eq!([agents.contains("3 tasks"), agents.contains("1 failed")], [true, sees_failure]);
     }
     assert!(
         operator

@@ -7,7 +7,7 @@ use postern_domain::AgentKind;
 use super::named;
 use crate::{
     failure::Reply,
-    form::Form,
+    form::{Form, invalid},
     pages::{Confirmation, remote},
     visit::Visit,
 };
@@ -42,10 +42,19 @@ pub async fn create(mut visit: Visit) -> Reply {
             )
         }
         Err(error) => {
-            let is_about_name = matches!(error, Error::Change(ChangeError::NameTaken(_) | ChangeError::NameRetired(_)));
-            visit.form.refuse(error, is_about_name.then_some("name"))?;
+            let suspect = suspect(&error);
+            visit.form.refuse(error, suspect)?;
             new(visit).await
         }
+    }
+}
+
+/// The directory's errors name no field. Of its rules, the description's is the only one that is not checked sooner.
+fn suspect(error: &Error) -> Option<&'static str> {
+    match error {
+        Error::Change(ChangeError::NameTaken(_) | ChangeError::NameRetired(_)) => Some("name"),
+        Error::Change(ChangeError::Invalid(_)) => Some("description"),
+        _ => None,
     }
 }
 
@@ -83,11 +92,20 @@ pub async fn show(mut visit: Visit) -> Reply {
 
 pub async fn save(mut visit: Visit) -> Reply {
     let name = named(&visit).await?.name;
-    let saved = async { visit.admin.update_agent(&visit.member, &name, changes(&mut visit.form)?).await };
+    let saved = async {
+        let changes = changes(&mut visit.form)?;
+        if let (Some(owner), Ok(admin)) = (&changes.owner, visit.member.clone().into_admin())
+            && let Err(Error::NotFound(_)) = visit.admin.user(&admin, owner).await
+        {
+            return Err(invalid("owner", "nobody in this tenant has this address; invite them first"));
+        }
+        visit.admin.update_agent(&visit.member, &name, changes).await
+    };
     match saved.await {
         Ok(agent) => visit.done(visit.path(), "The settings are saved.", &agent.warnings),
         Err(error) => {
-            visit.form.refuse(error, None)?;
+            let suspect = suspect(&error);
+            visit.form.refuse(error, suspect)?;
             show(visit).await
         }
     }

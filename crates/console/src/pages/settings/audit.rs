@@ -33,6 +33,12 @@ pub async fn list(mut visit: Visit) -> Reply {
 }
 
 impl Log<'_> {
+    /// A key's id means nothing to a reader, and its holder does.
+    fn holder(&self, entry: &AuditView) -> Option<String> {
+        let holder = entry.after.as_ref().or(entry.before.as_ref())?.get("holder")?;
+        holder["person"].as_str().map(String::from).or(holder["agent"].as_str().map(|name| format!("@{name}")))
+    }
+
     fn differences<'a>(&self, entry: &'a AuditView) -> Vec<Difference<'a>> {
         let sides = [&entry.before, &entry.after].map(|side| side.as_ref().and_then(Value::as_object));
         let fields: BTreeSet<_> = sides.into_iter().flatten().flat_map(|side| side.keys()).collect();
