@@ -93,10 +93,9 @@ pub fn protocol_error(error: TaskError) -> Error {
         | TaskError::Busy
         | TaskError::LabelInUse(_)
         | TaskError::LeaseLost
+        | TaskError::MailboxFull(_)
         | TaskError::AwaitingCaller => ErrorKind::UnsupportedOperation,
-        TaskError::MailboxFull(_) | TaskError::ShuttingDown | TaskError::Overloaded(_) | TaskError::Unavailable => {
-            ErrorKind::Internal
-        }
+        TaskError::ShuttingDown | TaskError::Overloaded(_) | TaskError::Unavailable => ErrorKind::Internal,
         TaskError::Store(cause) => {
             tracing::error!(error = %cause, "cannot serve an A2A request");
             ErrorKind::Internal

@@ -64,7 +64,10 @@ fn addressee(to: Option<Json>) -> Result<Option<AgentName>, Error> {
 
 fn leading_alias(message: &Message) -> Option<AgentName> {
     let text = message.parts.iter().find_map(Part::as_text)?.trim_start().strip_prefix('@')?;
-    text.split(|character: char| !character.is_alphanumeric() && !matches!(character, '-' | '_')).next()?.parse().ok()
+    text.split(|character: char| !character.is_ascii_alphanumeric() && !matches!(character, '-' | '_'))
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// What the grid's card says.

@@ -145,6 +145,9 @@ impl Call<'_> {
             Access::Target(permit) => permit.clone(),
             Access::Grid(who) => Box::pin(grid::admit_to_recipient(self.services, who, &mut message)).await?,
         };
+        if permit.target().kind == TargetKind::Endpoint {
+            self.services.gate.throttle_send(permit.authenticated())?;
+        }
         self.require_extensions(&permit).await?;
         let submission = Submission {
             message,

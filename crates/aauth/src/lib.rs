@@ -21,6 +21,6 @@ pub use fault::{AGENT_TOKEN_REQUIRED, Code, Fault, SIGNATURE_ERROR};
 pub use issuer::{AGENT_METADATA_PATH, Issuer, JWKS_PATH, NotAnIssuer, RESOURCE_METADATA_PATH};
 pub use keyring::{DetachedJws, Keyring};
 pub use message::Message;
-pub use signature::is_signed;
+pub use signature::{claimed_identity, is_signed};
 pub use signer::Signer;
 pub use verifier::{Claim, Verified, Verifier};

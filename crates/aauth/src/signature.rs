@@ -4,11 +4,15 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, TimeDelta};
 use http::HeaderMap;
-use postern_domain::Timestamp;
+use postern_domain::{AgentIdentity, Timestamp};
+use serde_json::Value;
 use sfv::{BareItem, Dictionary, InnerList, Item, ListEntry, ListSerializer, Parser};
 use sha2::{Digest, Sha256, Sha512};
 
-use crate::{Code, Fault, Message};
+use crate::{
+    Code, Fault, Message,
+    jose::{self, Jws},
+};
 
 /// How far a signature's `created` may be from our clock, either way.
 pub(crate) const WINDOW: TimeDelta = TimeDelta::seconds(60);
@@ -59,6 +63,14 @@ impl Signature {
         let base = message.base(&components, &parameters.finish().unwrap_or_default())?;
         Ok(Self { value, base, created, token })
     }
+}
+
+/// Whom a request says that it is from, however faulty it is. Only for the record of a refusal.
+pub fn claimed_identity(message: &Message) -> Option<AgentIdentity> {
+    let keys = dictionary(message, "signature-key").ok()?;
+    let ListEntry::Item(key) = keys.values().next()? else { return None };
+    let claims: Value = jose::read_part("payload", Jws::split(&token(key).ok()?)?.payload).ok()?;
+    claims["sub"].as_str()?.parse().ok()
 }
 
 /// Also for an empty body, or the body of a signed request could be removed on the way.

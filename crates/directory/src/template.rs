@@ -5,7 +5,7 @@ use std::fmt;
 use postern_domain::{Profile, Skill};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
+    de::{self, DeserializeOwned, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
 use crate::tidy_pasted;
@@ -30,7 +30,16 @@ struct Template {
     tagline: Text,
     version: Text,
     skills: Option<Vec<ListedSkill>>,
+}
+
+/// Read apart, and only where it is used: beside `skills` these keys may hold anything.
+#[derive(Default, Deserialize)]
+struct Capabilities {
     capabilities: Texts,
+}
+
+#[derive(Default, Deserialize)]
+struct UseCases {
     use_cases: Texts,
 }
 
@@ -55,21 +64,12 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
     if text.len() > MAX_BYTES {
         return Err(TemplateError::TooLarge);
     }
-    let options = serde_saphyr::options! {
-        // A snippet would quote the neighbouring lines, which may be credentials.
-        with_snippet: false,
-        // Whatever the ignored keys hold, it must not fail the template.
-        reject_unsupported_tags: false,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-        budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
-    };
-    let template: Option<Template> = serde_saphyr::from_str_with_options(&tidy_pasted(text), options)
-        .map_err(|error| TemplateError::Broken(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
-    let template = template.unwrap_or_default();
+    let text = tidy_pasted(text);
+    let template: Template = read(&text)?;
 
     let mut skills: Vec<_> = template.skills.into_iter().flatten().map(|ListedSkill(skill)| skill).collect();
     if skills.is_empty() {
-        skills = from_capabilities(texts(template.capabilities), &texts(template.use_cases))?;
+        skills = from_capabilities(&text)?;
     }
     Ok(Profile {
         display_name: first([template.display_name, template.name]),
@@ -80,11 +80,30 @@ pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
     })
 }
 
-fn from_capabilities(names: Vec<String>, use_cases: &[String]) -> Result<Vec<Skill>, TemplateError> {
+fn read<T: DeserializeOwned + Default>(text: &str) -> Result<T, TemplateError> {
+    let options = serde_saphyr::options! {
+        // A snippet would quote the neighbouring lines, which may be credentials.
+        with_snippet: false,
+        // Whatever the ignored keys hold, it must not fail the template.
+        reject_unsupported_tags: false,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        budget: serde_saphyr::budget! { max_total_scalar_bytes: MAX_BYTES },
+    };
+    let keys: Option<T> = serde_saphyr::from_str_with_options(text, options)
+        .map_err(|error| TemplateError::Broken(error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))?;
+    Ok(keys.unwrap_or_default())
+}
+
+fn from_capabilities(text: &str) -> Result<Vec<Skill>, TemplateError> {
+    let names = texts(read::<Capabilities>(text)?.capabilities);
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let use_cases = texts(read::<UseCases>(text)?.use_cases);
     if names.len() * use_cases.iter().map(String::len).sum::<usize>() > MAX_BYTES {
         return Err(TemplateError::TooLarge);
     }
-    Ok(names.into_iter().map(|name| Skill { name, examples: use_cases.into(), ..Skill::default() }).collect())
+    Ok(names.into_iter().map(|name| Skill { name, examples: use_cases.clone(), ..Skill::default() }).collect())
 }
 
 fn present(text: Text) -> Option<String> {
@@ -181,6 +200,12 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
         assert_eq!([&profile.display_name, &profile.description], ["scout", "Looks"]);
         let skills: Vec<_> = profile.skills.iter().map(|skill| [&skill.name, &skill.examples[0]]).collect();
         assert_eq!(skills, [["a", "Try"], ["b", "Try"]]);
+    }
+
+    #[test]
+    fn beside_skills_the_keys_that_would_stand_in_may_hold_anything() {
+        let template = format!("{TEMPLATE}capabilities: {{streaming: true}}\nuse_cases: [{{title: a}}]");
+        assert_eq!(parse_template(&template), parse_template(TEMPLATE));
     }
 
     #[test]

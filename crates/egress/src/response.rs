@@ -109,7 +109,9 @@ impl Response {
                 since_last_event.store(0, Relaxed);
                 ready(match event.data {
                     Some(data) if data.len() > limits.event_bytes => Err(EgressError::TooLarge(limits.event_bytes)),
-                    data => Ok(data.filter(|data| !data.trim().is_empty())),
+                    // Servers and proxies fill silences with these, and some end as OpenAI's API does.
+                    _ if matches!(event.event.as_deref(), Some("ping" | "heartbeat" | "keepalive")) => Ok(None),
+                    data => Ok(data.filter(|data| !matches!(data.trim(), "" | "[DONE]"))),
                 })
             })
             .boxed()

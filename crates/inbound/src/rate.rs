@@ -56,7 +56,7 @@ impl Gate {
         self.spend(self.throttles.requests.as_ref(), who, "the caller is over `limits.requests_per_second`")
     }
 
-    /// Counts one message or call that an agent sends over MCP, to slow agents that answer each other for ever.
+    /// Counts one message or call that an agent sends over MCP or to an endpoint, to slow agents that answer each other for ever.
     pub fn throttle_send(&self, who: &Authenticated) -> Result<(), Refusal> {
         let throttle =
             self.throttles.agent_sends.as_ref().filter(|_| matches!(who.caller.principal, Principal::Agent { .. }));

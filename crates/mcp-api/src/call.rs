@@ -22,7 +22,7 @@ impl<'a> Call<'a> {
     }
 
     /// Decides what `tools/list` shows. The tools themselves refuse the others, and say why.
-    pub async fn is_in(&self, audience: Audience) -> Result<bool, ToolError> {
+    pub async fn belongs_to(&self, audience: Audience) -> Result<bool, ToolError> {
         Ok(match audience {
             Audience::Everyone => true,
             Audience::Agents => self.who.holds_agent_key(),

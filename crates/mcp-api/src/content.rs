@@ -1,6 +1,6 @@
 //! Between a task's parts and what a model writes and reads. Clients give up on huge results, so all is cut to size.
 
-use postern_protocol::{Content, Json, Part, Task, TaskState, text_of};
+use postern_protocol::{Content, Json, Outcome, Part, Task, on_lines};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -47,23 +47,16 @@ impl Window {
 
     /// The text of `parts`, and the rest of them.
     pub fn show(self, parts: &[Part]) -> (String, Extras) {
-        self.cut(&text_of(parts), parts.iter().filter(|part| part.as_text().is_none()))
+        self.cut(
+            &on_lines(parts.iter().filter_map(Part::as_text)),
+            parts.iter().filter(|part| part.as_text().is_none()),
+        )
     }
 
     /// A task's answer, or else its question or the reason that it failed. Output that came before those is a part.
     pub fn show_outcome(self, task: &Task) -> (String, Extras) {
-        let made = || task.artifacts.iter().flat_map(|artifact| &artifact.parts);
-        let said = || task.status.message.iter().flat_map(|message| &message.parts);
-        let attached = made().chain(said()).filter(|part| part.as_text().is_none());
-        let (output, status) = (text_of(made()), text_of(said()));
-        let was_stopped = task.status.state.is_settled() && task.status.state != TaskState::Completed;
-        if output.is_empty() || output == status {
-            self.cut(&status, attached)
-        } else if was_stopped && !status.is_empty() {
-            self.cut(&status, attached.chain([&Part::text(output)]))
-        } else {
-            self.cut(&output, attached)
-        }
+        let Outcome { text, earlier_text, attachments } = task.outcome();
+        self.cut(&text, attachments.into_iter().chain(&earlier_text.map(Part::text)))
     }
 
     fn cut<'a>(self, text: &str, attached: impl Iterator<Item = &'a Part>) -> (String, Extras) {
@@ -99,7 +92,7 @@ pub(crate) fn shown_size(parts: &[Part]) -> usize {
     let (mut text, mut attached) = (0, 0);
     for part in parts {
         match part.content {
-            Content::Text(_) => text += content_size(part),
+            Content::Text(_) => text += content_size(part) + 1,
             Content::Bytes(_) => attached += label_size(part),
             Content::Url(_) | Content::Data(_) => attached += label_size(part) + content_size(part),
         }

@@ -14,6 +14,7 @@ use axum::{
     routing::post,
 };
 use postern_inbound::{Authenticated, Refusal};
+use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
@@ -54,7 +55,7 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
     let (mut head, body) = request.into_parts();
     let too_large = || {
         let detail = format!("the request is over {} bytes (limits.request_bytes); send less", door.request_bytes);
-        problem(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail)
+        failure(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail)
     };
     if body.size_hint().lower() > door.request_bytes as u64 {
         return Err(too_large());
@@ -98,10 +99,11 @@ async fn add_structured_content(response: Response, content: &RawValue) -> Resul
 fn refused(refusal: Refusal) -> Response {
     let (status, headers) = (refusal.status(), refusal.headers());
     let ToolError { code, message, .. } = refusal.into();
-    (headers, problem(status, code, &message)).into_response()
+    (headers, failure(status, code, &message)).into_response()
 }
 
-fn problem(status: StatusCode, code: &str, detail: &str) -> Response {
-    let body = json!({"title": status.canonical_reason(), "status": status.as_u16(), "code": code, "detail": detail});
-    (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body)).into_response()
+/// As a JSON-RPC error, the one kind of body that MCP clients show with a failing status.
+fn failure(status: StatusCode, code: &str, message: &str) -> Response {
+    let error = json!({"code": ErrorCode::INVALID_REQUEST, "message": message, "data": {"code": code}});
+    (status, Json(json!({"jsonrpc": "2.0", "id": null, "error": error}))).into_response()
 }

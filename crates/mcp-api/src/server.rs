@@ -42,7 +42,7 @@ impl ServerHandler for Server {
         let call = Call::new(&self.services, &exchange(&context).who, &context.ct);
         let mut tools = Vec::new();
         for tool in TOOLS.iter() {
-            if call.is_in(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
+            if call.belongs_to(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
                 tools.push(tool.listing.clone());
             }
         }

@@ -11,6 +11,7 @@ use postern_protocol::{
     client::{Call, Encoded, Outgoing, ReplyError, Route, read_reply},
 };
 use secrecy::SecretString;
+use url::Url;
 
 use crate::{
     fault::{Fault, FaultKind},
@@ -37,33 +38,27 @@ pub(crate) struct Reply {
 #[derive(Clone, Copy)]
 struct Exchange<'a> {
     call: Call<'a>,
-    extensions: &'a [String],
     /// Until the reply, or a stream's first event.
     timeout: Duration,
 }
 
 impl<'a> Exchange<'a> {
     fn query(call: Call<'a>) -> Self {
-        Self { call, extensions: &[], timeout: QUERY_TIMEOUT }
+        Self { call, timeout: QUERY_TIMEOUT }
     }
 }
 
 impl Link {
     /// Streams if it can. It asks again only after a refusal that proves that the remote did not take the message.
-    pub(crate) async fn send(
-        &self,
-        outgoing: Outgoing<'_>,
-        extensions: &[String],
-        timeout: Duration,
-    ) -> Result<Reply, Fault> {
+    pub(crate) async fn send(&self, outgoing: Outgoing<'_>, timeout: Duration) -> Result<Reply, Fault> {
         let claimed = self.peer.dialect();
         if claimed.streams {
-            match self.exchange(Exchange { call: Call::Stream(outgoing), extensions, timeout }, claimed.version).await {
+            match self.exchange(Exchange { call: Call::Stream(outgoing), timeout }, claimed.version).await {
                 Err(fault) if fault.kind == FaultKind::Refused && fault.is_unsupported() => {}
                 outcome => return outcome,
             }
         }
-        let reply = self.in_either_version(Exchange { call: Call::Send(outgoing), extensions, timeout }).await?;
+        let reply = self.in_either_version(Exchange { call: Call::Send(outgoing), timeout }).await?;
         // If the version was wrong, that is why the stream was refused.
         self.peer.learn(|dialect| dialect.streams &= dialect.version != claimed.version);
         Ok(reply)
@@ -104,11 +99,25 @@ impl Link {
     }
 
     async fn exchange(&self, exchange: Exchange<'_>, version: Version) -> Result<Reply, Fault> {
-        let Encoded { method, url, mut headers, body } =
-            exchange.call.encode(&Route { version, ..self.peer.route.clone() });
+        let (route, other_url) = (&self.peer.route, self.peer.other_url.as_ref());
+        let moved_to = other_url.filter(|_| self.peer.dialect().is_at_other_url);
+        let outcome = self.exchange_at(moved_to.unwrap_or(&route.url), exchange, version).await;
+        let is_wrong_path = outcome.as_ref().is_err_and(Fault::is_wrong_path);
+        let Some(url) = other_url.filter(|_| is_wrong_path && moved_to.is_none()) else { return outcome };
+        let second = Box::pin(self.exchange_at(url, exchange, version)).await;
+        if second.as_ref().err().is_none_or(|fault| fault.error.is_some()) {
+            self.peer.learn(|dialect| dialect.is_at_other_url = true);
+        }
+        second
+    }
+
+    async fn exchange_at(&self, url: &Url, exchange: Exchange<'_>, version: Version) -> Result<Reply, Fault> {
+        let Route { binding, tenant, .. } = &self.peer.route;
+        let route = Route { url: url.clone(), binding: *binding, version, tenant: tenant.clone() };
+        let Encoded { method, url, mut headers, body } = exchange.call.encode(&route);
         headers.extend(self.headers.clone());
-        if !exchange.extensions.is_empty()
-            && let Ok(list) = HeaderValue::try_from(exchange.extensions.join(","))
+        if !self.extensions.is_empty()
+            && let Ok(list) = HeaderValue::try_from(self.extensions.join(","))
         {
             headers.insert(version.extensions_header(), list);
         }

@@ -71,6 +71,17 @@ impl Fault {
         self.error == Some(ErrorKind::TaskNotFound)
     }
 
+    /// A2A lets a server refuse a context id that it did not make, and gives that refusal no code of its own.
+    pub(crate) fn refuses_context(&self) -> bool {
+        let reason = self.reason.to_lowercase();
+        self.kind == FaultKind::Refused && ["context", "thread", "session"].iter().any(|word| reason.contains(word))
+    }
+
+    /// Nothing that speaks A2A is at this path.
+    pub(crate) fn is_wrong_path(&self) -> bool {
+        self.error.is_none() && matches!(self.status.map(u16::from), Some(404 | 405))
+    }
+
     /// The remote does not know the request's method or version.
     pub(crate) fn is_wrong_dialect(&self) -> bool {
         matches!(self.error, Some(ErrorKind::MethodNotFound | ErrorKind::VersionNotSupported))

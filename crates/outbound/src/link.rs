@@ -19,6 +19,13 @@ use crate::{
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_QUOTED_HEADER_BYTES: usize = 200;
+const MAX_QUOTED_DETAIL_BYTES: usize = 300;
+
+/// As in RFC 9457.
+#[derive(serde::Deserialize)]
+struct Problem {
+    detail: String,
+}
 
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -27,6 +34,8 @@ pub(crate) struct Link {
     pub(crate) http: Client,
     /// Sent with every call.
     pub(crate) headers: HeaderMap,
+    /// Those that the caller asked for, also sent with every call.
+    pub(crate) extensions: Vec<String>,
     pub(crate) signing: Option<Signing>,
 }
 
@@ -40,7 +49,18 @@ impl Link {
     /// A link on nobody's behalf.
     pub(crate) fn new(outbound: &Outbound, tenant: &Tenant, peer: Arc<Peer>) -> Self {
         let http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
-        Self { outbound: outbound.clone(), peer, http, headers: HeaderMap::new(), signing: None }
+        Self {
+            outbound: outbound.clone(),
+            peer,
+            http,
+            headers: HeaderMap::new(),
+            extensions: Vec::new(),
+            signing: None,
+        }
+    }
+
+    pub(crate) fn has_origin_of(&self, other: &Self) -> bool {
+        self.peer.remote.url.origin() == other.peer.remote.url.origin()
     }
 
     pub(crate) fn has_credential_for(&self, url: &Url) -> bool {
@@ -92,8 +112,11 @@ impl Link {
             Err(ReplyError::Refused(error)) => Some(self.redact_error(error, secret)),
             _ => None,
         };
+        let detail = serde_json::from_slice::<Problem>(&body).ok().filter(|_| error.is_none()).map(|problem| {
+            self.redact(&problem.detail[..problem.detail.floor_char_boundary(MAX_QUOTED_DETAIL_BYTES)], secret)
+        });
         let mut fault = Fault::answered(status, retry_after, error);
-        fault.reason.extend(clues.into_iter().flatten().map(|clue| format!("; {clue}")));
+        fault.reason.extend(clues.into_iter().chain([detail]).flatten().map(|clue| format!("; {clue}")));
         fault
     }
 

@@ -50,7 +50,7 @@ struct TokenReply {
     access_token: Option<SecretString>,
     /// Some servers write it as a string.
     expires_in: Value,
-    error: String,
+    error: Value,
 }
 
 #[derive(Clone, Copy)]
@@ -92,8 +92,11 @@ impl Grant<'_> {
             let code = ERROR_CODES.into_iter().find(|code| *code == reply.error).unwrap_or("no token");
             return Err(Fault::new(kind, format!("the OAuth token server answered HTTP {status}: {code}")));
         };
-        let seconds = reply.expires_in.as_u64().or_else(|| reply.expires_in.as_str()?.parse().ok());
-        let lifetime = seconds.map_or(ASSUMED_LIFETIME, Duration::from_secs).min(LONGEST_LIFETIME);
+        let seconds = reply.expires_in.as_f64().or_else(|| reply.expires_in.as_str()?.parse().ok());
+        let lifetime = seconds
+            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+            .unwrap_or(ASSUMED_LIFETIME)
+            .min(LONGEST_LIFETIME);
         Ok(Token { value, renew_at: asked_at + lifetime.mul_f32(0.8) })
     }
 

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use postern_domain::Remote;
 use postern_protocol::{AgentCard, Version, client::Route};
+use url::Url;
 
 use crate::{
     card::{Chosen, FoundCard, choose_route},
@@ -14,6 +15,8 @@ use crate::{
 pub(crate) struct Peer {
     pub(crate) remote: Remote,
     pub(crate) route: Route,
+    /// Tried if nothing is at the route's.
+    pub(crate) other_url: Option<Url>,
     pub(crate) route_warning: Option<&'static str>,
     /// How long the remote promises to recognise a repeated send.
     pub(crate) dedup_window: Option<Duration>,
@@ -26,19 +29,21 @@ pub(crate) struct Peer {
 pub(crate) struct Dialect {
     pub(crate) version: Version,
     pub(crate) streams: bool,
+    pub(crate) is_at_other_url: bool,
 }
 
 impl Peer {
     pub(crate) fn new(remote: Remote) -> Self {
         let card = remote.card.as_ref().and_then(|json| AgentCard::read(json.as_bytes()).ok());
-        let Chosen { route, warning } = choose_route(&remote.url, card.as_ref());
+        let Chosen { route, other_url, warning } = choose_route(&remote.url, card.as_ref());
         let streams = card.as_ref().is_some_and(|card| card.capabilities.streaming);
         Self {
-            dialect: Mutex::new(Dialect { version: route.version, streams }),
+            dialect: Mutex::new(Dialect { version: route.version, streams, is_at_other_url: false }),
             dedup_window: card.and_then(|card| card.dedup_window()),
             token: TokenCache::default(),
             route_warning: warning,
             route,
+            other_url,
             remote,
         }
     }

@@ -8,7 +8,7 @@ use postern_protocol::{Binding, Version};
 use uuid::Uuid;
 
 use crate::{
-    Blocked, FoundCard, Outbound,
+    Blocked, CannotSign, FoundCard, Outbound,
     fault::{Fault, FaultKind},
     link::Link,
     peer::Peer,
@@ -96,6 +96,9 @@ impl Outbound {
         }
         let mut identity = None;
         match self.link(&registration, agent).await {
+            Err(Blocked::Signing(CannotSign::NotTheAgentsKey)) => {
+                problems.push("the remote takes signed calls, so test it as an agent (--as AGENT)".into());
+            }
             Err(blocked) => problems.push(blocked.to_string()),
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}
             Ok(link) => {

@@ -1,7 +1,9 @@
 //! Reading a stranger's JSON within bounds, and carrying JSON without looking inside.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
 pub const MAX_DEPTH: usize = 64;
@@ -23,8 +25,30 @@ impl Json {
         self.0.get()
     }
 
+    /// The same value, with the members of each object in the order of their names.
+    pub fn sorted(&self) -> Self {
+        serde_json::value::to_raw_value(&Sorted(&self.0)).map_or_else(|_| self.clone(), Self)
+    }
+
     pub(crate) fn is_object(&self) -> bool {
         self.as_str().starts_with('{')
+    }
+}
+
+struct Sorted<'a>(&'a RawValue);
+
+impl Serialize for Sorted<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let text = self.0.get();
+        if text.starts_with('{') {
+            let members: BTreeMap<String, &RawValue> = serde_json::from_str(text).map_err(ser::Error::custom)?;
+            serializer.collect_map(members.into_iter().map(|(name, value)| (name, Self(value))))
+        } else if text.starts_with('[') {
+            let items: Vec<&RawValue> = serde_json::from_str(text).map_err(ser::Error::custom)?;
+            serializer.collect_seq(items.into_iter().map(Self))
+        } else {
+            self.0.serialize(serializer)
+        }
     }
 }
 

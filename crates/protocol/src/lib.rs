@@ -10,6 +10,7 @@ mod error;
 mod json;
 pub mod jsonrpc;
 mod model;
+mod outcome;
 mod request;
 pub mod rest;
 mod version;
@@ -21,5 +22,6 @@ pub use model::{
     Artifact, ArtifactUpdate, Content, Message, Part, PushAuthentication, PushConfig, Role, StatusUpdate, StreamEvent,
     Task, TaskState, TaskStatus, text_of,
 };
+pub use outcome::{Outcome, on_lines};
 pub use request::{Operation, Reply, Request, SendRequest, TaskPage, TaskQuery};
 pub use version::{Binding, VERSION_HEADER, Version};

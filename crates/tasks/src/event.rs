@@ -1,5 +1,7 @@
 //! What happens to a task. These are stored as JSON, so their shape is part of the data format.
 
+use std::collections::BTreeSet;
+
 use postern_domain::Timestamp;
 use postern_protocol::{Artifact, ArtifactUpdate, Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
 use postern_store::{StoreError, ledger::TaskFacts};
@@ -39,6 +41,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "is_default")]
         metadata: Metadata,
     },
+    /// The ids of artifacts that the agent no longer has.
+    Withdrawn(BTreeSet<String>),
     /// Keys added to the task's own metadata.
     Metadata(Metadata),
     /// A delivery attempt or a takeover. Shown to the agent's owner, never to the caller.
@@ -97,7 +101,7 @@ impl Entry {
                     let update = ArtifactUpdate { task_id, context_id, artifact, append, last_chunk, metadata };
                     Some(StreamEvent::Artifact(update))
                 }
-                Event::Received { .. } | Event::Metadata(_) | Event::Note(_) => None,
+                Event::Received { .. } | Event::Withdrawn(_) | Event::Metadata(_) | Event::Note(_) => None,
             }
         })
     }

@@ -84,14 +84,15 @@ impl TaskHandle {
         Listener::new(self.live.clone()).next_turn()
     }
 
-    /// Stores the request, then waits for the remote to confirm it, which it has `timeouts.deliver` to do.
+    /// Stores the request, then waits for the remote's answer, for which it has `timeouts.deliver`.
     pub async fn cancel(&self) -> Result<(), TaskError> {
         self.live.change(Persistence::Once, |draft| draft.request_cancel(None)).await?;
-        let decided = self.live.until(|state| state.progress.cancel_by.is_none());
+        let decided = self.live.until(|state| state.progress.cancel_by.is_none() || state.progress.remote.is_canceling);
         self.live.ledger.0.stopped.run_until_cancelled(decided).await.ok_or(TaskError::ShuttingDown)?;
         match self.state() {
             TaskState::Canceled => Ok(()),
             state if state.is_terminal() => Err(TaskError::NotCancelable(state)),
+            _ if self.live.read(|state| state.progress.cancel_by.is_some()) => Ok(()),
             _ => Err(TaskError::CancelRefused),
         }
     }

@@ -40,7 +40,7 @@ pub use crate::{
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW},
-    run::{Outgoing, Released, Run, Runner},
+    run::{Handshake, Outgoing, Released, Run, Runner},
     statistics::{Period, Totals, Trend},
     submit::{Accepted, Submission},
     subscription::Subscription,

@@ -69,11 +69,11 @@ impl Ledger {
         self.load(TaskRef { tenant, id }).await.map(TaskHandle::new)
     }
 
-    /// For an agent or endpoint that has been deleted. Nothing more may be sent to it, so no remote is asked.
-    pub async fn cancel_all(&self, tenant: TenantId, target: TargetId, reason: &'static str) -> Result<(), TaskError> {
-        let open = self.store().tenant(tenant).open_tasks(target).await?;
+    /// For an agent or endpoint that has been deleted: the tasks sent to it, and by it.
+    pub async fn cancel_all(&self, tenant: TenantId, deleted: TargetId, reason: &'static str) -> Result<(), TaskError> {
+        let open = self.store().tenant(tenant).open_tasks(deleted).await?;
         let open = open.into_iter().map(|id| TaskRef { tenant, id }).collect();
-        self.change_each(open, move |draft| draft.end(TaskState::Canceled, Some(reason))).await
+        self.change_each(open, move |draft| draft.cancel_for_deletion(deleted, reason)).await
     }
 }
 

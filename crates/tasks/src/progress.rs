@@ -74,6 +74,9 @@ pub(crate) struct RemoteSide {
     /// It answered with a message and made no task.
     #[serde(skip_serializing_if = "is_default")]
     pub bare_reply: bool,
+    /// It has taken a request to cancel, and not ended its task yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_canceling: bool,
     /// The extensions that it said it had activated.
     #[serde(skip_serializing_if = "is_default")]
     pub extensions: Vec<String>,

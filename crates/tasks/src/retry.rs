@@ -1,10 +1,10 @@
 //! Recognising a retry, so that it joins the first attempt instead of running the work again.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use postern_inbound::Permit;
-use postern_protocol::Message;
-use postern_store::ledger::{RetryKeys, TaskRow};
+use postern_protocol::{Content, Message, Part};
+use postern_store::ledger::{RetryKeys, TaskFacts, TaskRow};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -18,10 +18,28 @@ pub(crate) fn keys(permit: &Permit, message: &Message, label: Option<&str>) -> R
         return RetryKeys::default();
     }
     let named = (permit.caller().id(), permit.target().id, id);
+    let parts: Vec<_> = message.parts.iter().map(in_fixed_order).collect();
     RetryKeys {
-        message: Some(digest(&(&named, &message.task_id, &message.context_id, &message.parts))),
+        message: Some(digest(&(&named, &message.task_id, &message.context_id, parts))),
         label: label.map(|_| digest(&named)),
     }
+}
+
+/// A caller's context as its agent knows it: never the same for two callers.
+pub(crate) fn context_at_agent(task: &TaskFacts) -> String {
+    digest(&(&task.caller, task.target.id, &task.context_id)).to_string()
+}
+
+/// The Python SDK writes an object's members in another order in each process.
+fn in_fixed_order(part: &Part) -> Cow<'_, Part> {
+    if part.metadata.is_empty() && !matches!(part.content, Content::Data(_)) {
+        return Cow::Borrowed(part);
+    }
+    let mut part = part.clone();
+    part.metadata.sort_keys();
+    let data = if let Content::Data(data) = &mut part.content { Some(data) } else { None };
+    part.metadata.values_mut().chain(data).for_each(|value| *value = value.sorted());
+    Cow::Owned(part)
 }
 
 /// A UUID that stands for `value`. JSON keeps the fields apart, so that no two values share their text.

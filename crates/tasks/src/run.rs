@@ -16,6 +16,7 @@ use crate::{
     live::{Live, Persistence},
     machine::Draft,
     progress::Progress,
+    retry,
 };
 
 /// How many of a context's earlier tasks are read at a time in search of its remote id.
@@ -38,18 +39,27 @@ pub struct Released;
 pub struct Run {
     live: Arc<Live>,
     lease: u32,
-    activated_extensions: Mutex<Option<Vec<String>>>,
+    unstored: Mutex<Option<Handshake>>,
+}
+
+/// What a send has settled with the remote.
+pub struct Handshake {
+    /// The one that was sent. It stands unless the remote names another.
+    pub context_id: Option<String>,
+    pub activated_extensions: Vec<String>,
 }
 
 /// The caller's latest message, in the remote's ids.
 pub struct Outgoing {
     pub message: Message,
     pub request: Request,
+    /// The message's context id is of our making, and the remote has never seen it.
+    pub opens_context: bool,
 }
 
 impl Run {
     pub(crate) fn new(live: Arc<Live>, lease: u32) -> Self {
-        Self { live, lease, activated_extensions: Mutex::new(None) }
+        Self { live, lease, unstored: Mutex::new(None) }
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -103,10 +113,6 @@ impl Run {
         self.live.read(|state| !state.transcript.task().artifacts.is_empty())
     }
 
-    pub fn is_cancel_requested(&self) -> bool {
-        self.progress(|progress| progress.cancel_by.is_some())
-    }
-
     /// Forward it once the remote's task id is known, then `report` the reply or call `cancel_refused`.
     pub async fn cancel_requested(&self) {
         self.live.until(|state| state.progress.cancel_by.is_some()).await;
@@ -138,7 +144,12 @@ impl Run {
             self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
         }
         message.task_id = remote.task_id;
-        Ok(Outgoing { message, request })
+        // Many agents keep a conversation under the id that they are given, and never say which it is.
+        let opens_context = message.context_id.is_none() && message.task_id.is_none();
+        if opens_context {
+            message.context_id = Some(retry::context_at_agent(self.facts()));
+        }
+        Ok(Outgoing { message, request, opens_context })
     }
 
     /// Call just before each send. Costs nothing while the mark is there.
@@ -163,19 +174,21 @@ impl Run {
     }
 
     /// Stored with the next report.
-    pub fn activate_extensions(&self, extensions: Vec<String>) {
-        *self.activated_extensions.lock() = Some(extensions);
+    pub fn note_handshake(&self, handshake: Handshake) {
+        *self.unstored.lock() = Some(handshake);
     }
 
     /// Stores what the agent said, in one commit. A whole task replaces what differs from ours; a message that is the
     /// first reply completes the task.
     pub async fn report(&self, events: Vec<StreamEvent>) -> Result<(), Released> {
-        let extensions = self.activated_extensions.lock().take();
+        let handshake = self.unstored.lock().take();
         self.change(move |draft| {
-            if let Some(extensions) = &extensions {
-                draft.progress().remote.extensions.clone_from(extensions);
-            }
             events.iter().cloned().for_each(|event| draft.report(event));
+            if let Some(Handshake { context_id, activated_extensions }) = &handshake {
+                let remote = &mut draft.progress().remote;
+                remote.extensions.clone_from(activated_extensions);
+                remote.context_id = remote.context_id.take().or_else(|| context_id.clone());
+            }
         })
         .await
     }
@@ -184,6 +197,11 @@ impl Run {
     pub async fn fail(&self, failure: Failure, reason: &str) -> Result<(), Released> {
         let reason = reason.to_owned();
         self.change(move |draft| draft.fail(failure, &reason)).await
+    }
+
+    /// The remote has taken the request, and its task has not ended yet.
+    pub async fn cancel_pending(&self) -> Result<(), Released> {
+        self.change(|draft| draft.progress().remote.is_canceling = true).await
     }
 
     pub async fn cancel_refused(&self) -> Result<(), Released> {
@@ -230,6 +248,11 @@ impl Run {
                 store.context_tasks(&facts.caller, &facts.context_id, target, Some(before), CONTEXT_PAGE).await?;
             let Some(oldest) = earlier.last() else { return Ok(None) };
             before = oldest.facts.id;
+            for row in &earlier {
+                if let Some(known) = Progress::read(row)?.remote.context_id {
+                    return Ok(Some(known));
+                }
+            }
             for row in earlier {
                 let progress = self.once_answered(row).await?;
                 if progress.delivery == Delivery::Delivered || progress.remote.context_id.is_some() {

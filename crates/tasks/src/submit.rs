@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use postern_domain::{TargetId, TaskId};
 use postern_inbound::{Door, Permit};
-use postern_protocol::{Message, Metadata, PushConfig, Version};
+use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
 use postern_telemetry::spans;
 use uuid::Uuid;
@@ -47,6 +47,8 @@ pub(crate) struct Terms {
     /// The sender's mailbox, and how long the sender waits before it wants the answer there.
     pub answer_to: Option<(TargetId, Duration)>,
     pub in_reply_to: Option<TaskId>,
+    /// What came of the message that this one replies to.
+    pub outcome: Option<TaskState>,
 }
 
 /// A submission that has passed its checks.
@@ -111,6 +113,7 @@ impl Ledger {
         message.task_id.take_if(|id| id.is_empty());
         message.context_id.take_if(|id| id.is_empty());
         check_id("message.contextId", message.context_id.as_deref().unwrap_or_default())?;
+        check_id("dedup_label", label.as_deref().unwrap_or_default())?;
         if let Some((config, _)) = &webhook {
             Box::pin(self.check_webhook(permit.caller().tenant, config)).await?;
         }
@@ -124,7 +127,7 @@ impl Ledger {
             by_agent_key: permit.holds_agent_key(),
             names_context: message.context_id.is_some(),
             retry_key: keys.message.filter(|_| message.task_id.is_some()),
-            outcome: None,
+            outcome: terms.outcome,
             trace: permit.authenticated().trace().cloned(),
         };
         let _span = spans::store_message(request.trace.as_ref(), permit.target());
@@ -152,7 +155,13 @@ impl Ledger {
                 Err(error) => return Err(error),
             };
             if let Some(first_attempt) = Box::pin(self.first_attempt(permit, intake.keys)).await? {
-                return Ok((Accepted { task: TaskHandle::new(first_attempt), replayed: true }, None));
+                let task = TaskHandle::new(first_attempt);
+                if let Some((config, version)) = intake.webhook.clone()
+                    && !task.live.read(|state| state.progress.has_webhooks)
+                {
+                    Box::pin(task.set_webhook(config, version)).await?;
+                }
+                return Ok((Accepted { task, replayed: true }, None));
             }
             if let Some(refusal) = refusal {
                 return Err(refusal);

@@ -1,6 +1,9 @@
 //! A task's content: its entries, folded.
 
-use std::{collections::HashMap, mem};
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem,
+};
 
 use postern_protocol::{Artifact, Message, Metadata, Role, Task, TaskState, TaskStatus};
 use postern_store::ledger::TaskFacts;
@@ -39,11 +42,13 @@ impl Transcript {
                     self.task.history.push(message);
                     self.requests.push(request);
                 }
-                Event::Status { state, message, .. } => {
+                Event::Status { state, message, metadata } => {
+                    self.task.metadata.extend(metadata);
                     let status = TaskStatus { state, message, timestamp: Some(entry.at) };
                     self.task.history.extend(mem::replace(&mut self.task.status, status).message);
                 }
                 Event::Artifact { artifact, append, .. } => self.apply_artifact(artifact, append),
+                Event::Withdrawn(ids) => self.withdraw(&ids),
                 Event::Metadata(metadata) => self.task.metadata.extend(metadata),
                 Event::Note(_) => {}
             }
@@ -63,6 +68,12 @@ impl Transcript {
                 artifacts.push(artifact);
             }
         }
+    }
+
+    fn withdraw(&mut self, ids: &BTreeSet<String>) {
+        self.task.artifacts.retain(|artifact| !ids.contains(&artifact.artifact_id));
+        let kept = self.task.artifacts.iter().map(|artifact| artifact.artifact_id.clone());
+        self.artifact_positions = kept.zip(0..).collect();
     }
 
     pub fn task(&self) -> &Task {

@@ -67,7 +67,7 @@ async fn both_sides_can_debug_a_refusal() {
     let call = deal.buyer.tool("call_a2a_agent", deal.question(50)).await;
     assert_eq!((&call["state"], &call["possibly_delivered"]), (&json!("failed"), &json!(false)));
     let record = eventually(async || globex.admin.read("/refusals").await["items"].get(0).cloned()).await;
-    for clue in ["401", "invalid_jwt", &deal.identity, record["request_id"].as_str().unwrap()] {
+    for clue in ["401", "invalid_jwt", "no allow-list here", &deal.identity, record["request_id"].as_str().unwrap()] {
         assert!(call["text"].as_str().unwrap().contains(clue), "{clue} is not in {call}");
     }
     assert_eq!(globex.admin.read("/tasks").await["items"], json!([]));
@@ -103,4 +103,18 @@ async fn killing_either_process_loses_no_call_and_repeats_none() {
         assert_eq!(deal.scout.tool("read_messages", json!({})).await["messages"], json!([]));
     }
     assert_eq!(servers[1].admin.read("/tasks").await["items"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_call_that_has_begun_outlasts_a_moment_in_which_its_signature_is_refused() {
+    let (acme, mut globex) = worlds().await;
+    let deal = Deal::between(&acme.admin, &globex.admin).await;
+    let begun = deal.begin().await;
+
+    globex.admin.settings(json!({"signed_identity_enabled": false})).await;
+    globex.restart().await;
+    eventually(async || globex.admin.read("/refusals").await["items"].get(1).cloned()).await;
+    globex.admin.settings(json!({"signed_identity_enabled": true})).await;
+
+    deal.finish(begun).await;
 }

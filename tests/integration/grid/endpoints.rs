@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{each, scene};
-use crate::support::{Caller, Mock, Reply, World, merged, mock};
+use crate::support::{Caller, Mock, Reply, World, merged, mock, until};
 
 struct Partner {
     world: World,
@@ -122,4 +122,25 @@ async fn an_owner_calls_as_their_agent_and_nobody_else_sees_the_task() {
     for tool in ["get_a2a_task", "cancel_a2a_task"] {
         assert_eq!(partner.agent.tool_error(tool, task.clone()).await["code"], "task_not_found");
     }
+}
+
+#[tokio::test]
+async fn deleting_an_agent_cancels_the_calls_that_it_has_queued() {
+    let partner = Partner::start(|_| Reply::status(429, json!({}))).await;
+    let call = partner.call(json!({"wait_seconds": 0})).await;
+    let admin = &partner.world.admin;
+
+    admin.delete(&format!("/agents/{}", partner.agent.name)).await;
+
+    let path = format!("/tasks/{}", call["task_id"].as_str().unwrap());
+    until(async || admin.read(&path).await["state"] == "canceled").await;
+}
+
+#[tokio::test]
+async fn the_endpoint_door_counts_against_the_agents_rate() {
+    let (world, remote) = (World::with("limits.agent_sends_per_minute = 2").await, Mock::start(mock::completes).await);
+    world.admin.settings(json!({"outbound_enabled": true})).await;
+    let door = format!("v1/endpoints/{}", world.admin.endpoint(json!({"url": remote.url})).await);
+    let agent = world.admin.mailbox().await;
+    assert_eq!([agent.status(&door).await, agent.status(&door).await, agent.status(&door).await], [200, 200, 429]);
 }

@@ -65,3 +65,15 @@ async fn will_reply_keeps_a_plain_message_until_it_is_answered() {
     sender.tool("reply", answering(&answer, json!({"message": "thanks"}))).await;
     assert!(read(&agent, json!({})).await.is_empty(), "two workers would answer each other for ever");
 }
+
+#[tokio::test]
+async fn a_lapsed_readers_partial_answer_is_no_part_of_the_next_readers_failure() {
+    let (world, caller, agent) = scene().await;
+    let task = caller.submit(&agent.name, "work").await;
+    agent.tool("reply", answering(&agent.read_one().await, json!({"message": "half", "state": "working"}))).await;
+    world.clock.advance(LEASE);
+
+    agent.tool("reply", answering(&agent.read_one().await, json!({"message": "no", "state": "failed"}))).await;
+
+    assert!(!caller.get_task(&agent.name, &task).await.to_string().contains("half"));
+}

@@ -22,6 +22,7 @@ async fn two_agents_keep_one_thread_until_one_starts_another() {
     bob.tool("reply", answering(&first, json!({"message": "yes"}))).await;
     let second = ada.read_one().await;
     assert_eq!([&second["in_reply_to"], &second["context_id"]], [&sent["message_id"], &first["context_id"]]);
+    assert_eq!(second["state"], "completed");
 
     ada.tool("send_message", merged(to(&bob.name, "taxes"), json!({"new_thread": true}))).await;
     let third = bob.read_one().await;
@@ -126,4 +127,17 @@ async fn with_a2a_off_agents_still_talk_and_the_rest_says_why() {
         assert!(error["code"] == code && error["message"].as_str().unwrap().contains("A2A"), "{error}");
     }
     assert!(remote.sends().is_empty());
+}
+
+#[tokio::test]
+async fn an_answer_in_the_mailbox_keeps_the_output_that_came_before_a_failure() {
+    let artifacts = ["first", "second"].map(|words| json!({"artifactId": words, "parts": [{"text": words}]}));
+    let status = json!({"state": "failed", "message": {"parts": [{"text": "quota"}]}});
+    let failed = json!({"id": "t", "status": status, "artifacts": artifacts});
+    let ((world, _, ada), remote) = (scene().await, Mock::start(move |request| request.result(failed.clone())).await);
+
+    ada.tool("send_message", to(&world.admin.front(&remote.url).await, "go")).await;
+
+    let answer = ada.read_one().await;
+    assert_eq!([&answer["message"], &answer["parts"][0]["data"]["earlier_output"]], ["quota", "first\nsecond"]);
 }

@@ -19,7 +19,8 @@ async fn each_caller_has_a_context_of_its_own_at_the_remote() {
         assert_eq!(task["contextId"], "c1");
         assert!(!task.to_string().contains("remote-"));
     }
-    assert_eq!(sent(&remote, "contextId"), [Value::Null, Value::Null, json!("remote-context")]);
+    let contexts = sent(&remote, "contextId");
+    assert!(contexts[0] != contexts[1] && contexts[2] == "remote-context", "{contexts:?}");
     assert_eq!(sent(&remote, "taskId"), [Value::Null, Value::Null, Value::Null]);
 }
 

@@ -174,12 +174,11 @@ async fn what_a_slow_reader_leaves_unread_counts_against_its_tenant() {
 async fn strangers_at_one_tenant_shut_out_neither_anothers_nor_the_operator() {
     let scene = Scene::under("connections = 16").await;
     let mut stalled = Vec::new();
-    for _ in 0..12 {
+    while scene.caller.anyone().get(&format!("/a2a/{}", scene.echo)).await.status != 429 {
         let mut connection = TcpStream::connect(scene.world.site.port.address).await.unwrap();
         connection.write_all(b"POST /a2a/x HTTP/1.1\r\nhost: 127.0.0.1\r\ncontent-length: 9\r\n\r\n").await.unwrap();
         stalled.push(connection);
     }
-    until(async || scene.caller.anyone().get(&format!("/a2a/{}", scene.echo)).await.status == 429).await;
 
     let (neighbour, agent) = &scene.neighbour;
     assert_eq!(neighbour.anyone().get(&format!("/a2a/{agent}")).await.status, 200);

@@ -6,6 +6,7 @@ mod credentials;
 mod delivery;
 mod dialects;
 mod endpoints;
+mod habits;
 mod streams;
 mod turns;
 

@@ -42,6 +42,8 @@ pub fn of_dependencies() -> anyhow::Result<String> {
             }
         }
     }
+    let typeface = include_str!("../../../crates/console/assets/inter-license.txt");
+    crates_by_text.insert(typeface.into(), ["Inter, the console's typeface".into()].into());
     let rule = "=".repeat(80);
     let sections = crates_by_text
         .into_iter()

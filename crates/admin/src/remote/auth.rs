@@ -122,9 +122,9 @@ impl TryFrom<AuthInput> for RemoteAuth {
     fn try_from(input: AuthInput) -> Result<Self, Error> {
         Ok(match input {
             AuthInput::None {} => Self::None,
-            AuthInput::Bearer { token } => Self::Bearer { token: secret("auth.token", token)? },
+            AuthInput::Bearer { token } => Self::Bearer { token: header_value("auth.token", token)? },
             AuthInput::Header { name, value } => {
-                Self::Header { name: header(name)?, value: secret("auth.value", value)? }
+                Self::Header { name: header(name)?, value: header_value("auth.value", value)? }
             }
             AuthInput::Oauth2 { token_url, client_id, client_secret, scope } => {
                 line("auth.client_id", &client_id)?;
@@ -152,6 +152,16 @@ fn secret(field: &'static str, secret: SecretString) -> Result<SecretString, Err
         ));
     }
     Ok(secret)
+}
+
+fn header_value(field: &'static str, value: SecretString) -> Result<SecretString, Error> {
+    if !value.expose_secret().is_ascii() {
+        return Err(Error::invalid(
+            field,
+            "a header holds only ASCII; was a curly quote or an ellipsis pasted with it?",
+        ));
+    }
+    secret(field, value)
 }
 
 fn header(name: String) -> Result<String, Error> {

@@ -68,7 +68,7 @@ async fn the_real_model_finds_agents_from_paraphrases() {
     }
 
     // The tuning queries avoid the words of their agent's card, and fall short of nine in ten.
-    for (split, percent) in [("tuning", 85), ("held_out", 90)] {
+    for (split, percent) in [("tuning", 85), ("everyday", 90)] {
         let keyword = measure(&set, split, &index, None).await;
         let hybrid = measure(&set, split, &index, Some(&model)).await;
         println!("{split}, {} queries\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}", set.agents.len());

@@ -1,7 +1,7 @@
 //! A peer's agent, known by its signature.
 
 use http::request::Parts;
-use postern_aauth::{Claim, Code, Message, Verifier};
+use postern_aauth::{Claim, Code, Message, Verifier, claimed_identity};
 use postern_directory::Directory;
 use postern_domain::{Clock, Principal, Tenant};
 use postern_egress::Egress;
@@ -28,7 +28,10 @@ impl SignedCallers {
         let Parts { method, headers, uri, .. } = request;
         let message = Message { method, origin, path: &path, query: uri.query(), headers, body };
 
-        let claim = self.verifier.read(message).map_err(|fault| Rejection { claimed: None, refusal: fault.into() })?;
+        let claim = self.verifier.read(message).map_err(|fault| Rejection {
+            claimed: claimed_identity(&message).map(|identity| identity.to_string()),
+            refusal: fault.into(),
+        })?;
         let claimed = claim.identity().clone();
         self.verify(tenant, claim).await.map_err(|refusal| Rejection { claimed: Some(claimed.to_string()), refusal })
     }

@@ -19,7 +19,7 @@ use crate::{
 
 /// Send a message to an agent by its alias. The message is stored until the agent takes it, so never send it twice.
 /// To ask something, give `wait_seconds`: the answer then comes back as `reply`. An answer that comes later arrives
-/// in your mailbox (read_messages), or can be fetched with message_status. Messages to one agent continue one thread,
+/// in your mailbox (read_messages); if you waited, message_status has it too. Messages to one agent continue one thread,
 /// and if the agent has asked you a question, your next message answers it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -70,7 +70,7 @@ impl Link {
                 Ok((_, card)) if place == Place::Origin && !describes(&card, &remote.url) => {
                     Fault::new(FaultKind::Refused, "the card at the origin describes another agent")
                 }
-                Ok((json, card)) => return Ok(FoundCard { url, json, profile: profile(card) }),
+                Ok((json, card)) => return Ok(FoundCard { url, json, profile: profile(card, &remote.url) }),
                 Err(_) if place == Place::Address => continue,
                 Err(fault) if fault.kind == FaultKind::Unavailable => return Err(fault),
                 Err(fault) if fault.status == Some(StatusCode::NOT_FOUND) => continue,

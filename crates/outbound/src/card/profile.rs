@@ -2,8 +2,13 @@
 
 use postern_domain::{Extension, Profile, Skill};
 use postern_protocol::{AgentCard, DEDUP_EXTENSION};
+use url::Url;
 
-pub(super) fn profile(card: AgentCard) -> Profile {
+pub(super) fn profile(mut card: AgentCard, registered: &Url) -> Profile {
+    let origin = registered.origin().ascii_serialization();
+    for text in card.skills.iter_mut().map(|skill| &mut skill.description).chain([&mut card.description]) {
+        *text = text.replace(&origin, "[hidden]");
+    }
     // Whether we deduplicate is for our own card to say.
     let extensions = card.capabilities.extensions.into_iter().filter(|extension| extension.uri != DEDUP_EXTENSION);
     Profile {

@@ -7,6 +7,8 @@ pub(super) const WELL_KNOWN: &str = "/.well-known/";
 
 pub(crate) struct Chosen {
     pub(crate) route: Route,
+    /// Where the card and the registration differ on the path, the one that was not chosen.
+    pub(crate) other_url: Option<Url>,
     /// Why the card was not followed to the letter.
     pub(crate) warning: Option<&'static str>,
 }
@@ -23,17 +25,18 @@ pub(crate) fn choose_route(registered: &Url, card: Option<&AgentCard>) -> Chosen
         let route = Route { url: address, binding: Binding::JsonRpc, version: Version::V03, tenant: None };
         let warning =
             "the card offers neither JSON-RPC nor 1.0's HTTP+JSON; calls will try JSON-RPC at the registered URL";
-        return Chosen { route, warning: card.map(|_| warning) };
+        return Chosen { route, other_url: None, warning: card.map(|_| warning) };
     };
+    let (url, other_url) = call_urls(&address, stated_url(interface, &address));
     let route = Route {
-        url: call_url(&address, stated_url(interface, &address)),
+        url,
         binding: interface.binding,
         version: interface.version.unwrap_or(Version::V1),
         tenant: interface.tenant.clone(),
     };
     let warning =
         "the card's address is not at the registered origin; calls and the credential go to the registered one";
-    Chosen { route, warning: is_elsewhere(interface).then_some(warning) }
+    Chosen { route, other_url, warning: is_elsewhere(interface).then_some(warning) }
 }
 
 /// Whether a card that was found at the origin is that of the agent at `address`, and not a neighbour's.
@@ -60,19 +63,22 @@ fn stated_url(interface: &Interface, address: &Url) -> Option<Url> {
     url.ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-fn call_url(address: &Url, stated: Option<Url>) -> Url {
+/// The likelier first.
+fn call_urls(address: &Url, stated: Option<Url>) -> (Url, Option<Url>) {
+    let Some(stated) = stated else { return (address.clone(), None) };
     // A server that names the address it is bound to is wrong about its origin, but right about its path.
     let knows_its_path = |stated: &Url| {
         stated.origin() == address.origin()
             || same_path(stated, address)
             || (address.path() == "/" && is_own_machine(stated))
     };
-    let mut url = address.clone();
-    if let Some(stated) = stated.filter(knows_its_path) {
-        url.set_path(stated.path());
-        url.set_query(stated.query().or(address.query()));
-    }
-    url
+    let mut cards = address.clone();
+    cards.set_path(stated.path());
+    cards.set_query(stated.query().or(address.query()));
+    let (url, other) = if knows_its_path(&stated) { (cards, address.clone()) } else { (address.clone(), cards) };
+    // Under a registered path, a card at another origin may not pick a neighbour's.
+    let is_worth_trying = !same_path(&url, &other) && (other == *address || address.path() == "/");
+    (url, is_worth_trying.then_some(other))
 }
 
 fn same_path(one: &Url, other: &Url) -> bool {

@@ -6,9 +6,11 @@ use postern_protocol::StreamEvent;
 use postern_tasks::Released;
 
 use super::Job;
-use crate::link::Link;
+use crate::{fault::FaultKind, link::Link};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
+/// How long the caller waits for a remote that has agreed to cancel, before it is shown the task as it stands.
+const WINDING_UP: Duration = Duration::from_secs(5);
 
 impl Job<'_> {
     pub(super) async fn forward_cancellation(&self, first_link: &Link, task_id: &str) -> Result<(), Released> {
@@ -23,12 +25,21 @@ impl Job<'_> {
     }
 
     async fn ask_to_cancel(&self, first_link: &Link, task_id: &str) -> Result<(), Released> {
-        // Deleting an agent cancels its tasks, so its registration may be gone by now.
-        let link = self.current_link().await.unwrap_or_else(|_| first_link.clone());
-        match link.cancel(task_id).await {
+        let link = self.current_link().await.ok().filter(|link| link.has_origin_of(first_link));
+        let link = link.as_ref().unwrap_or(first_link);
+        let outcome = match link.cancel(task_id).await {
+            // Some agents acknowledge with `null`, or with a status update.
+            Err(fault) if fault.kind == FaultKind::Garbled => link.get(task_id).await,
+            outcome => outcome,
+        };
+        match outcome {
             Ok(task) if task.status.state.is_terminal() => self.run.report(vec![StreamEvent::Task(task)]).await,
             // The remote is working on it, and following the task will show how that ends.
-            Ok(_) => pending().await,
+            Ok(_) => {
+                tokio::time::sleep(WINDING_UP).await;
+                self.run.cancel_pending().await?;
+                pending().await
+            }
             Err(fault) if fault.is_unknown_task() => Err(self.lose_track(&fault).await),
             // Many agents refuse by raising an error of their own.
             Err(fault) if fault.may_pass() && !fault.is_from_the_agent() => {

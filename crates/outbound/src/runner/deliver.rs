@@ -1,9 +1,9 @@
 //! Gets a message to its remote at most once, or says that it may have.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
-use postern_protocol::{StreamEvent, client};
-use postern_tasks::{Delivery, Failure, Outgoing, Released};
+use postern_protocol::{Message, StreamEvent, client};
+use postern_tasks::{Delivery, Failure, Handshake, Outgoing, Released, Request};
 use tokio::time::{Instant, sleep_until};
 
 use super::Job;
@@ -83,7 +83,8 @@ impl Job<'_> {
         Ok(outcome.map(|reply| (link, reply)))
     }
 
-    async fn send(&self, link: &Link, Outgoing { message, request }: &Outgoing) -> Result<Reply, Fault> {
+    async fn send(&self, link: &Link, outgoing: &Outgoing) -> Result<Reply, Fault> {
+        let Outgoing { message, request, opens_context } = outgoing;
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
         if let Some(task_id) = message.task_id.as_ref().filter(|_| self.is_in_doubt()) {
             let task = link.get(task_id).await?;
@@ -91,9 +92,22 @@ impl Job<'_> {
                 return Ok(Reply { first: StreamEvent::Task(task), rest: None, extensions: Vec::new() });
             }
         }
+        match self.send_as_it_is(link, message, request).await {
+            Err(fault) if *opens_context && fault.refuses_context() => {
+                let message = Message { context_id: None, ..message.clone() };
+                Box::pin(self.send_as_it_is(link, &message, request)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn send_as_it_is(&self, link: &Link, message: &Message, request: &Request) -> Result<Reply, Fault> {
         let (metadata, accepted_output_modes) = (&request.metadata, &request.accepted_output_modes);
         let outgoing = client::Outgoing { message, metadata, accepted_output_modes };
-        link.send(outgoing, &request.extensions, self.run.timeouts().first_reply).await
+        let mut reply = link.send(outgoing, self.run.timeouts().first_reply).await?;
+        let activated_extensions = mem::take(&mut reply.extensions);
+        self.run.note_handshake(Handshake { context_id: message.context_id.clone(), activated_extensions });
+        Ok(reply)
     }
 
     async fn open_registration(&self) -> Result<Registration, Blocked> {

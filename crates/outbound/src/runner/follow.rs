@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use http::StatusCode;
 use postern_protocol::{StreamEvent, Task, TaskState, TaskStatus, Version};
 use postern_tasks::Released;
 use tokio::time::{Instant, sleep, timeout};
@@ -11,6 +12,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{
     Job,
     feed::Feed,
+    last_word::LastWord,
     snapshot::{AnsweredQuestion, lift_from_history},
     task_id_of,
 };
@@ -25,6 +27,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// After this long without an event, a stream may be stuck: ask whether the task has ended behind its back.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(30);
+/// A proxy may answer 404 for this long while the agent behind it restarts.
+const PROXY_RESTART: Duration = Duration::from_secs(10);
 
 pub(super) struct Follower<'a> {
     job: &'a Job<'a>,
@@ -37,6 +41,7 @@ pub(super) struct Follower<'a> {
     /// The last event of a subscription, which is stored only after one more look at the task: the official servers
     /// may repeat a chunk that the subscription's opening snapshot already held.
     held_ending: Option<StreamEvent>,
+    last_word: Option<Box<LastWord>>,
     may_subscribe: bool,
     failing_since: Option<Instant>,
 }
@@ -55,7 +60,17 @@ impl<'a> Follower<'a> {
         question: Option<AnsweredQuestion>,
     ) -> Self {
         let task_id = task_id.unwrap_or_default();
-        Self { job, link, task_id, question, feed: None, held_ending: None, may_subscribe: true, failing_since: None }
+        Self {
+            job,
+            link,
+            task_id,
+            question,
+            feed: None,
+            held_ending: None,
+            last_word: None,
+            may_subscribe: true,
+            failing_since: None,
+        }
     }
 
     pub(super) async fn follow(mut self, reply: Option<Reply>) -> Result<(), Released> {
@@ -72,8 +87,7 @@ impl<'a> Follower<'a> {
     }
 
     async fn watch(&mut self, reply: Option<Reply>) -> Result<(), Released> {
-        if let Some(mut reply) = reply {
-            self.job.run.activate_extensions(std::mem::take(&mut reply.extensions));
+        if let Some(reply) = reply {
             self.relay(reply, Source::Send).await?;
         }
         Box::pin(self.heal()).await
@@ -94,11 +108,11 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// Picks up a changed credential. A remote that was deleted meanwhile is followed with the one that we hold.
+    /// Picks up a changed credential, but not another origin: the task is not there.
     async fn relink(&mut self) -> Result<(), Released> {
         match self.job.current_link().await {
-            Ok(link) => self.link = link,
-            Err(Blocked::Gone | Blocked::Store(_)) => {}
+            Ok(link) if link.has_origin_of(&self.link) => self.link = link,
+            Ok(_) | Err(Blocked::Gone | Blocked::Store(_)) => {}
             Err(blocked) => return Err(self.job.lose_track(&blocked.into()).await),
         }
         Ok(())
@@ -107,12 +121,13 @@ impl<'a> Follower<'a> {
     /// Never in 0.3, whose official server opens with no snapshot and stores each chunk again.
     async fn subscribe(&mut self) -> Result<(), Released> {
         let dialect = self.link.peer.dialect();
-        if !(self.may_subscribe && dialect.streams && dialect.version == Version::V1) || self.held_ending.is_some() {
+        let has_ended = self.held_ending.is_some() || self.last_word.is_some();
+        if has_ended || !(self.may_subscribe && dialect.streams && dialect.version == Version::V1) {
             return Ok(());
         }
         match self.link.subscribe(&self.task_id).await {
             Ok(reply @ Reply { first: StreamEvent::Task(_), .. }) => self.relay(reply, Source::Subscription).await?,
-            Err(fault) if fault.may_pass() => {}
+            Err(fault) if fault.may_pass() || self.is_signature_refused(&fault) => {}
             _ => self.may_subscribe = false,
         }
         Ok(())
@@ -127,7 +142,10 @@ impl<'a> Follower<'a> {
                 sleep(fault.retry_after.unwrap_or_default()).await;
                 return Ok(());
             }
-            outcome => outcome.map(|task| self.interpret(StreamEvent::Task(task))),
+            outcome => outcome.map(|mut task| {
+                self.last_word.take_if(|word| !word.settle(&mut task));
+                self.interpret(StreamEvent::Task(task))
+            }),
         };
         self.failing_since = None;
         let event = match (outcome, self.held_ending.take()) {
@@ -184,6 +202,15 @@ impl<'a> Follower<'a> {
             Some(ending) => events.push(Box::pin(self.with_its_words(ending, &events)).await),
             None => {}
         }
+        self.last_word = match (&fault, events.last()) {
+            (Some(fault), _) if fault.is_from_the_agent() => {
+                Some(LastWord::error(fault, self.job.run.timeouts().deliver))
+            }
+            (None, Some(StreamEvent::Message(last))) if !self.task_id.is_empty() => {
+                Some(LastWord::answer(last.clone()))
+            }
+            _ => None,
+        };
         if !events.is_empty() {
             self.job.run.report(events).await?;
         }
@@ -241,8 +268,19 @@ impl<'a> Follower<'a> {
 
     /// An outage may end at any time, but an agent that keeps answering with an error means it.
     fn is_worth_waiting_out(&self, fault: &Fault) -> bool {
-        let persists = self.failing_since.is_some_and(|since| since.elapsed() > self.job.run.timeouts().deliver);
-        fault.may_pass() && !(fault.is_from_the_agent() && persists)
+        let failing_for = self.failing_since.map_or(Duration::ZERO, |since| since.elapsed());
+        if fault.is_wrong_path() {
+            failing_for <= PROXY_RESTART
+        } else if self.is_signature_refused(fault) || (fault.may_pass() && fault.is_from_the_agent()) {
+            failing_for <= self.job.run.timeouts().deliver
+        } else {
+            fault.may_pass()
+        }
+    }
+
+    /// It took the same identity for the send, so it probably cannot fetch our keys just now.
+    fn is_signature_refused(&self, fault: &Fault) -> bool {
+        self.link.signing.is_some() && fault.status == Some(StatusCode::UNAUTHORIZED)
     }
 
     /// Noted once for each outage, since a note is a commit.

@@ -4,6 +4,7 @@ mod cancel;
 mod deliver;
 mod feed;
 mod follow;
+mod last_word;
 mod snapshot;
 
 use std::time::Duration;
@@ -12,10 +13,10 @@ use async_trait::async_trait;
 use http::HeaderValue;
 use postern_domain::{AgentName, TargetKind};
 use postern_protocol::{StreamEvent, TaskState};
-use postern_tasks::{Delivery, Failure, Released, Run, Runner};
+use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
 use postern_telemetry::TraceParent;
 
-use self::{follow::Follower, snapshot::AnsweredQuestion};
+use self::{follow::Follower, last_word::past_a_greeting, snapshot::AnsweredQuestion};
 use crate::{Blocked, Outbound, fault::Fault, link::Link, registration::Registration};
 
 #[async_trait]
@@ -28,7 +29,7 @@ impl Runner for Outbound {
             (Box::pin(job.resume()).await?, None, is_follow_up)
         } else {
             let (link, reply) = Box::pin(job.deliver()).await?;
-            (link, Some(reply), known_id.is_some())
+            (link, Some(Box::pin(past_a_greeting(reply)).await), known_id.is_some())
         };
         let task_id = reply.as_ref().and_then(|reply| task_id_of(&reply.first)).map(str::to_owned).or(known_id);
         let question = is_follow_up.then(|| AnsweredQuestion::of(run));
@@ -44,14 +45,15 @@ struct Job<'a> {
     agent: Option<AgentName>,
     by_agent_key: bool,
     hops: u32,
+    extensions: Vec<String>,
     trace: Option<TraceParent>,
 }
 
 impl<'a> Job<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
-        let request = run.request();
+        let Request { by_agent_key, hops, extensions, trace, .. } = run.request();
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
-        Self { outbound, run, agent, by_agent_key: request.by_agent_key, hops: request.hops, trace: request.trace }
+        Self { outbound, run, agent, by_agent_key, hops, extensions, trace }
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
@@ -61,6 +63,7 @@ impl<'a> Job<'a> {
     async fn link(&self, registration: &Registration) -> Result<Link, Blocked> {
         let facts = self.run.facts();
         let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| self.by_agent_key)).await?;
+        link.extensions.clone_from(&self.extensions);
         link.headers.insert("postern-hops", self.hops.saturating_add(1).into());
         if let Some(trace) = &self.trace {
             trace.write(&mut link.headers);

@@ -15,8 +15,8 @@ use self::{
     scalars::{non_empty, timestamp},
 };
 use crate::{
-    Artifact, ArtifactUpdate, Message, Metadata, Part, PushConfig, Role, StatusUpdate, StreamEvent, Task, TaskState,
-    TaskStatus,
+    Artifact, ArtifactUpdate, Json, Message, Metadata, Part, PushConfig, Role, StatusUpdate, StreamEvent, Task,
+    TaskState, TaskStatus,
 };
 pub(crate) use push::WirePushConfig;
 
@@ -184,7 +184,8 @@ impl From<WireMessage> for Message {
 struct WireStatus {
     state: Option<TaskState>,
     message: Option<Message>,
-    timestamp: Option<String>,
+    /// One that is not a text is as good as none.
+    timestamp: Option<Json>,
 }
 
 impl From<WireStatus> for TaskStatus {
@@ -192,7 +193,7 @@ impl From<WireStatus> for TaskStatus {
         Self {
             state: wire.state.unwrap_or(TaskState::Unknown),
             message: wire.message.filter(Message::has_parts),
-            timestamp: wire.timestamp.as_deref().and_then(timestamp),
+            timestamp: wire.timestamp.and_then(|time| timestamp(&serde_json::from_str::<String>(time.as_str()).ok()?)),
         }
     }
 }

@@ -136,7 +136,11 @@ struct Configuration {
     #[serde(alias = "return_immediately")]
     return_immediately: Option<bool>,
     blocking: Option<bool>,
-    #[serde(alias = "task_push_notification_config", alias = "pushNotificationConfig")]
+    #[serde(
+        alias = "task_push_notification_config",
+        alias = "pushNotificationConfig",
+        alias = "push_notification_config"
+    )]
     task_push_notification_config: Option<PushConfig>,
 }
 

@@ -102,9 +102,12 @@ impl TenantStore {
             .await
     }
 
-    pub async fn open_tasks(&self, target: TargetId) -> Result<Vec<TaskId>, StoreError> {
+    /// Those sent to `party`, and by it.
+    pub async fn open_tasks(&self, party: TargetId) -> Result<Vec<TaskId>, StoreError> {
         self.select("SELECT id FROM task WHERE ")
-            .bind(" AND due_at IS NOT NULL AND target_id = ", uuid(target))
+            .bind(" AND due_at IS NOT NULL AND (target_id = ", uuid(party))
+            .bind(" OR origin <> 'answer' AND caller_id = ", party.to_string())
+            .push(")")
             .all(|row| id(row, "id"))
             .await
     }

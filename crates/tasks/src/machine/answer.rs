@@ -4,8 +4,9 @@
 use std::time::Duration;
 
 use postern_domain::{Target, TargetId, TargetKind, TaskId};
-use postern_protocol::{Message, Part, Task, TaskState};
+use postern_protocol::{Content, Message, Outcome, Part, Task};
 use postern_store::ledger::{Origin, TaskFacts};
+use serde_json::json;
 
 use super::{Change, Draft};
 use crate::{
@@ -77,11 +78,9 @@ impl Draft<'_> {
     }
 }
 
-/// The answer of a completed task; the question or the reason of any other. Never nothing.
+/// A letter has one text, so earlier output travels as data.
 fn outcome_parts(task: &Task) -> Vec<Part> {
-    let parts: Vec<Part> = match (task.status.state, &task.status.message) {
-        (TaskState::Completed, _) | (_, None) => task.answer_parts().cloned().collect(),
-        (_, Some(message)) => message.parts.clone(),
-    };
-    if parts.is_empty() { vec![Part::text("")] } else { parts }
+    let Outcome { text, earlier_text, attachments } = task.outcome();
+    let earlier = earlier_text.map(|text| Content::Data(json!({"earlier_output": text}).into()).into());
+    [Part::text(text)].into_iter().chain(attachments.into_iter().cloned()).chain(earlier).collect()
 }

@@ -33,6 +33,18 @@ pub enum ReplyState {
     Rejected,
 }
 
+impl From<ReplyState> for TaskState {
+    fn from(state: ReplyState) -> Self {
+        match state {
+            ReplyState::Working => Self::Working,
+            ReplyState::Completed => Self::Completed,
+            ReplyState::InputRequired => Self::InputRequired,
+            ReplyState::Failed => Self::Failed,
+            ReplyState::Rejected => Self::Rejected,
+        }
+    }
+}
+
 impl Draft<'_> {
     pub(super) fn enqueue(&mut self, expects_reply: bool) {
         let progress = self.progress();
@@ -106,8 +118,7 @@ impl Draft<'_> {
             ReplyState::Working => self.add_chunk(reply.parts),
             ReplyState::Completed => self.complete(reply.parts),
             ReplyState::InputRequired => self.ask(reply.parts),
-            ReplyState::Failed => self.set_state(TaskState::Failed, message_of(reply.parts)),
-            ReplyState::Rejected => self.set_state(TaskState::Rejected, message_of(reply.parts)),
+            ReplyState::Failed | ReplyState::Rejected => self.give_up(reply.state.into(), reply.parts),
         }
         Ok(())
     }
@@ -134,6 +145,17 @@ impl Draft<'_> {
         }
         self.write_answer(whole, false, true);
         self.set_state(TaskState::Completed, None);
+    }
+
+    /// What an earlier reader left unfinished is no part of this outcome.
+    fn give_up(&mut self, state: TaskState, reason: Vec<Part>) {
+        let stored = self.transcript.artifact(ANSWER_ID).map_or(0, |answer| answer.parts.len());
+        match self.answer_so_far() {
+            own if own.len() == stored => {}
+            [] => self.withdraw([ANSWER_ID.into()].into()),
+            own => self.write_answer(own.into(), false, true),
+        }
+        self.set_state(state, message_of(reason));
     }
 
     fn ask(&mut self, mut question: Vec<Part>) {

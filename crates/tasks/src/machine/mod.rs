@@ -7,12 +7,12 @@ mod remote;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 pub(crate) use answer::Answer;
 pub use mail::{Reply, ReplyState};
-use postern_domain::{ReplicaId, TargetKind, Timestamp};
-use postern_protocol::{Artifact, Message, Metadata, Role, TaskState};
+use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
+use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::ledger::{NewWebhook, RetryKeys, TaskFacts};
 pub use remote::Failure;
 use uuid::Uuid;
@@ -127,6 +127,20 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    pub fn cancel_for_deletion(&mut self, deleted: TargetId, reason: &str) {
+        if self.facts.target.id != deleted {
+            self.progress().answer = None;
+            _ = self.request_cancel(Some(reason));
+        } else if self.remote_may_know() {
+            self.end(
+                TaskState::Canceled,
+                Some(&format!("{reason} Its remote was not told, and may still be working.")),
+            );
+        } else {
+            self.end(TaskState::Canceled, Some(reason));
+        }
+    }
+
     /// Continues the work of a process that is gone.
     pub fn take_over(&mut self) {
         if self.progress().delivery == Delivery::Sending {
@@ -164,7 +178,6 @@ impl<'a> Draft<'a> {
         let mut metadata = Metadata::new();
         if self.progress().possibly_delivered() {
             metadata.insert("possibly_delivered".into(), serde_json::Value::Bool(true).into());
-            self.push(Event::Metadata(metadata.clone()));
         }
         self.set_status(state, reason.map(|reason| Message::agent_text("", reason)), metadata);
     }
@@ -210,6 +223,17 @@ impl<'a> Draft<'a> {
             && self.transcript.artifact(&artifact.artifact_id).is_none();
         // Clients drop or refuse a chunk for an artifact that they have not seen.
         self.push(Event::Artifact { artifact, append: append && !is_new, last_chunk, metadata });
+    }
+
+    /// A2A has no event that removes an artifact, so streams see each one emptied.
+    fn withdraw(&mut self, artifacts: BTreeSet<String>) {
+        for id in &artifacts {
+            let emptied = Artifact { artifact_id: id.clone(), parts: vec![Part::text("")], ..Artifact::default() };
+            self.write_artifact(emptied, false, true, Metadata::new());
+        }
+        if !artifacts.is_empty() {
+            self.push(Event::Withdrawn(artifacts));
+        }
     }
 
     fn note(&mut self, text: impl Into<String>) {

@@ -67,6 +67,13 @@ impl Draft<'_> {
         let is_first_reply = self.progress().delivery != Delivery::Delivered;
         self.progress().delivery = Delivery::Delivered;
         self.change.is_content = true;
+        // Some remotes answer a follow-up under a new id.
+        if is_first_reply
+            && let StreamEvent::Task(task) = &event
+            && !task.id.is_empty()
+        {
+            self.progress().remote.task_id = Some(task.id.clone());
+        }
         match event {
             StreamEvent::Task(task) => self.reconcile(task),
             StreamEvent::Message(message) => self.report_message(message, is_first_reply),
@@ -134,27 +141,31 @@ impl Draft<'_> {
         let held = self.transcript.task();
         self.learn_ids(Some(remote.id), Some(remote.context_id));
         let is_over = remote.status.state.is_settled();
-        for artifact in by_id(remote.artifacts) {
+        let artifacts = by_id(remote.artifacts);
+        // A final task without any artifacts has only left them out, and so may one that knows only its own turn.
+        if remote.status.state.is_terminal() && !artifacts.is_empty() && self.transcript.turns() == 1 {
+            let ours = held.artifacts.iter().map(|artifact| &artifact.artifact_id).chain(&self.written_artifacts);
+            self.withdraw(ours.filter(|id| !artifacts.contains_key(*id)).cloned().collect());
+        }
+        for artifact in artifacts.into_values() {
             self.reconcile_artifact(artifact, is_over);
         }
 
         let mut metadata = remote.metadata;
         metadata.retain(|key, value| held.metadata.get(key) != Some(value));
-        if !metadata.is_empty() {
-            self.push(Event::Metadata(metadata));
-        }
-
         let same_words = held.status.message.as_ref().map(|message| &message.parts)
             == remote.status.message.as_ref().map(|message| &message.parts);
         if !(same_words && self.state_after(remote.status.state) == self.state()) {
-            self.report_status(remote.status, Metadata::new());
+            self.report_status(remote.status, metadata);
+        } else if !metadata.is_empty() {
+            self.push(Event::Metadata(metadata));
         }
     }
 
     fn reconcile_artifact(&mut self, mut artifact: Artifact, is_over: bool) {
         let is_current = !self.written_artifacts.contains(&artifact.artifact_id);
         match self.transcript.artifact(&artifact.artifact_id).filter(|_| is_current) {
-            Some(held) if held.parts == artifact.parts => {}
+            Some(held) if held.parts == artifact.parts && !(is_over && says_more(&artifact, held)) => {}
             // Restating a growing artifact at every poll would take quadratic space.
             Some(held) if !is_over && artifact.parts.starts_with(&held.parts) => {
                 artifact.parts.drain(..held.parts.len());
@@ -166,7 +177,7 @@ impl Draft<'_> {
 }
 
 /// One artifact for each id, with no part lost, and none without parts.
-fn by_id(artifacts: Vec<Artifact>) -> impl Iterator<Item = Artifact> {
+fn by_id(artifacts: Vec<Artifact>) -> IndexMap<String, Artifact> {
     let mut merged = IndexMap::<String, Artifact>::new();
     for (position, mut artifact) in artifacts.into_iter().enumerate() {
         name_if_unnamed(&mut artifact, position);
@@ -175,7 +186,14 @@ fn by_id(artifacts: Vec<Artifact>) -> impl Iterator<Item = Artifact> {
             None => _ = merged.insert(artifact.artifact_id.clone(), artifact),
         }
     }
-    merged.into_values().filter(|artifact| !artifact.parts.is_empty())
+    merged.retain(|_, artifact| !artifact.parts.is_empty());
+    merged
+}
+
+fn says_more(artifact: &Artifact, held: &Artifact) -> bool {
+    (artifact.name.is_some() && held.name.is_none())
+        || (artifact.description.is_some() && held.description.is_none())
+        || artifact.metadata.keys().any(|key| !held.metadata.contains_key(key))
 }
 
 fn name_if_unnamed(artifact: &mut Artifact, position: usize) {

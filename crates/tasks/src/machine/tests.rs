@@ -267,6 +267,7 @@ proptest! {
                 client.insert(artifact.artifact_id, format!("{so_far}{}", text_of(&artifact.parts)));
             }
         }
+        client.retain(|id, text| !text.is_empty() || reloaded.artifact(id).is_some());
         let stored = reloaded.task().artifacts.iter().map(|held| (held.artifact_id.clone(), text_of(&held.parts)));
         prop_assert_eq!(client, stored.collect());
         prop_assert!(!bench.stored.concat().contains("remote-"), "the remote's ids stay out of the content");

@@ -20,7 +20,7 @@ use crate::{
     Ledger, Reply, TaskError,
     live::{Live, Persistence},
     progress::Progress,
-    retry::digest,
+    retry::context_at_agent,
     transcript::Transcript,
 };
 
@@ -149,7 +149,10 @@ impl Mailbox {
         let live = self.find(message_id).await?;
         if !live.read(|state| state.progress.mail.expects_reply) {
             let sender = live.facts.caller.as_str().parse().map_err(|_| TaskError::NotFound)?;
-            return Ok(Replied::NeedsNewMessage { sender, thread: Thread::replying_to(&live.facts) });
+            return Ok(Replied::NeedsNewMessage {
+                sender,
+                thread: Thread::replying_to(&live.facts, reply.state.into()),
+            });
         }
         let stored = live.change(Persistence::Once, move |draft| draft.reply(reply.clone()).map(|()| draft.state()));
         let state = stored.await?;
@@ -240,7 +243,7 @@ impl Letter {
             context_id: match facts.origin {
                 // A thread's id is of our making, and both of its agents know it.
                 Origin::Mcp | Origin::Answer => facts.context_id.clone(),
-                _ => digest(&(&facts.caller, facts.target.id, &facts.context_id)).to_string(),
+                _ => context_at_agent(facts),
             },
             expects_reply: progress.mail.expects_reply && !progress.state.is_settled(),
             lease: progress.lease_ends().map(|_| progress.lease),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use postern_domain::{CallerId, Principal, TargetId, TaskId};
 use postern_inbound::Permit;
-use postern_protocol::{Message, Part};
+use postern_protocol::{Message, Part, TaskState};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
@@ -33,12 +33,18 @@ pub enum Thread {
         message: TaskId,
         /// What that message was itself a reply to.
         original: Option<TaskId>,
+        state: TaskState,
     },
 }
 
 impl Thread {
-    pub(super) fn replying_to(message: &TaskFacts) -> Self {
-        Self::Reply { context_id: message.context_id.clone(), message: message.id, original: message.in_reply_to }
+    pub(super) fn replying_to(message: &TaskFacts, state: TaskState) -> Self {
+        Self::Reply {
+            context_id: message.context_id.clone(),
+            message: message.id,
+            original: message.in_reply_to,
+            state,
+        }
     }
 }
 
@@ -50,16 +56,19 @@ impl Ledger {
             Principal::Agent { id, .. } => Some(TargetId::from(id)),
             _ => None,
         };
+        // The first reply is the answer. What follows it is conversation.
+        let outcome = if let Thread::Reply { original: None, state, .. } = note.thread { Some(state) } else { None };
         let (context_id, in_reply_to, asker) = match note.thread {
             Thread::Latest => (self.latest_thread(permit, own_mailbox).await?, None, None),
             Thread::New => (Uuid::now_v7().to_string(), None, None),
-            Thread::Reply { context_id, message, original } => (context_id, Some(message), original),
+            Thread::Reply { context_id, message, original, .. } => (context_id, Some(message), original),
         };
         let terms = Terms {
             // A sender without a mailbox can get a reply only on the task itself.
             done_once_read: note.wait.is_zero() && own_mailbox.is_some(),
             answer_to: own_mailbox.map(|mailbox| (mailbox, note.wait)),
             in_reply_to,
+            outcome,
         };
         let send = async |task_id: Option<TaskId>| {
             let message = Message {

@@ -31,12 +31,13 @@ const LEASE: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_secs(1);
 const DUE_PER_READ: u32 = 256;
 const ENTRIES_PER_READ: u32 = 64;
-/// Bounds the sockets that one caller's hanging webhooks can hold.
-const POSTS_PER_CALLER: usize = 64;
+/// These bound the sockets that a caller's hanging webhooks can hold, at one origin and in all.
+const POSTS_PER_ORIGIN: usize = 64;
+const POSTS_PER_CALLER: usize = 512;
 /// Some fifteen hours, at the pace of [`pause_after`].
 const MAX_FAILURES: i64 = 48;
 
-type Allowances = DashMap<(TenantId, CallerId), Arc<Semaphore>>;
+type Allowances = DashMap<(TenantId, CallerId, Option<url::Origin>), Arc<Semaphore>>;
 
 pub(crate) async fn deliver(ledger: Ledger) {
     let allowances = Arc::new(Allowances::new());
@@ -75,13 +76,16 @@ async fn serve(ledger: &Ledger, mut webhook: Webhook, allowances: &Allowances) -
     let Some(task) = store.task(webhook.task.id).await?.map(|row| row.facts) else {
         return store.delete_webhook(webhook.task.id, &webhook.id).await;
     };
-    let allowance = allowances.entry((task.tenant, task.caller.clone()));
-    let allowance = allowance.or_insert_with(|| Arc::new(Semaphore::new(POSTS_PER_CALLER))).clone();
-    let Ok(_slot) = allowance.try_acquire() else {
+    let destination = ledger.unseal(&webhook)?;
+    let take_slot = |origin, posts| {
+        let allowance = allowances.entry((task.tenant, task.caller.clone(), origin));
+        allowance.or_insert_with(|| Arc::new(Semaphore::new(posts))).clone().try_acquire_owned().ok()
+    };
+    let origin = Url::parse(&destination.config.url).ok().map(|url| url.origin());
+    let Some(_slots) = take_slot(None, POSTS_PER_CALLER).zip(take_slot(origin, POSTS_PER_ORIGIN)) else {
         return store.save_webhook(&webhook, ledger.clock().now() + POLL).await.map(drop);
     };
 
-    let destination = ledger.unseal(&webhook)?;
     let (notifications, end) = undelivered(ledger, &task, &webhook, destination.version).await?;
     for (position, body) in notifications {
         if !may_be_told(ledger, &task).await? {

@@ -19,6 +19,7 @@ use crate::{
     Ledger, TaskError, TaskHandle,
     error::check_id,
     live::{Live, Persistence},
+    retry::digest,
 };
 
 /// Each multiplies what one event makes Postern send.
@@ -56,10 +57,12 @@ impl TaskHandle {
         stored.iter().map(|webhook| Ok(self.live.ledger.unseal(webhook)?.config)).collect()
     }
 
-    /// Without an id, which 0.3 allows, the first.
+    /// Without an id, which 0.3 allows, the first. So too with the task's id, which the SDKs give a config without one.
     pub async fn webhook(&self, id: Option<&str>) -> Result<PushConfig, TaskError> {
-        let mut webhooks = self.webhooks().await?.into_iter();
-        webhooks.find(|config| id.is_none() || config.id.as_deref() == id).ok_or(TaskError::WebhookNotFound)
+        let webhooks = self.webhooks().await?;
+        let takes_first = id.is_none_or(|id| id == self.facts().id.to_string());
+        let named = webhooks.iter().find(|config| config.id.as_deref() == id);
+        named.or(webhooks.first().filter(|_| takes_first)).cloned().ok_or(TaskError::WebhookNotFound)
     }
 
     /// Deleting one that is not there is no error.
@@ -71,7 +74,11 @@ impl TaskHandle {
 
 impl Live {
     pub(crate) fn seal_webhook(&self, mut config: PushConfig, version: Version) -> NewWebhook {
-        let id = config.id.take().filter(|id| !id.is_empty()).unwrap_or_else(|| Uuid::now_v7().to_string());
+        let id = config.id.take().filter(|id| !id.is_empty()).unwrap_or_else(|| match version {
+            Version::V1 => Uuid::now_v7().to_string(),
+            // Its method is `set`, so doing it twice makes one config.
+            Version::V03 => digest(&config.url).to_string(),
+        });
         let destination = Destination { config: PushConfig { id: Some(id.clone()), ..config }, version };
         let plain = serde_json::to_vec(&destination).expect("a push config always serialises");
         let sealed = self.ledger.0.services.directory.master_key().seal(place(self.facts.reference()), &plain);

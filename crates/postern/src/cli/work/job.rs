@@ -2,7 +2,7 @@
 
 use std::{io, os::unix::process::ExitStatusExt, process::ExitStatus, sync::Arc, time::Duration};
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::{
     Worker,
@@ -66,7 +66,7 @@ impl Job<'_> {
     async fn answer(&mut self) -> Result<&'static str, Stop> {
         let abort = &self.worker.abort;
         let mut process = self.worker.command.start(self.message)?;
-        let ended = abort.run_until_cancelled(self.relay_in_time(&mut process)).await.unwrap_or(Err(Stop::Aborted));
+        let ended = abort.run_until_cancelled(self.relay(&mut process)).await.unwrap_or(Err(Stop::Aborted));
         if ended.is_err() {
             process.stop().await;
         }
@@ -74,26 +74,29 @@ impl Job<'_> {
         abort.run_until_cancelled(self.report(&mut process, status, &rest)).await.ok_or(Stop::Aborted)?
     }
 
-    async fn relay_in_time(&mut self, process: &mut Process) -> Result<(ExitStatus, String), Stop> {
-        let limit = self.worker.command.timeout.unwrap_or(Duration::MAX);
-        let timed_out = |_| Stop::Failed(format!("The command timed out after {} seconds.", limit.as_secs_f64()));
-        timeout(limit, self.relay(process)).await.map_err(timed_out)?
-    }
-
     /// Passes output on until the command ends. Returns its status, and the output that is still to be sent.
     async fn relay(&mut self, process: &mut Process) -> Result<(ExitStatus, String), Stop> {
+        let (limit, began) = (self.worker.command.timeout.unwrap_or(Duration::MAX), Instant::now());
+        let timed_out = || Stop::Failed(format!("The command timed out after {} seconds.", limit.as_secs_f64()));
+        let time_left = || limit.saturating_sub(began.elapsed());
         loop {
             let earlier_exit = process.child.try_wait()?;
-            let piece = process.output.next(HEARTBEAT).await?;
+            let patience = if earlier_exit.is_some() { HEARTBEAT } else { HEARTBEAT.min(time_left()) };
+            let piece = process.output.next(patience).await?;
             let exit = if process.output.is_closed() {
-                timeout(HEARTBEAT, process.child.wait()).await.ok().transpose()?
+                timeout(patience, process.child.wait()).await.ok().transpose()?
             } else {
                 // Something that the command left in the background may hold its output open for ever.
                 earlier_exit.filter(|_| piece.is_empty())
             };
-            match exit {
-                Some(status) => return Ok((status, piece)),
-                None => self.reply(State::Working, &piece).await?,
+            if let Some(status) = exit {
+                return Ok((status, piece));
+            }
+            // Only the command is timed: the server may be away for longer than it has.
+            tokio::select! {
+                biased;
+                Err(_) = timeout(time_left(), process.child.wait()) => return Err(timed_out()),
+                sent = self.reply(State::Working, &piece) => sent?,
             }
         }
     }

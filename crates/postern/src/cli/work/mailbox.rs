@@ -60,7 +60,6 @@ pub enum State {
 #[error("{}", plain(message))]
 pub struct Refusal {
     code: String,
-    #[serde(alias = "detail")]
     message: String,
 }
 
@@ -154,7 +153,9 @@ impl Mailbox {
             Failure::Refused(Refusal { code: code.into(), message })
         };
         if !status.is_success() {
-            return Err(Failure::Refused(serde_json::from_slice(&body).map_err(unexpected)?));
+            let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
+            let refusal = json!({"code": error["data"]["code"], "message": error["message"]});
+            return Err(Failure::Refused(serde_json::from_value(refusal).map_err(unexpected)?));
         }
         self.has_answered.store(true, Ordering::Relaxed);
         match content::<Failed>(&body).map_err(unexpected)?.error {
