@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import resource
 import time
 from contextlib import AsyncExitStack, aclosing
 from statistics import median
@@ -13,7 +14,8 @@ from ..postern import Postern
 from ..report import figure, spread
 from ..wire import COMPLETED, Caller, message
 
-OPEN_STREAMS = 10_000
+# Each takes two of the server's open files.
+OPEN_STREAMS = min(10_000, (resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 200) // 200 * 100)
 
 
 async def run(lab: Lab) -> None:

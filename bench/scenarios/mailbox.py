@@ -33,10 +33,10 @@ async def run(lab: Lab) -> None:
             await readers[number].tool("read_messages", wait_seconds=50)
 
     readers = [await postern.mailbox(f"idle{number}") for number in range(IDLE_READERS)]
-    polls = asyncio.gather(*map(poll_for_ever, range(IDLE_READERS)))
+    polls = [asyncio.create_task(poll_for_ever(number)) for number in range(IDLE_READERS)]
     await asyncio.sleep(3)
     share = await postern.server.process.share_of_a_core(20)
-    assert not polls.done(), polls.exception()
-    polls.cancel()
-    await asyncio.wait([polls])
+    for poll in polls:
+        assert poll.cancel(), poll.exception()
+    await asyncio.wait(polls)
     figure(f"{IDLE_READERS:,} idle long polls, each renewed every 50 s, share of a core", 100 * share, "%", at_most=2)

@@ -1,4 +1,4 @@
-//! The checks at every door, in order: size, credential, agent, allow-list, rate. The module's layer comes before them.
+//! The checks at every door, in order: size, credential, agent, allow-list, rate. The module's switch comes before them.
 
 use axum::{
     body::{Body, Bytes, HttpBody},

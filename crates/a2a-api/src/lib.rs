@@ -19,17 +19,17 @@ mod streams;
 use std::sync::Arc;
 
 use axum::{
-    Extension, Router,
+    Router,
     extract::{Request, State},
     http::{Method, StatusCode},
     middleware::from_fn_with_state,
-    response::Response,
+    response::{IntoResponse, Response},
     routing::{any, get},
 };
 use postern_aauth::{AGENT_METADATA_PATH, JWKS_PATH, RESOURCE_METADATA_PATH};
 use postern_catalog::Catalog;
 use postern_directory::Directory;
-use postern_domain::{Clock, Tenant};
+use postern_domain::Clock;
 use postern_inbound::{Gate, resolve_tenant};
 use postern_modules::{Modules, require_a2a, require_signed_identity};
 use postern_tasks::Ledger;
@@ -60,20 +60,22 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .route(RESOURCE_METADATA_PATH, get(keys::resource_metadata))
         .route_layer(from_fn_with_state(modules.clone(), require_signed_identity))
         .route(JWKS_PATH, get(keys::jwks))
+        .route_layer(from_fn_with_state(modules, require_a2a))
+        .route_layer(from_fn_with_state(gate, resolve_tenant))
         .route("/.well-known/{*card}", get(serve))
         .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
         .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
-        .route_layer(from_fn_with_state(modules, require_a2a))
-        .route_layer(from_fn_with_state(gate, resolve_tenant))
         .with_state(Arc::new(Doors { services, request_bytes }))
 }
 
-async fn serve(
-    State(doors): State<Arc<Doors>>,
-    Extension(tenant): Extension<Arc<Tenant>>,
-    request: Request,
-) -> Result<Response, Problem> {
-    let (request, body) = request.into_parts();
+/// Finds the tenant and checks its switch itself, since every task comes this way and layers are not free.
+async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> Result<Response, Problem> {
+    let (mut request, body) = request.into_parts();
+    let tenant = doors.services.gate.tenant(&request).await?;
+    if doors.services.modules.a2a(&tenant).is_err() {
+        return Ok(StatusCode::NOT_FOUND.into_response());
+    }
+    request.extensions.insert(tenant.clone());
     let address =
         Address::parse(request.uri.path()).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no such path"))?;
     let body = doors.read_body(body).await?;

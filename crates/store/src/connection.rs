@@ -11,11 +11,15 @@ use sea_orm::{
     TransactionTrait,
 };
 use secrecy::SecretString;
-use sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
+use sqlx::{
+    Executor,
+    sqlite::{SqliteJournalMode, SqliteSynchronous},
+};
 use uuid::Uuid;
 
 use crate::{
     OpenError, StoreError,
+    ledger::shortcut,
     postgres::{self, in_time},
     schema,
 };
@@ -81,9 +85,15 @@ impl Connections {
         };
         options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false).test_before_acquire(false);
 
-        let writer = connect(&options, writers).await?;
-        schema::upgrade(&writer).await?;
-        Ok(Self { reader: connect(&options, readers).await?, writer, announcer: Uuid::new_v4(), lock })
+        let upgrader = connect(&options, 1).await?;
+        schema::upgrade(&upgrader).await?;
+        upgrader.close().await.map_err(OpenError::Connect)?;
+
+        let reader = connect(&options, readers).await?;
+        options.map_sqlx_sqlite_pool_opts(|pool| {
+            pool.after_connect(|writer, _| Box::pin(async move { writer.execute(shortcut::SET_UP).await.map(drop) }))
+        });
+        Ok(Self { reader, writer: connect(&options, writers).await?, announcer: Uuid::new_v4(), lock })
     }
 
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
@@ -135,6 +145,8 @@ fn sqlite(path: &Path) -> ConnectOptions {
             .pragma("temp_store", "memory")
             // Or what retention deletes would stay readable in the file's free space.
             .pragma("secure_delete", "on")
+            // In pages. A checkpoint copies a page once however often it was written, so rarer ones copy less.
+            .pragma("wal_autocheckpoint", "8000")
     });
     options
 }

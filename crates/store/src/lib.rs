@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 use crate::{
     connection::Connections,
     health::Health,
-    ledger::{Turns, Writer},
+    ledger::{Loader, Turns, Writer},
 };
 pub use crate::{
     connection::Database,
@@ -34,6 +34,7 @@ pub use crate::{
 pub struct Store {
     connections: Arc<Connections>,
     writer: Writer,
+    loader: Loader,
     turns: Arc<Turns>,
     health: Arc<Health>,
     /// Edits wait here, so that a burst of them does not hold the connections that tasks are written on.
@@ -61,6 +62,7 @@ impl Store {
         let connections = Arc::new(connections);
         Self {
             writer: Writer::start(connections.clone()),
+            loader: Loader::start(connections.clone()),
             connections,
             turns: Arc::default(),
             health: Arc::default(),

@@ -6,7 +6,6 @@ use axum::{
     body::{Body, Bytes, HttpBody},
     extract::Request,
     http::{StatusCode, header, request::Parts},
-    middleware::Next,
     response::{IntoResponse, Response},
 };
 use http_body_util::{BodyExt, Limited};
@@ -67,9 +66,12 @@ impl Admission {
         [&self.requests, &self.buffers]
     }
 
-    pub async fn serve(&self, head: Parts, mut body: Body, next: Next) -> Response {
+    pub async fn serve<F>(&self, head: Parts, mut body: Body, door: impl FnOnce(Request) -> F) -> Response
+    where
+        F: Future<Output = Response>,
+    {
         match self.admit(&head, &mut body).await {
-            Ok(room) => self.until_sent(next.run(Request::from_parts(head, body)).await, room),
+            Ok(room) => self.until_sent(door(Request::from_parts(head, body)).await, room),
             Err(shed) => {
                 // Closing on a client that is still writing would lose it the refusal, and with that the knowledge
                 // that it may send again.

@@ -3,7 +3,8 @@
 
 use std::{convert::Infallible, io, mem, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
 
-use axum::{Router, extract::ConnectInfo, serve::Listener};
+use axum::{body::Body, extract::ConnectInfo, response::Response, serve::Listener};
+use futures_util::FutureExt;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
@@ -13,7 +14,6 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tower::Service;
 
 /// For a request's head to arrive. It also ends idle connections, so it outlasts load balancers' usual 60 s.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
@@ -38,7 +38,14 @@ impl Connections {
     }
 
     /// Dropping the future closes the listener, and leaves the connections open.
-    pub async fn accept(&self, mut listener: TcpListener, app: Router) -> Infallible {
+    pub async fn accept<F>(
+        &self,
+        mut listener: TcpListener,
+        app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static,
+    ) -> Infallible
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
         let mut closing = self.draining.child_token();
         loop {
             // axum's `accept` waits out errors, such as having no file descriptor left.
@@ -73,10 +80,10 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// A connection's errors are its client's doing, and not worth a line in the log.
-async fn converse(
+async fn converse<F: Future<Output = Response> + Send + 'static>(
     mut socket: TcpStream,
     peer: SocketAddr,
-    app: Router,
+    app: impl Fn(Request<Body>) -> F,
     closing: CancellationToken,
     _place: OwnedSemaphorePermit,
 ) {
@@ -88,7 +95,8 @@ async fn converse(
     socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(120))).ok();
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
-        app.clone().call(request)
+        // Boxed, so that a connection that is idle or streaming keeps no room for it.
+        app(request.map(Body::new)).map(Ok::<_, Infallible>).boxed()
     });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
@@ -110,7 +118,7 @@ async fn converse(
 
 #[cfg(test)]
 mod tests {
-    use axum::{Router, http::StatusCode};
+    use axum::{http::StatusCode, response::IntoResponse};
     use tokio::{
         io::{AsyncReadExt, AsyncWriteExt},
         net::TcpStream,
@@ -122,8 +130,8 @@ mod tests {
     async fn a_refusal_reaches_a_client_that_is_still_sending() {
         let listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let app = Router::new().fallback(async || StatusCode::PAYLOAD_TOO_LARGE);
-        tokio::spawn(async { Connections::new(2).accept(listener, app).await });
+        let app = |_| async { StatusCode::PAYLOAD_TOO_LARGE.into_response() };
+        tokio::spawn(async move { Connections::new(2).accept(listener, app).await });
 
         // More than the kernel's buffers hold.
         let body = vec![b'x'; 32 << 20];

@@ -1,7 +1,7 @@
 //! What every request passes through, whichever door it is for, and the health checks.
 
 use std::{
-    sync::Arc,
+    panic::AssertUnwindSafe,
     time::{Duration, Instant},
 };
 
@@ -9,15 +9,15 @@ use axum::{
     Router,
     extract::{Request, State},
     http::{HeaderName, HeaderValue, StatusCode, Uri},
-    middleware::{Next, from_fn_with_state},
-    response::Response,
+    response::{IntoResponse, Response},
     routing::get,
 };
+use futures_util::FutureExt;
 use ipnet::IpNet;
 use postern_inbound::{Gate, RequestId, see_through_proxies};
 use postern_store::{Condition, Store};
 use postern_telemetry::{TraceParent, meters, spans};
-use tower_http::catch_panic::CatchPanicLayer;
+use tower::Service;
 
 use super::admission::Admission;
 
@@ -31,19 +31,65 @@ const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 const HEALTH: &str = "health";
 
-struct Front {
+/// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
+pub struct Front {
+    routes: Router,
     gate: Gate,
     admission: Admission,
     trusted_proxies: Vec<IpNet>,
 }
 
-pub fn app(doors: Router, gate: Gate, admission: Admission, store: Store, trusted_proxies: Vec<IpNet>) -> Router {
-    let health = Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(store);
-    // An outer router, because a router's own layers run only after it has chosen a route.
-    Router::new()
-        .fallback_service(doors.merge(health))
-        .layer(CatchPanicLayer::new())
-        .layer(from_fn_with_state(Arc::new(Front { gate, admission, trusted_proxies }), receive))
+impl Front {
+    pub fn new(doors: Router, gate: Gate, admission: Admission, store: Store, trusted_proxies: Vec<IpNet>) -> Self {
+        let health =
+            Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).with_state(store);
+        Self { routes: doors.merge(health), gate, admission, trusted_proxies }
+    }
+
+    /// Gives the request its id and its span, and takes the path of the tenant's `public_url` off its own.
+    pub async fn receive(&self, request: Request) -> Response {
+        let (id, started) = (RequestId::generate(), Instant::now());
+        let (mut head, body) = request.into_parts();
+        head.extensions.insert(id);
+        see_through_proxies(&mut head, &self.trusted_proxies);
+        // Asked first, so that health checks and plain sends need no tenant here.
+        let may_have_prefix = head.uri.path().split('/').skip(2).any(|segment| ROOTS.contains(&segment));
+        if may_have_prefix
+            && let Ok(tenant) = self.gate.tenant(&head).await
+            && let Some(uri) = without_prefix(&head.uri, tenant.public_url.as_url().path())
+        {
+            head.uri = uri;
+        }
+        let (method, uri) = (head.method.clone(), head.uri.clone());
+        let door = door(uri.path());
+
+        // Health checks are neither traced nor refused: a busy server must not be restarted for it.
+        let mut response = if door == HEALTH {
+            self.route(Request::from_parts(head, body)).await
+        } else {
+            let callers = TraceParent::read(&head.headers);
+            let span = spans::request(callers.as_ref(), &method, door, uri.path(), id);
+            if let Some(trace) = TraceParent::of(&span).or(callers) {
+                head.extensions.insert(trace);
+            }
+            let response = self.admission.serve(head, body, |request| self.route(request)).await;
+            spans::answered(&span, response.status());
+            response
+        };
+
+        let took = started.elapsed();
+        meters::request(door, response.status(), took);
+        tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), ?took, "request");
+        if let Ok(id) = HeaderValue::try_from(id.to_string()) {
+            response.headers_mut().insert(REQUEST_ID, id);
+        }
+        response
+    }
+
+    async fn route(&self, request: Request) -> Response {
+        let answer = AssertUnwindSafe(self.routes.clone().call(request)).catch_unwind().await;
+        answer.map_err(|_logged_by_the_panic_hook| StatusCode::INTERNAL_SERVER_ERROR).into_response()
+    }
 }
 
 async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
@@ -52,46 +98,6 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
         Ok(Condition::ReadOnly) => (StatusCode::SERVICE_UNAVAILABLE, "the database takes no writes\n"),
         Ok(Condition::Down) | Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
     }
-}
-
-/// Gives the request its id and its span, and takes the path of the tenant's `public_url` off its own.
-async fn receive(State(front): State<Arc<Front>>, request: Request, next: Next) -> Response {
-    let (id, started) = (RequestId::generate(), Instant::now());
-    let (mut head, body) = request.into_parts();
-    head.extensions.insert(id);
-    see_through_proxies(&mut head, &front.trusted_proxies);
-    // Asked first, so that health checks and plain sends need no tenant here.
-    let may_have_prefix = head.uri.path().split('/').skip(2).any(|segment| ROOTS.contains(&segment));
-    if may_have_prefix
-        && let Ok(tenant) = front.gate.tenant(&head).await
-        && let Some(uri) = without_prefix(&head.uri, tenant.public_url.as_url().path())
-    {
-        head.uri = uri;
-    }
-    let (method, uri) = (head.method.clone(), head.uri.clone());
-    let door = door(uri.path());
-
-    // Health checks are neither traced nor refused: a busy server must not be restarted for it.
-    let mut response = if door == HEALTH {
-        next.run(Request::from_parts(head, body)).await
-    } else {
-        let callers = TraceParent::read(&head.headers);
-        let span = spans::request(callers.as_ref(), &method, door, uri.path(), id);
-        if let Some(trace) = TraceParent::of(&span).or(callers) {
-            head.extensions.insert(trace);
-        }
-        let response = front.admission.serve(head, body, next).await;
-        spans::answered(&span, response.status());
-        response
-    };
-
-    let took = started.elapsed();
-    meters::request(door, response.status(), took);
-    tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), ?took, "request");
-    if let Ok(id) = HeaderValue::try_from(id.to_string()) {
-        response.headers_mut().insert(REQUEST_ID, id);
-    }
-    response
 }
 
 /// One of a few fixed names, for metrics and spans.

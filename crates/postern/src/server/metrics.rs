@@ -4,6 +4,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, response::IntoResponse, routing::get};
+use futures_util::FutureExt;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use postern_domain::{Clock, Timestamp};
 use postern_inbound::Budget;
@@ -14,6 +15,7 @@ use tokio::{
     net::TcpListener,
     time::{sleep, timeout},
 };
+use tower::ServiceExt;
 
 use super::connections::{Connections, listen};
 
@@ -56,6 +58,7 @@ impl Metrics {
     /// Never returns.
     pub async fn serve(self, gauges: Gauges) {
         let app = Router::new().route("/metrics", get(scrape)).with_state((self.recorded.clone(), Arc::new(gauges)));
+        let app = move |request| app.clone().oneshot(request).map(IntoResponse::into_response);
         let upkeep = async {
             loop {
                 sleep(UPKEEP).await;

@@ -8,10 +8,9 @@ mod open_files;
 mod services;
 pub(crate) mod storage;
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use axum::Router;
 use postern_domain::Clock;
 use tokio::{
     net::TcpListener,
@@ -19,7 +18,7 @@ use tokio::{
 };
 
 pub use self::metrics::MetricsConfig;
-use self::{connections::Connections, services::Services};
+use self::{connections::Connections, http::Front, services::Services};
 use crate::{
     Config,
     config::local_url,
@@ -38,7 +37,7 @@ pub struct Server {
     address: SocketAddr,
     connections: Connections,
     services: Services,
-    app: Router,
+    front: Arc<Front>,
     drain: Duration,
 }
 
@@ -53,14 +52,14 @@ impl Server {
         let address = listener.local_addr()?;
         let local_url = local_url(address)?;
         let public_url = config.public_url.clone().map_or_else(|| local_url.as_str().parse(), Ok)?;
-        let (services, app) = Services::start(config, public_url.clone(), clock).await?;
+        let (services, front) = Services::start(config, public_url.clone(), clock).await?;
         if config.uses_data_dir() {
             DataDir(&config.data_dir).write(SERVER_URL, local_url.as_str())?;
         }
         tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
         let connections = Connections::new(config.limits.connections.get());
         let drain = Duration::from_secs(config.timeouts.drain_seconds.into());
-        Ok(Self { listener, address, connections, services, app, drain })
+        Ok(Self { listener, address, connections, services, front: front.into(), drain })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -74,8 +73,12 @@ impl Server {
 
     /// Serves until `stop` resolves, lets work in flight finish, and returns what `stop` gave.
     pub async fn serve_until<T>(self, stop: impl Future<Output = T>) -> T {
+        let app = move |request| {
+            let front = self.front.clone();
+            async move { front.receive(request).await }
+        };
         let outcome = tokio::select! {
-            never = self.connections.accept(self.listener, self.app) => match never {},
+            never = self.connections.accept(self.listener, app) => match never {},
             outcome = stop => outcome,
         };
         tracing::info!("stopping");

@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 
 use super::{
     admission::Admission,
-    http,
+    http::Front,
     metrics::{Gauges, Metrics},
     storage,
 };
@@ -33,7 +33,7 @@ pub struct Services {
 
 impl Services {
     /// Also returns the routes that serve them.
-    pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Router)> {
+    pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Front)> {
         let metrics = config.metrics.listen.map(Metrics::open).transpose()?;
         let egress = Egress::new(config.egress.clone())?;
         let model = search_model(config).await?;
@@ -115,8 +115,8 @@ impl Services {
             background.spawn(metrics.serve(Gauges { store: store.clone(), clock, budgets }));
         }
 
-        let app = http::app(doors, gate, admission, store.clone(), config.trusted_proxies.clone());
-        Ok((Self { ledger, store, directory, background }, app))
+        let front = Front::new(doors, gate, admission, store.clone(), config.trusted_proxies.clone());
+        Ok((Self { ledger, store, directory, background }, front))
     }
 
     /// On the first start only.

@@ -67,31 +67,13 @@ async fn insert(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Resul
     if commits.is_empty() {
         return Ok(Vec::new());
     }
-    let row = |commit: &&Commit| {
-        let facts = &commit.facts;
-        let fixed: [Value; 12] = [
-            uuid(facts.tenant).into(),
-            facts.caller.as_str().into(),
-            facts.caller_name.as_str().into(),
-            uuid(facts.target.id).into(),
-            (&*facts.target.name).into(),
-            kind_name(facts.target.kind).into(),
-            facts.context_id.as_str().into(),
-            origin_name(facts.origin).into(),
-            facts.in_reply_to.map(uuid).into(),
-            facts.created_at.timestamp_millis().into(),
-            commit.keys.message.into(),
-            commit.keys.label.into(),
-        ];
-        revised(commit).into_iter().chain(fixed)
-    };
     Sql::new(
         transaction,
         "INSERT INTO task (id, revision, state, status_at, due_at, holder, queued_at, progress, tenant_id, caller_id, \
          caller_name, target_id, target_name, target_kind, context_id, origin, in_reply_to, created_at, message_key, \
          label_key) VALUES",
     )
-    .rows(commits.iter().map(row))
+    .rows(commits.iter().map(|commit| revised(commit).into_iter().chain(fixed(commit))))
     .push(" ON CONFLICT DO NOTHING RETURNING id")
     .all(|row| id(row, "id"))
     .await
@@ -115,8 +97,27 @@ async fn update(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Resul
     .await
 }
 
+/// The columns that only the first revision writes.
+pub(super) fn fixed(commit: &Commit) -> [Value; 12] {
+    let facts = &commit.facts;
+    [
+        uuid(facts.tenant).into(),
+        facts.caller.as_str().into(),
+        facts.caller_name.as_str().into(),
+        uuid(facts.target.id).into(),
+        (&*facts.target.name).into(),
+        kind_name(facts.target.kind).into(),
+        facts.context_id.as_str().into(),
+        origin_name(facts.origin).into(),
+        facts.in_reply_to.map(uuid).into(),
+        facts.created_at.timestamp_millis().into(),
+        commit.keys.message.into(),
+        commit.keys.label.into(),
+    ]
+}
+
 /// The id, and the columns that every revision writes.
-fn revised(commit: &Commit) -> [Value; 8] {
+pub(super) fn revised(commit: &Commit) -> [Value; 8] {
     let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
     let standing = &commit.standing;
     [

@@ -4,9 +4,11 @@
 mod across_tenants;
 mod batch;
 mod listing;
+mod loader;
 mod reads;
 mod rows;
 mod search;
+pub(crate) mod shortcut;
 mod tallies;
 mod turns;
 mod webhooks;
@@ -14,6 +16,7 @@ mod whole;
 mod writer;
 
 pub use listing::{ListPosition, Listing};
+pub(crate) use loader::Loader;
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};

@@ -1,17 +1,16 @@
 //! Reading a task together with its entries. A statement costs far more than the rows that it returns, so a small
 //! task, as most are, takes only one.
 
-use postern_domain::TaskId;
 use sea_orm::{DatabaseConnection, QueryResult};
 
-use super::{Entry, TaskRow, rows::uuid};
+use super::{Entry, TaskRow};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 /// The record separator, which JSON cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
 
 /// The limit on size keeps a page of tasks small, however large each is.
-const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, \
+pub(super) const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, \
     origin, in_reply_to, created_at, revision, progress, content_expired, \
     CASE WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
     THEN (SELECT string_agg(e.revision || ' ' || e.body, '\x1e') FROM task_entry e WHERE e.task_id = task.id) \
@@ -25,10 +24,6 @@ pub struct WholeTask {
 }
 
 impl TenantStore {
-    pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
-        self.select_whole_tasks().bind(" AND id = ", uuid(task)).first(WholeTask::read).await
-    }
-
     pub(super) fn select_whole_tasks(&self) -> Sql<'_, DatabaseConnection> {
         self.select(SELECT)
     }

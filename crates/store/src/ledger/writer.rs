@@ -4,12 +4,13 @@
 use std::{collections::HashSet, slice, sync::Arc, time::Duration};
 
 use postern_domain::TaskId;
+use sea_orm::DbBackend;
 use tokio::{
     sync::{mpsc, oneshot},
     time::timeout,
 };
 
-use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch};
+use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch, shortcut};
 use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Larger groups save next to nothing, and each size is another prepared statement.
@@ -133,6 +134,13 @@ impl Group {
 
 async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
     let everyone = |error: StoreError| vec![Err(error); commits.len()];
+    if connections.writer.get_database_backend() == DbBackend::Sqlite && commits.iter().all(shortcut::fits) {
+        match shortcut::store(&connections.writer, commits).await {
+            Ok(true) => return vec![Ok(Outcome::Stored); commits.len()],
+            Ok(false) => {}
+            Err(error) => return everyone(error),
+        }
+    }
     let transaction = match connections.begin().await {
         Ok(transaction) => transaction,
         Err(error) => return everyone(error),

@@ -1,0 +1,63 @@
+//! Reads of single tasks, grouped as commits are: those that arrive during one statement share the next.
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures_util::{StreamExt, stream};
+use postern_domain::TaskId;
+use sea_orm::DatabaseConnection;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    WholeTask,
+    rows::{id, uuid},
+    whole::SELECT,
+};
+use crate::{StoreError, TenantStore, connection::Connections, sql::Sql};
+
+const MAX_GROUP: usize = 64;
+/// More would make the groups smaller; fewer, and one read from a slow disk would hold up all.
+const STATEMENTS_AT_ONCE: usize = 2;
+const QUEUE: usize = 4096;
+
+type Found = Result<WholeTask, StoreError>;
+type Request = (TaskId, oneshot::Sender<Option<Found>>);
+
+#[derive(Clone)]
+pub(crate) struct Loader(mpsc::Sender<Request>);
+
+impl TenantStore {
+    pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
+        let (reply, found) = oneshot::channel();
+        self.store.loader.0.send((task, reply)).await.map_err(|_| StoreError::Closed)?;
+        let found = found.await.map_err(|_| StoreError::Closed)?.transpose()?;
+        // A group spans tenants, so the fence is here and not in the statement.
+        Ok(found.filter(|task| task.row.facts.tenant == self.tenant))
+    }
+}
+
+impl Loader {
+    pub fn start(connections: Arc<Connections>) -> Self {
+        let (sender, mut queue) = mpsc::channel(QUEUE);
+        tokio::spawn(async move {
+            let groups = stream::poll_fn(|context| queue.poll_recv(context)).ready_chunks(MAX_GROUP);
+            groups.for_each_concurrent(STATEMENTS_AT_ONCE, |group| load(&connections.reader, group)).await;
+        });
+        Self(sender)
+    }
+}
+
+async fn load(reader: &DatabaseConnection, group: Vec<Request>) {
+    let mut waiting = HashMap::<TaskId, Vec<_>>::new();
+    for (task, reply) in group {
+        waiting.entry(task).or_default().push(reply);
+    }
+    let select = Sql::new(reader, SELECT).list("id IN ", waiting.keys().copied().map(uuid));
+    let rows = select.all(|row| Ok((id(row, "id")?, WholeTask::read(row)))).await;
+    let mut rows = rows.map(HashMap::<TaskId, Found>::from_iter);
+    for (task, replies) in waiting {
+        let found = rows.as_mut().map_or_else(|error| Some(Err(error.clone())), |rows| rows.remove(&task));
+        for (found, reply) in std::iter::repeat_n(found, replies.len()).zip(replies) {
+            _ = reply.send(found);
+        }
+    }
+}
