@@ -39,7 +39,7 @@ async def run(lab: Lab) -> None:
         figure(
             f"{OPEN_STREAMS:,} streams open to the agent, share of a core", 100 * await process.share_of_a_core(10), "%"
         )
-        figure("their memory, at its peak", process.peak_mb(), "MB", at_most=400)
+        figure("their memory, at its peak", process.peak_mb(), "MB", at_most=400 * OPEN_STREAMS / 10_000)
         postern.server.kill()
 
     small, large = [await pass_file(lab, agent, megabytes) for megabytes in (1, 10)]

@@ -22,7 +22,11 @@ async def run(lab: Lab) -> None:
 
     async def beside(trouble: str, troublemaker: Coroutine[None, None, object]) -> None:
         making = asyncio.create_task(troublemaker)
-        figure(f"99th percentile of a send beside {trouble}", await p99_ms(quiet), "ms", at_most=250)
+        times = await send_times_ms(quiet)
+        p99 = quantiles(times, n=100, method="inclusive")[-1]
+        figure(f"99th percentile of a send beside {trouble}", p99, "ms", at_most=250)
+        # One client sends in turn, so a long stall is only one of its samples.
+        figure("the slowest", max(times), "ms")
         await making
 
     await beside("nothing", asyncio.sleep(0))
@@ -31,14 +35,14 @@ async def run(lab: Lab) -> None:
     await beside("a flood on 1,000 connections", flood(sends(postern.server, flooding)))
 
 
-async def p99_ms(caller: Caller) -> float:
+async def send_times_ms(caller: Caller) -> list[float]:
     times, end = [], time.perf_counter() + SECONDS
     while (began := time.perf_counter()) < end:
         reply = await caller.call("SendMessage", message(QUESTION))
         times.append((time.perf_counter() - began) * 1e3)
         assert reply["task"]["status"]["state"] == COMPLETED, reply
         await asyncio.sleep(0.01)
-    return quantiles(times, n=100, method="inclusive")[-1]
+    return times
 
 
 async def stall(caller: Caller, order: str, count: int) -> None:

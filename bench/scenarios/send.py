@@ -37,9 +37,10 @@ async def run(lab: Lab) -> None:
     extra = latency["postern"] - latency["nginx"] - 2 * fsync
     figure("median latency above nginx's and two fsyncs", extra, "ms", at_most=1)
 
-    reads = gets(postern.server, [(caller, task) for task in await newest_tasks(caller, 10_000)])
-    cpu = table("get, 32 connections", await in_rounds(ours | {"postern": reads}, 32, lab.seconds))
-    figure("CPU per GetTask of 10,000 in turn, over nginx's", cpu["postern"] / cpu["nginx"], "x", at_most=6)
+    tasks = [(caller, task) for task in await newest_tasks(caller, 10_000)]
+    reads = {"nginx's hop": ours["nginx"], "postern": gets(postern.server, tasks)}
+    cpu = table(f"get of {len(tasks):,} in turn, 32 connections", await in_rounds(reads, 32, lab.seconds))
+    figure("CPU per GetTask, over nginx's", cpu["postern"] / cpu["nginx's hop"], "x", at_most=6)
 
     figure("acknowledged tasks missing after kill -9 under load", await lost_in_a_crash(postern), "", at_most=0)
 

@@ -62,7 +62,7 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .route(JWKS_PATH, get(keys::jwks))
         .route_layer(from_fn_with_state(modules, require_a2a))
         .route_layer(from_fn_with_state(gate, resolve_tenant))
-        .route("/.well-known/{*card}", get(serve))
+        .route("/.well-known/{*card}", any(serve))
         .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
         .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
         .with_state(Arc::new(Doors { services, request_bytes }))

@@ -2,7 +2,7 @@
 -- PostgreSQL database dump
 --
 
-\restrict 8d0c6GYQ1PGFTfC67hSV9ffbgMHxxUa9CebIVlaiXn10Y3mEaoH8sd5FV5dDLpR
+\restrict dWx27nfYmJEGFJpUGHH89ZTyEE4yJjdnyBnznHJP75tlzHE6JDtI8wOxGzdZLDS
 
 -- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
 -- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
@@ -384,11 +384,11 @@ CREATE TABLE public.webhook (
 --
 
 COPY public.agent (id, tenant_id, name, kind, owner, exposed, allow_list, deduplicate, description, template, profile, remote, sealed_auth, revision, created_at, updated_at) FROM stdin;
-01a2af11-08ca-766a-a77b-647a04d6d48f	01a2af11-0459-723d-94b9-d52e025c1654	agent-8c4e192d	echo	admin@localhost	t	[]	t	\N	\N	{"display_name":"agent-8c4e192d","description":"The agent-8c4e192d agent.","version":"1.0.0","skills":[{"id":"agent-8c4e192d","name":"agent-8c4e192d","description":"The agent-8c4e192d agent.","tags":["agent","8c4e192d"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	4	4102444801592	4102444801592
-01a2af11-0f25-75f8-a70a-ace0c35cc025	01a2af11-0459-723d-94b9-d52e025c1654	parrot	echo	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	Répète 🦜	\N	{"display_name":"parrot","description":"Répète 🦜","version":"1.0.0","skills":[{"id":"parrot","name":"parrot","description":"Répète 🦜","tags":["parrot"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	10	4105123203218	4105123203218
-01a2af11-1050-7507-b956-2eff4a224fe7	01a2af11-0459-723d-94b9-d52e025c1654	front	a2a	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	\N	\N	{"display_name":"front","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	{"url":"https://partner.test/","card_url":null,"card":"{\\"capabilities\\":{\\"streaming\\":false},\\"defaultInputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"defaultOutputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"description\\":\\"Scripted peer\\",\\"name\\":\\"Mock\\",\\"skills\\":[{\\"description\\":\\"Follows a script\\",\\"id\\":\\"scripted\\",\\"name\\":\\"Scripted\\",\\"tags\\":[\\"test\\"]}],\\"supportedInterfaces\\":[{\\"protocolBinding\\":\\"JSONRPC\\",\\"protocolVersion\\":\\"1.0\\",\\"url\\":\\"https://partner.test/\\"}],\\"version\\":\\"1\\"}","profile":{"display_name":"Mock","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}}	\\x1143fca7eeb8a9e45b4abc16b563c3bd3fc831c324f7cbdcd52ae76191ed70f2322517a6c1c9d71f80db0b4a196212e940315067b1a0720eec560212a61772478c9314918a76294eb6712bbf0b1c729a8947c8	11	4105123203521	4105123203521
-01a2af11-1213-763f-84df-fd19b2edff45	01a2af11-0459-723d-94b9-d52e025c1654	scout	mcp	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	\N	\N	{"display_name":"scout","description":"The scout agent.","version":"1.0.0","skills":[{"id":"scout","name":"scout","description":"The scout agent.","tags":["scout"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	12	4105123203932	4105123203932
-01a2af11-1b10-7158-a2b4-6c715c4a622e	01a2af11-1892-74c9-a0bc-022e1c2c2427	agent-033f829c	echo	admin@tenant-84ed6485.test	t	[]	t	\N	\N	{"display_name":"agent-033f829c","description":"The agent-033f829c agent.","version":"1.0.0","skills":[{"id":"agent-033f829c","name":"agent-033f829c","description":"The agent-033f829c agent.","tags":["agent","033f829c"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	22	4105123206273	4105123206273
+01a2b1ac-863a-7596-822d-b4003a6c6215	01a2b1ac-84c9-767d-812c-e765be83767f	agent-880f6f16	echo	admin@localhost	t	[]	t	\N	\N	{"display_name":"agent-880f6f16","description":"The agent-880f6f16 agent.","version":"1.0.0","skills":[{"id":"agent-880f6f16","name":"agent-880f6f16","description":"The agent-880f6f16 agent.","tags":["agent","880f6f16"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	4	4102444800509	4102444800509
+01a2b1ac-898a-712d-a478-54345bc91960	01a2b1ac-84c9-767d-812c-e765be83767f	parrot	echo	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	Répète 🦜	\N	{"display_name":"parrot","description":"Répète 🦜","version":"1.0.0","skills":[{"id":"parrot","name":"parrot","description":"Répète 🦜","tags":["parrot"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	12	4105123201362	4105123201362
+01a2b1ac-89af-7693-8b1e-3c59fb3fe340	01a2b1ac-84c9-767d-812c-e765be83767f	front	a2a	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	\N	\N	{"display_name":"front","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	{"url":"https://partner.test/","card_url":null,"card":"{\\"capabilities\\":{\\"streaming\\":false},\\"defaultInputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"defaultOutputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"description\\":\\"Scripted peer\\",\\"name\\":\\"Mock\\",\\"skills\\":[{\\"description\\":\\"Follows a script\\",\\"id\\":\\"scripted\\",\\"name\\":\\"Scripted\\",\\"tags\\":[\\"test\\"]}],\\"supportedInterfaces\\":[{\\"protocolBinding\\":\\"JSONRPC\\",\\"protocolVersion\\":\\"1.0\\",\\"url\\":\\"https://partner.test/\\"}],\\"version\\":\\"1\\"}","profile":{"display_name":"Mock","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}}	\\x1143fca7eeb8a9e4739860342a7ab1914f9a1eab7a2ddd4b3b12a6e71f9e11e6f6398c0a0a39c81586812d267aa12053229875b89d868e6559f193f3f90ec402195f5fd0b14b19c2b91c5b4c70a5b28f81e52a	13	4105123201399	4105123201399
+01a2b1ac-89de-73d0-bb98-985951131545	01a2b1ac-84c9-767d-812c-e765be83767f	scout	mcp	admin@localhost	t	["ada@example.test","tenant","*@example.org"]	t	\N	\N	{"display_name":"scout","description":"The scout agent.","version":"1.0.0","skills":[{"id":"scout","name":"scout","description":"The scout agent.","tags":["scout"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	14	4105123201447	4105123201447
+01a2b1ac-8b28-74df-b85e-1790cb521789	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	agent-5bf754cf	echo	admin@tenant-b0bb3f0b.test	t	[]	t	\N	\N	{"display_name":"agent-5bf754cf","description":"The agent-5bf754cf agent.","version":"1.0.0","skills":[{"id":"agent-5bf754cf","name":"agent-5bf754cf","description":"The agent-5bf754cf agent.","tags":["agent","5bf754cf"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}	\N	\N	24	4105123201776	4105123201776
 \.
 
 
@@ -397,12 +397,13 @@ COPY public.agent (id, tenant_id, name, kind, owner, exposed, allow_list, dedupl
 --
 
 COPY public.api_key (id, tenant_id, digest, person, agent, scope, label, created_at, expires_at, last_used_at) FROM stdin;
-01a2af11-07da-7548-8ba5-083889a2e733	01a2af11-0459-723d-94b9-d52e025c1654	\\xef544896087632a095d259fb2799e391b751ba3cea4757d6f5854f1a9fb00d4e	member-a20b40c6@example.test	\N	call	\N	4102444801347	\N	\N
-01a2af11-051a-75da-baa5-e9b0c412276e	01a2af11-0459-723d-94b9-d52e025c1654	\\xa9f736cb323c5a44c14c59273bcfca2e5158ec74d5776516e3c221669c937b4a	admin@localhost	\N	manage	admin token	4102444800471	\N	4105123203155
-01a2af11-18f5-753a-b951-e146323471d3	01a2af11-1892-74c9-a0bc-022e1c2c2427	\\x8e00a7f5799789783800a2f85690a51b06d0bd6f5f089fd9dc2778bb1465b5db	admin@tenant-84ed6485.test	\N	manage	admin token	4105123205638	\N	4105123206224
-01a2af11-1ab3-7058-8d62-6b0d73fa341c	01a2af11-1892-74c9-a0bc-022e1c2c2427	\\x394cf191d44451b2e1d0575171d6d42464f1f86905cf0a7cfc6512bf6b8936a1	member-c45104b5@example.test	\N	call	\N	4105123206169	\N	4105123206400
-01a2af11-0d8b-733a-8279-bd51f401b672	01a2af11-0459-723d-94b9-d52e025c1654	\\xaf71e0dc1a565a391fc6898388bfe6e3ed16d8ac8c986d7d4ba37089ff460fb1	ada@example.test	\N	call	laptop	4105123202811	\N	4105123206681
-01a2af11-12b7-74ed-ba11-94557a6d2987	01a2af11-0459-723d-94b9-d52e025c1654	\\x0ec9cb77c920773b580af7ce5e72f58069aa24048b2655e65ee05cc18cc13895	\N	scout	call	\N	4105123204137	\N	4105123207704
+01a2b1ac-860a-75a9-a4e9-b5960ba4cbeb	01a2b1ac-84c9-767d-812c-e765be83767f	\\xc4226ca761e8f1576fdfadd78b1d7315254847057e2dbfb82fbfb001d340d650	member-34e686f0@example.test	\N	call	\N	4102444800468	\N	\N
+01a2b1ac-8958-711c-ae15-1dcb447cfbec	01a2b1ac-84c9-767d-812c-e765be83767f	\\xcc41efd939403e82c7f686e10a3ca0a407779f8a513ba4ef81313cbc4f754441	admin@localhost	\N	call	first key	4105123201310	\N	\N
+01a2b1ac-84ef-7502-9812-d4cef380b62d	01a2b1ac-84c9-767d-812c-e765be83767f	\\xa9f736cb323c5a44c14c59273bcfca2e5158ec74d5776516e3c221669c937b4a	admin@localhost	\N	manage	admin token	4102444800158	\N	4105123201055
+01a2b1ac-8ac3-7199-bc49-43cb925b5cff	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	\\x816f006a8ee84e17dfceef74375588d8103b4fff83df64b8961a8a75645d2057	admin@tenant-b0bb3f0b.test	\N	manage	admin token	4105123201648	\N	4105123201736
+01a2b1ac-8af5-7794-a5f2-a865eb5d3ce0	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	\\x40cb1650457fcb17fefb520df2ae2aa07a5f86104171e2c96df9cd531463977e	member-b863bca3@example.test	\N	call	\N	4105123201722	\N	4105123201795
+01a2b1ac-882d-7150-a05c-8eeaef48f361	01a2b1ac-84c9-767d-812c-e765be83767f	\\xddd5eb1c4f814ff92b0152be875adfc238dbf301fce675c716f4dd789da91f68	ada@example.test	\N	call	laptop	4105123201013	\N	4105123201819
+01a2b1ac-8a00-77f0-9251-401e0ff1eb6e	01a2b1ac-84c9-767d-812c-e765be83767f	\\x77c4b75ddb8be9a34e757a536091d89693745add657819daeef2354bca3c3dfb	\N	scout	call	\N	4105123201482	\N	4105123201990
 \.
 
 
@@ -411,34 +412,37 @@ COPY public.api_key (id, tenant_id, digest, person, agent, scope, label, created
 --
 
 COPY public.audit_entry (id, tenant_id, at, actor, key_id, address, action, target, agent_id, agent_name, value_before, value_after) FROM stdin;
-01a2af11-0492-7560-b183-60c7a0af1aac	01a2af11-0459-723d-94b9-d52e025c1654	4102444800471	\N	\N	\N	tenant.create	default	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://gateway.test"}
-01a2af11-04ce-72d7-9c61-c8a8e50ca6ac	01a2af11-0459-723d-94b9-d52e025c1654	4102444800471	\N	\N	\N	signing_key.create	01a2af11-049c-77b0-861b-5cc4a48c1d6c	\N	\N	\N	{"created_at":"2100-01-01T00:00:00.471Z"}
-01a2af11-0501-7763-a256-d962f93ce0c2	01a2af11-0459-723d-94b9-d52e025c1654	4102444800471	\N	\N	\N	user.create	admin@localhost	\N	\N	\N	{"disabled":false,"operator":true,"role":"admin"}
-01a2af11-0523-7345-8f50-f1bbc62b89ed	01a2af11-0459-723d-94b9-d52e025c1654	4102444800471	\N	\N	\N	key.create	01a2af11-051a-75da-baa5-e9b0c412276e	\N	\N	\N	{"expires_at":null,"holder":{"person":"admin@localhost"},"label":"admin token","scope":"manage"}
-01a2af11-0758-73e4-bddd-799532814bca	01a2af11-0459-723d-94b9-d52e025c1654	4102444801072	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	user.create	member-a20b40c6@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"member"}
-01a2af11-07dc-70a6-9ad8-d15aea5b9b70	01a2af11-0459-723d-94b9-d52e025c1654	4102444801347	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	key.create	01a2af11-07da-7548-8ba5-083889a2e733	\N	\N	\N	{"expires_at":null,"holder":{"person":"member-a20b40c6@example.test"},"label":null,"scope":"call"}
-01a2af11-08d2-747a-9acf-739bfb87978e	01a2af11-0459-723d-94b9-d52e025c1654	4102444801592	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.create	agent-8c4e192d	01a2af11-08ca-766a-a77b-647a04d6d48f	agent-8c4e192d	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-8c4e192d agent.","display_name":"agent-8c4e192d","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-8c4e192d"],"type":"echo","version":"1.0.0"}
-01a2af11-0cc7-7371-92d3-3ce26b0ca8b8	01a2af11-0459-723d-94b9-d52e025c1654	4105123202604	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	settings.update	settings	\N	\N	{"a2a_enabled":true,"identity_provider":null,"outbound_enabled":false,"provider":null,"signed_identity_enabled":false}	{"a2a_enabled":true,"identity_provider":null,"outbound_enabled":true,"provider":{"organization":"Gateway Ltd","url":"https://gateway.test/about"},"signed_identity_enabled":true}
-01a2af11-0d28-7004-8567-1948584dd5de	01a2af11-0459-723d-94b9-d52e025c1654	4105123202702	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	user.create	ada@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"guest"}
-01a2af11-0d8e-73bc-9090-5e087fce9dc2	01a2af11-0459-723d-94b9-d52e025c1654	4105123202811	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	key.create	01a2af11-0d8b-733a-8279-bd51f401b672	\N	\N	\N	{"expires_at":null,"holder":{"person":"ada@example.test"},"label":"laptop","scope":"call"}
-01a2af11-0e0e-779b-a7a0-23bcad4d5fd0	01a2af11-0459-723d-94b9-d52e025c1654	4105123202905	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	invitation.create	ada@example.test	\N	\N	\N	{"expires_at":"2100-02-08T00:00:02.905Z"}
-01a2af11-0f5b-7020-acd5-705b2f58ef95	01a2af11-0459-723d-94b9-d52e025c1654	4105123203218	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.create	parrot	01a2af11-0f25-75f8-a70a-ace0c35cc025	parrot	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"Répète 🦜","display_name":"parrot","exposed":true,"owner":"admin@localhost","remote":null,"skills":["parrot"],"type":"echo","version":"1.0.0"}
-01a2af11-1081-7224-96f9-e2e3626818f1	01a2af11-0459-723d-94b9-d52e025c1654	4105123203521	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.create	front	01a2af11-1050-7507-b956-2eff4a224fe7	front	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"Scripted peer","display_name":"front","exposed":true,"owner":"admin@localhost","remote":{"auth":"bearer","card_url":null,"url":"https://partner.test/"},"skills":["scripted"],"type":"a2a","version":"1"}
-01a2af11-122e-71aa-bd1d-a17ec841d46f	01a2af11-0459-723d-94b9-d52e025c1654	4105123203932	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.create	scout	01a2af11-1213-763f-84df-fd19b2edff45	scout	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"The scout agent.","display_name":"scout","exposed":true,"owner":"admin@localhost","remote":null,"skills":["scout"],"type":"mcp","version":"1.0.0"}
-01a2af11-12c5-72d1-8dfb-9ef287775e9f	01a2af11-0459-723d-94b9-d52e025c1654	4105123204137	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	key.create	01a2af11-12b7-74ed-ba11-94557a6d2987	01a2af11-1213-763f-84df-fd19b2edff45	scout	\N	{"expires_at":null,"holder":{"agent":"scout"},"label":null,"scope":"call"}
-01a2af11-13b6-7027-88da-991dc3ecbf78	01a2af11-0459-723d-94b9-d52e025c1654	4105123204319	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	endpoint.create	supplier	\N	\N	\N	{"agents":["scout"],"remote":{"auth":"header","card_url":null,"url":"https://partner.test/"}}
-01a2af11-144f-7242-8bf0-77aa9589ad6e	01a2af11-0459-723d-94b9-d52e025c1654	4105123204522	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.create	agent-430646ab	01a2af11-1441-70f2-934f-fc1a64b87c25	agent-430646ab	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-430646ab agent.","display_name":"agent-430646ab","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-430646ab"],"type":"echo","version":"1.0.0"}
-01a2af11-1546-7423-a41f-93cf37ff14e2	01a2af11-0459-723d-94b9-d52e025c1654	4105123204757	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	agent.delete	agent-430646ab	01a2af11-1441-70f2-934f-fc1a64b87c25	agent-430646ab	{"allow_list":[],"deduplicate":true,"description":"The agent-430646ab agent.","display_name":"agent-430646ab","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-430646ab"],"type":"echo","version":"1.0.0"}	\N
-01a2af11-1709-73f0-9e1d-3ae9eade1224	01a2af11-0459-723d-94b9-d52e025c1654	4105123204983	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	tenant.create	tenant-1dc87632	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-1dc87632.test"}
-01a2af11-181c-70dc-bdac-7145ddc54019	01a2af11-0459-723d-94b9-d52e025c1654	4105123205480	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	tenant.delete	tenant-1dc87632	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-1dc87632.test"}	\N
-01a2af11-18ac-72fa-a285-21a6c9c1a11c	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123205638	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	tenant.create	tenant-84ed6485	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-84ed6485.test"}
-01a2af11-18b5-7028-a6fe-2e3a21da6b33	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123205638	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	signing_key.create	01a2af11-18b2-7292-bf21-9fa61007d848	\N	\N	\N	{"created_at":"2100-02-01T00:00:05.638Z"}
-01a2af11-18dc-7146-afae-1a650e5dbe32	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123205638	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	user.create	admin@tenant-84ed6485.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"admin"}
-01a2af11-18fb-70da-b076-0cd654db555f	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123205638	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	key.create	01a2af11-18f5-753a-b951-e146323471d3	\N	\N	\N	{"expires_at":null,"holder":{"person":"admin@tenant-84ed6485.test"},"label":"admin token","scope":"manage"}
-01a2af11-18fd-72cd-a691-8dfe8d431e74	01a2af11-0459-723d-94b9-d52e025c1654	4105123205638	admin@localhost	01a2af11-051a-75da-baa5-e9b0c412276e	127.0.0.1	tenant.create	tenant-84ed6485	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-84ed6485.test"}
-01a2af11-1996-708b-89e1-30620d077358	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123205877	admin@tenant-84ed6485.test	01a2af11-18f5-753a-b951-e146323471d3	127.0.0.1	user.create	member-c45104b5@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"member"}
-01a2af11-1abd-7102-b588-19d277fca74a	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123206169	admin@tenant-84ed6485.test	01a2af11-18f5-753a-b951-e146323471d3	127.0.0.1	key.create	01a2af11-1ab3-7058-8d62-6b0d73fa341c	\N	\N	\N	{"expires_at":null,"holder":{"person":"member-c45104b5@example.test"},"label":null,"scope":"call"}
-01a2af11-1b29-7370-b69b-7cb3cfa0e879	01a2af11-1892-74c9-a0bc-022e1c2c2427	4105123206273	admin@tenant-84ed6485.test	01a2af11-18f5-753a-b951-e146323471d3	127.0.0.1	agent.create	agent-033f829c	01a2af11-1b10-7158-a2b4-6c715c4a622e	agent-033f829c	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-033f829c agent.","display_name":"agent-033f829c","exposed":true,"owner":"admin@tenant-84ed6485.test","remote":null,"skills":["agent-033f829c"],"type":"echo","version":"1.0.0"}
+01a2b1ac-84d8-75f1-94c5-cef7b29853de	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800158	\N	\N	\N	tenant.create	default	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://gateway.test"}
+01a2b1ac-84de-75ef-8ec9-f682b7da12a0	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800158	\N	\N	\N	signing_key.create	01a2b1ac-84db-710b-8df6-bccef19f15a6	\N	\N	\N	{"created_at":"2100-01-01T00:00:00.158Z"}
+01a2b1ac-84ea-7796-be39-e2e217817ed9	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800158	\N	\N	\N	user.create	admin@localhost	\N	\N	\N	{"disabled":false,"operator":true,"role":"admin"}
+01a2b1ac-84f5-7103-aa30-685d6864215f	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800158	\N	\N	\N	key.create	01a2b1ac-84ef-7502-9812-d4cef380b62d	\N	\N	\N	{"expires_at":null,"holder":{"person":"admin@localhost"},"label":"admin token","scope":"manage"}
+01a2b1ac-85f1-713d-a600-d54d13d1b02e	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800436	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	user.create	member-34e686f0@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"member"}
+01a2b1ac-860b-73af-bcb3-28572d3c9264	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800468	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	key.create	01a2b1ac-860a-75a9-a4e9-b5960ba4cbeb	\N	\N	\N	{"expires_at":null,"holder":{"person":"member-34e686f0@example.test"},"label":null,"scope":"call"}
+01a2b1ac-8644-753b-a512-aa50872bd97a	01a2b1ac-84c9-767d-812c-e765be83767f	4102444800509	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.create	agent-880f6f16	01a2b1ac-863a-7596-822d-b4003a6c6215	agent-880f6f16	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-880f6f16 agent.","display_name":"agent-880f6f16","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-880f6f16"],"type":"echo","version":"1.0.0"}
+01a2b1ac-87dd-754b-a98f-d2ee485be024	01a2b1ac-84c9-767d-812c-e765be83767f	4105123200932	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	settings.update	settings	\N	\N	{"a2a_enabled":true,"identity_provider":null,"outbound_enabled":false,"provider":null,"signed_identity_enabled":false}	{"a2a_enabled":true,"identity_provider":null,"outbound_enabled":true,"provider":{"organization":"Gateway Ltd","url":"https://gateway.test/about"},"signed_identity_enabled":true}
+01a2b1ac-8812-717b-95e7-8174440d13a9	01a2b1ac-84c9-767d-812c-e765be83767f	4105123200979	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	user.create	ada@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"guest"}
+01a2b1ac-882f-7483-98f3-59ca6e060666	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201013	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	key.create	01a2b1ac-882d-7150-a05c-8eeaef48f361	\N	\N	\N	{"expires_at":null,"holder":{"person":"ada@example.test"},"label":"laptop","scope":"call"}
+01a2b1ac-8849-738d-99dd-44ede8a757e7	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201038	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	invitation.create	ada@example.test	\N	\N	\N	{"expires_at":"2100-02-08T00:00:01.038Z"}
+01a2b1ac-8864-70b2-b429-56601d270e00	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201067	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	invitation.create	admin@localhost	\N	\N	\N	{"expires_at":"2100-02-08T00:00:01.067Z"}
+01a2b1ac-8961-74b5-9c4a-72d68794188d	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201310	admin@localhost	\N	127.0.0.1	key.create	01a2b1ac-8958-711c-ae15-1dcb447cfbec	\N	\N	\N	{"expires_at":null,"holder":{"person":"admin@localhost"},"label":"first key","scope":"call"}
+01a2b1ac-896b-77c7-bca6-141b5975f9a8	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201310	admin@localhost	\N	127.0.0.1	password.create	admin@localhost	\N	\N	\N	{}
+01a2b1ac-8990-7573-b0b5-af2b7d1bfbaa	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201362	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.create	parrot	01a2b1ac-898a-712d-a478-54345bc91960	parrot	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"Répète 🦜","display_name":"parrot","exposed":true,"owner":"admin@localhost","remote":null,"skills":["parrot"],"type":"echo","version":"1.0.0"}
+01a2b1ac-89bd-732d-95ff-026db77e42d5	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201399	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.create	front	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	front	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"Scripted peer","display_name":"front","exposed":true,"owner":"admin@localhost","remote":{"auth":{"type":"bearer"},"card_url":null,"url":"https://partner.test/"},"skills":["scripted"],"type":"a2a","version":"1"}
+01a2b1ac-89e2-73b4-9f22-d25c4ffa0de7	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201447	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.create	scout	01a2b1ac-89de-73d0-bb98-985951131545	scout	\N	{"allow_list":["ada@example.test","tenant","*@example.org"],"deduplicate":true,"description":"The scout agent.","display_name":"scout","exposed":true,"owner":"admin@localhost","remote":null,"skills":["scout"],"type":"mcp","version":"1.0.0"}
+01a2b1ac-8a02-72f2-b2f7-0c182e62f5d0	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201482	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	key.create	01a2b1ac-8a00-77f0-9251-401e0ff1eb6e	01a2b1ac-89de-73d0-bb98-985951131545	scout	\N	{"expires_at":null,"holder":{"agent":"scout"},"label":null,"scope":"call"}
+01a2b1ac-8a1d-73cd-b5ee-1950dd8a3434	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201507	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	endpoint.create	supplier	\N	\N	\N	{"agents":["scout"],"remote":{"auth":{"name":"x-api-key","type":"header"},"card_url":null,"url":"https://partner.test/"}}
+01a2b1ac-8a32-7063-8a8e-6bdefc46d9cd	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201529	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.create	agent-dcd94e42	01a2b1ac-8a30-7748-9b0e-1b8f07246cd3	agent-dcd94e42	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-dcd94e42 agent.","display_name":"agent-dcd94e42","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-dcd94e42"],"type":"echo","version":"1.0.0"}
+01a2b1ac-8a5c-7150-b904-9634c27f1a34	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201568	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	agent.delete	agent-dcd94e42	01a2b1ac-8a30-7748-9b0e-1b8f07246cd3	agent-dcd94e42	{"allow_list":[],"deduplicate":true,"description":"The agent-dcd94e42 agent.","display_name":"agent-dcd94e42","exposed":true,"owner":"admin@localhost","remote":null,"skills":["agent-dcd94e42"],"type":"echo","version":"1.0.0"}	\N
+01a2b1ac-8a79-7680-8a20-c77e7ac292d4	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201595	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	tenant.create	tenant-430e2d4f	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-430e2d4f.test"}
+01a2b1ac-8a99-74b7-a522-4461a5beb785	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201626	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	tenant.delete	tenant-430e2d4f	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-430e2d4f.test"}	\N
+01a2b1ac-8aad-726b-a76b-4ebc8a67ad5b	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201648	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	tenant.create	tenant-b0bb3f0b	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-b0bb3f0b.test"}
+01a2b1ac-8aae-70cf-8efc-b15ca866e599	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201648	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	signing_key.create	01a2b1ac-8aad-726b-a76b-4ebddfac1786	\N	\N	\N	{"created_at":"2100-02-01T00:00:01.648Z"}
+01a2b1ac-8ab0-72ed-a75b-415385dba551	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201648	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	user.create	admin@tenant-b0bb3f0b.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"admin"}
+01a2b1ac-8ac0-77af-bb43-59fac740e815	01a2b1ac-84c9-767d-812c-e765be83767f	4105123201648	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	tenant.create	tenant-b0bb3f0b	\N	\N	\N	{"allow_networks":["127.0.0.0/8"],"public_url":"https://tenant-b0bb3f0b.test"}
+01a2b1ac-8ac4-7735-9e39-72da409aab01	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201648	admin@localhost	01a2b1ac-84ef-7502-9812-d4cef380b62d	127.0.0.1	key.create	01a2b1ac-8ac3-7199-bc49-43cb925b5cff	\N	\N	\N	{"expires_at":null,"holder":{"person":"admin@tenant-b0bb3f0b.test"},"label":"admin token","scope":"manage"}
+01a2b1ac-8af6-75ea-8a0f-6d2a55c77fdc	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201722	admin@tenant-b0bb3f0b.test	01a2b1ac-8ac3-7199-bc49-43cb925b5cff	127.0.0.1	key.create	01a2b1ac-8af5-7794-a5f2-a865eb5d3ce0	\N	\N	\N	{"expires_at":null,"holder":{"person":"member-b863bca3@example.test"},"label":null,"scope":"call"}
+01a2b1ac-8ade-7743-b2dc-92886ebe07ac	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201702	admin@tenant-b0bb3f0b.test	01a2b1ac-8ac3-7199-bc49-43cb925b5cff	127.0.0.1	user.create	member-b863bca3@example.test	\N	\N	\N	{"disabled":false,"operator":false,"role":"member"}
+01a2b1ac-8b2b-734a-85ce-8bf6f58293c1	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	4105123201776	admin@tenant-b0bb3f0b.test	01a2b1ac-8ac3-7199-bc49-43cb925b5cff	127.0.0.1	agent.create	agent-5bf754cf	01a2b1ac-8b28-74df-b85e-1790cb521789	agent-5bf754cf	\N	{"allow_list":[],"deduplicate":true,"description":"The agent-5bf754cf agent.","display_name":"agent-5bf754cf","exposed":true,"owner":"admin@tenant-b0bb3f0b.test","remote":null,"skills":["agent-5bf754cf"],"type":"echo","version":"1.0.0"}
 \.
 
 
@@ -447,8 +451,8 @@ COPY public.audit_entry (id, tenant_id, at, actor, key_id, address, action, targ
 --
 
 COPY public.contact (tenant_id, target_id, last_contact_at, last_error, last_error_at) FROM stdin;
-01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-1050-7507-b956-2eff4a224fe7	4105123203608	\N	\N
-01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-13a2-777a-8edb-477c74555562	4105123204421	\N	\N
+01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	4105123201419	\N	\N
+01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8a1c-7252-913b-54685679f990	4105123201514	\N	\N
 \.
 
 
@@ -457,7 +461,7 @@ COPY public.contact (tenant_id, target_id, last_contact_at, last_error, last_err
 --
 
 COPY public.deleted_tenant (revision, tenant_id) FROM stdin;
-18	01a2af11-15e6-71d4-a8bc-319b0800acdb
+20	01a2b1ac-8a70-7149-a6a8-d5a30d4053a2
 \.
 
 
@@ -474,7 +478,7 @@ COPY public.embedding (agent_id, tenant_id, digest, vector) FROM stdin;
 --
 
 COPY public.endpoint (id, tenant_id, name, remote, sealed_auth, agents, created_at, updated_at) FROM stdin;
-01a2af11-13a2-777a-8edb-477c74555562	01a2af11-0459-723d-94b9-d52e025c1654	supplier	{"url":"https://partner.test/","card_url":null,"card":"{\\"capabilities\\":{\\"streaming\\":false},\\"defaultInputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"defaultOutputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"description\\":\\"Scripted peer\\",\\"name\\":\\"Mock\\",\\"skills\\":[{\\"description\\":\\"Follows a script\\",\\"id\\":\\"scripted\\",\\"name\\":\\"Scripted\\",\\"tags\\":[\\"test\\"]}],\\"supportedInterfaces\\":[{\\"protocolBinding\\":\\"JSONRPC\\",\\"protocolVersion\\":\\"1.0\\",\\"url\\":\\"https://partner.test/\\"}],\\"version\\":\\"1\\"}","profile":{"display_name":"Mock","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}}	\\x1143fca7eeb8a9e43afd36c8a3bc39660554e160cbd0a3937f5196e6fc25531df7480049fad90f8823cd474b591870b30208e5e117f3acb238ad137908c8b4341c31c2571c4b46e08543cf07bbc137763f8be87595a54293195f53a0ba6af23afc19f083ec953e20d1	["scout"]	4105123204319	4105123204319
+01a2b1ac-8a1c-7252-913b-54685679f990	01a2b1ac-84c9-767d-812c-e765be83767f	supplier	{"url":"https://partner.test/","card_url":null,"card":"{\\"capabilities\\":{\\"streaming\\":false},\\"defaultInputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"defaultOutputModes\\":[\\"text/plain\\",\\"application/json\\"],\\"description\\":\\"Scripted peer\\",\\"name\\":\\"Mock\\",\\"skills\\":[{\\"description\\":\\"Follows a script\\",\\"id\\":\\"scripted\\",\\"name\\":\\"Scripted\\",\\"tags\\":[\\"test\\"]}],\\"supportedInterfaces\\":[{\\"protocolBinding\\":\\"JSONRPC\\",\\"protocolVersion\\":\\"1.0\\",\\"url\\":\\"https://partner.test/\\"}],\\"version\\":\\"1\\"}","profile":{"display_name":"Mock","description":"Scripted peer","version":"1","skills":[{"id":"scripted","name":"Scripted","description":"Follows a script","tags":["test"],"examples":[],"input_modes":[],"output_modes":[]}],"input_modes":["text/plain","application/json"],"output_modes":["text/plain","application/json"],"extensions":[]}}	\\x1143fca7eeb8a9e47ce6988e1787073b234b845d492deedf8a4a12bb85acb5026fa727941cc186cf83960a31bd8d5c0a966036483de5a3ca19747ab785139a727680a7b2ea2d5f94b374c497dcfea3ea47e1567e82f64fb55665d63007d63b3c38a5e6b2564b534c5c	["scout"]	4105123201507	4105123201507
 \.
 
 
@@ -483,7 +487,7 @@ COPY public.endpoint (id, tenant_id, name, remote, sealed_auth, agents, created_
 --
 
 COPY public.health_probe (padding) FROM stdin;
-\\xb2a3ba93637f4c13843648d3c72d471b
+\\x63b8b0d8cf594f8f9857d3d76f3d9d87
 \.
 
 
@@ -492,7 +496,7 @@ COPY public.health_probe (padding) FROM stdin;
 --
 
 COPY public.installation (id, revision, master_key_ids, admin_token_digest) FROM stdin;
-1	22	\\x1143fca7eeb8a9e4	\\xa9f736cb323c5a44c14c59273bcfca2e5158ec74d5776516e3c221669c937b4a
+1	24	\\x1143fca7eeb8a9e4	\\xa9f736cb323c5a44c14c59273bcfca2e5158ec74d5776516e3c221669c937b4a
 \.
 
 
@@ -501,7 +505,7 @@ COPY public.installation (id, revision, master_key_ids, admin_token_digest) FROM
 --
 
 COPY public.invitation (person_id, tenant_id, digest, expires_at) FROM stdin;
-01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	01a2af11-0459-723d-94b9-d52e025c1654	\\x46a0b1af40767dd998128c39285e2ecee9ce096847f0a1fe10318186b9210682	4105728002905
+01a2b1ac-8811-719d-b926-1fa1422001de	01a2b1ac-84c9-767d-812c-e765be83767f	\\xe11c94a989fdf259290cfef91ee0e5acac7cf0cd524994b3bb47e61659c2a294	4105728001038
 \.
 
 
@@ -510,15 +514,15 @@ COPY public.invitation (person_id, tenant_id, digest, expires_at) FROM stdin;
 --
 
 COPY public.mention (agent_id, subject, tenant_id) FROM stdin;
-01a2af11-0f25-75f8-a70a-ace0c35cc025	*@example.org	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-0f25-75f8-a70a-ace0c35cc025	ada@example.test	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-0f25-75f8-a70a-ace0c35cc025	tenant	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1050-7507-b956-2eff4a224fe7	*@example.org	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1050-7507-b956-2eff4a224fe7	ada@example.test	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1050-7507-b956-2eff4a224fe7	tenant	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1213-763f-84df-fd19b2edff45	*@example.org	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1213-763f-84df-fd19b2edff45	ada@example.test	01a2af11-0459-723d-94b9-d52e025c1654
-01a2af11-1213-763f-84df-fd19b2edff45	tenant	01a2af11-0459-723d-94b9-d52e025c1654
+01a2b1ac-898a-712d-a478-54345bc91960	*@example.org	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-898a-712d-a478-54345bc91960	ada@example.test	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-898a-712d-a478-54345bc91960	tenant	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89af-7693-8b1e-3c59fb3fe340	*@example.org	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89af-7693-8b1e-3c59fb3fe340	ada@example.test	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89af-7693-8b1e-3c59fb3fe340	tenant	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89de-73d0-bb98-985951131545	*@example.org	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89de-73d0-bb98-985951131545	ada@example.test	01a2b1ac-84c9-767d-812c-e765be83767f
+01a2b1ac-89de-73d0-bb98-985951131545	tenant	01a2b1ac-84c9-767d-812c-e765be83767f
 \.
 
 
@@ -527,6 +531,7 @@ COPY public.mention (agent_id, subject, tenant_id) FROM stdin;
 --
 
 COPY public.password (person_id, tenant_id, hash) FROM stdin;
+01a2b1ac-84e8-74a0-9be0-f58604fbc2e4	01a2b1ac-84c9-767d-812c-e765be83767f	$argon2id$v=19$m=19456,t=2,p=1$W+6+a0H+TaU21D/jkjY80w$1MPk1FbFPbXzifDa2FTBptrK77850XnS1Ve+8HgOMtg
 \.
 
 
@@ -535,11 +540,11 @@ COPY public.password (person_id, tenant_id, hash) FROM stdin;
 --
 
 COPY public.person (id, tenant_id, email, role, disabled, operator, created_at) FROM stdin;
-01a2af11-04f7-76c1-8108-6b54f09db2fa	01a2af11-0459-723d-94b9-d52e025c1654	admin@localhost	admin	f	t	4102444800471
-01a2af11-0751-728e-9fb1-855602fd49e3	01a2af11-0459-723d-94b9-d52e025c1654	member-a20b40c6@example.test	member	f	f	4102444801072
-01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	01a2af11-0459-723d-94b9-d52e025c1654	ada@example.test	guest	f	f	4105123202702
-01a2af11-18d2-7643-98a7-bf9edc651b54	01a2af11-1892-74c9-a0bc-022e1c2c2427	admin@tenant-84ed6485.test	admin	f	f	4105123205638
-01a2af11-198f-7764-9132-32f5c5b35cb0	01a2af11-1892-74c9-a0bc-022e1c2c2427	member-c45104b5@example.test	member	f	f	4105123205877
+01a2b1ac-84e8-74a0-9be0-f58604fbc2e4	01a2b1ac-84c9-767d-812c-e765be83767f	admin@localhost	admin	f	t	4102444800158
+01a2b1ac-85ef-7085-a626-40769d598392	01a2b1ac-84c9-767d-812c-e765be83767f	member-34e686f0@example.test	member	f	f	4102444800436
+01a2b1ac-8811-719d-b926-1fa1422001de	01a2b1ac-84c9-767d-812c-e765be83767f	ada@example.test	guest	f	f	4105123200979
+01a2b1ac-8aaf-7060-b20d-b065849420c3	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	admin@tenant-b0bb3f0b.test	admin	f	f	4105123201648
+01a2b1ac-8add-73c3-9e54-549526a6d0f7	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	member-b863bca3@example.test	member	f	f	4105123201702
 \.
 
 
@@ -548,7 +553,7 @@ COPY public.person (id, tenant_id, email, role, disabled, operator, created_at) 
 --
 
 COPY public.refusal (id, tenant_id, at, request_id, identity, agent, cause) FROM stdin;
-01a2af11-25fb-7431-aad9-d6c2fe2d7f14	01a2af11-0459-723d-94b9-d52e025c1654	4105123209069	7e43c322-d00a-4ca5-8ef6-15999c2ac204	ada@example.test	nobody	there is no such agent
+01a2b1ac-8c9d-7453-9843-3a16e57b1550	01a2b1ac-84c9-767d-812c-e765be83767f	4105123202151	55c2b173-5aec-4989-8b0a-646d684ceff0	ada@example.test	nobody	there is no such agent
 \.
 
 
@@ -565,7 +570,7 @@ COPY public.replay_id (tenant_id, digest, expires_at) FROM stdin;
 --
 
 COPY public.replica (id, alive_until) FROM stdin;
-01a2af11-0b6f-70c6-be27-5a853b48f33e	4105123227505
+01a2b1ac-8733-70fb-bd52-66b51944b690	4105123220784
 \.
 
 
@@ -574,7 +579,7 @@ COPY public.replica (id, alive_until) FROM stdin;
 --
 
 COPY public.retired_name (tenant_id, name, revision) FROM stdin;
-01a2af11-0459-723d-94b9-d52e025c1654	agent-430646ab	16
+01a2b1ac-84c9-767d-812c-e765be83767f	agent-dcd94e42	18
 \.
 
 
@@ -583,9 +588,9 @@ COPY public.retired_name (tenant_id, name, revision) FROM stdin;
 --
 
 COPY public.seaql_migrations (version, applied_at) FROM stdin;
-m0001_directory	1798233457
-m0002_ledger	1798233457
-m0003_console	1798233457
+m0001_directory	1798277203
+m0002_ledger	1798277203
+m0003_console	1798277203
 \.
 
 
@@ -594,6 +599,7 @@ m0003_console	1798233457
 --
 
 COPY public.sign_in (digest, tenant_id, person_id, created_at, used_at) FROM stdin;
+\\xfb0286af24d2a9a2afd5bf174a9f6a8e3cea56dad0e3220b42a46347910c91ec	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-84e8-74a0-9be0-f58604fbc2e4	4105123201310	4105123201310
 \.
 
 
@@ -602,8 +608,8 @@ COPY public.sign_in (digest, tenant_id, person_id, created_at, used_at) FROM std
 --
 
 COPY public.signing_key (id, tenant_id, sealed_seed, created_at) FROM stdin;
-01a2af11-049c-77b0-861b-5cc4a48c1d6c	01a2af11-0459-723d-94b9-d52e025c1654	\\x1143fca7eeb8a9e4ae59e7ddb892c262173f61758aedd0630bd16ee4db0a9e90550a2d19a92071153ab7fbf31ea0bceb34d631ae115ba982cbc47e769cc451db8627fdf1fee39e5dcc504a03205d9886	4102444800471
-01a2af11-18b2-7292-bf21-9fa61007d848	01a2af11-1892-74c9-a0bc-022e1c2c2427	\\x1143fca7eeb8a9e4fb40cf9a89caac7422ee8debdb955430ecec4f30139c1f4db31253dc7c69ad515d468af4cf093ced7de48dcbcf492a782e9a8fe20340848af6d12c3cca64f69715b5fc0e6168ff3e	4105123205638
+01a2b1ac-84db-710b-8df6-bccef19f15a6	01a2b1ac-84c9-767d-812c-e765be83767f	\\x1143fca7eeb8a9e4ecc89761f2674bc60cfc4c65da717d4c3fe1af985f5770c4eebd56887340d2a57fbca68a12dc3396ad308a70e231811533d509e4f68af1ac13b719617d91a3a6ce90987ee1120304	4102444800158
+01a2b1ac-8aad-726b-a76b-4ebddfac1786	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	\\x1143fca7eeb8a9e4b910cf4059ce7beaa53071ee1bca4a5c4f05e2ca05b98ded941749ee2ad7485e4bf91d065ab3e5ecdfb7b0dd8868d44879cd16cce3fab1fb1af1380bdb89d530408ba028b55c5846	4105123201648
 \.
 
 
@@ -612,46 +618,46 @@ COPY public.signing_key (id, tenant_id, sealed_seed, created_at) FROM stdin;
 --
 
 COPY public.tally (tenant_id, span, ending, target_id, start_at, speed, tasks) FROM stdin;
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	01a2af11-0f25-75f8-a70a-ace0c35cc025	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	01a2af11-1050-7507-b956-2eff4a224fe7	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	01a2af11-0f25-75f8-a70a-ace0c35cc025	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	01a2af11-1050-7507-b956-2eff4a224fe7	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	01a2af11-0f25-75f8-a70a-ace0c35cc025	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	01a2af11-1050-7507-b956-2eff4a224fe7	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	01a2af11-0f25-75f8-a70a-ace0c35cc025	4105123200000	9	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	01a2af11-1050-7507-b956-2eff4a224fe7	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	120000	completed	01a2af11-1b10-7158-a2b4-6c715c4a622e	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	3600000	completed	01a2af11-1b10-7158-a2b4-6c715c4a622e	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	21600000	completed	01a2af11-1b10-7158-a2b4-6c715c4a622e	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	13	1
-01a2af11-1892-74c9-a0bc-022e1c2c2427	86400000	completed	01a2af11-1b10-7158-a2b4-6c715c4a622e	4105123200000	13	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	completed	01a2af11-13a2-777a-8edb-477c74555562	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	120000	canceled	01a2af11-1213-763f-84df-fd19b2edff45	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	completed	01a2af11-13a2-777a-8edb-477c74555562	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	3600000	canceled	01a2af11-1213-763f-84df-fd19b2edff45	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	completed	01a2af11-13a2-777a-8edb-477c74555562	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	21600000	canceled	01a2af11-1213-763f-84df-fd19b2edff45	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	completed	01a2af11-13a2-777a-8edb-477c74555562	4105123200000	10	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
-01a2af11-0459-723d-94b9-d52e025c1654	86400000	canceled	01a2af11-1213-763f-84df-fd19b2edff45	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	01a2b1ac-898a-712d-a478-54345bc91960	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	completed	01a2b1ac-8a1c-7252-913b-54685679f990	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	120000	canceled	01a2b1ac-89de-73d0-bb98-985951131545	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	01a2b1ac-898a-712d-a478-54345bc91960	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	completed	01a2b1ac-8a1c-7252-913b-54685679f990	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	3600000	canceled	01a2b1ac-89de-73d0-bb98-985951131545	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	01a2b1ac-898a-712d-a478-54345bc91960	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	completed	01a2b1ac-8a1c-7252-913b-54685679f990	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	21600000	canceled	01a2b1ac-89de-73d0-bb98-985951131545	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	01a2b1ac-898a-712d-a478-54345bc91960	4105123200000	2	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	4105123200000	9	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	completed	01a2b1ac-8a1c-7252-913b-54685679f990	4105123200000	6	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	canceled	00000000-0000-0000-0000-000000000000	4105123200000	0	1
+01a2b1ac-84c9-767d-812c-e765be83767f	86400000	canceled	01a2b1ac-89de-73d0-bb98-985951131545	4105123200000	0	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	120000	completed	00000000-0000-0000-0000-000000000000	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	120000	completed	01a2b1ac-8b28-74df-b85e-1790cb521789	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	3600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	3600000	completed	01a2b1ac-8b28-74df-b85e-1790cb521789	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	21600000	completed	00000000-0000-0000-0000-000000000000	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	21600000	completed	01a2b1ac-8b28-74df-b85e-1790cb521789	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	86400000	completed	00000000-0000-0000-0000-000000000000	4105123200000	4	1
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	86400000	completed	01a2b1ac-8b28-74df-b85e-1790cb521789	4105123200000	4	1
 \.
 
 
@@ -660,15 +666,15 @@ COPY public.tally (tenant_id, span, ending, target_id, start_at, speed, tasks) F
 --
 
 COPY public.task (id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, origin, in_reply_to, created_at, message_key, label_key, revision, state, status_at, due_at, holder, queued_at, progress, content_expired) FROM stdin;
-01a2af11-09a7-75b1-9b1b-fbdd8b7ab0eb	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0751-728e-9fb1-855602fd49e3	member-a20b40c6@example.test	01a2af11-08ca-766a-a77b-647a04d6d48f	agent-8c4e192d	echo	01a2af11-09a7-75b1-9b1b-fbde2aaa88cd	agent	\N	4102444801817	\N	\N	1	completed	4102444801839	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4102444801839,"active_at":4102444801839,"turn_at":4102444801817,"delivery":"delivered","lease":1}	t
-01a2af11-1c0f-732d-ac14-24d30b3e5cb2	01a2af11-1892-74c9-a0bc-022e1c2c2427	01a2af11-198f-7764-9132-32f5c5b35cb0	member-c45104b5@example.test	01a2af11-1b10-7158-a2b4-6c715c4a622e	agent-033f829c	echo	01a2af11-1c0f-732d-ac14-24d4e45718de	agent	\N	4105123206529	a45afc1f-2c2e-843c-befb-dd0e5b782c21	\N	1	completed	4105123206601	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123206601,"active_at":4105123206601,"turn_at":4105123206529,"delivery":"delivered","lease":1}	f
-01a2af11-1cca-71d6-89ec-017eff0c7aa8	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-0f25-75f8-a70a-ace0c35cc025	parrot	echo	01a2af11-1cca-71d6-89ec-017f41306984	agent	\N	4105123206716	7da4f0f2-703e-83ff-a8a5-55ec0d18e887	\N	1	completed	4105123206733	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123206733,"active_at":4105123206733,"turn_at":4105123206716,"delivery":"delivered","lease":1}	f
-01a2af11-1d22-72a4-83d4-c7e628b278ce	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-1050-7507-b956-2eff4a224fe7	front	remote	talk	agent	\N	4105123206804	78592df2-18ca-8555-94e1-afee48fff788	\N	1	completed	4105123206889	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123206889,"active_at":4105123206889,"turn_at":4105123206804,"delivery":"delivered","lease":1,"remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
-01a2af11-1daa-7174-ac1f-9b8e1cdb989d	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-1050-7507-b956-2eff4a224fe7	front	remote	01a2af11-1daa-7174-ac1f-9b8f5f408659	agent	\N	4105123206940	8ce007a9-e9fc-841e-a6e1-1331f72e8141	\N	1	working	4105123207184	4105728007184	01a2af11-0b6f-70c6-be27-5a853b48f33e	\N	{"state":"TASK_STATE_WORKING","status_at":4105123207184,"active_at":4105123207184,"turn_at":4105123206940,"delivery":"delivered","lease":1,"holder":"01a2af11-0b6f-70c6-be27-5a853b48f33e","remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
-01a2af11-1fb9-7338-b359-fce57bb86a48	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-1213-763f-84df-fd19b2edff45	scout	mailbox	01a2af11-1fb9-7338-b359-fce65040b1d2	agent	\N	4105123207467	2f4e5e84-cc99-8f36-883f-02033d99c0bd	\N	4	input-required	4105123208025	4105728008025	\N	\N	{"state":"TASK_STATE_INPUT_REQUIRED","status_at":4105123208025,"active_at":4105123208025,"turn_at":4105123207467,"delivery":"delivered","lease":2,"mail":{"expects_reply":true,"read_at":4105123207760,"deliveries":1,"lease_seconds":1800,"kept_parts":1,"answering":true},"has_webhooks":true}	f
-01a2af11-237c-7388-9a32-40d6cbb8adc4	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-1213-763f-84df-fd19b2edff45	scout	mailbox	01a2af11-237c-7388-9a32-40d7ef0c04fe	agent	\N	4105123208430	42cd957f-70d9-8535-8db4-02cd7788126d	\N	1	canceled	4105123208668	\N	\N	\N	{"state":"TASK_STATE_CANCELED","status_at":4105123208668,"active_at":4105123208668,"turn_at":4105123208430,"delivery":"unsent","lease":1,"mail":{"expects_reply":true}}	f
-01a2af11-24d5-728a-bdf8-c9162e8b953b	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-0d22-72e5-9bfe-b6a27d0f86a0	ada@example.test	01a2af11-1213-763f-84df-fd19b2edff45	scout	mailbox	01a2af11-24d5-728a-bdf8-c9177f0bea53	agent	\N	4105123208775	f270e3a9-4553-82bb-afb0-60178e36d802	\N	0	submitted	4105123208775	4105728008775	\N	4105123208775	{"state":"TASK_STATE_SUBMITTED","status_at":4105123208775,"active_at":4105123208775,"turn_at":4105123208775,"delivery":"unsent","lease":1,"mail":{"expects_reply":true,"unread":true}}	f
-01a2af11-258f-776f-b130-9ad2cf36f021	01a2af11-0459-723d-94b9-d52e025c1654	01a2af11-1213-763f-84df-fd19b2edff45	@scout	01a2af11-13a2-777a-8edb-477c74555562	supplier	endpoint	01a2af11-258f-776f-b130-9ad3d432fe9f	endpoint	\N	4105123208961	0aca23a4-8485-8903-90ac-178497504df2	0bef583f-ae1e-845e-b45a-40f1625d5817	1	completed	4105123208986	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123208986,"active_at":4105123208986,"turn_at":4105123208961,"delivery":"delivered","lease":1,"remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
+01a2b1ac-8663-770f-8597-6bd6139f7118	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-85ef-7085-a626-40769d598392	member-34e686f0@example.test	01a2b1ac-863a-7596-822d-b4003a6c6215	agent-880f6f16	echo	01a2b1ac-8663-770f-8597-6bd7e66628bc	agent	\N	4102444800557	\N	\N	1	completed	4102444800568	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4102444800568,"active_at":4102444800568,"turn_at":4102444800557,"delivery":"delivered","lease":1}	t
+01a2b1ac-8b3d-7432-916a-23fa75e3d496	01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	01a2b1ac-8add-73c3-9e54-549526a6d0f7	member-b863bca3@example.test	01a2b1ac-8b28-74df-b85e-1790cb521789	agent-5bf754cf	echo	01a2b1ac-8b3d-7432-916a-23fb88a6ea6c	agent	\N	4105123201799	b7b72e7f-2c17-86a3-82c3-d8e7d44996aa	\N	1	completed	4105123201802	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123201802,"active_at":4105123201802,"turn_at":4105123201799,"delivery":"delivered","lease":1}	f
+01a2b1ac-8b57-701b-b4e2-3d52b4b2113b	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-898a-712d-a478-54345bc91960	parrot	echo	01a2b1ac-8b57-701b-b4e2-3d533044ad4f	agent	\N	4105123201825	645457d5-42ca-8c18-ac85-e6afc5f2da7d	\N	1	completed	4105123201827	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123201827,"active_at":4105123201827,"turn_at":4105123201825,"delivery":"delivered","lease":1}	f
+01a2b1ac-8b89-7637-a3ce-7b1c4c78fdf1	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	front	remote	talk	agent	\N	4105123201875	feae37c0-d463-879b-aea9-0bd2545b06fd	\N	1	completed	4105123201893	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123201893,"active_at":4105123201893,"turn_at":4105123201875,"delivery":"delivered","lease":1,"remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
+01a2b1ac-8bac-71b3-b8f1-d828adb0591b	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-89af-7693-8b1e-3c59fb3fe340	front	remote	01a2b1ac-8bac-71b3-b8f1-d829718fb9a8	agent	\N	4105123201910	876531a2-6e16-8c92-9f03-dd5bb776c53a	\N	1	working	4105123201924	4105728001924	01a2b1ac-8733-70fb-bd52-66b51944b690	\N	{"state":"TASK_STATE_WORKING","status_at":4105123201924,"active_at":4105123201924,"turn_at":4105123201910,"delivery":"delivered","lease":1,"holder":"01a2b1ac-8733-70fb-bd52-66b51944b690","remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
+01a2b1ac-8bef-752b-892e-98828a8763a9	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-89de-73d0-bb98-985951131545	scout	mailbox	01a2b1ac-8bef-752b-892e-98839f630b94	agent	\N	4105123201977	a8efad10-5629-8d48-ad26-aa885a4742a5	\N	4	input-required	4105123202033	4105728002033	\N	\N	{"state":"TASK_STATE_INPUT_REQUIRED","status_at":4105123202033,"active_at":4105123202033,"turn_at":4105123201977,"delivery":"delivered","lease":2,"mail":{"expects_reply":true,"read_at":4105123202006,"deliveries":1,"lease_seconds":1800,"kept_parts":1,"answering":true},"has_webhooks":true}	f
+01a2b1ac-8c58-7461-83da-88436e259287	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-89de-73d0-bb98-985951131545	scout	mailbox	01a2b1ac-8c58-7461-83da-88444bdb6e6b	agent	\N	4105123202082	5105293e-1698-85e2-b9d0-8332313203d9	\N	1	canceled	4105123202097	\N	\N	\N	{"state":"TASK_STATE_CANCELED","status_at":4105123202097,"active_at":4105123202097,"turn_at":4105123202082,"delivery":"unsent","lease":1,"mail":{"expects_reply":true}}	f
+01a2b1ac-8c72-736c-8fd6-fa2837bf6901	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-8811-719d-b926-1fa1422001de	ada@example.test	01a2b1ac-89de-73d0-bb98-985951131545	scout	mailbox	01a2b1ac-8c72-736c-8fd6-fa2917f41bb9	agent	\N	4105123202108	50929e1d-e18b-86c7-bb0c-f68deb957bcc	\N	0	submitted	4105123202108	4105728002108	\N	4105123202108	{"state":"TASK_STATE_SUBMITTED","status_at":4105123202108,"active_at":4105123202108,"turn_at":4105123202108,"delivery":"unsent","lease":1,"mail":{"expects_reply":true,"unread":true}}	f
+01a2b1ac-8c86-714e-8412-4fb8145ad5f0	01a2b1ac-84c9-767d-812c-e765be83767f	01a2b1ac-89de-73d0-bb98-985951131545	@scout	01a2b1ac-8a1c-7252-913b-54685679f990	supplier	endpoint	01a2b1ac-8c86-714e-8412-4fb970b30e7f	endpoint	\N	4105123202128	453f1dc6-b008-801e-9f09-eeb2b5e7c1cd	a85c58d4-cec0-82ec-aed7-1232a6cd1536	1	completed	4105123202134	\N	\N	\N	{"state":"TASK_STATE_COMPLETED","status_at":4105123202134,"active_at":4105123202134,"turn_at":4105123202128,"delivery":"delivered","lease":1,"remote":{"task_id":"remote-task","context_id":"remote-context"}}	f
 \.
 
 
@@ -677,23 +683,23 @@ COPY public.task (id, tenant_id, caller_id, caller_name, target_id, target_name,
 --
 
 COPY public.task_entry (task_id, revision, body) FROM stdin;
-01a2af11-1c0f-732d-ac14-24d30b3e5cb2	0	{"at":4105123206529,"events":[{"received":{"message":{"messageId":"0927f019-a75f-4725-9441-af9e4ec67673","role":"ROLE_USER","parts":[{"text":"from next door"}],"contextId":"01a2af11-1c0f-732d-ac14-24d4e45718de","taskId":"01a2af11-1c0f-732d-ac14-24d30b3e5cb2"}}}]}
-01a2af11-1c0f-732d-ac14-24d30b3e5cb2	1	{"at":4105123206601,"events":[{"artifact":{"artifact":{"artifactId":"echo","parts":[{"text":"echo: from next door"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
-01a2af11-1cca-71d6-89ec-017eff0c7aa8	0	{"at":4105123206716,"events":[{"received":{"message":{"messageId":"first","role":"ROLE_USER","parts":[{"text":"héllo \\u0000 '\\"\\\\ \\n 世界"},{"data":{"big":9007199254740993,"nested":[1.5,null]}},{"raw":"AAEC/w==","filename":"four.bin","mediaType":"application/octet-stream"},{"url":"https://files.test/report.pdf"}],"contextId":"01a2af11-1cca-71d6-89ec-017f41306984","taskId":"01a2af11-1cca-71d6-89ec-017eff0c7aa8","metadata":{"ticket":7}}}}]}
-01a2af11-1cca-71d6-89ec-017eff0c7aa8	1	{"at":4105123206733,"events":[{"artifact":{"artifact":{"artifactId":"echo","parts":[{"text":"echo: héllo \\u0000 '\\"\\\\ \\n 世界"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
-01a2af11-1d22-72a4-83d4-c7e628b278ce	0	{"at":4105123206804,"events":[{"received":{"message":{"messageId":"2a8f8420-4044-4db8-8305-f502f19c7811","role":"ROLE_USER","parts":[{"text":"hello"}],"contextId":"talk","taskId":"01a2af11-1d22-72a4-83d4-c7e628b278ce"},"request":{"names_context":true}}}]}
-01a2af11-1d22-72a4-83d4-c7e628b278ce	1	{"at":4105123206889,"events":[{"artifact":{"artifact":{"artifactId":"a","parts":[{"text":"done"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
-01a2af11-1daa-7174-ac1f-9b8e1cdb989d	0	{"at":4105123206940,"events":[{"received":{"message":{"messageId":"b560b3a5-f6df-47a8-8cf5-0cde12f7b06f","role":"ROLE_USER","parts":[{"text":"slowly"}],"contextId":"01a2af11-1daa-7174-ac1f-9b8f5f408659","taskId":"01a2af11-1daa-7174-ac1f-9b8e1cdb989d"}}}]}
-01a2af11-1daa-7174-ac1f-9b8e1cdb989d	1	{"at":4105123207184,"events":[{"status":{"state":"TASK_STATE_WORKING"}}]}
-01a2af11-1fb9-7338-b359-fce57bb86a48	0	{"at":4105123207467,"events":[{"received":{"message":{"messageId":"51f5fe5a-fc9d-40a4-b094-816bd4b09ad9","role":"ROLE_USER","parts":[{"text":"paint it"}],"contextId":"01a2af11-1fb9-7338-b359-fce65040b1d2","taskId":"01a2af11-1fb9-7338-b359-fce57bb86a48"}}}]}
-01a2af11-1fb9-7338-b359-fce57bb86a48	1	{"at":4105123207760,"events":[{"status":{"state":"TASK_STATE_WORKING"}},{"note":"read from the mailbox"}]}
-01a2af11-1fb9-7338-b359-fce57bb86a48	2	{"at":4105123207908,"events":[{"artifact":{"artifact":{"artifactId":"answer","parts":[{"text":"half done"}]}}}]}
-01a2af11-1fb9-7338-b359-fce57bb86a48	3	{"at":4105123208025,"events":[{"status":{"state":"TASK_STATE_INPUT_REQUIRED","message":{"messageId":"0bf9228b-faee-4a1d-bbd9-0c2fe1e193b0","role":"ROLE_AGENT","parts":[{"text":"which colour?"}],"contextId":"01a2af11-1fb9-7338-b359-fce65040b1d2","taskId":"01a2af11-1fb9-7338-b359-fce57bb86a48"}}}]}
-01a2af11-237c-7388-9a32-40d6cbb8adc4	0	{"at":4105123208430,"events":[{"received":{"message":{"messageId":"8fc81e35-4c6a-4b01-9b8b-571bc8d4fcfe","role":"ROLE_USER","parts":[{"text":"never mind"}],"contextId":"01a2af11-237c-7388-9a32-40d7ef0c04fe","taskId":"01a2af11-237c-7388-9a32-40d6cbb8adc4"}}}]}
-01a2af11-237c-7388-9a32-40d6cbb8adc4	1	{"at":4105123208668,"events":[{"status":{"state":"TASK_STATE_CANCELED"}}]}
-01a2af11-24d5-728a-bdf8-c9162e8b953b	0	{"at":4105123208775,"events":[{"received":{"message":{"messageId":"7dbda0ec-dca4-4d4a-814d-03dfbdd2cb2e","role":"ROLE_USER","parts":[{"text":"read me later"}],"contextId":"01a2af11-24d5-728a-bdf8-c9177f0bea53","taskId":"01a2af11-24d5-728a-bdf8-c9162e8b953b"}}}]}
-01a2af11-258f-776f-b130-9ad2cf36f021	0	{"at":4105123208961,"events":[{"received":{"message":{"messageId":"3b178eca-1757-4aed-85d2-6b636636056f","role":"ROLE_USER","parts":[{"text":"price?"}],"contextId":"01a2af11-258f-776f-b130-9ad3d432fe9f","taskId":"01a2af11-258f-776f-b130-9ad2cf36f021"},"request":{"by_agent_key":true}}}]}
-01a2af11-258f-776f-b130-9ad2cf36f021	1	{"at":4105123208986,"events":[{"artifact":{"artifact":{"artifactId":"a","parts":[{"text":"done"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
+01a2b1ac-8b3d-7432-916a-23fa75e3d496	0	{"at":4105123201799,"events":[{"received":{"message":{"messageId":"5921815e-28b1-4c3f-9061-c9238f30ecd8","role":"ROLE_USER","parts":[{"text":"from next door"}],"contextId":"01a2b1ac-8b3d-7432-916a-23fb88a6ea6c","taskId":"01a2b1ac-8b3d-7432-916a-23fa75e3d496"}}}]}
+01a2b1ac-8b3d-7432-916a-23fa75e3d496	1	{"at":4105123201802,"events":[{"artifact":{"artifact":{"artifactId":"echo","parts":[{"text":"echo: from next door"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
+01a2b1ac-8b57-701b-b4e2-3d52b4b2113b	0	{"at":4105123201825,"events":[{"received":{"message":{"messageId":"first","role":"ROLE_USER","parts":[{"text":"héllo \\u0000 '\\"\\\\ \\n 世界"},{"data":{"big":9007199254740993,"nested":[1.5,null]}},{"raw":"AAEC/w==","filename":"four.bin","mediaType":"application/octet-stream"},{"url":"https://files.test/report.pdf"}],"contextId":"01a2b1ac-8b57-701b-b4e2-3d533044ad4f","taskId":"01a2b1ac-8b57-701b-b4e2-3d52b4b2113b","metadata":{"ticket":7}}}}]}
+01a2b1ac-8b57-701b-b4e2-3d52b4b2113b	1	{"at":4105123201827,"events":[{"artifact":{"artifact":{"artifactId":"echo","parts":[{"text":"echo: héllo \\u0000 '\\"\\\\ \\n 世界"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
+01a2b1ac-8b89-7637-a3ce-7b1c4c78fdf1	0	{"at":4105123201875,"events":[{"received":{"message":{"messageId":"4ac1a6e2-94f8-4919-8606-d5c858eaecdc","role":"ROLE_USER","parts":[{"text":"hello"}],"contextId":"talk","taskId":"01a2b1ac-8b89-7637-a3ce-7b1c4c78fdf1"},"request":{"names_context":true}}}]}
+01a2b1ac-8b89-7637-a3ce-7b1c4c78fdf1	1	{"at":4105123201893,"events":[{"artifact":{"artifact":{"artifactId":"a","parts":[{"text":"done"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
+01a2b1ac-8bac-71b3-b8f1-d828adb0591b	0	{"at":4105123201910,"events":[{"received":{"message":{"messageId":"b90a1b72-b56a-4122-84b5-93a53d7fd8d5","role":"ROLE_USER","parts":[{"text":"slowly"}],"contextId":"01a2b1ac-8bac-71b3-b8f1-d829718fb9a8","taskId":"01a2b1ac-8bac-71b3-b8f1-d828adb0591b"}}}]}
+01a2b1ac-8bac-71b3-b8f1-d828adb0591b	1	{"at":4105123201924,"events":[{"status":{"state":"TASK_STATE_WORKING"}}]}
+01a2b1ac-8bef-752b-892e-98828a8763a9	0	{"at":4105123201977,"events":[{"received":{"message":{"messageId":"3d28d6cb-8f60-4dd3-b408-a47814e5810f","role":"ROLE_USER","parts":[{"text":"paint it"}],"contextId":"01a2b1ac-8bef-752b-892e-98839f630b94","taskId":"01a2b1ac-8bef-752b-892e-98828a8763a9"}}}]}
+01a2b1ac-8bef-752b-892e-98828a8763a9	1	{"at":4105123202006,"events":[{"status":{"state":"TASK_STATE_WORKING"}},{"note":"read from the mailbox"}]}
+01a2b1ac-8bef-752b-892e-98828a8763a9	2	{"at":4105123202023,"events":[{"artifact":{"artifact":{"artifactId":"answer","parts":[{"text":"half done"}]}}}]}
+01a2b1ac-8bef-752b-892e-98828a8763a9	3	{"at":4105123202033,"events":[{"status":{"state":"TASK_STATE_INPUT_REQUIRED","message":{"messageId":"aad88a8f-757b-4112-ac46-594725d2bcdf","role":"ROLE_AGENT","parts":[{"text":"which colour?"}],"contextId":"01a2b1ac-8bef-752b-892e-98839f630b94","taskId":"01a2b1ac-8bef-752b-892e-98828a8763a9"}}}]}
+01a2b1ac-8c58-7461-83da-88436e259287	0	{"at":4105123202082,"events":[{"received":{"message":{"messageId":"b2ffe8d5-21b5-45b5-9f4d-bda57586388d","role":"ROLE_USER","parts":[{"text":"never mind"}],"contextId":"01a2b1ac-8c58-7461-83da-88444bdb6e6b","taskId":"01a2b1ac-8c58-7461-83da-88436e259287"}}}]}
+01a2b1ac-8c58-7461-83da-88436e259287	1	{"at":4105123202097,"events":[{"status":{"state":"TASK_STATE_CANCELED"}}]}
+01a2b1ac-8c72-736c-8fd6-fa2837bf6901	0	{"at":4105123202108,"events":[{"received":{"message":{"messageId":"0de8e3a5-e2e1-4c79-bf06-0bd467071610","role":"ROLE_USER","parts":[{"text":"read me later"}],"contextId":"01a2b1ac-8c72-736c-8fd6-fa2917f41bb9","taskId":"01a2b1ac-8c72-736c-8fd6-fa2837bf6901"}}}]}
+01a2b1ac-8c86-714e-8412-4fb8145ad5f0	0	{"at":4105123202128,"events":[{"received":{"message":{"messageId":"92977365-57c0-46c1-b52e-5a6090bb00db","role":"ROLE_USER","parts":[{"text":"price?"}],"contextId":"01a2b1ac-8c86-714e-8412-4fb970b30e7f","taskId":"01a2b1ac-8c86-714e-8412-4fb8145ad5f0"},"request":{"by_agent_key":true}}}]}
+01a2b1ac-8c86-714e-8412-4fb8145ad5f0	1	{"at":4105123202134,"events":[{"artifact":{"artifact":{"artifactId":"a","parts":[{"text":"done"}]},"last_chunk":true}},{"status":{"state":"TASK_STATE_COMPLETED"}}]}
 \.
 
 
@@ -702,8 +708,8 @@ COPY public.task_entry (task_id, revision, body) FROM stdin;
 --
 
 COPY public.tenant (id, name, host, public_url, allow_networks, settings, revision, created_at, updated_at) FROM stdin;
-01a2af11-0459-723d-94b9-d52e025c1654	default	gateway.test	https://gateway.test	["127.0.0.0/8"]	{"a2a_enabled":true,"outbound_enabled":true,"signed_identity_enabled":true,"provider":{"organization":"Gateway Ltd","url":"https://gateway.test/about"},"identity_provider":null}	16	4102444800471	4105123202604
-01a2af11-1892-74c9-a0bc-022e1c2c2427	tenant-84ed6485	tenant-84ed6485.test	https://tenant-84ed6485.test	["127.0.0.0/8"]	{"a2a_enabled":true,"outbound_enabled":false,"signed_identity_enabled":false,"provider":null,"identity_provider":null}	22	4105123205638	4105123205638
+01a2b1ac-8aa5-75d5-8551-0fe9caf3a64b	tenant-b0bb3f0b	tenant-b0bb3f0b.test	https://tenant-b0bb3f0b.test	["127.0.0.0/8"]	{"a2a_enabled":true,"outbound_enabled":false,"signed_identity_enabled":false,"provider":null,"identity_provider":null}	24	4105123201648	4105123201648
+01a2b1ac-84c9-767d-812c-e765be83767f	default	gateway.test	https://gateway.test	["127.0.0.0/8"]	{"a2a_enabled":true,"outbound_enabled":true,"signed_identity_enabled":true,"provider":{"organization":"Gateway Ltd","url":"https://gateway.test/about"},"identity_provider":null}	18	4102444800158	4105123200932
 \.
 
 
@@ -712,7 +718,7 @@ COPY public.tenant (id, name, host, public_url, allow_networks, settings, revisi
 --
 
 COPY public.webhook (task_id, id, tenant_id, sealed_config, latest_revision, next_revision, next_event, failures, lease, due_at) FROM stdin;
-01a2af11-1fb9-7338-b359-fce57bb86a48	01a2af11-22c0-72c9-a304-552279292bf1	01a2af11-0459-723d-94b9-d52e025c1654	\\x1143fca7eeb8a9e4d0a2625b941bf148c5e06ff2344eb58b7a09597146fe5e47ededad89c923caf323336899d19c66bbb42fe368faf5b985b6d61ada7e03ac831e9370f5907121615eca51d5d17e5c17909dcaf16d205e3a665145ce7e6915ef5447e4aaef3f8a06a840e913888faab7f0d25a2ed6e6d94e8530e8ac558e3f89f90c2394971a72d368e355247a339f54b63ed7c45fd3f6c535b77f57d489f1cdc991ac4c214df5afc1494646308d7f8470195a	3	4	0	0	0	0
+01a2b1ac-8bef-752b-892e-98828a8763a9	01a2b1ac-8c40-7137-b654-25374e4642e3	01a2b1ac-84c9-767d-812c-e765be83767f	\\x1143fca7eeb8a9e495b45f61f15259e7240697d5fe78eebe74ae15a0b08697540d75bd76c83620bcc6a8fd8d7d8e5de4c228c76f66db047336ab15bfed65b69f3f7e4337587069ed4b0e4536654b23a642c32138ec680a6bfe2088b918eaf89edafe9c3363b48a27167c9281abd08e0882336b954e310efb340e8959ea697bef55b80fa4c44ff94779912f37517c3269ee605efdf3a35c05810b591129b2ce573027520db0147d384117c1236d6ad1d13ce211	3	4	0	0	0	0
 \.
 
 
@@ -1087,7 +1093,7 @@ CREATE INDEX task_by_bad_end ON public.task USING btree (tenant_id, state, id) W
 -- Name: task_by_caller; Type: INDEX; Schema: public; Owner: -
 --
 
-CREATE INDEX task_by_caller ON public.task USING btree (caller_id, target_id, status_at, id);
+CREATE INDEX task_by_caller ON public.task USING btree (caller_id, target_id, status_at, id, tenant_id) WHERE ((origin <> 'answer'::text) AND (NOT content_expired));
 
 
 --
@@ -1299,5 +1305,5 @@ ALTER TABLE ONLY public.signing_key
 -- PostgreSQL database dump complete
 --
 
-\unrestrict 8d0c6GYQ1PGFTfC67hSV9ffbgMHxxUa9CebIVlaiXn10Y3mEaoH8sd5FV5dDLpR
+\unrestrict dWx27nfYmJEGFJpUGHH89ZTyEE4yJjdnyBnznHJP75tlzHE6JDtI8wOxGzdZLDS
 

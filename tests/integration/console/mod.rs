@@ -10,24 +10,24 @@ use serde_json::json;
 
 use crate::support::{Admin, Caller, Response, fetch, unique};
 
-const PASSWORD: &str = "correct horse battery staple";
-const OPERATOR: &str = "admin@localhost";
+pub const PASSWORD: &str = "correct horse battery staple";
+pub const OPERATOR: &str = "admin@localhost";
 
 /// Follows no redirect, and keeps only the sign-in cookie. Paths are relative to `/console`.
 #[derive(Clone)]
-struct Browser {
+pub struct Browser {
     at: Caller,
     /// `name=value`, or empty.
     cookie: String,
 }
 
 impl Browser {
-    fn at(tenant: &Caller) -> Self {
+    pub fn at(tenant: &Caller) -> Self {
         Self { at: tenant.anyone(), cookie: String::new() }
     }
 
     /// Signed in by accepting an invitation.
-    async fn of(admin: &Admin, email: &str) -> Self {
+    pub async fn of(admin: &Admin, email: &str) -> Self {
         let (mut browser, token) = (Self::at(admin), invitation(admin, email).await);
         browser.keep_cookie(&browser.post("/join", &[("token", &token), ("new_password", PASSWORD)]).await);
         browser
@@ -74,7 +74,7 @@ impl Browser {
         self.get("/account").await.status == 200
     }
 
-    async fn sign_in(&self, email: &str, password: &str) -> Response {
+    pub async fn sign_in(&self, email: &str, password: &str) -> Response {
         self.post("/sign-in", &[("email", email), ("password", password)]).await
     }
 }

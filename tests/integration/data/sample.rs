@@ -8,10 +8,13 @@ use std::sync::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::support::{
-    Admin, Caller, Mock, Reply,
-    a2a::{message, state, text},
-    mock, until,
+use crate::{
+    console::{Browser, OPERATOR, PASSWORD},
+    support::{
+        Admin, Caller, Mock, Reply,
+        a2a::{message, state, text},
+        mock, until,
+    },
 };
 
 const PARTNER: &str = "https://partner.test";
@@ -118,6 +121,7 @@ impl Sample {
         self.is_shown_by(admin).await;
         let (ada, scout) = (admin.holding(&self.ada_key), admin.holding(&self.scout_key));
         let since = partner.mock.posts().len();
+        assert_eq!(Browser::at(admin).sign_in(OPERATOR, PASSWORD).await.status, 303);
 
         let retried = ada.result("parrot", "SendMessage", json!({"message": rich_message()})).await;
         assert_eq!(retried["task"]["id"], self.echoed["id"]);
@@ -148,6 +152,7 @@ async fn set_up_directory(admin: &Admin) -> (Caller, Caller, Admin) {
     let key = admin.api("POST", "/keys", json!({"user": "ada@example.test", "label": "laptop"})).await;
 
     admin.api("POST", "/users/ada@example.test/invitation", json!({})).await;
+    Browser::of(admin, OPERATOR).await;
 
     let allow_list = json!(["ada@example.test", "tenant", "*@example.org"]);
     admin.agent(json!({"name": "parrot", "allow_list": allow_list, "description": "Répète 🦜"})).await;

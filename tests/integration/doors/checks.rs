@@ -40,6 +40,7 @@ async fn every_door_makes_the_same_checks_in_the_same_order() {
     }
     for path in [&card_path("open"), "/.well-known/agent-card.json", "/.well-known/jwks.json"] {
         assert_eq!(admin.anyone().get(path).await.status, 404, "{path}");
+        assert_eq!(admin.anyone().http("POST", path, small.clone()).await.status, 404, "{path}");
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     rows::{id, uuid},
     whole::SELECT,
 };
-use crate::{StoreError, TenantStore, connection::Connections, sql::Sql};
+use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time, sql::Sql};
 
 const MAX_GROUP: usize = 64;
 /// More would make the groups smaller; fewer, and one read from a slow disk would hold up all.
@@ -28,8 +28,12 @@ pub(crate) struct Loader(mpsc::Sender<Request>);
 impl TenantStore {
     pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
         let (reply, found) = oneshot::channel();
-        self.store.loader.0.send((task, reply)).await.map_err(|_| StoreError::Closed)?;
-        let found = found.await.map_err(|_| StoreError::Closed)?.transpose()?;
+        let queued = async {
+            _ = self.store.loader.0.send((task, reply)).await;
+            Ok(found.await)
+        };
+        let found = in_time(&self.store.connections.reader, queued).await?;
+        let found = found.map_err(|_| StoreError::Closed)?.transpose()?;
         // A group spans tenants, so the fence is here and not in the statement.
         Ok(found.filter(|task| task.row.facts.tenant == self.tenant))
     }
@@ -48,8 +52,11 @@ impl Loader {
 
 async fn load(reader: &DatabaseConnection, group: Vec<Request>) {
     let mut waiting = HashMap::<TaskId, Vec<_>>::new();
-    for (task, reply) in group {
+    for (task, reply) in group.into_iter().filter(|(_, reply)| !reply.is_closed()) {
         waiting.entry(task).or_default().push(reply);
+    }
+    if waiting.is_empty() {
+        return;
     }
     let select = Sql::new(reader, SELECT).list("id IN ", waiting.keys().copied().map(uuid));
     let rows = select.all(|row| Ok((id(row, "id")?, WholeTask::read(row)))).await;

@@ -53,7 +53,9 @@ impl Args {
         let globex = Party::new(second_url, client::admin_token(&theirs)?)?;
         let tour = async {
             story::tell(&operator, &globex, &ours.data_dir).await?;
-            if !self.once {
+            if self.once {
+                println!("\nThe servers stop now. To try these lines, run the demo without --once.");
+            } else {
                 println!("\nServing until Ctrl-C, which also deletes the temporary folder.");
                 std::future::pending::<()>().await;
             }
