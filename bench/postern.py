@@ -10,6 +10,8 @@ from .wire import Caller, Json
 
 MCP = "/mcp/v1/grid"
 UNLIMITED = {"POSTERN_LIMITS__REQUESTS_PER_SECOND": "0", "POSTERN_LIMITS__AGENT_SENDS_PER_MINUTE": "0"}
+# A key picks its tenant only on a host that is no tenant's, so the default one has to give up 127.0.0.1.
+TENANT_BY_KEY = {"POSTERN_PUBLIC_URL": "https://default.example"}
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,10 @@ class Process:
     def resident_mb(self) -> float:
         return max(member.memory_info().rss for member in self.family()) / 1e6
 
+    def mapped_files_mb(self) -> float:
+        """The part of what is resident that the kernel can drop and read again, which is mostly code."""
+        return psutil.Process(self.pid).memory_info().shared / 1e6
+
     def peak_mb(self) -> float:
         status = dict(line.split(":", 1) for line in Path(f"/proc/{self.pid}/status").read_text().splitlines())
         return int(status["VmHWM"].removesuffix("kB")) * 1024 / 1e6

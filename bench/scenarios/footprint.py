@@ -32,6 +32,7 @@ async def run(lab: Lab) -> None:
     await caller.call("SendMessage", message("0 0"))
     figure("idle, share of a core", 100 * await process.share_of_a_core(20), "%", at_most=0.5)
     figure("idle, memory", process.resident_mb(), "MB", at_most=30)
+    figure("of which mapped files", process.mapped_files_mb(), "MB")
 
     async with AsyncExitStack() as streams:
         for _ in range(OPEN_STREAMS // 100):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..console import time_pages
 from ..lab import Lab, Server
 from ..load import Workload, gets, in_rounds, sends, wrk
-from ..postern import Postern
+from ..postern import TENANT_BY_KEY, Postern
 from ..report import figure, table
 from ..wire import COMPLETED, QUESTION, Caller, message, rpc
 
@@ -46,7 +46,7 @@ async def run(lab: Lab) -> None:
 
 async def site(lab: Lab, upstream: Server, tasks: int, tenants: int) -> Site:
     """Fills a server by real sends, with one caller's thousand tasks spread evenly among the others."""
-    postern = await Postern.start(lab)
+    postern = await Postern.start(lab, None, **TENANT_BY_KEY)
     senders = [await postern.front(upstream)]
     senders += [await (await postern.tenant(f"t{number}")).front(upstream) for number in range(1, tenants)]
     holder, stored, held = await postern.member(), HELD, list[tuple[Caller, str]]()

@@ -8,7 +8,7 @@ from statistics import quantiles
 
 from ..lab import Lab
 from ..load import Workload, sends, wrk
-from ..postern import Postern
+from ..postern import TENANT_BY_KEY, Postern
 from ..report import figure
 from ..wire import COMPLETED, QUESTION, Caller, message
 
@@ -16,7 +16,8 @@ SECONDS = 8
 
 
 async def run(lab: Lab) -> None:
-    canned, scripted, postern = await lab.canned_agent(), await lab.scripted_agent(), await Postern.start(lab)
+    canned, scripted = await lab.canned_agent(), await lab.scripted_agent()
+    postern = await Postern.start(lab, None, **TENANT_BY_KEY)
     quiet, other = await postern.front(canned), await postern.tenant("other")
     flooding, streaming = await other.front(canned), await other.front(scripted, "scripted")
 
