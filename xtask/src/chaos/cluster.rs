@@ -133,7 +133,9 @@ impl Replica {
             .env("POSTERN_PUBLIC_URL", "http://127.0.0.1")
             // Nobody can make this folder, so a replica that wants to write to disk does not start.
             .env("POSTERN_DATA_DIR", "/dev/null/data")
+            // One caller stands for all clients, and its allowances would starve some of them.
             .env("POSTERN_LIMITS__REQUESTS_PER_SECOND", "0")
+            .env("POSTERN_LIMITS__AGENT_SENDS_PER_MINUTE", "0")
             .stdout(output.try_clone()?)
             .stderr(output)
             .kill_on_drop(true);
