@@ -20,11 +20,12 @@ struct Case {
     skills: Vec<String>,
     /// By split.
     #[serde(flatten)]
-    queries: HashMap<String, String>,
+    queries: HashMap<String, Vec<String>>,
 }
 
 #[derive(Debug, Default)]
 struct Quality {
+    queries: usize,
     right_first: usize,
     right_in_top_three: usize,
     off_topic_with_hits: usize,
@@ -41,9 +42,12 @@ async fn measure(set: &Set, split: &str, index: &Index, model: Option<&Model>) -
     };
     let mut quality = Quality::default();
     for case in &set.agents {
-        let place = search(&case.queries[split]).await.iter().position(|name| *name == case.name);
-        quality.right_first += usize::from(place == Some(0));
-        quality.right_in_top_three += usize::from(matches!(place, Some(0..3)));
+        for text in &case.queries[split] {
+            let place = search(text).await.iter().position(|name| *name == case.name);
+            quality.queries += 1;
+            quality.right_first += usize::from(place == Some(0));
+            quality.right_in_top_three += usize::from(matches!(place, Some(0..3)));
+        }
     }
     for text in &set.off_topic[split] {
         let hits = search(text).await.len();
@@ -67,11 +71,11 @@ async fn the_real_model_finds_agents_from_paraphrases() {
         index.set_vector(agent, &summary.digest(), model.embed_card(summary).await.unwrap());
     }
 
-    // The tuning queries avoid the words of their agent's card, and fall short of nine in ten.
-    for (split, percent) in [("tuning", 85), ("everyday", 90)] {
+    // These guard against a worse ranking. Only the everyday queries reach the goal of nine in ten.
+    for (split, percent) in [("tuning", 85), ("everyday", 90), ("blind", 80)] {
         let keyword = measure(&set, split, &index, None).await;
         let hybrid = measure(&set, split, &index, Some(&model)).await;
-        println!("{split}, {} queries\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}", set.agents.len());
-        assert!(hybrid.right_in_top_three * 100 >= set.agents.len() * percent);
+        println!("{split}\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}");
+        assert!(hybrid.right_in_top_three * 100 >= hybrid.queries * percent);
     }
 }
