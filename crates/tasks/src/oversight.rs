@@ -6,7 +6,7 @@ use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::{Task, TaskState};
 use postern_store::ledger::{Found, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
-use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, progress::Progress};
+use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, live::require_unexpired, progress::Progress};
 
 /// A task without its content.
 #[derive(Clone, Debug)]
@@ -83,6 +83,7 @@ impl TaskHandle {
             (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.task().clone())
         });
         let stored = self.live.store().entries(summary.facts.id, 0..=revision, u32::MAX).await?;
+        require_unexpired(&stored)?;
         Ok(Inspection { summary, task, revision, timeline: stored.iter().map(Entry::read).collect::<Result<_, _>>()? })
     }
 

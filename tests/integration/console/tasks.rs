@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Browser, OPERATOR, between, error_at};
-use crate::support::World;
+use crate::support::{World, until};
 
 #[tokio::test]
 async fn the_overview_counts_the_ended_tasks_of_ones_own_agents() {
@@ -90,4 +90,18 @@ async fn a_file_is_a_download_and_only_https_is_a_link() {
     let file = browser.get(&format!("{path}/file?event=0&part=0")).await;
     assert_eq!((&*file.text, file.header("content-type")), ("<b>", Some("application/octet-stream")));
     assert_eq!(file.header("content-disposition"), Some("attachment; filename*=UTF-8''a%22%0D%0A.html"));
+}
+
+#[tokio::test]
+async fn a_page_that_refreshes_after_the_content_has_expired_still_shows_the_task() {
+    let mut world = World::start().await;
+    let task = world.admin.member().await.send(&world.admin.echo().await, "confidential").await;
+    let path = format!("/tasks/{}", task["id"].as_str().unwrap());
+    world.clock.advance(Duration::from_secs(31 * 24 * 3600));
+    world.restart().await;
+    until(async || world.admin.read(&path).await["content_expired"] == true).await;
+
+    let page = Browser::of(&world.admin, OPERATOR).await.page(&format!("{path}?seen=0")).await;
+
+    assert!(page.contains("No longer kept") && !page.contains("confidential"), "{page}");
 }

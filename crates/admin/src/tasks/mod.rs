@@ -50,13 +50,18 @@ impl Admin {
 
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
         let summary = self.overseen_task(member, id).await?;
-        if summary.content_expired {
-            return Ok(TaskDetails { task: summary.into(), timeline: Vec::new(), revision: 0 });
+        let inspection = async { self.ledger.oversee(member.tenant.id, id).await?.inspect().await };
+        match inspection.await {
+            // Retention has taken the content, perhaps only since the summary was read.
+            Err(TaskError::NotFound) => {
+                let task = Summary { content_expired: true, ..summary }.into();
+                Ok(TaskDetails { task, timeline: Vec::new(), revision: 0 })
+            }
+            inspection => Ok(inspection?.into()),
         }
-        Ok(self.ledger.oversee(member.tenant.id, id).await?.inspect().await?.into())
     }
 
-    /// The task once it has changed since `revision`, or as it is after `limit`.
+    /// The task once it has ended or changed since `revision`, or as it is after `limit`.
     pub async fn task_after(
         &self,
         member: &Member,
@@ -64,10 +69,10 @@ impl Admin {
         revision: i64,
         limit: Duration,
     ) -> Result<TaskDetails, Error> {
-        self.overseen_task(member, id).await?;
-        let task = self.ledger.oversee(member.tenant.id, id).await?;
-        task.outdates(revision, limit).await;
-        Ok(task.inspect().await?.into())
+        if !self.overseen_task(member, id).await?.state.is_terminal() {
+            self.ledger.oversee(member.tenant.id, id).await?.outdates(revision, limit).await;
+        }
+        self.task(member, id).await
     }
 
     /// Waits for the remote's answer, as a caller's cancel does.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::TaskId;
 use postern_store::{
     StoreError,
-    ledger::{TaskFacts, TaskRef, WholeTask},
+    ledger::{self, TaskFacts, TaskRef, WholeTask},
 };
 
 use super::{Live, NO_REVISION};
@@ -78,9 +78,8 @@ impl Live {
                 Some(entries) => entries,
                 None => self.store().entries(self.facts.id, known + 1..=row.revision, u32::MAX).await?,
             };
-            // Retention deletes the first entry first, and may have done so since the row was read.
-            if known == NO_REVISION && stored.first().is_none_or(|first| first.revision != 0) {
-                return Err(TaskError::NotFound);
+            if known == NO_REVISION {
+                require_unexpired(&stored)?;
             }
             let unseen = stored.into_iter().filter(|entry| entry.revision > known);
             let entries = unseen.map(|entry| Ok((entry.revision, entry.body.len(), Entry::read(&entry)?)));
@@ -88,4 +87,9 @@ impl Live {
         }
         Ok(())
     }
+}
+
+/// For entries read from a task's start. Retention deletes the first one first, and may have since the row was read.
+pub(crate) fn require_unexpired(entries: &[ledger::Entry]) -> Result<(), TaskError> {
+    entries.first().filter(|first| first.revision == 0).map(drop).ok_or(TaskError::NotFound)
 }

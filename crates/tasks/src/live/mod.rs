@@ -14,6 +14,7 @@ use std::{
 };
 
 pub(crate) use commit::Persistence;
+pub(crate) use load::require_unexpired;
 use postern_store::{TenantStore, ledger::TaskFacts};
 use tokio::sync::{Mutex, watch};
 
