@@ -94,7 +94,7 @@ impl Store {
                 Condition::ReadOnly => tracing::error!(cause, "the database takes no writes; is its disk full?"),
                 Condition::Down => tracing::error!(cause, "the database does not answer"),
             }
-            if self.is_shared() && [was, now].contains(&Condition::ReadOnly) {
+            if self.is_shared() && (now != was || now == Condition::ReadOnly) {
                 postgres::close_idle_sessions(&self.connections.writer);
                 postgres::close_idle_sessions(&self.connections.reader);
             }

@@ -49,7 +49,8 @@ pub(crate) async fn why_unreachable(url: &str) -> Option<DbErr> {
     Some(DbErr::Conn(RuntimeErr::Internal(format!("{}:{}: {cause}", options.get_host(), options.get_port()))))
 }
 
-/// A session stays read-only if it began so, and stays with a primary that has since become a standby.
+/// A session stays read-only if it began so, and stays with a primary that has since become a standby. One that a brief
+/// outage broke is still trusted.
 pub(crate) fn close_idle_sessions(database: &DatabaseConnection) {
     let pool = database.get_postgres_connection_pool();
     for mut session in (0..pool.num_idle()).filter_map(|_| pool.try_acquire()) {

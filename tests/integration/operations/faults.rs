@@ -2,6 +2,7 @@
 
 use std::{env, net::SocketAddr};
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::{
@@ -150,6 +151,23 @@ async fn a_database_that_is_down_gives_503_until_it_is_back() {
 #[tokio::test]
 async fn so_does_one_that_falls_silent() {
     outlast(Line::Silent).await;
+}
+
+#[tokio::test]
+async fn no_connection_that_a_brief_outage_broke_is_used_after_it() {
+    if !on_postgres() {
+        return;
+    }
+    let (server, line) = server_on_a_line().await;
+    let burst = async || join_all((0..12).map(|_| server.admin.read("/tasks"))).await;
+    burst().await;
+
+    line.send_replace(Line::Cut);
+    readiness(&server, 503).await;
+    line.send_replace(Line::Open);
+    readiness(&server, 200).await;
+
+    assert!(burst().await.iter().all(|page| page["items"] == json!([])));
 }
 
 #[tokio::test]
