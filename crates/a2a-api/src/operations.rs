@@ -58,7 +58,7 @@ impl Call<'_> {
             Request::Cancel { task_id } => {
                 let permit = self.permit_for_task(&task_id).await?;
                 let task = self.services.ledger.open(&permit, &task_id).await?;
-                self.while_permitted(&permit, task.cancel()).await??;
+                self.services.gate.while_permitted(&permit, task.cancel()).await??;
                 Reply::Task(task.snapshot(None)).into()
             }
             Request::Subscribe { task_id } => {
@@ -102,7 +102,7 @@ impl Call<'_> {
 
         let mut bare_reply = None;
         if let Some(limit) = patience {
-            if limit.is_zero() || !self.while_permitted(&permit, task.wait(limit)).await? {
+            if limit.is_zero() || !self.services.gate.while_permitted(&permit, task.wait(limit)).await? {
                 task.stop_waiting().await?;
             } else if !holds_task {
                 bare_reply = task.bare_reply();
@@ -211,15 +211,6 @@ impl Call<'_> {
         match &self.access {
             Access::Target(permit) => Ok(permit.clone()),
             Access::Grid(who) => Box::pin(grid::admit_to_task(self.services, who, task_id)).await,
-        }
-    }
-
-    /// A long wait ends when its caller loses access.
-    async fn while_permitted<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<T, Refusal> {
-        tokio::select! {
-            biased;
-            outcome = wait => Ok(outcome),
-            refusal = self.services.gate.revoked(permit) => Err(refusal),
         }
     }
 

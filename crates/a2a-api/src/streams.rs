@@ -20,15 +20,13 @@ const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
 /// Ends with an error as soon as the permit stops holding, even while events keep coming.
 pub fn guarded(subscription: Subscription, gate: Gate, permit: Permit) -> Events {
-    let revoked = Box::pin(async move { gate.revoked(&permit).await });
-    stream::unfold(Some((subscription, revoked)), async |state| {
-        let (mut subscription, mut revoked) = state?;
-        let event = tokio::select! {
-            biased;
-            refusal = &mut revoked => Err(lost_access(refusal)),
-            event = subscription.next() => event.transpose()?.map_err(protocol_error),
+    stream::unfold(Some((subscription, gate, permit)), async |state| {
+        let (mut subscription, gate, mut permit) = state?;
+        let event = match gate.next_permitted(&mut permit, subscription.next()).await {
+            Ok(event) => event.transpose()?.map_err(protocol_error),
+            Err(refusal) => Err(lost_access(refusal)),
         };
-        let state = event.is_ok().then_some((subscription, revoked));
+        let state = event.is_ok().then_some((subscription, gate, permit));
         Some((event, state))
     })
     .fuse()

@@ -15,15 +15,27 @@ use crate::{
 const RECHECK_PAUSE: Duration = Duration::from_secs(1);
 
 impl Gate {
-    /// Resolves when the permit, or the credential behind it, stops holding.
-    pub async fn revoked(&self, permit: &Permit) -> Refusal {
-        let denial = self.first_denial(&permit.who, Some(permit)).await;
-        self.record(&permit.who, Some(&permit.target.name), denial)
+    /// Awaits `wait`, unless the permit, or the credential behind it, stops holding.
+    pub async fn while_permitted<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<T, Refusal> {
+        Ok(self.guard(&permit.who, Some(permit), wait).await?.0)
     }
 
-    /// Resolves when the credential stops holding.
-    pub async fn expired(&self, who: &Authenticated) -> Refusal {
-        self.record(who, None, self.first_denial(who, None).await)
+    /// The same for one of many waits, as in a stream. Renews the permit, so that no change is checked for each.
+    pub async fn next_permitted<T>(&self, permit: &mut Permit, wait: impl Future<Output = T>) -> Result<T, Refusal> {
+        let (outcome, renewed) = self.guard(&permit.who, Some(permit), wait).await?;
+        if let Some(who) = renewed {
+            permit.who = who;
+        }
+        Ok(outcome)
+    }
+
+    /// Awaits `wait`, unless the credential stops holding.
+    pub async fn while_authenticated<T>(
+        &self,
+        who: &Authenticated,
+        wait: impl Future<Output = T>,
+    ) -> Result<T, Refusal> {
+        Ok(self.guard(who, None, wait).await?.0)
     }
 
     /// Whether a stored task's caller may still hear about it by webhook.
@@ -49,6 +61,27 @@ impl Gate {
         self.permit_for(&who, target, door, Purpose::FollowUp).await.map(drop).map_err(|denial| denial.refusal)
     }
 
+    /// Also gives the caller as they are now, if their tenant has changed.
+    async fn guard<T>(
+        &self,
+        who: &Authenticated,
+        permit: Option<&Permit>,
+        wait: impl Future<Output = T>,
+    ) -> Result<(T, Option<Authenticated>), Refusal> {
+        let refuse = |denial| self.record(who, permit.map(|permit| &*permit.target.name), denial);
+        // In this order, so that a mailbox gives nothing to a reader who cannot have it.
+        let outcome = tokio::select! {
+            biased;
+            denial = self.first_denial(who, permit) => return Err(refuse(denial)),
+            outcome = wait => outcome,
+        };
+        if self.directory.changes(who.tenant.id).is_at(who.tenant.revision) {
+            return Ok((outcome, None));
+        }
+        // A check reads the store, and the outcome may have overtaken it.
+        Ok((outcome, Some(self.verdict(who, permit).await.map_err(refuse)?)))
+    }
+
     async fn first_denial(&self, who: &Authenticated, permit: Option<&Permit>) -> Denial {
         let mut changes = self.directory.changes(who.tenant.id);
         let (mut holds, mut expires_at) = (changes.is_at(who.tenant.revision), who.expires_at);
@@ -58,15 +91,21 @@ impl Gate {
                 Some(expiry) => _ = tokio::time::timeout(self.clock.until(expiry), changes.next()).await,
                 None => _ = changes.next().await,
             }
+            match self.verdict(who, permit).await {
+                Ok(renewed) => (holds, expires_at) = (true, renewed.expires_at),
+                Err(denial) => return denial,
+            }
+        }
+    }
+
+    /// Checks again, for as long as it takes the store to answer.
+    async fn verdict(&self, who: &Authenticated, permit: Option<&Permit>) -> Result<Authenticated, Denial> {
+        loop {
             // Boxed, since every open stream keeps this future.
             match Box::pin(self.recheck(who, permit)).await {
-                Ok(renewed) => (holds, expires_at) = (true, renewed.expires_at),
                 // A 503 would tell a waiting sender that its message was not taken. Nothing new is stored meanwhile.
-                Err(Denial { refusal: Refusal::Store(_), .. }) => {
-                    holds = false;
-                    tokio::time::sleep(RECHECK_PAUSE).await;
-                }
-                Err(denial) => return denial,
+                Err(Denial { refusal: Refusal::Store(_), .. }) => tokio::time::sleep(RECHECK_PAUSE).await,
+                verdict => return verdict,
             }
         }
     }

@@ -46,25 +46,20 @@ impl<'a> Call<'a> {
 
     /// Awaits `wait`, unless the client leaves or its key is revoked first.
     pub async fn while_authenticated<T>(&self, wait: impl Future<Output = T>) -> Result<T, ToolError> {
-        self.unless(self.gate.expired(self.who), wait).await
+        self.unless_abandoned(self.gate.while_authenticated(self.who, wait)).await
     }
 
     /// Awaits `wait`, unless the client leaves or loses `permit` first.
     pub async fn while_permitted<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<T, ToolError> {
-        self.unless(self.gate.revoked(permit), wait).await
+        self.unless_abandoned(self.gate.while_permitted(permit, wait)).await
     }
 
-    async fn unless<T>(
-        &self,
-        refused: impl Future<Output = Refusal>,
-        wait: impl Future<Output = T>,
-    ) -> Result<T, ToolError> {
-        // In this order, so that a mailbox gives nothing to a reader who cannot have it.
+    async fn unless_abandoned<T>(&self, wait: impl Future<Output = Result<T, Refusal>>) -> Result<T, ToolError> {
+        // In this order, so that a mailbox gives nothing to a reader who has left.
         tokio::select! {
             biased;
             () = self.abandoned.cancelled() => Err(ToolError::new("wait_canceled", "a client canceled this wait; nothing was lost")),
-            refusal = refused => Err(refusal.into()),
-            outcome = wait => Ok(outcome),
+            outcome = wait => Ok(outcome?),
         }
     }
 }
