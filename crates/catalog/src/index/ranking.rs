@@ -16,6 +16,11 @@ const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 const SIMILARITY_FLOOR: f32 = 0.2;
 const MAX_HITS_BY_MEANING: usize = 10;
 
+/// A hit on one stray word is often worse than an agent just under the floor. Such a near miss is therefore shown too,
+/// but only in the first places, and only beside a true hit, so that a query about nothing here still finds nothing.
+const NEAR_MISS_FLOOR: f32 = 0.15;
+const NEAR_MISS_PLACES: usize = 3;
+
 /// What a point of BM25 adds to a similarity. One stray word in a long query earns about a point; a full match, ten.
 const KEYWORD_WEIGHT: f32 = 0.03;
 
@@ -65,7 +70,7 @@ impl Index {
                 hits.push((SAME_WORDS_AS_NAME, place));
             } else if keyword_score > 0.0 {
                 hits.push((similarity + KEYWORD_WEIGHT * keyword_score, place));
-            } else if similarity >= SIMILARITY_FLOOR {
+            } else if similarity >= NEAR_MISS_FLOOR {
                 by_meaning.push((similarity, place));
             }
         }
@@ -74,7 +79,13 @@ impl Index {
         by_meaning.sort_unstable_by(best_first);
         hits.extend(by_meaning.into_iter().take(MAX_HITS_BY_MEANING));
         hits.sort_unstable_by(best_first);
-        hits.into_iter().map(|(score, place)| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
+
+        let is_near_miss = |hit: &(f32, usize)| hit.0 < SIMILARITY_FLOOR && keyword_scores[slots[hit.1]] == 0.0;
+        if hits.iter().all(is_near_miss) {
+            return Vec::new();
+        }
+        let shown = hits.into_iter().enumerate().filter(|(rank, hit)| *rank < NEAR_MISS_PLACES || !is_near_miss(hit));
+        shown.map(|(_, (score, place))| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
     }
 
     /// By slot: BM25 for each word of `text`, on average.

@@ -71,8 +71,8 @@ async fn the_real_model_finds_agents_from_paraphrases() {
         index.set_vector(agent, &summary.digest(), model.embed_card(summary).await.unwrap());
     }
 
-    // These guard against a worse ranking. Only the everyday queries reach the goal of nine in ten.
-    for (split, percent) in [("tuning", 85), ("everyday", 90), ("blind", 80)] {
+    // The goal is nine in ten. For the last two, which fall short of it, these only guard against a worse ranking.
+    for (split, percent) in [("tuning", 90), ("everyday", 90), ("indirect", 83), ("blind", 83)] {
         let keyword = measure(&set, split, &index, None).await;
         let hybrid = measure(&set, split, &index, Some(&model)).await;
         println!("{split}\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}");

@@ -99,6 +99,24 @@ fn hits_by_meaning_have_a_floor_and_a_cap_that_hidden_agents_do_not_use_up() {
 }
 
 #[test]
+fn a_near_miss_shows_only_in_the_first_places_and_beside_a_true_hit() {
+    let mut agents = ["near1", "near2", "near3", "near4", "remote"].map(|name| agent(name, "", &[])).to_vec();
+    agents.push(agent("rooms", "Books rooms on any floor", &[]));
+    let mut index = index_of(&agents);
+    give_vectors(&mut index, |summary| match &summary[..4] {
+        "near" => 0.18,
+        "remo" => 0.14,
+        _ => 0.0,
+    });
+    let search =
+        |text, visible: fn(&Agent) -> bool| names(&index.search(&asking(text), Some(&towards(1.0)), visible).unwrap());
+    assert_eq!(search("a leak on the floor", |_| true), ["near1", "near2", "near3", "rooms"]);
+    assert_eq!(search("a leak on the floor", |agent| !agent.name.as_str().starts_with("near")), ["rooms"]);
+    assert_eq!(search("a leak on the floor", |agent| agent.name.as_str() != "rooms"), [""; 0]);
+    assert_eq!(search("a leak", |_| true), [""; 0]);
+}
+
+#[test]
 fn a_changed_card_loses_its_words_and_its_vector() {
     let before = agent("desk", "Reconciles payments", &[]);
     let mut index = index_of(std::slice::from_ref(&before));
