@@ -3,6 +3,7 @@
 mod m0001_directory;
 mod m0002_ledger;
 mod m0003_console;
+mod m0004_doors;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -14,6 +15,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0001_directory::Migration),
             Box::new(m0002_ledger::Migration),
             Box::new(m0003_console::Migration),
+            Box::new(m0004_doors::Migration),
         ]
     }
 }

@@ -23,6 +23,7 @@ use crate::{
     checks,
     failure::Problem,
     fusion, grid,
+    headers::OPEN_TO_PAGES,
 };
 
 /// In the order of preference. Some clients take the first of a binding, whatever its version.
@@ -61,8 +62,8 @@ pub async fn serve(
         fusion::add_authentication(&mut card);
     }
     let cache_control = if is_private { "private, max-age=60" } else { "public, max-age=60" };
-    Ok(([(header::CACHE_CONTROL, cache_control)], unless_held(&request.headers, card.to_string(), modified))
-        .into_response())
+    let card = unless_held(&request.headers, card.to_string(), modified);
+    Ok(([(header::CACHE_CONTROL, cache_control)], (!is_private).then_some([OPEN_TO_PAGES]), card).into_response())
 }
 
 async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<Subject, Refusal> {

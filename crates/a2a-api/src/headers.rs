@@ -2,10 +2,17 @@
 
 use std::collections::HashSet;
 
-use axum::http::{header::CONTENT_TYPE, request::Parts};
+use axum::http::{
+    HeaderName,
+    header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE},
+    request::Parts,
+};
 use postern_protocol::{Binding, Error, ErrorKind, VERSION_HEADER, Version};
 
 const MAX_HOPS: u32 = 8;
+
+/// Goes with a public document whoever asks for it, since a cache may hand the same copy to a web page.
+pub const OPEN_TO_PAGES: (HeaderName, &str) = (ACCESS_CONTROL_ALLOW_ORIGIN, "*");
 
 /// Without its parameters.
 pub fn media_type(request: &Parts) -> Option<String> {

@@ -13,7 +13,7 @@ use postern_domain::Tenant;
 use postern_inbound::Refusal;
 use serde_json::Value;
 
-use crate::{Doors, failure::Problem};
+use crate::{Doors, failure::Problem, headers::OPEN_TO_PAGES};
 
 pub async fn jwks(
     State(doors): State<Arc<Doors>>,
@@ -37,5 +37,5 @@ fn issuer(tenant: &Tenant) -> Result<Issuer, Problem> {
 
 /// Cached for less time than a new key waits before it signs.
 fn published(document: Value) -> Response {
-    ([(CACHE_CONTROL, "max-age=60")], Json(document)).into_response()
+    ([(CACHE_CONTROL, "max-age=60"), OPEN_TO_PAGES], Json(document)).into_response()
 }

@@ -35,7 +35,7 @@ use postern_modules::{Modules, require_a2a, require_signed_identity};
 use postern_tasks::Ledger;
 
 use crate::{
-    address::{Address, Family},
+    address::{Address, Entrance, Family},
     failure::Problem,
 };
 
@@ -66,6 +66,15 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
         .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
         .with_state(Arc::new(Doors { services, request_bytes }))
+}
+
+/// Whether the request is for what anyone may read: a public card, or a document about a tenant's keys.
+pub fn is_public(method: &Method, path: &str) -> bool {
+    let is_document = match Address::parse(path) {
+        Some(Address::Card(entrance) | Address::Root(entrance)) => !matches!(entrance, Entrance::Endpoint(_)),
+        _ => [JWKS_PATH, AGENT_METADATA_PATH, RESOURCE_METADATA_PATH].contains(&path),
+    };
+    is_document && matches!(*method, Method::GET | Method::HEAD)
 }
 
 /// Finds the tenant and checks its switch itself, since every task comes this way and layers are not free.

@@ -1,7 +1,7 @@
 //! A tenant's switches and providers. Members read them; admins change them.
 
 use postern_aauth::Issuer;
-use postern_domain::{IdentityProvider, Provider, PublicUrl, Settings, Tenant};
+use postern_domain::{IdentityProvider, Provider, PublicUrl, Settings, Tenant, WebOrigin};
 use postern_egress::Client;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,6 +10,9 @@ use crate::{
     Admin, Error, Member, TenantAdmin,
     input::{given, line, set, web_url},
 };
+
+/// Each request from a page is compared with all of them.
+const MAX_BROWSER_ORIGINS: usize = 100;
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "settings by name")]
@@ -29,6 +32,10 @@ pub struct SettingsChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<IdentityProviderFields>)]
     pub identity_provider: Option<Option<IdentityProviderFields>>,
+    /// The origins, such as `https://app.example.com`, whose pages may call the A2A and MCP doors. Replaces the list.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Vec<String>)]
+    pub browser_origins: Option<Vec<WebOrigin>>,
 }
 
 /// The organization that cards name.
@@ -59,6 +66,8 @@ pub struct SettingsView {
     pub signed_identity_enabled: bool,
     pub provider: Option<ProviderFields>,
     pub identity_provider: Option<IdentityProviderFields>,
+    #[schema(value_type = Vec<String>)]
+    pub browser_origins: Vec<WebOrigin>,
     /// Why a switch that is on has no effect.
     pub warnings: Vec<String>,
 }
@@ -87,6 +96,7 @@ impl Admin {
             identity_provider: settings.identity_provider.map(|IdentityProvider { issuer, audience, claim }| {
                 IdentityProviderFields { issuer, audience, claim: Some(claim) }
             }),
+            browser_origins: settings.browser_origins,
             warnings: overruled
                 .iter()
                 .map(ToString::to_string)
@@ -105,12 +115,14 @@ impl SettingsChanges {
             Some(None) => Some(None),
             None => None,
         };
+        let browser_origins = self.browser_origins.map(browser_origins).transpose()?;
         Ok(move |settings: &mut Settings| {
             set(&mut settings.a2a_enabled, self.a2a_enabled);
             set(&mut settings.outbound_enabled, self.outbound_enabled);
             set(&mut settings.signed_identity_enabled, self.signed_identity_enabled);
             set(&mut settings.provider, provider);
             set(&mut settings.identity_provider, identity_provider);
+            set(&mut settings.browser_origins, browser_origins);
         })
     }
 }
@@ -124,6 +136,20 @@ async fn identity_provider(fields: IdentityProviderFields, guard: &Client) -> Re
     let field = "identity_provider.issuer";
     guard.check_resolved(&web_url(field, &issuer)?).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
     Ok(IdentityProvider { issuer, audience, claim })
+}
+
+/// Without repeats.
+fn browser_origins(given: Vec<WebOrigin>) -> Result<Vec<WebOrigin>, Error> {
+    if given.len() > MAX_BROWSER_ORIGINS {
+        return Err(Error::invalid("browser_origins", format!("list at most {MAX_BROWSER_ORIGINS} origins")));
+    }
+    let mut origins = Vec::new();
+    for origin in given {
+        if !origins.contains(&origin) {
+            origins.push(origin);
+        }
+    }
+    Ok(origins)
 }
 
 fn provider(ProviderFields { organization, url }: ProviderFields) -> Result<Provider, Error> {

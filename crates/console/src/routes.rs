@@ -66,6 +66,7 @@ fn table() -> Vec<Route> {
         get("/console/settings", switches::modules),
         post("/console/settings", switches::switch_a2a),
         post("/console/settings/provider", switches::save_provider),
+        post("/console/settings/browser-origins", switches::save_browser_origins),
         get("/console/settings/identity", switches::identity_provider),
         post("/console/settings/identity", switches::save_identity_provider),
         get("/console/settings/identity/remove", switches::confirm_removal),

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use postern_domain::{
-    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Email, Embedding, Profile, Remote, Role,
-    TenantId, Timestamp,
+    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Email, Embedding, Profile, Remote,
+    Role, TenantId, Timestamp,
 };
 use postern_store::{StoreError, directory::Mention};
 
@@ -19,6 +19,8 @@ pub struct AgentSpec {
     pub exposed: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
+    /// An `mcp` agent without it gets the default.
+    pub answers: Option<Answers>,
     pub description: Option<String>,
     pub template: Option<Profile>,
     pub remote: Option<Remote>,
@@ -28,12 +30,22 @@ impl AgentSpec {
     /// Not exposed, open to the tenant, and deduplicating.
     pub fn owned_by(owner: Email) -> Self {
         let allow_list = AllowList::default();
-        Self { owner, exposed: false, allow_list, deduplicate: true, description: None, template: None, remote: None }
+        Self {
+            owner,
+            exposed: false,
+            allow_list,
+            deduplicate: true,
+            answers: None,
+            description: None,
+            template: None,
+            remote: None,
+        }
     }
 
     pub fn of(agent: &Agent) -> Self {
-        let Agent { owner, exposed, allow_list, deduplicate, description, template, remote, .. } = agent.clone();
-        Self { owner, exposed, allow_list, deduplicate, description, template, remote }
+        let Agent { owner, exposed, allow_list, deduplicate, answers, description, template, remote, .. } =
+            agent.clone();
+        Self { owner, exposed, allow_list, deduplicate, answers, description, template, remote }
     }
 
     pub fn check_description(&self) -> Result<(), ChangeError> {
@@ -223,7 +235,7 @@ impl Change<'_> {
         }
 
         let profile = profile::compose(&name, &spec);
-        let AgentSpec { owner, exposed, allow_list, deduplicate, description, template, remote } = spec;
+        let AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote } = spec;
         let agent = Agent {
             id,
             name,
@@ -232,6 +244,7 @@ impl Change<'_> {
             exposed,
             allow_list,
             deduplicate,
+            answers: (kind == AgentKind::Mcp).then(|| answers.unwrap_or_default()),
             description,
             template,
             profile,

@@ -182,6 +182,7 @@ impl Audited for Agent {
             "exposed": self.exposed,
             "allow_list": self.allow_list,
             "deduplicate": self.deduplicate,
+            "answers": self.answers,
             "display_name": self.profile.display_name,
             "description": self.profile.description,
             "version": self.profile.version,

@@ -14,6 +14,8 @@ pub struct Agent {
     pub exposed: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
+    /// Present exactly when `kind` is `Mcp`.
+    pub answers: Option<Answers>,
     /// As given by hand; it comes before the template's and the remote's.
     pub description: Option<String>,
     /// What its `template.yaml` publishes. The text is not kept, because templates hold credentials.
@@ -35,6 +37,29 @@ pub enum AgentKind {
     /// An A2A server that we stand in front of.
     A2a,
     Echo,
+}
+
+/// How callers get an answer that an `mcp` agent sends in pieces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answers {
+    /// Each piece as it comes, and none twice.
+    #[default]
+    Chunks,
+    /// In one artifact at the end, for clients that keep only the last chunk.
+    Whole,
+    /// Each piece as it comes, and then all of them again.
+    ChunksThenWhole,
+}
+
+impl Answers {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Chunks => "chunks",
+            Self::Whole => "whole",
+            Self::ChunksThenWhole => "chunks_then_whole",
+        }
+    }
 }
 
 impl Agent {

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{InvalidValue, TenantId, TenantName, Timestamp};
+use crate::{InvalidValue, TenantId, TenantName, Timestamp, WebOrigin};
 
 /// Counts changes to the directory. A later change has a higher number, whichever replica made it.
 pub type Revision = i64;
@@ -34,6 +34,12 @@ impl Tenant {
         self.name.as_str() == Self::DEFAULT_NAME
     }
 
+    /// Whether pages from `origin`, as a browser sent it, may call the doors: the tenant's own, and those listed.
+    pub fn admits_origin(&self, origin: &str) -> bool {
+        let own = WebOrigin::of(self.public_url.as_url());
+        self.settings.browser_origins.iter().chain([&own]).any(|admitted| admitted.as_str() == origin)
+    }
+
     /// The public URL of `path`, which starts with `/`.
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.public_url)
@@ -48,6 +54,9 @@ pub struct Settings {
     pub signed_identity_enabled: bool,
     pub provider: Option<Provider>,
     pub identity_provider: Option<IdentityProvider>,
+    /// The origins whose pages may call the A2A and MCP doors.
+    #[serde(default)]
+    pub browser_origins: Vec<WebOrigin>,
 }
 
 impl Default for Settings {
@@ -58,6 +67,7 @@ impl Default for Settings {
             signed_identity_enabled: false,
             provider: None,
             identity_provider: None,
+            browser_origins: Vec::new(),
         }
     }
 }

@@ -95,6 +95,7 @@ mod tests {
             exposed,
             allow_list: entries.try_into().unwrap(),
             deduplicate: true,
+            answers: None,
             description: None,
             template: None,
             profile: Profile::default(),

@@ -1,4 +1,4 @@
-//! The HTTP side: size, credential and rate are checked here, before `rmcp` sees a request.
+//! The HTTP side: size, origin, credential and rate are checked here, before `rmcp` sees a request.
 
 use std::{
     collections::BTreeMap,
@@ -9,11 +9,11 @@ use axum::{
     Json, Router,
     body::{self, Body, Bytes, HttpBody},
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header},
+    http::{HeaderValue, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
     routing::post,
 };
-use postern_inbound::{Authenticated, Refusal};
+use postern_inbound::{Authenticated, Gate, Refusal};
 use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
@@ -45,7 +45,7 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(request_bytes)
-        // `Host` picks the tenant. DNS rebinding gains a page nothing, because a browser adds no key of its own.
+        // `Host` picks the tenant. Against DNS rebinding, `Origin` is checked here.
         .disable_allowed_hosts();
     let mcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
     Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { server, mcp, request_bytes }))
@@ -60,6 +60,7 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
     if body.size_hint().lower() > door.request_bytes as u64 {
         return Err(too_large());
     }
+    check_origin(&door.server.services.gate, &head).await?;
     let who = door.server.services.gate.authenticate_key(&head).await.map_err(refused)?;
     let body = body::to_bytes(body, door.request_bytes).await.map_err(|_| too_large())?;
     door.server.services.gate.throttle(&who).map_err(refused)?;
@@ -79,6 +80,18 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
         }),
         None => Ok(response),
     }
+}
+
+/// Refuses a web page that the tenant does not admit. A desktop client may send an origin of its own scheme.
+async fn check_origin(gate: &Gate, request: &Parts) -> Result<(), Response> {
+    let Some(origin) = request.headers.get(header::ORIGIN) else { return Ok(()) };
+    let origin = String::from_utf8_lossy(origin.as_bytes()).to_ascii_lowercase();
+    let is_page = origin.split_once("://").is_none_or(|(scheme, _)| matches!(scheme, "http" | "https"));
+    if is_page && !gate.tenant(request).await.map_err(refused)?.admits_origin(&origin) {
+        let advice = "pages from this origin may not call here; an admin can add it to `browser_origins`";
+        return Err(failure(StatusCode::FORBIDDEN, "origin_not_allowed", advice));
+    }
+    Ok(())
 }
 
 async fn add_structured_content(response: Response, content: &RawValue) -> Result<Response, axum::BoxError> {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use postern_domain::Timestamp;
-use postern_protocol::{Artifact, ArtifactUpdate, Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
+use postern_protocol::{
+    Artifact, ArtifactUpdate, Message, Metadata, Part, StatusUpdate, StreamEvent, TaskState, TaskStatus,
+};
 use postern_store::{StoreError, ledger::TaskFacts};
 use postern_telemetry::TraceParent;
 use serde::{Deserialize, Serialize};
@@ -43,6 +45,14 @@ pub enum Event {
     },
     /// The ids of artifacts that the agent no longer has.
     Withdrawn(BTreeSet<String>),
+    /// A piece of a mailbox's answer, which the caller gets only once it is whole.
+    Withheld {
+        parts: Vec<Part>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        append: bool,
+    },
+    /// What came with the caller's request to cancel.
+    CancelMetadata(Metadata),
     /// Keys added to the task's own metadata.
     Metadata(Metadata),
     /// A delivery attempt or a takeover. Shown to the agent's owner, never to the caller.
@@ -102,6 +112,7 @@ impl Entry {
                     Some(StreamEvent::Artifact(update))
                 }
                 Event::Received { .. } | Event::Withdrawn(_) | Event::Metadata(_) | Event::Note(_) => None,
+                Event::Withheld { .. } | Event::CancelMetadata(_) => None,
             }
         })
     }

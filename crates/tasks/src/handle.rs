@@ -3,11 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use postern_domain::Timestamp;
-use postern_protocol::{Message, Task, TaskState};
+use postern_protocol::{Message, Metadata, Task, TaskState};
 use postern_store::ledger::TaskFacts;
 
 use crate::{
     Subscription, TaskError,
+    event::Event,
     live::{Live, Persistence},
     subscription::Listener,
 };
@@ -86,7 +87,19 @@ impl TaskHandle {
 
     /// Stores the request, then waits for the remote's answer, for which it has `timeouts.deliver`.
     pub async fn cancel(&self) -> Result<(), TaskError> {
-        self.live.change(Persistence::Once, |draft| draft.request_cancel(None)).await?;
+        self.cancel_with(Metadata::new()).await
+    }
+
+    /// The same, with `metadata` for the agent.
+    pub async fn cancel_with(&self, metadata: Metadata) -> Result<(), TaskError> {
+        let requested = self.live.change(Persistence::Once, move |draft| {
+            if draft.transcript.cancel_metadata != metadata {
+                draft.change.is_content = !metadata.is_empty();
+                draft.change.events.push(Event::CancelMetadata(metadata.clone()));
+            }
+            draft.request_cancel(None)
+        });
+        requested.await?;
         let decided = self.live.until(|state| state.progress.cancel_by.is_none() || state.progress.remote.is_canceling);
         self.live.ledger.0.stopped.run_until_cancelled(decided).await.ok_or(TaskError::ShuttingDown)?;
         match self.state() {

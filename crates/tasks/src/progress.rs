@@ -4,13 +4,14 @@
 use std::time::Duration;
 
 use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
-use postern_domain::{ReplicaId, TargetId, Timestamp};
+use postern_domain::{Answers, ReplicaId, TargetId, Timestamp};
 use postern_protocol::TaskState;
 use postern_store::{
     StoreError,
     ledger::{Standing, TaskRow},
 };
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::{Timeouts, event::is_default};
 
@@ -107,6 +108,15 @@ pub(crate) struct Mail {
     /// The present reader has added to the answer.
     #[serde(skip_serializing_if = "is_default")]
     pub answering: bool,
+    /// The agent's setting when it first read the task. Without it, chunks and then the whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answers: Option<Answers>,
+    /// How many the agent has asked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub questions: u32,
+    /// A digest of the present reader's latest reply with the number 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply_zero: Option<Uuid>,
 }
 
 /// This turn's outcome is to be posted to the sender's mailbox.

@@ -5,7 +5,7 @@ use std::{
     mem,
 };
 
-use postern_protocol::{Artifact, Message, Metadata, Role, Task, TaskState, TaskStatus};
+use postern_protocol::{Artifact, Message, Metadata, Part, Role, Task, TaskState, TaskStatus};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
@@ -18,6 +18,10 @@ pub(crate) struct Transcript {
     artifact_positions: HashMap<String, usize>,
     /// What came with each of the caller's messages, in order.
     requests: Vec<Request>,
+    /// The pieces of a mailbox's answer that the caller has not been shown.
+    pub withheld: Vec<Part>,
+    /// What came with the caller's latest request to cancel.
+    pub cancel_metadata: Metadata,
 }
 
 impl Transcript {
@@ -30,7 +34,13 @@ impl Transcript {
             history: Vec::new(),
             metadata: Metadata::new(),
         };
-        Self { task, artifact_positions: HashMap::new(), requests: Vec::new() }
+        Self {
+            task,
+            artifact_positions: HashMap::new(),
+            requests: Vec::new(),
+            withheld: Vec::new(),
+            cancel_metadata: Metadata::new(),
+        }
     }
 
     pub fn apply(&mut self, entry: Entry) {
@@ -50,6 +60,9 @@ impl Transcript {
                 Event::Artifact { artifact, append, .. } => self.apply_artifact(artifact, append),
                 Event::Withdrawn(ids) => self.withdraw(&ids),
                 Event::Metadata(metadata) => self.task.metadata.extend(metadata),
+                Event::Withheld { parts, append: true } => self.withheld.extend(parts),
+                Event::Withheld { parts, append: false } => self.withheld = parts,
+                Event::CancelMetadata(metadata) => self.cancel_metadata = metadata,
                 Event::Note(_) => {}
             }
         }

@@ -50,6 +50,7 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Owner, "GET POST", "/console/keys/{name}/revoke"),
     (Admin, "GET POST", "/console/settings"),
     (Admin, "POST", "/console/settings/provider"),
+    (Admin, "POST", "/console/settings/browser-origins"),
     (Admin, "GET POST", "/console/settings/identity"),
     (Admin, "GET POST", "/console/settings/identity/remove"),
     (Admin, "GET POST", "/console/settings/integrations"),

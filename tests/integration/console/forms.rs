@@ -114,3 +114,17 @@ async fn a_new_tenants_admin_gets_a_link() {
     theirs.at.host = Some("globex.test".into());
     assert!(theirs.page(&format!("/join?token={}", token_in(&created.text))).await.contains("g@globex.test"));
 }
+
+#[tokio::test]
+async fn the_form_of_answers_and_the_browser_origins_are_saved_and_shown() {
+    let world = World::start().await;
+    let (browser, agent) = (Browser::of(&world.admin, OPERATOR).await, world.admin.mailbox().await.name);
+    let settings = format!("/agents/{agent}/settings");
+    assert_eq!(browser.post(&settings, &[("answers", "whole")]).await.status, 303);
+    assert!(browser.page(&settings).await.contains(r#"value="whole" selected"#));
+
+    let save = async |origins| browser.post("/settings/browser-origins", &[("browser_origins", origins)]).await;
+    assert_eq!(save("https://App.test/\r\n\r\nhttp://localhost:5173, https://app.test").await.status, 303);
+    assert!(error_at(&save("https://app.test/chat").await, "browser_origins").contains("no path"));
+    assert!(browser.page("/settings").await.contains("\nhttps://app.test\nhttp://localhost:5173<"));
+}

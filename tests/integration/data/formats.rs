@@ -92,7 +92,11 @@ async fn open(folder: &Path) {
         }
     }
     let Recording { open_at, sample } = serde_json::from_slice(&fs::read(recording).unwrap()).unwrap();
-    sample.is_whole_at(&World::at(site, clock_at(open_at)).await.admin, &partner).await;
+    let world = World::at(site, clock_at(open_at)).await;
+    sample.is_whole_at(&world.admin, &partner).await;
+    if folder.ends_with("0.1.0") {
+        assert_eq!(world.admin.read("/agents/scout").await["answers"], "chunks_then_whole");
+    }
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! The A2A doors: cards, the checks at the door, and every operation over both bindings.
 
+mod browsers;
 mod cards;
 mod checks;
 mod endpoints;

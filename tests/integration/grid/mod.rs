@@ -1,5 +1,6 @@
 //! The MCP tools and `postern work`.
 
+mod answers;
 mod endpoints;
 mod leases;
 mod lists;

@@ -1,6 +1,6 @@
 //! What can be asked of an agent.
 
-use postern_domain::{AgentKind, AgentName, AllowEntry, AllowList, Email};
+use postern_domain::{AgentKind, AgentName, AllowEntry, AllowList, Answers, Email};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -31,6 +31,9 @@ pub struct NewAgent {
     pub allow_list: Option<AllowList>,
     /// True by default.
     pub deduplicate: Option<bool>,
+    /// How callers get an `mcp` agent's answer: `chunks` (the default), `whole` or `chunks_then_whole`.
+    #[schema(value_type = Option<String>)]
+    pub answers: Option<Answers>,
 }
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
@@ -65,6 +68,9 @@ pub struct AgentChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = bool)]
     pub deduplicate: Option<bool>,
+    /// For an `mcp` agent. A task that it has already read keeps the earlier value.
+    #[schema(value_type = Option<String>)]
+    pub answers: Option<Answers>,
 }
 
 /// Changes some entries and leaves the others, whatever else is being changed at the same moment.

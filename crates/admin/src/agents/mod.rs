@@ -4,7 +4,7 @@ mod input;
 mod view;
 
 use postern_directory::{AgentSpec, parse_template};
-use postern_domain::{Agent, AgentKind, AgentName, AllowEntry, Email, Profile, Remote, TargetId, TenantId};
+use postern_domain::{Agent, AgentKind, AgentName, AllowEntry, Answers, Email, Profile, Remote, TargetId, TenantId};
 
 pub use self::{
     input::{AgentChanges, AllowListEdit, NewAgent},
@@ -51,6 +51,7 @@ impl Admin {
         require_role_for(member, changes.owner.as_ref(), changes.remote.as_ref())?;
         unchanged("name", changes.name.as_ref(), name)?;
         unchanged("type", changes.kind.as_ref(), &stored.kind)?;
+        check_answers(stored.kind, changes.answers)?;
         let template = changes.template.map(template).transpose()?;
         let vetted = self.vet_for_agent(member, stored.kind, changes.remote, stored.remote.as_ref()).await?;
 
@@ -61,6 +62,7 @@ impl Admin {
             set(&mut spec.exposed, changes.exposed);
             set(&mut spec.allow_list, changes.allow_list);
             set(&mut spec.deduplicate, changes.deduplicate);
+            spec.answers = changes.answers.or(spec.answers);
             if let Some(vetted) = &vetted {
                 spec.remote = Some(vetted.replacing(spec.remote.as_ref()));
             }
@@ -151,6 +153,8 @@ impl NewAgent {
         set(&mut spec.exposed, self.exposed);
         set(&mut spec.allow_list, self.allow_list.clone());
         set(&mut spec.deduplicate, self.deduplicate);
+        check_answers(self.kind.unwrap_or_default(), self.answers)?;
+        spec.answers = self.answers;
         Ok(spec)
     }
 }
@@ -165,6 +169,13 @@ fn require_role_for(member: &Member, owner: Option<&Email>, remote: Option<&Remo
     }
     if remote.is_some() && !member.is_admin() {
         return Err(Error::Forbidden("only an admin may register a URL; ask one to set this agent's `remote`"));
+    }
+    Ok(())
+}
+
+fn check_answers(kind: AgentKind, answers: Option<Answers>) -> Result<(), Error> {
+    if answers.is_some() && kind != AgentKind::Mcp {
+        return Err(Error::invalid("answers", "only an agent of type `mcp` has this"));
     }
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use postern_aauth::Issuer;
 use postern_domain::{
-    Agent, AgentIdentity, AgentKind, AgentName, AllowEntry, AllowList, Contact, Email, Skill, Tenant, Timestamp,
+    Agent, AgentIdentity, AgentKind, AgentName, AllowEntry, AllowList, Answers, Contact, Email, Skill, Tenant,
+    Timestamp,
 };
 use postern_modules::Modules;
 use serde::Serialize;
@@ -23,6 +24,9 @@ pub struct AgentView {
     #[schema(value_type = Vec<String>)]
     pub allow_list: AllowList,
     pub deduplicate: bool,
+    /// `chunks`, `whole` or `chunks_then_whole`; null unless it is an `mcp` agent.
+    #[schema(value_type = Option<String>)]
+    pub answers: Option<Answers>,
     /// Answers while the agent is exposed.
     pub card_url: String,
     /// This and the next three are as its card shows them.
@@ -68,6 +72,7 @@ impl AgentView {
             exposed: agent.exposed,
             allow_list: agent.allow_list.clone(),
             deduplicate: agent.deduplicate,
+            answers: agent.answers,
             card_url: tenant.url(&format!("/a2a/{}/.well-known/agent-card.json", agent.name)),
             display_name: profile.display_name,
             description: profile.description,

@@ -159,7 +159,8 @@ impl Planner<'_> {
         if let Some(stored) = stored {
             unchanged("type", Some(&listed.kind.unwrap_or_default()), &stored.kind)?;
         }
-        let spec = listed.spec_without_remote(stored.map_or(&self.keeper, |stored| &stored.owner).clone())?;
+        let mut spec = listed.spec_without_remote(stored.map_or(&self.keeper, |stored| &stored.owner).clone())?;
+        spec.answers = spec.answers.or(stored.and_then(|stored| stored.answers));
         if !rolls.users.present.contains(&spec.owner) {
             return Err(Error::invalid("owner", format!("list {} under `users`, or name another owner", spec.owner)));
         }

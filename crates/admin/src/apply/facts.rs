@@ -72,13 +72,21 @@ impl Facts for TenantSpec {
 
 impl Facts for Settings {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
-        let Self { a2a_enabled, outbound_enabled, signed_identity_enabled, provider, identity_provider } = self;
+        let Self {
+            a2a_enabled,
+            outbound_enabled,
+            signed_identity_enabled,
+            provider,
+            identity_provider,
+            browser_origins,
+        } = self;
         vec![
             ("a2a_enabled", shown(a2a_enabled)),
             ("outbound_enabled", shown(outbound_enabled)),
             ("signed_identity_enabled", shown(signed_identity_enabled)),
             ("provider", shown(provider)),
             ("identity_provider", shown(identity_provider)),
+            ("browser_origins", shown(browser_origins)),
         ]
     }
 }
@@ -91,7 +99,10 @@ impl Facts for Standing {
 
 impl Facts for (AgentKind, AgentSpec) {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
-        let (kind, AgentSpec { owner, exposed, allow_list, deduplicate, description, template, remote: behind }) = self;
+        let (
+            kind,
+            AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote: behind },
+        ) = self;
         let template = template.as_ref().map(|template| {
             let skills: Vec<_> = template.skills.iter().map(|skill| &skill.name).collect();
             shown_as(json!({"skills": skills}), &json!(template).to_string())
@@ -102,6 +113,7 @@ impl Facts for (AgentKind, AgentSpec) {
             ("exposed", shown(exposed)),
             ("allow_list", shown(allow_list)),
             ("deduplicate", shown(deduplicate)),
+            ("answers", shown(answers)),
             ("description", shown(description)),
             ("template", template.unwrap_or_default()),
         ];

@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 use super::ApplyError;
 use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges};
 
-/// An absent section is left alone. Inside one, whatever is left out has its default; only an agent's `owner` stays.
+/// An absent section is left alone. Inside one, whatever is left out has its default; only an agent's `owner` and
+/// `answers` stay.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {

@@ -126,6 +126,6 @@ fn append(timeline: &mut Vec<TaskEvent>, artifacts: &mut HashMap<String, usize>,
             }
         }
         Event::Note(note) => timeline.push(shown(EventKind::Note, vec![Part::text(note)])),
-        Event::Withdrawn(_) | Event::Metadata(_) => {}
+        Event::Withdrawn(_) | Event::Withheld { .. } | Event::CancelMetadata(_) | Event::Metadata(_) => {}
     }
 }

@@ -1,14 +1,16 @@
 //! What every request passes through, whichever door it is for, and the health checks.
 
 use std::{
+    convert::Infallible,
     panic::AssertUnwindSafe,
     time::{Duration, Instant},
 };
 
 use axum::{
     Router,
+    body::Body,
     extract::{Request, State},
-    http::{HeaderName, HeaderValue, StatusCode, Uri},
+    http::{HeaderName, HeaderValue, StatusCode, Uri, header::ORIGIN, request::Parts},
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -17,9 +19,9 @@ use ipnet::IpNet;
 use postern_inbound::{Gate, RequestId, see_through_proxies};
 use postern_store::{Condition, Store};
 use postern_telemetry::{TraceParent, meters, spans};
-use tower::Service;
+use tower::{Layer, Service, ServiceExt, service_fn};
 
-use super::admission::Admission;
+use super::{admission::Admission, cors};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
 
@@ -72,7 +74,11 @@ impl Front {
             if let Some(trace) = TraceParent::of(&span).or(callers) {
                 head.extensions.insert(trace);
             }
-            let response = self.admission.serve(head, body, |request| self.route(request)).await;
+            let response = if matches!(door, "a2a" | "mcp") && head.headers.contains_key(ORIGIN) {
+                Box::pin(self.serve_page(head, body)).await
+            } else {
+                self.admit(Request::from_parts(head, body)).await
+            };
             spans::answered(&span, response.status());
             response
         };
@@ -84,6 +90,19 @@ impl Front {
             response.headers_mut().insert(REQUEST_ID, id);
         }
         response
+    }
+
+    /// For a web page's request. Outside admission, so that the page can read a refusal too.
+    async fn serve_page(&self, head: Parts, body: Body) -> Response {
+        let (grant, request) = (cors::grant(&self.gate, &head).await, Request::from_parts(head, body));
+        let Some(grant) = grant else { return self.admit(request).await };
+        let doors = service_fn(|request| self.admit(request).map(Ok::<_, Infallible>));
+        grant.layer(doors).oneshot(request).await.into_response()
+    }
+
+    fn admit(&self, request: Request) -> impl Future<Output = Response> {
+        let (head, body) = request.into_parts();
+        self.admission.serve(head, body, |request| self.route(request))
     }
 
     async fn route(&self, request: Request) -> Response {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod connections;
+mod cors;
 mod http;
 mod metrics;
 mod open_files;

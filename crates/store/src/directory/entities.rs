@@ -88,6 +88,7 @@ entity!(agent = "agent" by TenantId {
     pub exposed: bool,
     pub allow_list: String,
     pub deduplicate: bool,
+    pub answers: Option<String>,
     pub description: Option<String>,
     pub template: Option<String>,
     pub profile: String,

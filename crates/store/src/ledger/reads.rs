@@ -73,11 +73,23 @@ impl TenantStore {
             .await
     }
 
-    /// The newest message that `caller` sent to `target` over MCP.
+    /// The newest message that `caller` sent to `target` over MCP, in their main thread.
     pub async fn latest_in_thread(&self, caller: &CallerId, target: TargetId) -> Result<Option<TaskRow>, StoreError> {
+        self.latest_in_side_thread(caller, target, "").await
+    }
+
+    /// The same for a side thread, whose contexts begin with `prefix`: 23 characters, of which the first two are `ff`.
+    pub async fn latest_in_side_thread(
+        &self,
+        caller: &CallerId,
+        target: TargetId,
+        prefix: &str,
+    ) -> Result<Option<TaskRow>, StoreError> {
         self.select_tasks()
             .bind(" AND origin = 'mcp' AND caller_id = ", caller.as_str())
             .bind(" AND target_id = ", uuid(target))
+            .push(" AND CASE WHEN substr(context_id, 1, 2) = 'ff' THEN substr(context_id, 1, 23) ELSE '' END")
+            .bind(" = ", prefix)
             .push(" ORDER BY id DESC")
             .first(TaskRow::read)
             .await

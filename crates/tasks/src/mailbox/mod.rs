@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use bells::Bells;
 use futures_util::future;
-use postern_domain::{AgentId, Caller, Principal, TargetId, TargetKind, TaskId, TenantId, Timestamp};
+use postern_domain::{AgentId, Answers, Caller, Principal, TargetId, TargetKind, TaskId, TenantId, Timestamp};
 use postern_protocol::{Part, TaskState};
 use postern_store::{
     TenantStore,
@@ -165,7 +165,8 @@ impl Mailbox {
     async fn take_unread(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
         loop {
             let unread = self.oldest_unread(options.batch).await?;
-            let mut outcomes = future::join_all(unread.iter().map(|live| take(live, options))).await;
+            let answers = self.answers().await?;
+            let mut outcomes = future::join_all(unread.iter().map(|live| take(live, options, answers))).await;
             // What has been leased must reach the reader, even if the rest failed.
             let letters: Vec<_> = outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().ok()?.take()).collect();
             if !letters.is_empty() || unread.is_empty() {
@@ -189,6 +190,11 @@ impl Mailbox {
         Ok(unread)
     }
 
+    async fn answers(&self) -> Result<Answers, TaskError> {
+        let agent = self.ledger.0.services.directory.agent_by_id(self.tenant, self.agent).await?;
+        Ok(agent.and_then(|agent| agent.answers).unwrap_or_default())
+    }
+
     async fn find(&self, message_id: &str) -> Result<Arc<Live>, TaskError> {
         self.load(message_id.parse().map_err(|_| TaskError::NotFound)?).await
     }
@@ -209,8 +215,9 @@ impl Mailbox {
 }
 
 /// Nothing if another reader was faster.
-async fn take(live: &Arc<Live>, options: ReadOptions) -> Result<Option<Letter>, TaskError> {
+async fn take(live: &Arc<Live>, options: ReadOptions, answers: Answers) -> Result<Option<Letter>, TaskError> {
     let taken = live.change(Persistence::Once, move |draft| {
+        draft.answer_in(answers);
         let is_mine = draft.read(options.lease_seconds, options.will_reply);
         Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript)))
     });

@@ -125,3 +125,19 @@ async fn a_tenants_admin_applies_to_their_own_tenant_only() {
     assert_eq!(column(&acme, "/agents", "name").await, ["scout"]);
     assert_eq!(column(operator, "/agents", "name").await, [ours]);
 }
+
+#[tokio::test]
+async fn an_agents_answers_stay_unless_named_and_browser_origins_do_not() {
+    let project = Project::start().await;
+    let admin = &project.world.admin;
+    let file = "settings: {browser_origins: ['https://app.test']}\nagents: [{name: scout, answers: whole}]";
+    assert_eq!(project.apply(file, "").await.len(), 2);
+    assert_eq!(admin.read("/settings").await["browser_origins"], json!(["https://app.test"]));
+
+    assert_eq!(project.apply("settings: {}\nagents: [{name: scout}]", "").await.len(), 1);
+    assert_eq!(admin.read("/agents/scout").await["answers"], "whole");
+    assert_eq!(admin.read("/settings").await["browser_origins"], json!([]));
+
+    let refusal = project.run("agents: [{name: parrot, type: echo, answers: whole}]", "").await.failure();
+    assert!(refusal.contains("agents[0].answers"), "{refusal}");
+}

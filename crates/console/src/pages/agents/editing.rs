@@ -70,6 +70,7 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
         exposed: None,
         allow_list: None,
         deduplicate: None,
+        answers: None,
     })
 }
 
@@ -84,6 +85,7 @@ pub async fn show(mut visit: Visit) -> Reply {
     visit.form.suggest("description", agent.own_description.as_deref().unwrap_or_default());
     visit.form.suggest("owner", &agent.owner);
     visit.form.suggest("deduplicate", agent.deduplicate);
+    visit.form.suggest("answers", agent.answers.unwrap_or_default().as_str());
     if let Some(stored) = &agent.remote {
         remote::suggest(&mut visit.form, stored);
     }
@@ -118,6 +120,7 @@ fn changes(form: &mut Form) -> Result<AgentChanges, Error> {
         description: Some(form.text("description")),
         owner: form.optional("owner")?,
         deduplicate: form.optional("deduplicate")?,
+        answers: form.choice("answers")?,
         remote: form.text("auth").map(|_| remote::read(form)).transpose()?,
         ..AgentChanges::default()
     })

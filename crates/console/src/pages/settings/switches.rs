@@ -1,7 +1,8 @@
-//! The tenant's switches, the organisation on its cards, and its identity provider.
+//! The tenant's switches, the organisation on its cards, the pages that may call it, and its identity provider.
 
 use askama::Template;
 use postern_admin::{Error, IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView};
+use postern_domain::WebOrigin;
 
 use crate::{failure::Reply, form::Form, pages::Confirmation, visit::Visit};
 
@@ -28,6 +29,8 @@ pub async fn modules(mut visit: Visit) -> Reply {
         visit.form.suggest("provider.organization", organization);
         visit.form.suggest("provider.url", url);
     }
+    let origins: Vec<_> = settings.browser_origins.iter().map(WebOrigin::as_str).collect();
+    visit.form.suggest("browser_origins", origins.join("\n"));
     visit.show(&Modules { visit: &visit, settings })
 }
 
@@ -73,6 +76,21 @@ fn provider(form: &Form) -> Result<Option<ProviderFields>, Error> {
         organization: form.required("provider.organization")?,
         url: form.required("provider.url")?,
     }))
+}
+
+pub async fn save_browser_origins(mut visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    let saved = async {
+        let browser_origins = Some(visit.form.list("browser_origins")?);
+        visit.admin.update_settings(&admin, SettingsChanges { browser_origins, ..SettingsChanges::default() }).await
+    };
+    match saved.await {
+        Ok(_) => visit.done(MODULES, "The origins are saved.", &[]),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            modules(visit).await
+        }
+    }
 }
 
 pub async fn identity_provider(mut visit: Visit) -> Reply {

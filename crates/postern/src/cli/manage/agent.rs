@@ -111,6 +111,9 @@ pub struct Details {
     /// Whether a repeated message joins the first one's task
     #[arg(long, value_name = "BOOL")]
     deduplicate: Option<bool>,
+    /// How callers get an answer that an `mcp` agent sends in pieces [default: chunks]
+    #[arg(long, value_name = "FORM", value_parser = ["chunks", "whole", "chunks_then_whole"])]
+    answers: Option<String>,
     /// The address, origin or card of the A2A server behind it
     #[arg(long)]
     url: Option<String>,
@@ -183,6 +186,7 @@ impl Details {
             "template": self.template.as_deref().map(text_file::template).transpose()?,
             "owner": self.owner,
             "deduplicate": self.deduplicate,
+            "answers": self.answers,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),
         })))
     }

@@ -15,6 +15,7 @@ const DETAILS: Fields = &[
     ("Card", "/card_url"),
     ("Identity", "/identity"),
     ("Deduplicates", "/deduplicate"),
+    ("Answers", "/answers"),
     ("Remote", "/remote/url"),
     ("Remote's card", "/remote/card_url"),
     ("Credential", "/remote/auth/type"),

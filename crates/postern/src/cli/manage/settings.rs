@@ -1,6 +1,7 @@
 //! `postern settings` and `postern signing-key`.
 
 use clap::{Args, Subcommand, builder::BoolishValueParser};
+use postern_domain::WebOrigin;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -20,6 +21,7 @@ const SETTINGS: Fields = &[
     ("Issuer", "/identity_provider/issuer"),
     ("Audience", "/identity_provider/audience"),
     ("Claim", "/identity_provider/claim"),
+    ("Browser origins", "/browser_origins"),
 ];
 
 const SIGNING_KEYS: Fields = &[("Key id", "/kid"), ("Made", "/created_at"), ("Signs now", "/signing")];
@@ -56,6 +58,12 @@ pub struct Changes {
     /// Accept no issuer's tokens
     #[arg(long, conflicts_with = "issuer")]
     no_issuer: bool,
+    /// The origins whose pages may call the A2A and MCP doors; replaces the list
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    browser_origins: Vec<WebOrigin>,
+    /// Let no other origin's pages call them
+    #[arg(long, conflicts_with = "browser_origins")]
+    no_browser_origins: bool,
 }
 
 impl Run for Changes {
@@ -73,6 +81,9 @@ impl Run for Changes {
             let provider =
                 self.issuer.map(|url| json!({"issuer": url, "audience": self.audience, "claim": self.claim}));
             changes["identity_provider"] = Value::from(provider);
+        }
+        if self.no_browser_origins || !self.browser_origins.is_empty() {
+            changes["browser_origins"] = json!(self.browser_origins);
         }
         let settings = if changes == json!({}) {
             api.get("/settings").await?

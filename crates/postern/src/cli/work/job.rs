@@ -19,6 +19,7 @@ struct Job<'a> {
     worker: &'a Worker,
     message: &'a Message,
     replies: u64,
+    has_sent_output: bool,
 }
 
 /// Why a job gave no answer.
@@ -49,7 +50,7 @@ impl From<io::Error> for Stop {
 pub async fn run(worker: Arc<Worker>, message: Message) {
     let id = plain(&message.message_id);
     eprintln!("{id}: from {}", plain(&message.from));
-    let mut job = Job { worker: &worker, message: &message, replies: 0 };
+    let mut job = Job { worker: &worker, message: &message, replies: 0, has_sent_output: false };
     let outcome = match job.answer().await {
         Ok(outcome) => outcome.into(),
         Err(Stop::Failed(reason)) => {
@@ -106,15 +107,15 @@ impl Job<'_> {
             self.reply(State::Completed, rest).await?;
             return Ok("completed");
         }
+        // Nobody waits on an answer, so nobody could be asked.
+        if status.code() == Some(ASKS_FOR_INPUT) && self.message.state.is_none() {
+            self.ask(rest).await?;
+            return Ok("input-required");
+        }
         if !rest.is_empty() {
             self.reply(State::Working, rest).await?;
         }
         let mut reason = match status.code() {
-            // Nobody waits on an answer, so nobody could be asked.
-            Some(ASKS_FOR_INPUT) if self.message.state.is_none() => {
-                self.reply(State::InputRequired, "").await?;
-                return Ok("input-required");
-            }
             Some(code) => format!("The command exited with status {code}."),
             None => format!("The command was killed by signal {}.", status.signal().unwrap_or_default()),
         };
@@ -124,8 +125,18 @@ impl Job<'_> {
         Err(Stop::Failed(reason))
     }
 
+    /// All the output is the question. If none has gone out as an answer yet, none does.
+    async fn ask(&mut self, rest: &str) -> Result<(), Refusal> {
+        if !self.has_sent_output {
+            return self.reply(State::InputRequired, rest).await;
+        }
+        self.reply(State::Working, rest).await?;
+        self.reply(State::InputRequired, "").await
+    }
+
     async fn reply(&mut self, state: State, text: &str) -> Result<(), Refusal> {
         self.replies += 1;
+        self.has_sent_output |= !text.is_empty();
         self.worker.mailbox.reply(self.message, self.replies, state, text).await
     }
 }
