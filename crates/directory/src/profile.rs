@@ -92,7 +92,7 @@ mod tests {
         let spec = AgentSpec {
             description: description.map(String::from),
             template: template.map(|text| parse_template(text).unwrap()),
-            remote: Some(Remote { url, card_url: None, auth: RemoteAuth::None, card: None, profile: remote }),
+            remote: Some(Remote { url, card_url: None, auth: RemoteAuth::None, options: Default::default(), card: None, profile: remote }),
             ..AgentSpec::owned_by("ada@example.test".parse().unwrap())
         };
         compose(&"scout".parse().unwrap(), &spec)

@@ -3,7 +3,7 @@
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{AgentName, EndpointId, EndpointName, Profile, Target, TargetKind, Timestamp};
+use crate::{AgentName, EndpointId, EndpointName, FixedHeaders, Profile, RemoteOptions, Target, TargetKind, Timestamp};
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -11,6 +11,7 @@ pub struct Remote {
     pub url: Url,
     pub card_url: Option<Url>,
     pub auth: RemoteAuth,
+    pub options: RemoteOptions,
     /// The remote's card as last found, as JSON.
     pub card: Option<String>,
     /// What that card says about the agent.
@@ -65,6 +66,11 @@ impl Remote {
     /// The credential to keep when the address becomes `url` and no new one is given: it belongs to its origin.
     pub fn auth_for(&self, url: &Url) -> RemoteAuth {
         if self.url.origin() == url.origin() { self.auth.clone() } else { RemoteAuth::None }
+    }
+
+    /// The fixed headers to keep in the same case, for the same reason.
+    pub fn headers_for(&self, url: &Url) -> FixedHeaders {
+        if self.url.origin() == url.origin() { self.options.headers.clone() } else { FixedHeaders::new() }
     }
 }
 

@@ -115,7 +115,8 @@ impl RemoteInput {
         };
         let same = same.filter(|same| same.card_url == card_url);
         let (card, profile) = same.map(|same| (same.card.clone(), same.profile.clone())).unwrap_or_default();
-        Ok(Remote { url, card_url, auth, card, profile })
+        let options = stored.map(|stored| stored.options.clone()).unwrap_or_default();
+        Ok(Remote { url, card_url, auth, options, card, profile })
     }
 }
 

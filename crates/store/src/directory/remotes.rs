@@ -1,6 +1,7 @@
-//! A remote in two columns: what anyone with the database may read, and its sealed credential.
+//! A remote in two columns: what anyone with the database may read, and its sealed credential and headers.
 
-use postern_domain::{Place, Profile, Purpose, Remote, RemoteAuth};
+use postern_domain::{CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode};
+use postern_protocol::{Binding, Version};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
 use url::Url;
@@ -18,6 +19,13 @@ struct Plain {
     card_url: Option<Url>,
     card: Option<String>,
     profile: Option<Profile>,
+    protocol: Option<Version>,
+    binding: Option<Binding>,
+    #[serde(default)]
+    send: SendMode,
+    #[serde(default)]
+    forward_headers: Vec<CustomHeader>,
+    session_header: Option<CustomHeader>,
 }
 
 /// The only way to serialise a credential, which `RemoteAuth` itself does not offer.
@@ -45,26 +53,47 @@ enum AuthForm {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Secret(#[serde(with = "AuthForm")] RemoteAuth);
+#[serde(untagged)]
+enum Secrets {
+    WithHeaders {
+        #[serde(with = "AuthForm")]
+        auth: RemoteAuth,
+        #[serde(serialize_with = "expose_all")]
+        headers: FixedHeaders,
+    },
+    /// As 0.1.0 wrote it.
+    AuthAlone(#[serde(with = "AuthForm")] RemoteAuth),
+}
 
 fn expose<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(secret.expose_secret())
 }
 
+fn expose_all<S: Serializer>(headers: &FixedHeaders, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(headers.iter().map(|(name, value)| (name, value.expose_secret())))
+}
+
 impl Records<'_> {
     pub(super) fn seal_remote(&self, row: Uuid, remote: &Remote) -> Result<(String, Vec<u8>), StoreError> {
-        let Remote { url, card_url, auth, card, profile } = remote.clone();
-        let sealed = self.master_key.seal(self.auth_place(row), to_json(&Secret(auth))?.as_bytes());
-        Ok((to_json(&Plain { url, card_url, card, profile })?, sealed))
+        let Remote { url, card_url, auth, options, card, profile } = remote.clone();
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = options;
+        let plain = Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header };
+        let secrets = to_json(&Secrets::WithHeaders { auth, headers })?;
+        Ok((to_json(&plain)?, self.master_key.seal(self.auth_place(row), secrets.as_bytes())))
     }
 
     pub(super) fn open_remote(&self, row: Uuid, plain: &str, sealed: &[u8]) -> Result<Remote, StoreError> {
-        let Plain { url, card_url, card, profile } = from_json(plain)?;
+        let Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header } =
+            from_json(plain)?;
         let opened = self.master_key.open(self.auth_place(row), sealed).map_err(StoreError::corrupt)?;
-        // Serde's own message could quote the secret.
-        let Secret(auth) = serde_json::from_slice(opened.expose_secret())
-            .map_err(|_| StoreError::corrupt("a remote's credential has an unknown form"))?;
-        Ok(Remote { url, card_url, auth, card, profile })
+        let (auth, headers) = match serde_json::from_slice(opened.expose_secret()) {
+            Ok(Secrets::WithHeaders { auth, headers }) => (auth, headers),
+            Ok(Secrets::AuthAlone(auth)) => (auth, FixedHeaders::new()),
+            // Serde's own message could quote the secret.
+            Err(_) => return Err(StoreError::corrupt("a remote's credential has an unknown form")),
+        };
+        let options = RemoteOptions { protocol, binding, send, headers, forward_headers, session_header };
+        Ok(Remote { url, card_url, auth, options, card, profile })
     }
 
     fn auth_place(&self, row: Uuid) -> Place {
