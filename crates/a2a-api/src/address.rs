@@ -40,6 +40,11 @@ impl Family {
         }
     }
 
+    /// An agent's id in search results. Fusion's are in capitals.
+    pub fn agent_code(self, agent: &AgentName) -> String {
+        if self == Self::Fusion { agent.as_str().to_ascii_uppercase() } else { agent.to_string() }
+    }
+
     pub fn agent_path(self, agent: &AgentName) -> String {
         format!("{}{agent}", self.prefix())
     }

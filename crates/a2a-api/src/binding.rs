@@ -18,7 +18,8 @@ use crate::{
     address::Entrance,
     checks,
     failure::{Failure, Problem},
-    headers,
+    fusion,
+    headers::{self, JSON},
     operations::{Answer, Call, Outcome},
     streams::Events,
 };
@@ -26,12 +27,16 @@ use crate::{
 /// Well inside the idle limits of load balancers, of which the shortest in common use is 30 seconds.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
-const JSON: &str = "application/json";
-const A2A_JSON: &str = "application/a2a+json";
+/// Python's `splitlines`, and so httpx, ends a line at these too. JSON has to escape all its other line breaks.
+const LINE_BREAKS: [(&str, &str); 3] = [("\u{85}", r"\u0085"), ("\u{2028}", r"\u2028"), ("\u{2029}", r"\u2029")];
 
 enum Writer {
     JsonRpc(jsonrpc::Exchange),
-    HttpJson { media_type: &'static str },
+    /// For a client of the Fusion routes that is no SDK: some of those take an `error` of null for an error.
+    Fusion(jsonrpc::Exchange),
+    HttpJson {
+        media_type: &'static str,
+    },
 }
 
 /// `path` is the HTTP+JSON resource; without one the request is JSON-RPC.
@@ -43,7 +48,7 @@ pub async fn serve(
     body: Bytes,
 ) -> Result<Response, Problem> {
     let access = checks::enter(&services.gate, entrance, head, &body).await?;
-    let (writer, request) = read(path, head, body);
+    let (writer, request) = read(entrance, path, head, body);
     let answer = async {
         let (request, hops) = (request?, headers::hops(head)?);
         let (version, extensions) = (writer.version(), headers::extensions(head));
@@ -57,15 +62,18 @@ pub async fn serve(
 }
 
 /// Takes the body, so that it is freed before any long wait.
-fn read(path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Request, Error>) {
+fn read(entrance: &Entrance, path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Request, Error>) {
     let media_type = headers::media_type(head);
     let (binding, writer, request) = match path {
         None => {
             let (exchange, request) = jsonrpc::read_request(&body);
-            (Binding::JsonRpc, Writer::JsonRpc(exchange), request)
+            let is_in_1_0 = exchange.operation.is_some() && exchange.version == Version::V1;
+            let is_fusion_client = entrance.is_fusion() && !exchange.is_formal() && !is_in_1_0;
+            let writer = if is_fusion_client { Writer::Fusion(exchange) } else { Writer::JsonRpc(exchange) };
+            (Binding::JsonRpc, writer, request)
         }
         Some(path) => {
-            let media_type = if media_type.as_deref() == Some(A2A_JSON) { A2A_JSON } else { JSON };
+            let media_type = headers::media_type_of_reply(head);
             let request = rest::read_request(&head.method, path, head.uri.query().unwrap_or_default(), &body);
             (Binding::HttpJson, Writer::HttpJson { media_type }, request)
         }
@@ -77,7 +85,7 @@ fn read(path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Reques
 impl Writer {
     fn version(&self) -> Version {
         match self {
-            Self::JsonRpc(exchange) => exchange.version,
+            Self::JsonRpc(exchange) | Self::Fusion(exchange) => exchange.version,
             Self::HttpJson { .. } => Version::V1,
         }
     }
@@ -102,7 +110,7 @@ impl Writer {
     fn refuse(self, error: Error) -> Response {
         match &self {
             // The 0.3 Python client reads nothing but events from a streaming call.
-            Self::JsonRpc(exchange)
+            Self::JsonRpc(exchange) | Self::Fusion(exchange)
                 if exchange.version == Version::V03 && exchange.operation.is_some_and(Operation::is_streaming) =>
             {
                 self.stream(stream::iter([Err(error)]).boxed())
@@ -117,6 +125,7 @@ impl Writer {
     fn success(&self, reply: &Reply) -> String {
         match self {
             Self::JsonRpc(exchange) => exchange.success(reply),
+            Self::Fusion(exchange) => for_fusion(exchange, &exchange.success(reply)),
             Self::HttpJson { .. } => rest::success(reply),
         }
     }
@@ -125,13 +134,14 @@ impl Writer {
         match self {
             // The Python clients lose the error's code on any other status.
             Self::JsonRpc(exchange) => (StatusCode::OK, exchange.failure(error)),
+            Self::Fusion(exchange) => (StatusCode::OK, for_fusion(exchange, &exchange.failure(error))),
             Self::HttpJson { .. } => rest::failure(error),
         }
     }
 
     fn whole(&self, status: StatusCode, body: String) -> Response {
         let media_type = match self {
-            Self::JsonRpc(_) => JSON,
+            Self::JsonRpc(_) | Self::Fusion(_) => JSON,
             Self::HttpJson { media_type } => media_type,
         };
         (status, [(CONTENT_TYPE, HeaderValue::from_static(media_type))], body).into_response()
@@ -140,13 +150,29 @@ impl Writer {
     fn stream(self, events: Events) -> Response {
         let events = events.map(move |event| {
             Ok::<_, Infallible>(match event {
-                Ok(event) => Event::default().data(self.success(&Reply::Event(event))),
-                Err(error) if self.version() == Version::V03 => Event::default().data(self.failure(&error).1),
-                Err(error) => Event::default().event("error").data(self.failure(&error).1),
+                Ok(event) => Event::default().data(on_one_line(self.success(&Reply::Event(event)))),
+                Err(error) if self.version() == Version::V03 => {
+                    Event::default().data(on_one_line(self.failure(&error).1))
+                }
+                Err(error) => Event::default().event("error").data(on_one_line(self.failure(&error).1)),
             })
         });
         // Without this header nginx holds events back until its buffer fills.
         let unbuffered = [("x-accel-buffering", "no")];
         (unbuffered, Sse::new(events).keep_alive(KeepAlive::new().interval(KEEP_ALIVE))).into_response()
     }
+}
+
+fn for_fusion(exchange: &jsonrpc::Exchange, response: &str) -> String {
+    fusion::reshape(response, exchange.method()).expect("our own responses are valid A2A")
+}
+
+/// The same JSON, with nothing that any client takes for the end of an event's line.
+fn on_one_line(mut json: String) -> String {
+    for (line_break, escaped) in LINE_BREAKS {
+        if json.contains(line_break) {
+            json = json.replace(line_break, escaped);
+        }
+    }
+    json
 }

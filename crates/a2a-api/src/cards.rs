@@ -9,12 +9,15 @@ use axum::{
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use httpdate::HttpDate;
 use postern_aauth::{DetachedJws, JWKS_PATH, Keyring};
+use postern_directory::complete_profile;
 use postern_domain::{self as domain, Profile, Tenant, Timestamp};
 use postern_inbound::Refusal;
 use postern_protocol::{
     AgentCard, Binding, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill, Version,
+    signing_payload_as_served,
 };
 use postern_tasks::RETRY_WINDOW;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -52,18 +55,35 @@ pub async fn serve(
     }
     let subject = subject(services, tenant, entrance).await?;
     let modified = subject.updated_at.max(tenant.updated_at);
-    let card = card(tenant, subject);
+    let card = card(tenant, entrance, subject);
+    let mut served = card.union(&[]);
+    if entrance.is_fusion() {
+        fusion::complete_card(&mut served);
+    }
+    if is_from_go(&request.headers)
+        && let Value::Object(members) = &mut served
+    {
+        members.remove("securityRequirements");
+    }
 
     let keys = services.directory.signing_keys(tenant.id).await.map_err(Refusal::from)?;
-    let DetachedJws { protected, signature } =
-        Keyring::new(&keys, services.clock.now()).sign_card(&card.signing_payload(), &tenant.url(JWKS_PATH));
-    let mut card = card.union(&[CardSignature { protected, signature }]);
-    if entrance.is_fusion() {
-        fusion::add_authentication(&mut card);
-    }
+    let keyring = Keyring::new(&keys, services.clock.now());
+    // The official SDKs verify the first, and whoever follows the specification the second.
+    served["signatures"] = json!([card.signing_payload(), signing_payload_as_served(&served)].map(|payload| {
+        let DetachedJws { protected, signature } = keyring.sign_card(&payload, &tenant.url(JWKS_PATH));
+        CardSignature { protected, signature }
+    }));
+
     let cache_control = if is_private { "private, max-age=60" } else { "public, max-age=60" };
-    let card = unless_held(&request.headers, card.to_string(), modified);
-    Ok(([(header::CACHE_CONTROL, cache_control)], (!is_private).then_some([OPEN_TO_PAGES]), card).into_response())
+    let caching = [(header::CACHE_CONTROL, cache_control), (header::VARY, "user-agent")];
+    let served = unless_held(&request.headers, served.to_string(), modified);
+    Ok((caching, (!is_private).then_some([OPEN_TO_PAGES]), served).into_response())
+}
+
+/// The official Go SDK takes a requirement's scopes for a list of strings, and refuses a card that spells them as the
+/// specification does. It sends Go's own `User-Agent`.
+fn is_from_go(request: &HeaderMap) -> bool {
+    request.get(header::USER_AGENT).is_some_and(|client| client.as_bytes().starts_with(b"Go-http-client/"))
 }
 
 async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<Subject, Refusal> {
@@ -91,8 +111,9 @@ async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> R
     })
 }
 
-fn card(tenant: &Tenant, subject: Subject) -> AgentCard {
+fn card(tenant: &Tenant, entrance: &Entrance, subject: Subject) -> AgentCard {
     let Subject { path, profile, deduplicates, .. } = subject;
+    let profile = complete_profile(entrance.name().unwrap_or("grid"), profile);
     let interface =
         |(binding, version)| Interface { url: tenant.url(&path), binding, version: Some(version), tenant: None };
     // The remote's promise to deduplicate is made to us, not to our callers.
@@ -104,6 +125,8 @@ fn card(tenant: &Tenant, subject: Subject) -> AgentCard {
         description: profile.description,
         version: profile.version,
         provider: provider.map(|domain::Provider { organization, url }| Provider { organization, url }),
+        icon_url: profile.icon_url,
+        documentation_url: profile.documentation_url,
         interfaces: INTERFACES.map(interface).into(),
         capabilities: Capabilities { streaming: true, push_notifications: true, extensions },
         default_input_modes: profile.input_modes,

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 
 use axum::http::{
     HeaderName,
-    header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE},
+    header::{ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE},
     request::Parts,
 };
 use postern_protocol::{Binding, Error, ErrorKind, VERSION_HEADER, Version};
 
 const MAX_HOPS: u32 = 8;
+
+pub const JSON: &str = "application/json";
+const A2A_JSON: &str = "application/a2a+json";
 
 /// Goes with a public document whoever asks for it, since a cache may hand the same copy to a web page.
 pub const OPEN_TO_PAGES: (HeaderName, &str) = (ACCESS_CONTROL_ALLOW_ORIGIN, "*");
@@ -18,6 +21,31 @@ pub const OPEN_TO_PAGES: (HeaderName, &str) = (ACCESS_CONTROL_ALLOW_ORIGIN, "*")
 pub fn media_type(request: &Parts) -> Option<String> {
     let value = String::from_utf8_lossy(request.headers.get(CONTENT_TYPE)?.as_bytes());
     Some(value.split(';').next()?.trim().to_ascii_lowercase())
+}
+
+/// For HTTP+JSON: the one of the two JSON types that the client asks for, or else the one that it sent.
+pub fn media_type_of_reply(request: &Parts) -> &'static str {
+    match (preference(request, A2A_JSON), preference(request, JSON)) {
+        (Some(a2a), plain) => {
+            if a2a > 0.0 && Some(a2a) >= plain {
+                A2A_JSON
+            } else {
+                JSON
+            }
+        }
+        (None, None) if media_type(request).as_deref() == Some(A2A_JSON) => A2A_JSON,
+        (None, _) => JSON,
+    }
+}
+
+/// The `q` with which `Accept` names `media_type`, if it does.
+fn preference(request: &Parts, media_type: &str) -> Option<f32> {
+    let lists = request.headers.get_all(ACCEPT).iter().filter_map(|list| list.to_str().ok());
+    lists.flat_map(|list| list.split(',')).find_map(|entry| {
+        let mut pieces = entry.split(';').map(str::trim);
+        let is_named = pieces.next()?.eq_ignore_ascii_case(media_type);
+        is_named.then(|| pieces.find_map(|piece| piece.strip_prefix("q=")?.parse().ok()).unwrap_or(1.0))
+    })
 }
 
 pub fn check_media_type(media_type: Option<&str>) -> Result<(), Error> {
@@ -36,10 +64,16 @@ pub fn check_version(request: &Parts, binding: Binding) -> Result<(), Error> {
         let mut pairs = request.uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
         pairs.find(|(name, _)| name.eq_ignore_ascii_case(VERSION_HEADER.as_str())).map(|(_, value)| value)
     };
-    match (in_header.or_else(in_query).filter(|text| !text.is_empty()).map(Version::from_header), binding) {
+    match (in_header.or_else(in_query).filter(|text| !text.is_empty()).map(served_version), binding) {
         (None | Some(Some(Version::V1)), _) | (Some(Some(Version::V03)), Binding::JsonRpc) => Ok(()),
         _ => Err(Error::new(ErrorKind::VersionNotSupported, "A2A-Version must be 1.0 or, over JSON-RPC, 0.3")),
     }
+}
+
+/// A later 1.x is not served: its client may rely on what 1.0 lacks.
+fn served_version(stated: &str) -> Option<Version> {
+    let minor = stated.trim().split('.').nth(1).unwrap_or("0");
+    Version::from_header(stated).filter(|version| *version != Version::V1 || minor == "0")
 }
 
 /// How many gateways have forwarded this call.

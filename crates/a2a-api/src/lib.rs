@@ -11,6 +11,7 @@ mod failure;
 mod fusion;
 mod grid;
 mod headers;
+mod history;
 mod keys;
 mod operations;
 mod search;

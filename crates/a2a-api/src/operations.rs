@@ -5,7 +5,8 @@ use std::time::Duration;
 use postern_domain::{Profile, TargetKind};
 use postern_inbound::{Permit, Refusal};
 use postern_protocol::{
-    DEDUP_EXTENSION, Error, ErrorKind, Reply, Request, SendRequest, StreamEvent, Task, TaskPage, TaskQuery, Version,
+    DEDUP_EXTENSION, Error, ErrorKind, Metadata, Reply, Request, SendRequest, StreamEvent, Task, TaskPage, TaskQuery,
+    Version,
 };
 use postern_tasks::{Accepted, Submission, TaskHandle};
 
@@ -13,7 +14,7 @@ use crate::{
     Services,
     checks::Access,
     failure::Failure,
-    fusion, grid,
+    fusion, grid, history,
     streams::{self, Events},
 };
 
@@ -55,12 +56,8 @@ impl Call<'_> {
                 Reply::Task(self.show(self.open(&task_id).await?.snapshot(history_length))).into()
             }
             Request::ListTasks(query) => Reply::Tasks(Box::pin(self.list(&query)).await?).into(),
-            Request::Cancel { task_id } => {
-                let permit = self.permit_for_task(&task_id).await?;
-                let task = self.services.ledger.open(&permit, &task_id).await?;
-                self.services.gate.while_permitted(&permit, task.cancel()).await??;
-                Reply::Task(task.snapshot(None)).into()
-            }
+            Request::Cancel { task_id } => Box::pin(self.cancel(&task_id, Metadata::new())).await?,
+            Request::CancelWithMetadata { task_id, metadata } => Box::pin(self.cancel(&task_id, metadata)).await?,
             Request::Subscribe { task_id } => {
                 let permit = self.permit_for_task(&task_id).await?;
                 let subscription = self.services.ledger.open(&permit, &task_id).await?.subscribe()?;
@@ -95,6 +92,7 @@ impl Call<'_> {
 
     async fn send(&self, send: SendRequest) -> Result<Answer, Failure> {
         let (patience, history_length) = (self.patience(send.blocking), send.history_length);
+        let may_read_history = !self.is_fusion && history::may_be_all_that_is_read(&send);
         let holds_task = send.message.task_id.is_some();
         let (permit, submission) = self.prepare(send).await?;
         let accepted = self.services.ledger.send(&permit, submission).await?;
@@ -102,15 +100,36 @@ impl Call<'_> {
 
         let mut bare_reply = None;
         if let Some(limit) = patience {
-            if limit.is_zero() || !self.services.gate.while_permitted(&permit, task.wait(limit)).await? {
+            if limit.is_zero() || self.wait(&permit, task.wait(limit)).await? != Some(true) {
                 task.stop_waiting().await?;
             } else if !holds_task {
                 bare_reply = task.bare_reply();
             }
         }
-        let event = bare_reply
-            .map_or_else(|| StreamEvent::Task(self.show(task.snapshot(history_length))), StreamEvent::Message);
+        let event = bare_reply.map(StreamEvent::Message).unwrap_or_else(|| {
+            let mut task = self.show(task.snapshot(history_length));
+            // A remote's history is its own affair.
+            if may_read_history && matches!(permit.target().kind, TargetKind::Mailbox | TargetKind::Echo) {
+                history::add_outcome(&mut task);
+            }
+            StreamEvent::Task(task)
+        });
         Ok(self.answer(&permit, &accepted, Reply::Event(event).into()))
+    }
+
+    async fn cancel(&self, task_id: &str, metadata: Metadata) -> Result<Outcome, Failure> {
+        let permit = self.permit_for_task(task_id).await?;
+        let task = self.services.ledger.open(&permit, task_id).await?;
+        self.wait(&permit, task.cancel_with(metadata)).await?.transpose()?;
+        Ok(Reply::Task(task.snapshot(None)).into())
+    }
+
+    /// Awaits `wait` for as long as `permit` holds. `None` if the caller's token runs out first.
+    async fn wait<T>(&self, permit: &Permit, wait: impl Future<Output = T>) -> Result<Option<T>, Refusal> {
+        match self.services.gate.while_permitted(permit, wait).await {
+            Err(_) if self.services.gate.has_outlived_token(permit.authenticated()) => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     /// How long a send waits before it returns its task as `working`. `None` returns the task just as it is.

@@ -35,7 +35,7 @@ pub async fn serve(services: &Services, family: Family, request: &Parts, body: &
 
 fn resource(tenant: &Tenant, family: Family, agent: &Agent) -> Value {
     json!({
-        "id": agent.name,
+        "id": family.agent_code(&agent.name),
         "name": agent.profile.display_name,
         "description": agent.profile.description,
         "skills": agent.profile.skills.iter().cloned().map(cards::skill).collect::<Vec<_>>(),

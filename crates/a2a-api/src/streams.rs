@@ -18,12 +18,14 @@ pub type Events = BoxStream<'static, Result<StreamEvent, Error>>;
 /// Below the 5 seconds after which the Python clients, by default, give up on a response.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
-/// Ends with an error as soon as the permit stops holding, even while events keep coming.
+/// Ends with an error as soon as the permit stops holding, even while events keep coming. A token that runs out
+/// only closes the stream, which the caller then opens again.
 pub fn guarded(subscription: Subscription, gate: Gate, permit: Permit) -> Events {
     stream::unfold(Some((subscription, gate, permit)), async |state| {
         let (mut subscription, gate, mut permit) = state?;
         let event = match gate.next_permitted(&mut permit, subscription.next()).await {
             Ok(event) => event.transpose()?.map_err(protocol_error),
+            Err(_) if gate.has_outlived_token(permit.authenticated()) => return None,
             Err(refusal) => Err(lost_access(refusal)),
         };
         let state = event.is_ok().then_some((subscription, gate, permit));

@@ -40,6 +40,7 @@ pub use crate::{
     keys::{Credential, KeyTerms},
     pasted::tidy_pasted,
     people::Standing,
+    profile::complete_profile,
     register::Changes,
     sign_ins::{Invitation, Welcome},
     template::{TemplateError, parse_template},

@@ -15,27 +15,41 @@ pub(crate) fn compose(name: &AgentName, spec: &AgentSpec) -> Profile {
     let remote = spec.remote.as_ref().and_then(|remote| remote.profile.clone()).unwrap_or_default();
     let published = spec.template.clone().unwrap_or_else(|| Profile { display_name: String::new(), ..remote.clone() });
 
-    let display_name = filled(published.display_name).unwrap_or_else(|| name.to_string());
-    let description = spec.description.clone().and_then(filled).or_else(|| filled(published.description));
-    let description = description.unwrap_or_else(|| format!("The {display_name} agent."));
-    let mut skills = published.skills;
-    if skills.is_empty() {
-        let (id, name, description) = (name.to_string(), display_name.clone(), description.clone());
-        skills.push(Skill { id, name, description, ..Skill::default() });
-    }
-    skills.iter_mut().for_each(complete);
-    make_ids_unique(&mut skills);
-
-    let or_default = |modes: Vec<String>| if modes.is_empty() { DEFAULT_MODES.map(String::from).into() } else { modes };
-    Profile {
-        display_name,
-        description,
-        version: filled(published.version).unwrap_or_else(|| DEFAULT_VERSION.into()),
-        skills,
-        input_modes: or_default(remote.input_modes),
-        output_modes: or_default(remote.output_modes),
+    let profile = Profile {
+        description: spec.description.clone().and_then(filled).unwrap_or(published.description),
+        input_modes: remote.input_modes,
+        output_modes: remote.output_modes,
         extensions: remote.extensions,
+        icon_url: remote.icon_url,
+        documentation_url: remote.documentation_url,
+        ..published
+    };
+    complete_profile(name.as_str(), profile)
+}
+
+/// `profile` with all that a valid card needs, made from `name` where it is missing, and with no mode twice.
+pub fn complete_profile(name: &str, mut profile: Profile) -> Profile {
+    let display_name = filled(profile.display_name).unwrap_or_else(|| name.into());
+    let description = filled(profile.description).unwrap_or_else(|| format!("The {display_name} agent."));
+    if profile.skills.is_empty() {
+        let (id, name, description) = (name.into(), display_name.clone(), description.clone());
+        profile.skills.push(Skill { id, name, description, ..Skill::default() });
     }
+    profile.skills.iter_mut().for_each(complete);
+    make_ids_unique(&mut profile.skills);
+    for modes in [&mut profile.input_modes, &mut profile.output_modes] {
+        drop_repeats(modes);
+        if modes.is_empty() {
+            *modes = DEFAULT_MODES.map(String::from).into();
+        }
+    }
+    let version = filled(profile.version).unwrap_or_else(|| DEFAULT_VERSION.into());
+    Profile { display_name, description, version, ..profile }
+}
+
+fn drop_repeats(modes: &mut Vec<String>) {
+    let mut seen = HashSet::new();
+    modes.retain(|mode| seen.insert(mode.to_ascii_lowercase()));
 }
 
 fn filled(text: String) -> Option<String> {
@@ -65,6 +79,8 @@ fn complete(skill: &mut Skill) {
     if skill.tags.is_empty() {
         skill.tags = words;
     }
+    drop_repeats(&mut skill.input_modes);
+    drop_repeats(&mut skill.output_modes);
 }
 
 fn make_ids_unique(skills: &mut [Skill]) {
@@ -92,7 +108,14 @@ mod tests {
         let spec = AgentSpec {
             description: description.map(String::from),
             template: template.map(|text| parse_template(text).unwrap()),
-            remote: Some(Remote { url, card_url: None, auth: RemoteAuth::None, options: Default::default(), card: None, profile: remote }),
+            remote: Some(Remote {
+                url,
+                card_url: None,
+                auth: RemoteAuth::None,
+                options: Default::default(),
+                card: None,
+                profile: remote,
+            }),
             ..AgentSpec::owned_by("ada@example.test".parse().unwrap())
         };
         compose(&"scout".parse().unwrap(), &spec)

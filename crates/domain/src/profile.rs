@@ -13,6 +13,10 @@ pub struct Profile {
     pub input_modes: Vec<String>,
     pub output_modes: Vec<String>,
     pub extensions: Vec<Extension>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub icon_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub documentation_url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

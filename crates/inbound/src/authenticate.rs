@@ -65,6 +65,14 @@ impl Authenticated {
         matches!((self.proof, &self.caller.principal), (Proof::OwnKey(_), Principal::Agent { .. }))
     }
 
+    /// The key that the caller showed, unless someone else vouched for them.
+    pub fn key(&self) -> Option<KeyId> {
+        match self.proof {
+            Proof::OwnKey(key) | Proof::OwnersKey(key) => Some(key),
+            Proof::Keyless => None,
+        }
+    }
+
     /// The access rule, for filtering lists. To call the agent, ask [`Gate::admit`].
     pub fn may_call(&self, agent: &Agent, door: Door) -> bool {
         rule::may_send(&self.caller.principal, agent, door, self.a2a).is_ok()

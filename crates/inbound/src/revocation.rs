@@ -38,6 +38,12 @@ impl Gate {
         Ok(self.guard(who, None, wait).await?.0)
     }
 
+    /// Whether the caller's token has run out since their request began. They have lost no right, and come back with a
+    /// new one, so a wait that this ends is not an error.
+    pub fn has_outlived_token(&self, who: &Authenticated) -> bool {
+        who.proof == Proof::Keyless && who.expires_at.is_some_and(|expiry| expiry <= self.clock.now())
+    }
+
     /// Whether a stored task's caller may still hear about it by webhook.
     pub async fn readmit(
         &self,

@@ -13,6 +13,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Exchange {
     id: Option<Json>,
+    names_jsonrpc: bool,
     pub version: Version,
     /// Unknown if the request could not be read that far.
     pub operation: Option<Operation>,
@@ -20,7 +21,7 @@ pub struct Exchange {
 
 impl Default for Exchange {
     fn default() -> Self {
-        Self { id: None, version: Version::V1, operation: None }
+        Self { id: None, names_jsonrpc: false, version: Version::V1, operation: None }
     }
 }
 
@@ -57,6 +58,16 @@ pub fn read_request(body: &[u8]) -> (Exchange, Result<Request, Error>) {
     (exchange, request)
 }
 
+fn unknown_method(method: &str) -> Error {
+    let message = match Operation::from_retired_method(method) {
+        Some(operation) => {
+            format!("`{method}` is from A2A 0.1, which is not served; use `{}`", operation.method(Version::V03))
+        }
+        None => format!("A2A has no method `{}`", excerpt(method)),
+    };
+    Error::new(ErrorKind::MethodNotFound, message)
+}
+
 impl Exchange {
     fn read(&mut self, body: &[u8]) -> Result<Request, Error> {
         let invalid = |field, problem| Error::at(ErrorKind::InvalidRequest, field, problem);
@@ -70,21 +81,29 @@ impl Exchange {
         if envelope.id.as_ref().is_some_and(|id| id.as_str().starts_with(['{', '[', 't', 'f'])) {
             return Err(invalid("id", "must be a string or a number"));
         }
-        self.id = envelope.id;
+        (self.id, self.names_jsonrpc) = (envelope.id, envelope.jsonrpc.is_some());
         if envelope.jsonrpc.is_some_and(|jsonrpc| jsonrpc.get() != r#""2.0""#) {
             return Err(invalid("jsonrpc", r#"must be "2.0""#));
         }
         let method = envelope.method.and_then(|method| serde_json::from_str::<String>(method.get()).ok());
         let method = method.ok_or_else(|| invalid("method", "must be a string"))?;
-        let (operation, version) = Operation::from_method(&method).ok_or_else(|| {
-            Error::new(ErrorKind::MethodNotFound, format!("A2A has no method `{}`", excerpt(&method)))
-        })?;
+        let (operation, version) = Operation::from_method(&method).ok_or_else(|| unknown_method(&method))?;
         (self.operation, self.version) = (Some(operation), version);
         if version == Version::V1 && envelope.jsonrpc.is_none() {
             return Err(invalid("jsonrpc", "is required"));
         }
         let json = envelope.params.map(|params| params.get().as_bytes());
         request::decode(operation, version, Source { json, ..Source::default() })
+    }
+
+    /// Whether the request had all of a JSON-RPC envelope, as every SDK's has.
+    pub fn is_formal(&self) -> bool {
+        self.names_jsonrpc && self.id.is_some()
+    }
+
+    /// The request's method, if it is one of A2A's.
+    pub fn method(&self) -> Option<&'static str> {
+        self.operation.map(|operation| operation.method(self.version))
     }
 
     pub fn success(&self, reply: &Reply) -> String {

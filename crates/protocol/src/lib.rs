@@ -15,7 +15,10 @@ mod request;
 pub mod rest;
 mod version;
 
-pub use card::{AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill};
+pub use card::{
+    AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill,
+    signing_payload_as_served,
+};
 pub use error::{Error, ErrorKind};
 pub use json::{Json, MAX_DEPTH, Malformed, Metadata, read};
 pub use model::{

@@ -5,8 +5,10 @@ use ed25519_dalek::{Signature, VerifyingKey};
 use postern_protocol::AgentCard;
 use serde_json::{Value, json};
 
-use super::{card_path, echoing};
+use super::{FUSION, card_path, echoing};
 use crate::support::{Mock, Reply, World, fetch, merged, mock};
+
+const GO: &str = "Go-http-client/1.1";
 
 #[tokio::test]
 async fn a_card_is_found_wherever_clients_look() {
@@ -73,21 +75,71 @@ async fn a_card_is_revalidated_until_it_changes() {
 }
 
 #[tokio::test]
-async fn a_card_verifies_against_the_published_key() {
+async fn a_card_verifies_both_as_the_sdks_prune_it_and_as_it_is_served() {
     let (_world, caller, agent) = echoing().await;
     let decode = |text: &Value| BASE64_URL_SAFE_NO_PAD.decode(text.as_str().unwrap()).unwrap();
-    let key = caller.anyone().get("/.well-known/jwks.json").await.json()["keys"][0].take();
-    for path in [card_path(&agent), "/.well-known/agent-card.json".into()] {
-        let card = caller.get(&path).await;
-        let jws = card.json()["signatures"][0].take();
-        let header: Value = serde_json::from_slice(&decode(&jws["protected"])).unwrap();
-        assert_eq!((&header["alg"], &header["kid"]), (&json!("EdDSA"), &key["kid"]));
-
-        let payload = BASE64_URL_SAFE_NO_PAD.encode(AgentCard::read(card.text.as_bytes()).unwrap().signing_payload());
-        let signed = format!("{}.{payload}", jws["protected"].as_str().unwrap());
-        let key = VerifyingKey::try_from(decode(&key["x"]).as_slice()).unwrap();
-        key.verify_strict(signed.as_bytes(), &Signature::from_slice(&decode(&jws["signature"])).unwrap()).unwrap();
+    let jwk = caller.anyone().get("/.well-known/jwks.json").await.json()["keys"][0].take();
+    let key = VerifyingKey::try_from(decode(&jwk["x"]).as_slice()).unwrap();
+    for (path, client) in [
+        (card_path(&agent), "curl"),
+        (card_path(&agent), GO),
+        ("/.well-known/agent-card.json".into(), "curl"),
+        (format!("{FUSION}/{agent}"), "curl"),
+    ] {
+        let response = fetch(caller.request("GET", &path).header("user-agent", client)).await;
+        let mut card = response.json();
+        let signatures = card.as_object_mut().unwrap().remove("signatures").unwrap();
+        // With only ASCII names and whole numbers, sorted and compact JSON is canonical.
+        card.sort_all_objects();
+        let pruned = AgentCard::read(response.text.as_bytes()).unwrap().signing_payload();
+        for (jws, payload) in [(&signatures[0], pruned), (&signatures[1], card.to_string().into())] {
+            let header: Value = serde_json::from_slice(&decode(&jws["protected"])).unwrap();
+            assert_eq!((&header["alg"], &header["kid"]), (&json!("EdDSA"), &jwk["kid"]));
+            let signed = format!("{}.{}", jws["protected"].as_str().unwrap(), BASE64_URL_SAFE_NO_PAD.encode(payload));
+            key.verify_strict(signed.as_bytes(), &Signature::from_slice(&decode(&jws["signature"])).unwrap()).unwrap();
+        }
     }
+}
+
+#[tokio::test]
+async fn the_go_sdk_gets_a_card_that_it_can_read_and_no_cache_confuses_the_two() {
+    let (_world, caller, agent) = echoing().await;
+    let usual = caller.get(&card_path(&agent)).await;
+    assert_eq!(usual.json()["securityRequirements"], json!([{"schemes": {"bearer": {}}}]));
+    let from_go = async |held: &str| {
+        fetch(caller.request("GET", &card_path(&agent)).header("user-agent", GO).header("if-none-match", held)).await
+    };
+
+    let for_go = from_go(usual.header("etag").unwrap()).await;
+    assert_eq!((for_go.status, for_go.json().get("securityRequirements")), (200, None));
+    let held = from_go(for_go.header("etag").unwrap()).await;
+    assert_eq!(held.status, 304);
+    assert_eq!([usual.header("vary"), for_go.header("vary"), held.header("vary")], [Some("user-agent"); 3]);
+}
+
+#[tokio::test]
+async fn every_card_has_valid_modes_and_a_remotes_has_its_public_links() {
+    let (world, remote) = (World::start().await, Mock::start(mock::completes).await);
+    let modes = json!(["text", "text/plain", "image/png"]);
+    let theirs = json!({
+        "defaultInputModes": modes,
+        "skills": [{"id": "draw", "outputModes": modes}],
+        "iconUrl": "https://cdn.partner.test/icon.png",
+        "documentationUrl": "https://partner.test/docs",
+    });
+    remote.serve(mock::CARD_PATH, Reply::json(merged(mock::card(&remote.url, false), theirs.clone())));
+    let card = world.admin.anyone().get(&card_path(&world.admin.front(&remote.url).await)).await.json();
+    assert_eq!(
+        [&card["defaultInputModes"], &card["skills"][0]["outputModes"]],
+        [&json!(["text/plain", "image/png"]); 2]
+    );
+    assert_eq!([&card["iconUrl"], &card["documentationUrl"]], [&theirs["iconUrl"], &theirs["documentationUrl"]]);
+
+    let grid = world.admin.anyone().get(mock::CARD_PATH).await.json();
+    assert_eq!(
+        [&grid["defaultInputModes"], &grid["defaultOutputModes"]],
+        [&json!(["text/plain", "application/json"]); 2]
+    );
 }
 
 #[tokio::test]

@@ -67,3 +67,20 @@ async fn the_reply_has_the_media_type_of_the_request() {
     let request = request.header("content-type", "application/a2a+json").json(&json!({"message": message("hi")}));
     assert_eq!(fetch(request).await.header("content-type"), Some("application/a2a+json"));
 }
+
+#[tokio::test]
+async fn the_reply_has_the_media_type_that_the_client_prefers() {
+    let (_world, caller, agent) = echoing().await;
+    for (accept, expected) in [
+        ("application/a2a+json", "application/a2a+json"),
+        ("application/json;q=0.9, Application/A2A+JSON", "application/a2a+json"),
+        ("application/a2a+json; q=0.5, application/json", "application/json"),
+        ("application/a2a+json;q=0", "application/json"),
+        ("*/*", "application/json"),
+    ] {
+        for path in ["tasks", "tasks/missing"] {
+            let response = fetch(caller.request("GET", &format!("/a2a/{agent}/{path}")).header("accept", accept)).await;
+            assert_eq!(response.header("content-type"), Some(expected), "{accept}");
+        }
+    }
+}

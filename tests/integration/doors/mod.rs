@@ -3,6 +3,7 @@
 mod browsers;
 mod cards;
 mod checks;
+mod clients;
 mod endpoints;
 mod extensions;
 mod fusion;

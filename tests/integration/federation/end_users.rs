@@ -11,7 +11,11 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
 use super::{neighbour_of, record_of};
-use crate::support::{Caller, Mock, Reply, World, merged, mock};
+use crate::support::{
+    Caller, Mock, Reply, World,
+    a2a::{message, state},
+    merged, mock,
+};
 
 const ISSUER: &str = "https://id.test/realm/";
 
@@ -141,4 +145,24 @@ async fn another_claim_may_name_the_user() {
     let agent = admin.agent(json!({"allow_list": ["bob@acme.test"]})).await;
     assert_eq!(scene.claiming(json!({"upn": "bob@acme.test", "email_verified": null})).status(&agent).await, 200);
     assert_eq!(scene.claiming(json!({"email": "bob@acme.test"})).status(&agent).await, 401);
+}
+
+#[tokio::test]
+async fn a_token_that_expires_during_a_call_leaves_its_user_with_the_task() {
+    let scene = Scene::start().await;
+    let agent = scene.world.admin.mailbox_with(json!({"allow_list": ["*@acme.test"]})).await;
+    let ada = scene.claiming(json!({}));
+    let expire = async {
+        agent.read_one().await;
+        let events = ada.stream(&agent.name, "SendStreamingMessage", json!({"message": message("hi")})).await;
+        scene.world.clock.advance(Duration::from_secs(300));
+        // Any change makes open requests look at the clock.
+        scene.world.admin.echo().await;
+        events.rest().await
+    };
+
+    let (task, events) = tokio::join!(ada.send(&agent.name, "hi"), expire);
+
+    assert!(events.len() == 1 && events[0].get("task").is_some(), "{events:?}");
+    assert_eq!(state(&scene.claiming(json!({})).get_task(&agent.name, &task).await), "working");
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::{Binding, Metadata, Version};
-pub use write::CardSignature;
+pub use write::{CardSignature, signing_payload_as_served};
 
 /// Declares that a repeated `messageId` joins its first task, so that a send which may have arrived can be repeated.
 pub const DEDUP_EXTENSION: &str = "urn:postern:dedup:1";
@@ -23,6 +23,10 @@ pub struct AgentCard {
     pub version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<Provider>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub icon_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub documentation_url: Option<String>,
     /// Best first.
     #[serde(rename = "supportedInterfaces")]
     pub interfaces: Vec<Interface>,

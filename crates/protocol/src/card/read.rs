@@ -19,6 +19,8 @@ impl AgentCard {
             description: text(&card["description"]).unwrap_or_default(),
             version: text(&card["version"]).unwrap_or_default(),
             provider: provider(&card["provider"]),
+            icon_url: text(&card["iconUrl"]),
+            documentation_url: text(&card["documentationUrl"]),
             interfaces: interfaces(&card),
             capabilities: Capabilities {
                 streaming: capabilities["streaming"] == true,

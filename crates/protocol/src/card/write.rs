@@ -35,7 +35,7 @@ impl AgentCard {
     pub fn signing_payload(&self) -> Vec<u8> {
         let mut card = self.as_v1();
         prune(&mut card);
-        serde_json_canonicalizer::to_vec(&card).expect("a Value holds only finite numbers and string keys")
+        canonical(&card)
     }
 
     fn as_v1(&self) -> Value {
@@ -44,6 +44,19 @@ impl AgentCard {
         card["securityRequirements"] = json!([{"schemes": {"bearer": {}}}]);
         card
     }
+}
+
+/// What a signature covers by the steps of A2A 8.4.3: the whole of a card, less its signatures.
+pub fn signing_payload_as_served(card: &Value) -> Vec<u8> {
+    let mut card = card.clone();
+    if let Value::Object(members) = &mut card {
+        members.remove("signatures");
+    }
+    canonical(&card)
+}
+
+fn canonical(card: &Value) -> Vec<u8> {
+    serde_json_canonicalizer::to_vec(card).expect("a Value holds only finite numbers and string keys")
 }
 
 /// Removes every null, empty string, empty list and empty object, and tells whether anything is left.

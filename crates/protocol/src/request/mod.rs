@@ -41,6 +41,14 @@ const METHODS: [(Operation, &str, &str); 11] = [
     (Operation::GetExtendedCard, "GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard"),
 ];
 
+/// The methods of A2A 0.1, which is not served, that have other names now.
+const RETIRED_METHODS: [(&str, Operation); 4] = [
+    ("tasks/send", Operation::Send),
+    ("tasks/sendSubscribe", Operation::Stream),
+    ("tasks/pushNotification/set", Operation::CreatePushConfig),
+    ("tasks/pushNotification/get", Operation::GetPushConfig),
+];
+
 impl Operation {
     pub fn is_streaming(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
@@ -50,6 +58,10 @@ impl Operation {
         METHODS.into_iter().find_map(|(operation, v1, v03)| {
             Version::ALL.into_iter().find(|version| version.pick(v1, v03) == method).map(|version| (operation, version))
         })
+    }
+
+    pub(crate) fn from_retired_method(method: &str) -> Option<Self> {
+        RETIRED_METHODS.into_iter().find_map(|(name, operation)| (name == method).then_some(operation))
     }
 
     pub(crate) fn method(self, version: Version) -> &'static str {
@@ -69,6 +81,11 @@ pub enum Request {
     ListTasks(TaskQuery),
     Cancel {
         task_id: String,
+    },
+    /// A cancel that came with something for the agent.
+    CancelWithMetadata {
+        task_id: String,
+        metadata: Metadata,
     },
     Subscribe {
         task_id: String,

@@ -55,7 +55,14 @@ pub(crate) fn decode(operation: Operation, version: Version, source: Source<'_>)
             Request::GetTask { task_id: required("id", source.task_id.or(params.id))?, history_length }
         }
         Operation::ListTasks => Request::ListTasks(source.read::<ListParams>()?.validate()?),
-        Operation::Cancel => Request::Cancel { task_id: task_id(source)? },
+        Operation::Cancel => {
+            let params: CancelParams = source.read()?;
+            let task_id = required("id", source.task_id.or(params.id))?;
+            match params.metadata.filter(|metadata| !metadata.is_empty()) {
+                Some(metadata) => Request::CancelWithMetadata { task_id, metadata },
+                None => Request::Cancel { task_id },
+            }
+        }
         Operation::Subscribe => Request::Subscribe { task_id: task_id(source)? },
         Operation::CreatePushConfig => {
             let mut params: WirePushConfig = source.read()?;
@@ -101,6 +108,12 @@ struct TaskParams {
     push_notification_config_id: Option<String>,
     #[serde(alias = "history_length")]
     history_length: Option<Count>,
+}
+
+#[derive(Deserialize)]
+struct CancelParams {
+    id: Option<String>,
+    metadata: Option<Metadata>,
 }
 
 fn task_id(source: Source<'_>) -> Result<String, Error> {

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{StoreError, TenantStore, sql::Sql};
 
-/// Replaces the task's webhook of the same id. It gets the events of its own commit, and all later ones.
+/// Replaces the task's webhook of the same id. It gets the events of its own commit, and all later ones. On a task that
+/// has ended it is due at once, though its commit has no events.
 #[derive(Clone, Debug)]
 pub struct NewWebhook {
     pub id: String,
@@ -86,12 +87,13 @@ impl TenantStore {
 pub(super) async fn follow(transaction: &DatabaseTransaction, commit: &Commit) -> Result<(), StoreError> {
     let task = uuid(commit.facts.id);
     if let Some(webhook) = &commit.new_webhook {
+        let latest_revision = if commit.standing.state.is_terminal() { commit.revision } else { commit.revision - 1 };
         let row: [Value; 6] = [
             task.into(),
             webhook.id.as_str().into(),
             uuid(commit.facts.tenant).into(),
             webhook.sealed_config.clone().into(),
-            (commit.revision - 1).into(),
+            latest_revision.into(),
             commit.revision.into(),
         ];
         Sql::new(
@@ -102,7 +104,8 @@ pub(super) async fn follow(transaction: &DatabaseTransaction, commit: &Commit) -
         .rows([row.into_iter().chain([0_i64; 4].map(Value::from))])
         .push(
             " ON CONFLICT (task_id, id) DO UPDATE \
-             SET sealed_config = excluded.sealed_config, failures = 0, lease = webhook.lease + 1, due_at = 0",
+             SET sealed_config = excluded.sealed_config, latest_revision = excluded.latest_revision, failures = 0, \
+             lease = webhook.lease + 1, due_at = 0",
         )
         .execute()
         .await?;

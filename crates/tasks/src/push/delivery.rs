@@ -120,6 +120,14 @@ async fn undelivered(
     let stored = store.entries(task.id, webhook.next.revision..=webhook.latest_revision, ENTRIES_PER_READ).await?;
     let end = Cursor { revision: stored.last().map_or(webhook.latest_revision, |last| last.revision) + 1, event: 0 };
     let mut notifications = Vec::new();
+    // Nothing has happened since the webhook was added, which may have been just too late for the ending.
+    if stored.is_empty() {
+        let task = task_at(ledger, task, webhook.latest_revision).await?;
+        if task.status.state.is_terminal() {
+            let position = Cursor { revision: webhook.latest_revision, event: 0 };
+            notifications.push((position, to_body(&version.spell(&StreamEvent::Task(task)))));
+        }
+    }
     for stored in &stored {
         let (revision, entry) = (stored.revision, Entry::read(stored)?);
         let has_status = entry.events.iter().any(|event| matches!(event, Event::Status { .. }));

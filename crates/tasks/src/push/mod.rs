@@ -34,7 +34,8 @@ struct Destination {
 }
 
 impl TaskHandle {
-    /// Adds a webhook, or replaces the one of the same id, and returns it with its id.
+    /// Adds a webhook, or replaces the one of the same id, and returns it with its id. If the task has ended, that
+    /// is posted.
     pub async fn set_webhook(&self, config: PushConfig, version: Version) -> Result<PushConfig, TaskError> {
         self.live.ledger.check_webhook(self.facts().tenant, &config).await?;
         let webhook = self.live.seal_webhook(config.clone(), version);
@@ -49,6 +50,7 @@ impl TaskHandle {
             Ok(())
         });
         stored.await?;
+        self.live.ledger.0.webhooks_due.notify_one();
         Ok(PushConfig { id, ..config })
     }
 

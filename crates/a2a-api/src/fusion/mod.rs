@@ -1,14 +1,19 @@
 //! What clients of the Fusion AI API expect beyond A2A. They read an answer from `artifacts` and nowhere else.
 
+mod response;
+
 use futures_util::{StreamExt, stream};
 use postern_protocol::{Artifact, ArtifactUpdate, Metadata, StreamEvent, Task, TaskState, TaskStatus};
+pub use response::reshape;
 use serde_json::{Value, json};
 
 use crate::streams::Events;
 
-/// The way that A2A 0.1 declared a scheme.
-pub fn add_authentication(card: &mut Value) {
-    card["authentication"] = json!({"schemes": ["Bearer"]});
+/// Adds the members that a card had in A2A 0.1.
+pub fn complete_card(card: &mut Value) {
+    card["authentication"] = json!({"schemes": ["Bearer"], "credentials": null});
+    card["capabilities"]["stateTransitionHistory"] = json!(false);
+    card["documentationUrl"] = card["documentationUrl"].take();
 }
 
 pub fn with_answer_in_artifacts(mut task: Task) -> Task {
