@@ -1,14 +1,18 @@
 //! Between a task's parts and what a model writes and reads. Clients give up on huge results, so all is cut to size.
 
-use postern_protocol::{Content, Json, Outcome, Part, Task, on_lines};
+use postern_protocol::{Content, Json, Metadata, Outcome, Part, Task, on_lines};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::error::ToolError;
+use crate::{error::ToolError, files::Image};
 
-/// For a message's text, and again for all its other parts together.
+/// For one result, as it is written in JSON. Claude Code hides results of more than 50,000.
+pub(crate) const RESULT_CHARACTERS: usize = 39_000;
+/// For a message's text, and again for all else in it, as long as the result has room.
 const MAX_CHARACTERS: usize = 32_000;
+/// About what the ids and the names of a message's fields take.
+const MESSAGE_OVERHEAD: usize = 300;
 /// About what a part's field names and punctuation take.
 const PART_OVERHEAD: usize = 64;
 
@@ -30,19 +34,23 @@ pub(crate) fn message(text: String, data: Option<Json>) -> Result<Vec<Part>, Too
     Ok(parts(Some(text), data))
 }
 
+/// The metadata of a new message.
+pub(crate) fn metadata(given: Option<Json>) -> Result<Metadata, ToolError> {
+    let read = |given: Json| postern_protocol::read(given.as_str().as_bytes());
+    given.map_or(Ok(Metadata::new()), read).map_err(|_| ToolError::invalid("`metadata` must be a JSON object"))
+}
+
 /// Which piece of a message to show.
 #[derive(Clone, Copy)]
 pub(crate) struct Window {
     /// In characters.
     offset: usize,
-    room: usize,
-    with_bytes: bool,
+    is_full: bool,
 }
 
 impl Window {
     pub fn new(offset: Option<usize>, full: Option<bool>) -> Self {
-        let full = full.unwrap_or_default();
-        Self { offset: offset.unwrap_or(0), room: if full { usize::MAX } else { MAX_CHARACTERS }, with_bytes: full }
+        Self { offset: offset.unwrap_or(0), is_full: full.unwrap_or_default() }
     }
 
     /// The text of `parts`, and the rest of them.
@@ -59,25 +67,34 @@ impl Window {
         self.cut(&text, attachments.into_iter().chain(&earlier_text.map(Part::text)))
     }
 
+    /// Metadata by itself. Nothing if it is empty or too long.
+    pub fn show_metadata(self, metadata: &Metadata) -> Option<Json> {
+        Extras { room: self.room(), ..Extras::default() }.fit(metadata)
+    }
+
     fn cut<'a>(self, text: &str, attached: impl Iterator<Item = &'a Part>) -> (String, Extras) {
         let rest = &text[first(text, self.offset).len()..];
-        let shown = first(rest, self.room);
-        let next_offset = (shown.len() < rest.len()).then(|| self.offset + self.room);
-        let mut extras = Extras { parts: Vec::new(), truncated: next_offset.is_some(), next_offset };
+        let shown = written_in(rest, self.room());
+        let next_offset = (shown.len() < rest.len()).then(|| self.offset + shown.chars().count());
+        let room = if self.is_full { usize::MAX } else { MAX_CHARACTERS.min(RESULT_CHARACTERS - written_size(shown)) };
+        let mut extras = Extras { truncated: next_offset.is_some(), next_offset, room, ..Extras::default() };
 
-        let mut room = self.room;
         for part in attached {
-            let Some(left) = room.checked_sub(label_size(part)) else {
-                extras.truncated = true;
+            if !extras.reserve(label_size(part)) {
                 break;
-            };
-            let (size, is_file) = (content_size(part), matches!(part.content, Content::Bytes(_)));
-            let is_shown = size <= left && (self.with_bytes || !is_file);
-            room = if is_shown { left - size } else { left };
-            extras.truncated |= !is_shown && !is_file;
+            }
+            let leaves_out_bytes = !self.is_full && matches!(part.content, Content::Bytes(_));
+            if leaves_out_bytes {
+                extras.images.extend(Image::of(part));
+            }
+            let is_shown = !leaves_out_bytes && extras.reserve(content_size(part));
             extras.parts.push(ShownPart::new(part, is_shown));
         }
         (shown.into(), extras)
+    }
+
+    fn room(self) -> usize {
+        if self.is_full { usize::MAX } else { MAX_CHARACTERS }
     }
 }
 
@@ -87,22 +104,41 @@ impl Default for Window {
     }
 }
 
-/// No less than the characters that the default window shows of `parts`.
+/// No less than the characters that a message of `parts` takes in the default window.
 pub(crate) fn shown_size(parts: &[Part]) -> usize {
     let (mut text, mut attached) = (0, 0);
     for part in parts {
-        match part.content {
-            Content::Text(_) => text += content_size(part) + 1,
+        match &part.content {
+            Content::Text(words) => text += written_size(first(words, MAX_CHARACTERS)) + 2,
             Content::Bytes(_) => attached += label_size(part),
             Content::Url(_) | Content::Data(_) => attached += label_size(part) + content_size(part),
         }
     }
-    text.min(MAX_CHARACTERS) + attached.min(MAX_CHARACTERS)
+    MESSAGE_OVERHEAD + text.min(MAX_CHARACTERS) + attached.min(MAX_CHARACTERS)
 }
 
 /// The first `characters` of `text`.
 pub(crate) fn first(text: &str, characters: usize) -> &str {
     text.char_indices().nth(characters).map_or(text, |(end, _)| &text[..end])
+}
+
+/// As much of `text` as JSON writes in `room` characters.
+fn written_in(text: &str, mut room: usize) -> &str {
+    let overflows = |character| room.checked_sub(width(character)).map(|left| room = left).is_none();
+    text.find(overflows).map_or(text, |end| &text[..end])
+}
+
+fn written_size(text: &str) -> usize {
+    text.chars().map(width).sum()
+}
+
+/// In a JSON string.
+fn width(character: char) -> usize {
+    match character {
+        '"' | '\\' | '\n' | '\r' | '\t' => 2,
+        ..' ' => 6,
+        _ => 1,
+    }
 }
 
 fn label_size(part: &Part) -> usize {
@@ -111,7 +147,8 @@ fn label_size(part: &Part) -> usize {
 
 fn content_size(part: &Part) -> usize {
     match &part.content {
-        Content::Text(text) | Content::Bytes(text) | Content::Url(text) => text.len(),
+        Content::Text(text) | Content::Url(text) => written_size(text),
+        Content::Bytes(base64) => base64.len(),
         Content::Data(data) => data.as_str().len(),
     }
 }
@@ -121,11 +158,33 @@ pub(crate) struct Extras {
     /// Data and files, and any output that came before a question or a failure.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<ShownPart>,
-    /// The text or the parts were cut. Ask again with `offset` for more text, or with `full` for everything.
+    /// Something was cut or left out. Ask again with `offset` for more text, or with `full` for everything.
     truncated: bool,
     /// The `offset` at which the text goes on.
     #[serde(skip_serializing_if = "Option::is_none")]
     next_offset: Option<usize>,
+    /// Those of the files that go beside the result.
+    #[serde(skip)]
+    pub images: Vec<Image>,
+    /// The characters that are left for this message.
+    #[serde(skip)]
+    room: usize,
+}
+
+impl Extras {
+    /// `metadata`, if there is any and the message has room for it.
+    pub fn fit(&mut self, metadata: &Metadata) -> Option<Json> {
+        let text = serde_json::to_string(metadata).ok().filter(|_| !metadata.is_empty())?;
+        self.reserve(text.len()).then(|| serde_json::from_str(&text).ok())?
+    }
+
+    /// False, and the message is marked as cut, if it has no room for `characters` more.
+    fn reserve(&mut self, characters: usize) -> bool {
+        let left = self.room.checked_sub(characters);
+        self.room = left.unwrap_or(self.room);
+        self.truncated |= left.is_none();
+        left.is_some()
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -192,11 +251,11 @@ mod tests {
     #[test]
     fn windows_put_end_to_end_give_the_text() {
         for length in [0, 1, MAX_CHARACTERS, MAX_CHARACTERS + 1, 3 * MAX_CHARACTERS] {
-            let text: String = "aé😀".chars().cycle().take(length).collect();
+            let text: String = "aé😀\"\u{1}".chars().cycle().take(length).collect();
             let (mut read, mut offset) = (String::new(), Some(0));
             while offset.is_some() {
                 let (piece, extras) = Window::new(offset, None).show(&[Part::text(&text)]);
-                assert!(piece.chars().count() <= MAX_CHARACTERS);
+                assert!(json!(piece).to_string().chars().count() <= MAX_CHARACTERS + 2);
                 assert_eq!(extras.truncated, extras.next_offset.is_some());
                 read.push_str(&piece);
                 offset = extras.next_offset;

@@ -1,15 +1,17 @@
 //! A tool's failure: a stable code, and a message that tells a model what to do next.
 
+use std::collections::BTreeMap;
+
 use postern_catalog::SearchError;
 use postern_domain::TaskId;
 use postern_inbound::Refusal;
 use postern_modules::Off;
 use postern_outbound::Blocked;
-use postern_protocol::{Malformed, TaskState};
+use postern_protocol::{Json, Malformed, TaskState};
 use postern_store::StoreError;
 use postern_tasks::TaskError;
 use serde::Serialize;
-use serde_json::{json, value::RawValue};
+use serde_json::value::RawValue;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ToolError {
@@ -18,11 +20,14 @@ pub(crate) struct ToolError {
     /// The task to look at before trying again.
     #[serde(skip_serializing_if = "Option::is_none")]
     task_id: Option<TaskId>,
+    /// What came with the request to cancel, in `task_canceled`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Json>,
 }
 
 impl ToolError {
     pub fn new(code: &'static str, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), task_id: None }
+        Self { code, message: message.to_string(), task_id: None, metadata: None }
     }
 
     pub fn invalid(problem: impl ToString) -> Self {
@@ -48,8 +53,12 @@ impl ToolError {
         Self { message, task_id: Some(task), ..self }
     }
 
+    pub fn with_metadata(self, metadata: Option<Json>) -> Self {
+        Self { metadata, ..self }
+    }
+
     pub fn to_json(&self) -> Box<RawValue> {
-        serde_json::value::to_raw_value(&json!({"error": self})).expect("a Value always serialises")
+        serde_json::value::to_raw_value(&BTreeMap::from([("error", self)])).expect("an error has only string keys")
     }
 }
 

@@ -2,10 +2,12 @@
 //!
 //! `door` is the HTTP side, `server` the MCP side, and each of `tools` translates its arguments for the ledger.
 
+mod arguments;
 mod call;
 mod content;
 mod door;
 mod error;
+mod files;
 mod schema;
 mod server;
 mod tools;

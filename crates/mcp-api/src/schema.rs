@@ -4,8 +4,10 @@ use rmcp::model::JsonObject;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
+/// Without `additionalProperties`, which Gemini refuses. Unknown arguments are refused all the same.
 pub(crate) fn of_input<T: JsonSchema>() -> JsonObject {
-    generate::<T>(SchemaSettings::draft2020_12())
+    let plain = RecursiveTransform(|schema: &mut Schema| _ = schema.remove("additionalProperties"));
+    generate::<T>(SchemaSettings::draft2020_12().with_transform(plain))
 }
 
 /// Admits a failure too, since some clients check every `structuredContent` against it.
@@ -15,7 +17,12 @@ pub(crate) fn of_output<T: JsonSchema>() -> JsonObject {
     schema.insert("anyOf".into(), json!([{"required": required}, {"required": ["error"]}]));
     schema["properties"]["error"] = json!({
         "type": "object",
-        "properties": {"code": {"type": "string"}, "message": {"type": "string"}, "task_id": {"type": "string"}},
+        "properties": {
+            "code": {"type": "string"},
+            "message": {"type": "string"},
+            "task_id": {"type": "string"},
+            "metadata": {"type": "object"},
+        },
         "required": ["code", "message"],
     });
     schema
@@ -27,10 +34,19 @@ fn generate<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
     schema.ensure_object().clone()
 }
 
-/// Drops Rust's names for types and numbers (`uint32`), and the line breaks of doc comments.
+/// Drops Rust's names for types and numbers (`uint32`), the line breaks of doc comments, and null: several clients
+/// take only one type for a value.
 fn tidy(schema: &mut Schema) {
     for keyword in ["$schema", "title", "format"] {
         schema.remove(keyword);
+    }
+    if let Some(kind) = schema.get_mut("type")
+        && let Some(plain) = kind.as_array().and_then(|kinds| kinds.iter().find(|kind| **kind != "null"))
+    {
+        *kind = plain.clone();
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
     }
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");

@@ -14,7 +14,13 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Services, call::Call, door::Exchange, tools::TOOLS, withdrawals::Withdrawals};
+use crate::{
+    Services,
+    call::Call,
+    door::Exchange,
+    tools::{Output, TOOLS},
+    withdrawals::Withdrawals,
+};
 
 const INSTRUCTIONS: &str = "Postern carries messages between agents. Find an agent with list_agents and write to it \
     with send_message. With an agent's key you also have a mailbox: nothing is pushed to you, so call read_messages, \
@@ -43,7 +49,7 @@ impl ServerHandler for Server {
         let mut tools = Vec::new();
         for tool in TOOLS.iter() {
             if call.belongs_to(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
-                tools.push(tool.listing.clone());
+                tools.push(tool.listing_for(call.who));
             }
         }
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(0).with_cache_scope(CacheScope::Private))
@@ -61,11 +67,13 @@ impl ServerHandler for Server {
         let exchange = exchange(&context);
         let in_progress = self.withdrawals.allow(exchange.who.caller().id(), context.id.clone(), &context.ct);
         let call = Call::new(&self.services, &exchange.who, &in_progress.abandoned);
-        let outcome = (tool.run)(&call, arguments(&exchange.body)?).await;
+        let outcome = (tool.run)(&call, arguments(&exchange.body)?, &tool.schema).await;
 
         let result = if outcome.is_ok() { CallToolResult::success } else { CallToolResult::error };
-        let content = exchange.structured_content.get_or_init(|| outcome.unwrap_or_else(|error| error.to_json()));
-        Ok(result(vec![ContentBlock::text(content.get())]).into())
+        let Output { json, images } =
+            outcome.unwrap_or_else(|error| Output { json: error.to_json(), images: Vec::new() });
+        let json = exchange.structured_content.get_or_init(|| json);
+        Ok(result([ContentBlock::text(json.get())].into_iter().chain(images).collect()).into())
     }
 }
 
@@ -74,7 +82,7 @@ fn exchange(context: &RequestContext<RoleServer>) -> &Arc<Exchange> {
 }
 
 /// The arguments of a `tools/call`, as they were written.
-fn arguments(body: &[u8]) -> Result<&str, ErrorData> {
+fn arguments(body: &[u8]) -> Result<&RawValue, ErrorData> {
     #[derive(Deserialize)]
     struct Request<'a> {
         #[serde(borrow)]
@@ -88,5 +96,5 @@ fn arguments(body: &[u8]) -> Result<&str, ErrorData> {
 
     let request: Request =
         serde_json::from_slice(body).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
-    Ok(request.params.arguments.map_or("{}", RawValue::get))
+    Ok(request.params.arguments.unwrap_or_else(|| serde_json::from_str("{}").expect("this is JSON")))
 }

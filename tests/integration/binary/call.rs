@@ -1,10 +1,13 @@
 //! `postern call`.
 
+use std::fs;
+
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::{Running, stranger_at};
 use crate::support::{
-    Mock, Reply, World,
+    Mock, Reply, World, merged,
     mock::{CARD_PATH, card, completes, task},
     run,
 };
@@ -96,4 +99,57 @@ async fn a_refusal_says_why() {
         let refusal = run(&mut caller.command(&["call", callee, "hello"])).await.failure();
         assert!(refusal.contains(expected), "{refusal}");
     }
+}
+
+#[tokio::test]
+async fn an_endpoint_is_called_by_name_with_a_file() {
+    let (world, partner, folder) = (World::start().await, Mock::start(completes).await, TempDir::new().unwrap());
+    world.admin.settings(json!({"outbound_enabled": true})).await;
+    let (agent, endpoint) = (world.admin.mailbox().await, world.admin.endpoint(json!({"url": partner.url})).await);
+    fs::write(folder.path().join("Plan.PDF"), [0, 255]).unwrap();
+    let call = async |arguments: &[&str]| run(agent.command(&["call"]).args(arguments).current_dir(&folder)).await;
+
+    assert_eq!(call(&[&endpoint, "--file", "Plan.PDF"]).await.success(), "done\n");
+    let file = json!({"raw": "AP8=", "filename": "Plan.PDF", "mediaType": "application/pdf"});
+    assert_eq!(partner.posts()[0].body["params"]["message"]["parts"], json!([file]));
+    assert!(call(&[&endpoint, "hi", "--file", "absent.txt"]).await.failure().contains("absent.txt"));
+
+    world.admin.agent(json!({"name": endpoint})).await;
+    assert_eq!(call(&[&endpoint, "hi"]).await.success(), "echo: hi\n");
+    assert_eq!(call(&["--endpoint", &endpoint, "hi"]).await.success(), "done\n");
+}
+
+#[tokio::test]
+async fn an_answer_or_a_question_is_shown_wherever_it_is_and_its_absence_is_told() {
+    let said = |part| json!({"messageId": "m", "role": "ROLE_AGENT", "parts": [part]});
+    let (words, data) = (json!({"text": "words"}), json!({"data": {"ask": "Which?"}}));
+    for (state, fields, expected) in [
+        ("COMPLETED", json!({"history": [said(&words)]}), "words\n"),
+        ("COMPLETED", json!({"status": {"state": "completed", "message": said(&words)}}), "words\n"),
+        ("INPUT_REQUIRED", json!({"artifacts": [{"artifactId": "q", "parts": [words]}]}), "words\n"),
+        ("INPUT_REQUIRED", json!({"artifacts": [{"artifactId": "q", "parts": [data]}]}), "{\"ask\":\"Which?\"}\n"),
+        ("COMPLETED", json!({}), ""),
+    ] {
+        let ending = merged(task(state, None), fields);
+        let remote = Mock::start(move |request| request.result(json!({"task": ending}))).await;
+        let called =
+            run(&mut stranger_at(&remote.url).command(&["call", &format!("{}{CARD_PATH}", remote.url), "hi"])).await;
+        assert_eq!(called.stderr.contains("no answer"), expected.is_empty(), "{called:?}");
+        assert_eq!(called.success(), expected);
+    }
+}
+
+#[tokio::test]
+async fn output_that_becomes_the_question_is_shown_once() {
+    let world = World::start().await;
+    let (agent, caller) = (world.admin.mailbox().await, world.admin.member().await);
+    let ask = async {
+        let id = agent.read_one().await["message_id"].take();
+        agent.tool("reply", json!({"message_id": id, "message": "Which?", "state": "working"})).await;
+        agent.tool("reply", json!({"message_id": id, "state": "input-required"})).await;
+    };
+    let mut call = caller.command(&["call", &agent.name, "paint it"]);
+    let (asked, ()) = tokio::join!(run(&mut call), ask);
+    assert!(!asked.stderr.contains("replaced"), "{asked:?}");
+    assert_eq!(asked.success(), "Which?\n");
 }

@@ -54,7 +54,7 @@ async fn waiting_readers_get_one_message_each() {
 }
 
 #[tokio::test]
-async fn chunks_stream_once_each_and_the_last_update_holds_them_all() {
+async fn a_repeated_chunk_streams_once() {
     let (_world, caller, agent) = scene().await;
     let events = caller.stream(&agent.name, "SendStreamingMessage", json!({"message": message("greet")})).await;
     let got = agent.read_one().await;
@@ -65,8 +65,8 @@ async fn chunks_stream_once_each_and_the_last_update_holds_them_all() {
 
     let events = events.rest().await;
     let updates: Vec<_> = events.iter().filter_map(|event| event.get("artifactUpdate")).collect();
-    assert_eq!(updates.iter().map(|update| parts_text(&update["artifact"])).collect::<Vec<_>>(), ["He", "l", "Hello"]);
-    assert!(updates[2]["lastChunk"] == true && updates[2]["append"] != true);
+    assert_eq!(updates.iter().map(|update| parts_text(&update["artifact"])).collect::<Vec<_>>(), ["He", "l", "lo"]);
+    assert!(updates[2]["lastChunk"] == true && updates[2]["append"] == true);
     assert_eq!([assemble(&events), ending(&events)], ["Hello", "completed"]);
 }
 

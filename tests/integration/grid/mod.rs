@@ -1,10 +1,12 @@
 //! The MCP tools and `postern work`.
 
 mod answers;
+mod arguments;
 mod endpoints;
 mod leases;
 mod lists;
 mod mailbox;
+mod metadata;
 mod protocol;
 mod sizes;
 mod threads;
@@ -23,6 +25,10 @@ async fn scene() -> (World, Caller, Caller) {
     let world = World::start().await;
     let (caller, agent) = (world.admin.member().await, world.admin.mailbox().await);
     (world, caller, agent)
+}
+
+async fn tools(caller: &Caller) -> Vec<Value> {
+    serde_json::from_value(caller.mcp("tools/list", json!({})).await.json()["result"]["tools"].take()).unwrap()
 }
 
 /// What one `read_messages` brings.

@@ -1,13 +1,9 @@
 //! The MCP door itself: revisions, keys, listings and bad input.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{each, read, scene, to};
-use crate::support::{Caller, Process, a2a::envelope, fetch, merged, until};
-
-async fn tools(caller: &Caller) -> Vec<Value> {
-    serde_json::from_value(caller.mcp("tools/list", json!({})).await.json()["result"]["tools"].take()).unwrap()
-}
+use super::{each, read, scene, to, tools};
+use crate::support::{Process, a2a::envelope, fetch, merged, until};
 
 #[tokio::test]
 async fn each_revision_with_a_handshake_gets_its_own_back_and_no_session() {
@@ -122,6 +118,10 @@ async fn bad_input_names_its_cause_and_changes_nothing() {
         (json!({"message": " \n"}), "empty_message", "`message`"),
         (json!({"message": 5}), "invalid_argument", "message"),
         (json!({"wait_seconds": -1}), "invalid_argument", "wait_seconds"),
+        (json!({"wait_seconds": "soon"}), "invalid_argument", "wait_seconds"),
+        (json!({"metadata": "urgent"}), "invalid_argument", "`metadata`"),
+        (json!({"files": [{"name": "a.txt"}]}), "invalid_argument", "`files[0]`"),
+        (json!({"files": [{"bytes": "not base64!"}]}), "invalid_argument", "base64"),
         (json!({"wait": 1}), "invalid_argument", "wait_seconds"),
     ] {
         let error = sender.tool_error("send_message", merged(to(&agent.name, "hi"), fault)).await;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{answering, read, scene, to};
-use crate::support::{Mock, Reply, World, merged, mock};
+use crate::support::{Caller, Mock, Reply, World, merged, mock};
 
 fn waiting(send: Value) -> Value {
     merged(send, json!({"wait_seconds": 50}))
@@ -140,4 +140,51 @@ async fn an_answer_in_the_mailbox_keeps_the_output_that_came_before_a_failure() 
 
     let answer = ada.read_one().await;
     assert_eq!([&answer["message"], &answer["parts"][0]["data"]["earlier_output"]], ["quota", "first\nsecond"]);
+}
+
+#[tokio::test]
+async fn a_persons_two_keys_share_no_thread_unless_they_name_it() {
+    let (world, desk, agent) = scene().await;
+    let phone =
+        desk.holding(world.admin.api("POST", "/keys", json!({"user": desk.name})).await["key"].as_str().unwrap());
+    let send = async |sender: &Caller, fields| {
+        sender.tool("send_message", merged(to(&agent.name, "hi"), fields)).await;
+        agent.read_one().await
+    };
+    let asked = send(&desk, json!({"new_thread": true})).await;
+    agent.tool("reply", answering(&asked, json!({"message": "Which?", "state": "input-required"}))).await;
+
+    assert_ne!(send(&phone, json!({})).await["context_id"], asked["context_id"]);
+    let named = send(&desk, json!({"thread": "trip"})).await;
+    assert_ne!(named["context_id"], asked["context_id"]);
+    assert_eq!(send(&phone, json!({"thread": "trip"})).await["context_id"], named["context_id"]);
+    assert_eq!(send(&desk, json!({})).await["message_id"], asked["message_id"]);
+}
+
+#[tokio::test]
+async fn a_named_thread_is_its_senders_own_and_leaves_the_main_one_alone() {
+    let (world, _, ada) = scene().await;
+    let (bob, eve) = (world.admin.mailbox().await, world.admin.mailbox().await);
+    let context = async |sender: &Caller, fields| {
+        sender.tool("send_message", merged(to(&bob.name, "hi"), fields)).await;
+        bob.read_one().await["context_id"].take()
+    };
+    let (main, first) = (context(&ada, json!({"new_thread": true})).await, context(&ada, json!({"thread": "a"})).await);
+    assert_ne!(context(&eve, json!({"thread": "a"})).await, first);
+    assert_ne!(context(&ada, json!({"thread": "b"})).await, first);
+    assert_eq!(context(&ada, json!({"thread": "a"})).await, first);
+
+    let again = context(&ada, json!({"thread": "a", "new_thread": true})).await;
+    assert_ne!(again, first);
+    assert_eq!([context(&ada, json!({"thread": "a"})).await, context(&ada, json!({})).await], [again, main]);
+}
+
+#[tokio::test]
+async fn a_question_that_is_only_data_is_the_reply() {
+    let mut asking = mock::task("INPUT_REQUIRED", Some(""));
+    asking["artifacts"][0]["parts"] = json!([{"data": {"value": "Which?"}}]);
+    let (world, person, _) = scene().await;
+    let remote = Mock::start(move |request| request.result(json!({"task": asking}))).await;
+    let asked = person.tool("send_message", waiting(to(&world.admin.front(&remote.url).await, "paint"))).await;
+    assert_eq!(asked["reply"], r#"{"value":"Which?"}"#);
 }

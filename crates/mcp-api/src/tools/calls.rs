@@ -1,5 +1,7 @@
 //! Calling a registered endpoint, and following or cancelling that call.
 
+use std::mem;
+
 use postern_domain::{AgentName, EndpointName, TaskId};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_modules::Off;
@@ -14,6 +16,7 @@ use crate::{
     call::{Call, Wait},
     content::{self, Extras, FOREIGN_TEXT, Window},
     error::ToolError,
+    files::Image,
 };
 
 /// Give a task to another organisation's agent, chosen by its name in list_endpoints. Always look at `state`. While
@@ -46,7 +49,7 @@ pub(super) struct CallAgent {
 impl Tool for CallAgent {
     const NAME: &str = "call_a2a_agent";
     const AUDIENCE: Audience = Audience::EndpointCallers;
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Sends;
     type Output = Outcome;
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, ToolError> {
@@ -67,6 +70,10 @@ impl Tool for CallAgent {
             task.stop_waiting().await.map_err(|error| after_storing(error.into()))?;
         }
         Ok(Outcome { replayed, ..Outcome::of(&task, Window::default()) })
+    }
+
+    fn images(outcome: &mut Outcome) -> Vec<Image> {
+        mem::take(&mut outcome.extras.images)
     }
 }
 
@@ -102,6 +109,10 @@ impl Tool for GetTask {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
         Ok(Outcome::of(&task, Window::new(self.offset, self.full)))
+    }
+
+    fn images(outcome: &mut Outcome) -> Vec<Image> {
+        mem::take(&mut outcome.extras.images)
     }
 }
 
@@ -183,7 +194,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     fn of(task: &TaskHandle, window: Window) -> Self {
-        let snapshot = task.snapshot(Some(0));
+        let snapshot = task.snapshot(Some(1));
         let (text, extras) = window.show_outcome(&snapshot);
         Self {
             task_id: task.facts().id,

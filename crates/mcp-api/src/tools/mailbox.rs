@@ -1,11 +1,11 @@
 //! An agent's own mailbox: reading it, and answering what is in it.
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{mem, num::NonZeroU32, time::Duration};
 
 use postern_domain::{TaskId, Timestamp};
 use postern_inbound::Refusal;
-use postern_protocol::{Json, TaskState};
-use postern_tasks::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, ReplyState};
+use postern_protocol::{Json, Metadata, TaskState};
+use postern_tasks::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, ReplyState, TaskError};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,15 +13,14 @@ use serde::{Deserialize, Serialize};
 use super::{Audience, Effect, Tool, sending};
 use crate::{
     call::{Call, Wait},
-    content::{self, Extras, FOREIGN_TEXT, Window},
+    content::{self, Extras, FOREIGN_TEXT, RESULT_CHARACTERS, Window},
     error::ToolError,
+    files::Image,
 };
 
 const DEFAULT_LIMIT: u32 = 20;
 const MAX_LIMIT: u32 = 100;
 const DEFAULT_LEASE_SECONDS: u32 = 1_800;
-/// For all the messages of one result. What does not fit stays unread.
-const BATCH_CHARACTERS: usize = 100_000;
 
 /// Take the oldest unread messages from your mailbox: requests from other agents and people, and answers to what you
 /// sent. Nothing is pushed to you, so call this when you expect something, with `wait_seconds` to wait for it, and
@@ -51,7 +50,7 @@ pub(super) struct ReadMessages {
 impl Tool for ReadMessages {
     const NAME: &str = "read_messages";
     const AUDIENCE: Audience = Audience::Agents;
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Takes;
     type Output = Messages;
 
     async fn run(self, call: &Call<'_>) -> Result<Messages, ToolError> {
@@ -67,12 +66,16 @@ impl Tool for ReadMessages {
             messages: letters.into_iter().map(|letter| Message::new(letter, window)).collect(),
         })
     }
+
+    fn images(read: &mut Messages) -> Vec<Image> {
+        read.messages.iter_mut().flat_map(|message| mem::take(&mut message.extras.images)).collect()
+    }
 }
 
 impl ReadMessages {
     async fn read(&self, mailbox: &Mailbox) -> Result<Vec<Letter>, ToolError> {
         let limit = if self.full == Some(true) { 1 } else { self.limit.map_or(DEFAULT_LIMIT, NonZeroU32::get) };
-        let batch = Batch { limit: limit.min(MAX_LIMIT), room: BATCH_CHARACTERS, size_of: content::shown_size };
+        let batch = Batch { limit: limit.min(MAX_LIMIT), room: RESULT_CHARACTERS, size_of: content::shown_size };
         let mut letters = if self.include_read == Some(true) { mailbox.already_read(batch).await? } else { Vec::new() };
         let options = ReadOptions {
             batch,
@@ -85,8 +88,8 @@ impl ReadMessages {
         // The new ones have been taken, so it is the old that make way.
         letters.retain(|old| unread.iter().all(|new| new.id != old.id));
         letters.extend(unread);
-        let mut fits = batch.filler();
-        let kept = letters.iter().rev().take_while(|letter| fits(&letter.parts)).count();
+        let mut fits = batch.fitting();
+        let kept = letters.iter().rev().take_while(|letter| fits(&letter.parts, letter.bytes_beside_parts())).count();
         Ok(letters.split_off(letters.len() - kept))
     }
 }
@@ -109,6 +112,17 @@ struct Message {
     text: String,
     #[serde(flatten)]
     extras: Extras,
+    /// What the sender said about the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<JsonObject>")]
+    metadata: Option<Json>,
+    /// What the sender said when it canceled the message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<JsonObject>")]
+    cancel_metadata: Option<Json>,
+    /// The sender's earlier tasks that this one builds on. One that was sent to you has that `message_id`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reference_task_ids: Vec<String>,
     /// The same for all the messages of one conversation.
     context_id: String,
     expects_reply: bool,
@@ -129,11 +143,14 @@ struct Message {
 
 impl Message {
     fn new(letter: Letter, window: Window) -> Self {
-        let (text, extras) = window.show(&letter.parts);
+        let (text, mut extras) = window.show(&letter.parts);
         Self {
             message_id: letter.id,
             from: letter.from,
             text,
+            metadata: extras.fit(&letter.metadata),
+            cancel_metadata: extras.fit(&letter.cancel_metadata),
+            reference_task_ids: letter.reference_task_ids,
             extras,
             context_id: letter.context_id,
             expects_reply: letter.expects_reply,
@@ -163,8 +180,8 @@ pub(super) struct Reply {
     #[schemars(with = "Option<JsonObject>")]
     data: Option<Json>,
     /// The message's `lease`. With it, your reply is refused if another reader has taken the message over.
-    lease: Option<u32>,
-    /// Numbers your replies to this message in rising order, so that repeating one changes nothing.
+    lease: Option<NonZeroU32>,
+    /// Numbers your replies to this message in rising order from 1, so that repeating one changes nothing.
     seq: Option<u64>,
 }
 
@@ -181,7 +198,7 @@ enum State {
 impl Tool for Reply {
     const NAME: &str = "reply";
     const AUDIENCE: Audience = Audience::Agents;
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Sends;
     type Output = Receipt;
 
     async fn run(self, call: &Call<'_>) -> Result<Receipt, ToolError> {
@@ -193,15 +210,25 @@ impl Tool for Reply {
             State::Rejected => ReplyState::Rejected,
         };
         let parts = content::parts(self.message.clone(), self.data.clone());
-        let reply = postern_tasks::Reply { state, parts, lease: self.lease, seq: self.seq };
-        match mailbox(call)?.reply(&self.message_id, reply).await.map_err(ToolError::of_message)? {
+        let reply = postern_tasks::Reply { state, parts, lease: self.lease.map(NonZeroU32::get), seq: self.seq };
+        let mailbox = mailbox(call)?;
+        let replied = match mailbox.reply(&self.message_id, reply).await {
+            Err(canceled @ TaskError::Ended(TaskState::Canceled)) => {
+                let letter = mailbox.letter(&self.message_id).await.ok();
+                let metadata = letter.and_then(|letter| Window::default().show_metadata(&letter.cancel_metadata));
+                return Err(ToolError::from(canceled).with_metadata(metadata));
+            }
+            replied => replied.map_err(ToolError::of_message)?,
+        };
+        match replied {
             Replied::Stored(state) => Ok(Receipt { state: state.as_str(), message_id: None }),
             Replied::NeedsNewMessage { sender, thread } => {
                 let parts = content::message(self.message.unwrap_or_default(), self.data)?;
                 let sender = call.directory.agent_by_id(call.who.tenant().id, sender).await?;
                 let permit = sending::admit(call, &sender.ok_or(Refusal::AgentNotFound)?.name).await?;
                 let id = self.seq.map(|seq| format!("{}-{seq}", self.message_id));
-                let sent = call.ledger.converse(&permit, Note { id, parts, thread, wait: Duration::ZERO }).await?;
+                let note = Note { id, parts, metadata: Metadata::new(), thread, wait: Duration::ZERO };
+                let sent = call.ledger.converse(&permit, note).await?;
                 Ok(Receipt { state: sent.state().as_str(), message_id: Some(sent.facts().id) })
             }
         }

@@ -8,12 +8,19 @@ mod sending;
 use std::sync::LazyLock;
 
 use futures_util::future::BoxFuture;
-use rmcp::model::ToolAnnotations;
+use postern_inbound::Authenticated;
+use rmcp::model::{ContentBlock, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
-use crate::{call::Call, error::ToolError, schema};
+use crate::{
+    arguments,
+    call::Call,
+    error::ToolError,
+    files::{self, Image},
+    schema,
+};
 
 pub(crate) static TOOLS: LazyLock<[Entry; 9]> = LazyLock::new(|| {
     [
@@ -33,9 +40,16 @@ trait Tool: DeserializeOwned + JsonSchema + Send {
     const NAME: &str;
     const AUDIENCE: Audience;
     const EFFECT: Effect;
+    /// Ends the description for a reader who has a mailbox.
+    const WITH_MAILBOX: &str = "";
     type Output: Serialize + JsonSchema;
 
     fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
+
+    /// Takes the images that go with a result out of it.
+    fn images(_: &mut Self::Output) -> Vec<Image> {
+        Vec::new()
+    }
 }
 
 /// Who has a use for a tool.
@@ -50,7 +64,10 @@ pub(crate) enum Audience {
 #[derive(PartialEq)]
 enum Effect {
     Reads,
-    Adds,
+    /// Takes messages out of a mailbox.
+    Takes,
+    /// Sets another agent to work, which may do anything.
+    Sends,
     Cancels,
 }
 
@@ -58,10 +75,18 @@ pub(crate) struct Entry {
     pub listing: rmcp::model::Tool,
     pub audience: Audience,
     pub run: Run,
+    /// Of its arguments.
+    pub schema: Value,
+    with_mailbox: &'static str,
 }
 
-/// From the arguments to the result, both as JSON.
-type Run = for<'a> fn(&'a Call<'a>, &'a str) -> BoxFuture<'a, Result<Box<RawValue>, ToolError>>;
+pub(crate) struct Output {
+    pub json: Box<RawValue>,
+    pub images: Vec<ContentBlock>,
+}
+
+/// From the arguments and their schema to the result.
+type Run = for<'a> fn(&'a Call<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
 
 impl Entry {
     fn of<T: Tool>() -> Self {
@@ -69,20 +94,32 @@ impl Entry {
         let description = input.remove("description").and_then(|text| Some(text.as_str()?.to_owned().into()));
         let annotations = ToolAnnotations::new()
             .read_only(T::EFFECT == Effect::Reads)
-            .destructive(T::EFFECT == Effect::Cancels)
-            .idempotent(T::EFFECT != Effect::Adds)
+            .destructive(matches!(T::EFFECT, Effect::Sends | Effect::Cancels))
+            .idempotent(matches!(T::EFFECT, Effect::Reads | Effect::Cancels))
             .open_world(true);
         Self {
+            schema: input.clone().into(),
+            with_mailbox: T::WITH_MAILBOX,
             listing: rmcp::model::Tool::new_with_raw(T::NAME, description, input)
                 .with_raw_output_schema(schema::of_output::<T::Output>().into())
                 .with_annotations(annotations),
             audience: T::AUDIENCE,
-            run: |call, arguments| {
+            run: |call, written, schema| {
                 Box::pin(async move {
-                    let output = postern_protocol::read::<T>(arguments.as_bytes())?.run(call).await?;
-                    Ok(serde_json::value::to_raw_value(&output).expect("results have only string keys"))
+                    let tool = arguments::read::<T>(written, schema)?;
+                    let mut output = tool.run(call).await?;
+                    let json = serde_json::value::to_raw_value(&output).expect("results have only string keys");
+                    Ok(Output { json, images: files::blocks(T::images(&mut output)) })
                 })
             },
         }
+    }
+
+    pub fn listing_for(&self, reader: &Authenticated) -> rmcp::model::Tool {
+        let mut listing = self.listing.clone();
+        if let Some(description) = listing.description.as_mut().filter(|_| reader.holds_agent_key()) {
+            description.to_mut().push_str(self.with_mailbox);
+        }
+        listing
     }
 }

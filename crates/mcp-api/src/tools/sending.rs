@@ -1,6 +1,6 @@
 //! Writing to an agent by its alias, and learning what came of it.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use postern_domain::{AgentName, TaskId, Timestamp};
 use postern_inbound::{Door, Permit, Refusal};
@@ -15,12 +15,13 @@ use crate::{
     call::{Call, Wait},
     content::{self, Extras, FOREIGN_TEXT, Window},
     error::ToolError,
+    files::{self, File, Image},
 };
 
 /// Send a message to an agent by its alias. The message is stored until the agent takes it, so never send it twice.
-/// To ask something, give `wait_seconds`: the answer then comes back as `reply`. An answer that comes later arrives
-/// in your mailbox (read_messages); if you waited, message_status has it too. Messages to one agent continue one thread,
-/// and if the agent has asked you a question, your next message answers it.
+/// To ask something, give `wait_seconds`: the answer then comes back as `reply`. If it takes longer, get it with
+/// message_status. Messages to one agent continue one thread, and if the agent has asked you a question, your next
+/// message in that thread answers it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SendMessage {
@@ -31,7 +32,14 @@ pub(super) struct SendMessage {
     /// JSON to send beside the text.
     #[schemars(with = "Option<JsonObject>")]
     data: Option<Json>,
-    /// Start a new conversation with this agent.
+    /// Files to send beside the text.
+    files: Option<Vec<File>>,
+    /// The message's A2A metadata, for an agent that asks for some.
+    #[schemars(with = "Option<JsonObject>")]
+    metadata: Option<Json>,
+    /// A name of your choosing, to keep several conversations with this agent apart. Give the same name to go on.
+    thread: Option<String>,
+    /// Start a new conversation with this agent, in place of the one in this thread.
     new_thread: Option<bool>,
     /// How long to wait for the answer: 0 by default, 50 at most.
     wait_seconds: Option<Wait>,
@@ -40,19 +48,32 @@ pub(super) struct SendMessage {
 impl Tool for SendMessage {
     const NAME: &str = "send_message";
     const AUDIENCE: Audience = Audience::Everyone;
-    const EFFECT: Effect = Effect::Adds;
+    const EFFECT: Effect = Effect::Sends;
+    const WITH_MAILBOX: &str = " An answer that you did not wait for arrives in your mailbox (read_messages).";
     type Output = Status;
 
     async fn run(self, call: &Call<'_>) -> Result<Status, ToolError> {
-        let parts = content::message(self.message, self.data)?;
+        let parts = match files::parts(self.files.unwrap_or_default())? {
+            files if files.is_empty() => content::message(self.message, self.data)?,
+            files => content::parts(Some(self.message), self.data).into_iter().chain(files).collect(),
+        };
+        let metadata = content::metadata(self.metadata)?;
         let permit = admit(call, &self.to.parse().map_err(|_| Refusal::AgentNotFound)?).await?;
-        let thread = if self.new_thread == Some(true) { Thread::New } else { Thread::Latest };
+        let thread = match (self.thread, self.new_thread.unwrap_or_default()) {
+            (Some(name), is_new) => Thread::Named { name, is_new },
+            (None, true) => Thread::New,
+            (None, false) => Thread::Latest,
+        };
         let Wait(wait) = self.wait_seconds.unwrap_or_default();
-        let task = call.ledger.converse(&permit, Note { id: None, parts, thread, wait }).await?;
+        let task = call.ledger.converse(&permit, Note { id: None, parts, metadata, thread, wait }).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }
         await_reply(call, &permit, &task, wait).await.map_err(|error| error.after_storing(task.facts().id))
+    }
+
+    fn images(status: &mut Status) -> Vec<Image> {
+        mem::take(&mut status.extras.images)
     }
 }
 
@@ -110,6 +131,10 @@ impl Tool for MessageStatus {
         }
         Ok(Status::of(&task, Window::new(self.offset, self.full)))
     }
+
+    fn images(status: &mut Status) -> Vec<Image> {
+        mem::take(&mut status.extras.images)
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -138,12 +163,15 @@ impl Status {
     }
 
     fn of(task: &TaskHandle, window: Window) -> Self {
-        let snapshot = task.snapshot(Some(0));
+        let snapshot = task.snapshot(Some(1));
         let status = Self { state: snapshot.status.state.as_str(), ..Self::without_reply(task) };
-        if !snapshot.status.state.is_settled() || (snapshot.artifacts.is_empty() && snapshot.status.message.is_none()) {
+        if !snapshot.status.state.is_settled() {
             return status;
         }
         let (reply, extras) = window.show_outcome(&snapshot);
+        if reply.is_empty() && snapshot.artifacts.is_empty() && snapshot.status.message.is_none() {
+            return status;
+        }
         Self { reply: Some(reply), extras, note: Some(FOREIGN_TEXT), ..status }
     }
 }

@@ -1,27 +1,23 @@
 //! The runner of `mcp` agents, turned inside out: such an agent cannot be called, so it comes to read and to reply.
 
 mod bells;
+mod letter;
 mod thread;
 
 use std::{sync::Arc, time::Duration};
 
 pub(crate) use bells::Bells;
 use futures_util::future;
-use postern_domain::{AgentId, Answers, Caller, Principal, TargetId, TargetKind, TaskId, TenantId, Timestamp};
+pub use letter::Letter;
+use postern_domain::{AgentId, Answers, Caller, Principal, TargetId, TargetKind, TaskId, TenantId};
 use postern_protocol::{Part, TaskState};
-use postern_store::{
-    TenantStore,
-    ledger::{Origin, TaskFacts, TaskRef},
-};
+use postern_store::{TenantStore, ledger::TaskRef};
 pub use thread::{Note, Thread};
 use tokio::time::Instant;
 
 use crate::{
     Ledger, Reply, TaskError,
     live::{Live, Persistence},
-    progress::Progress,
-    retry::context_at_agent,
-    transcript::Transcript,
 };
 
 /// How long a task that is being answered in pieces stays in memory after each.
@@ -38,19 +34,26 @@ pub struct Mailbox {
 #[derive(Clone, Copy, Debug)]
 pub struct Batch {
     pub limit: u32,
-    /// For all its messages together, as `size_of` measures them.
+    /// For all its messages together, as `size_of` measures their parts, with the bytes of what came beside those.
     pub room: usize,
     pub size_of: fn(&[Part]) -> usize,
 }
 
 impl Batch {
-    /// Says of each message in turn whether it still fits. The first always does.
-    pub fn filler(self) -> impl FnMut(&[Part]) -> bool {
+    /// Says of each message in turn, given its parts and the bytes beside them, whether it still fits. The first
+    /// always does.
+    pub fn fitting(self) -> impl FnMut(&[Part], usize) -> bool {
         let (mut count, mut size) = (0, 0);
-        move |parts| {
-            (count, size) = (count + 1, size + (self.size_of)(parts));
+        move |parts, beside| {
+            (count, size) = (count + 1, size + (self.size_of)(parts) + beside);
             count == 1 || (count <= self.limit && size <= self.room)
         }
+    }
+
+    #[deprecated(note = "use `fitting`, which counts metadata too")]
+    pub fn filler(self) -> impl FnMut(&[Part]) -> bool {
+        let mut fits = self.fitting();
+        move |parts| fits(parts, 0)
     }
 }
 
@@ -62,25 +65,6 @@ pub struct ReadOptions {
     pub lease_seconds: u32,
     /// Leases even the messages that would be done once read: the reader replies to everything.
     pub will_reply: bool,
-}
-
-/// A message as its reader gets it.
-#[derive(Clone, Debug)]
-pub struct Letter {
-    /// The task's id.
-    pub id: TaskId,
-    pub from: String,
-    pub parts: Vec<Part>,
-    /// Never shared by two callers.
-    pub context_id: String,
-    pub expects_reply: bool,
-    /// While a reply is awaited.
-    pub lease: Option<u32>,
-    pub in_reply_to: Option<TaskId>,
-    /// In an answer: the state of the task that it answers.
-    pub outcome: Option<TaskState>,
-    pub redelivered: bool,
-    pub sent_at: Timestamp,
 }
 
 pub enum Replied {
@@ -129,10 +113,10 @@ impl Mailbox {
 
     /// The latest messages that have been read, oldest first.
     pub async fn already_read(&self, batch: Batch) -> Result<Vec<Letter>, TaskError> {
-        let (mut letters, mut fits) = (Vec::new(), batch.filler());
+        let (mut letters, mut fits) = (Vec::new(), batch.fitting());
         for id in self.store().no_longer_unread(self.id(), batch.limit).await? {
-            match Letter::read_before(&*self.load(id).await?) {
-                Some(letter) if !fits(&letter.parts) => break,
+            match Letter::read_before(&*self.load(id).await?).await? {
+                Some(letter) if !fits(&letter.parts, letter.bytes_beside_parts()) => break,
                 letter => letters.extend(letter),
             }
         }
@@ -142,7 +126,7 @@ impl Mailbox {
 
     /// One message that has been read.
     pub async fn letter(&self, message_id: &str) -> Result<Letter, TaskError> {
-        Letter::read_before(&*self.find(message_id).await?).ok_or(TaskError::NotFound)
+        Letter::read_before(&*self.find(message_id).await?).await?.ok_or(TaskError::NotFound)
     }
 
     pub async fn reply(&self, message_id: &str, reply: Reply) -> Result<Replied, TaskError> {
@@ -179,10 +163,10 @@ impl Mailbox {
 
     /// Loads them one at a time, since each may be many megabytes.
     async fn oldest_unread(&self, batch: Batch) -> Result<Vec<Arc<Live>>, TaskError> {
-        let (mut unread, mut fits) = (Vec::new(), batch.filler());
+        let (mut unread, mut fits) = (Vec::new(), batch.fitting());
         for id in self.store().unread(self.id(), batch.limit).await? {
             let live = self.load(id).await?;
-            if !live.read(|state| fits(&state.transcript.latest().0.parts)) {
+            if !live.read(|state| letter::fits(&state.transcript, &mut fits)) {
                 break;
             }
             unread.push(live);
@@ -216,10 +200,11 @@ impl Mailbox {
 
 /// Nothing if another reader was faster.
 async fn take(live: &Arc<Live>, options: ReadOptions, answers: Answers) -> Result<Option<Letter>, TaskError> {
+    let references = letter::references(live).await?;
     let taken = live.change(Persistence::Once, move |draft| {
         draft.answer_in(answers);
         let is_mine = draft.read(options.lease_seconds, options.will_reply);
-        Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript)))
+        Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript, references.clone())))
     });
     taken.await
 }
@@ -230,34 +215,4 @@ fn keep_until_changed(live: Arc<Live>) {
     tokio::spawn(stopped.run_until_cancelled_owned(async move {
         _ = tokio::time::timeout(NEXT_PIECE_WAIT, live.until(|state| state.revision > revision)).await;
     }));
-}
-
-impl Letter {
-    /// Without its lease, which may be another reader's. Nothing if the task's latest message has never been read.
-    fn read_before(live: &Live) -> Option<Self> {
-        live.read(|state| {
-            let was_read = state.progress.mail.deliveries > 0;
-            was_read.then(|| Self { lease: None, ..Self::of(&live.facts, &state.progress, &state.transcript) })
-        })
-    }
-
-    fn of(facts: &TaskFacts, progress: &Progress, transcript: &Transcript) -> Self {
-        let (message, request) = transcript.latest();
-        Self {
-            id: facts.id,
-            from: facts.caller_name.clone(),
-            parts: message.parts.clone(),
-            context_id: match facts.origin {
-                // A thread's id is of our making, and both of its agents know it.
-                Origin::Mcp | Origin::Answer => facts.context_id.clone(),
-                _ => context_at_agent(facts),
-            },
-            expects_reply: progress.mail.expects_reply && !progress.state.is_settled(),
-            lease: progress.lease_ends().map(|_| progress.lease),
-            in_reply_to: facts.in_reply_to,
-            outcome: request.outcome,
-            redelivered: progress.mail.deliveries > 1,
-            sent_at: progress.turn_at,
-        }
-    }
 }

@@ -1,10 +1,11 @@
 //! Messages by alias. Two parties keep one thread, which is one context, until one of them starts another.
+//! Beside that main thread are side threads: those that a sender names, and one for each of a person's keys.
 
 use std::time::Duration;
 
 use postern_domain::{CallerId, Principal, TargetId, TaskId};
 use postern_inbound::Permit;
-use postern_protocol::{Message, Part, TaskState};
+use postern_protocol::{Message, Metadata, Part, TaskState};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
@@ -19,6 +20,7 @@ pub struct Note {
     /// Makes a repeat join the first attempt, as an A2A message's id does.
     pub id: Option<String>,
     pub parts: Vec<Part>,
+    pub metadata: Metadata,
     pub thread: Thread,
     /// How long the sender will wait for the answer, through [`TaskHandle::collect`].
     pub wait: Duration,
@@ -28,6 +30,11 @@ pub struct Note {
 pub enum Thread {
     Latest,
     New,
+    /// The sender's thread of this name, which `is_new` starts again.
+    Named {
+        name: String,
+        is_new: bool,
+    },
     Reply {
         context_id: String,
         message: TaskId,
@@ -35,6 +42,41 @@ pub enum Thread {
         original: Option<TaskId>,
         state: TaskState,
     },
+}
+
+/// A side thread. The ids of its contexts begin alike, which is how the store finds the latest.
+struct SideThread {
+    first_context: Uuid,
+}
+
+impl SideThread {
+    /// Sets a side thread's contexts apart from the main thread's.
+    const MARK: u8 = 0xff;
+    /// What all its contexts have in common: this many bytes, which are spelled in so many characters.
+    const SHARED_BYTES: usize = 10;
+    const SHARED_CHARACTERS: usize = 23;
+
+    /// None for an agent's main thread. A person's clients know nothing of each other, so each key has its own thread.
+    fn of(permit: &Permit, name: Option<&str>) -> Option<Self> {
+        let who = permit.authenticated();
+        if name.is_none() && matches!(who.caller().principal, Principal::Agent { .. }) {
+            return None;
+        }
+        let key = who.key().filter(|_| name.is_none());
+        let mut bytes = digest(&(who.caller().id(), permit.target().id, name, key)).into_bytes();
+        bytes[0] = Self::MARK;
+        Some(Self { first_context: Uuid::from_bytes(bytes) })
+    }
+
+    fn prefix(&self) -> String {
+        self.first_context.to_string()[..Self::SHARED_CHARACTERS].into()
+    }
+
+    fn new_context(&self) -> Uuid {
+        let mut bytes = Uuid::new_v4().into_bytes();
+        bytes[..Self::SHARED_BYTES].copy_from_slice(&self.first_context.as_bytes()[..Self::SHARED_BYTES]);
+        Uuid::from_bytes(bytes)
+    }
 }
 
 impl Thread {
@@ -58,9 +100,16 @@ impl Ledger {
         };
         // The first reply is the answer. What follows it is conversation.
         let outcome = if let Thread::Reply { original: None, state, .. } = note.thread { Some(state) } else { None };
+        let context = async |name: Option<&str>, is_new| match (SideThread::of(permit, name), is_new) {
+            (Some(side), false) => self.latest_side_context(permit, &side).await,
+            (Some(side), true) => Ok(side.new_context().to_string()),
+            (None, false) => self.latest_main_context(permit, own_mailbox).await,
+            (None, true) => Ok(Uuid::now_v7().to_string()),
+        };
         let (context_id, in_reply_to, asker) = match note.thread {
-            Thread::Latest => (self.latest_thread(permit, own_mailbox).await?, None, None),
-            Thread::New => (Uuid::now_v7().to_string(), None, None),
+            Thread::Latest => (context(None, false).await?, None, None),
+            Thread::New => (context(None, true).await?, None, None),
+            Thread::Named { name, is_new } => (context(Some(&name), is_new).await?, None, None),
             Thread::Reply { context_id, message, original, .. } => (context_id, Some(message), original),
         };
         let terms = Terms {
@@ -74,6 +123,7 @@ impl Ledger {
             let message = Message {
                 message_id: note.id.clone().unwrap_or_default(),
                 parts: note.parts.clone(),
+                metadata: note.metadata.clone(),
                 context_id: Some(context_id.clone()),
                 task_id: task_id.map(|id| id.to_string()),
                 ..Message::default()
@@ -87,7 +137,13 @@ impl Ledger {
         }
     }
 
-    async fn latest_thread(&self, permit: &Permit, own_mailbox: Option<TargetId>) -> Result<String, TaskError> {
+    async fn latest_side_context(&self, permit: &Permit, thread: &SideThread) -> Result<String, TaskError> {
+        let store = self.store().tenant(permit.caller().tenant);
+        let latest = store.latest_in_side_thread(&permit.caller().id(), permit.target().id, &thread.prefix()).await?;
+        Ok(latest.map_or_else(|| thread.first_context.to_string(), |row| row.facts.context_id))
+    }
+
+    async fn latest_main_context(&self, permit: &Permit, own_mailbox: Option<TargetId>) -> Result<String, TaskError> {
         let store = self.store().tenant(permit.caller().tenant);
         let (sender, recipient) = (permit.caller().id(), CallerId::from(permit.target().id.to_string()));
         let sent = store.latest_in_thread(&sender, permit.target().id).await?;

@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, bail};
-use postern_protocol::{Message, Metadata, StreamEvent, Task, TaskState, TaskStatus, text_of};
+use postern_protocol::{
+    Content, Message, Metadata, Outcome, Part, StreamEvent, Task, TaskState, TaskStatus, on_lines, text_of,
+};
 
 use crate::cli::terminal::plain;
 
@@ -13,17 +15,21 @@ pub struct Answer {
     shown: String,
     /// The task that comes first still holds an earlier turn's output.
     is_follow_up: bool,
+    /// What was shown as output has turned out to be the question, as a command's does.
+    has_shown_question: bool,
 }
 
 impl Answer {
     pub fn to(message: &Message) -> Self {
-        Self { task: None, shown: String::new(), is_follow_up: message.task_id.is_some() }
+        Self { task: None, shown: String::new(), is_follow_up: message.task_id.is_some(), has_shown_question: false }
     }
 
     pub fn apply(&mut self, event: StreamEvent) -> anyhow::Result<()> {
         let may_add_text = match &event {
             StreamEvent::Task(task) if self.is_follow_up && self.task.is_none() => task.status.state.is_settled(),
             StreamEvent::Status(update) => update.status.state.is_settled(),
+            // What follows says why an artifact was emptied.
+            StreamEvent::Artifact(update) => update.artifact.parts != [Part::text("")],
             _ => true,
         };
         match event {
@@ -56,13 +62,22 @@ impl Answer {
         })
     }
 
+    pub fn has_not_begun(&self) -> bool {
+        self.task.is_none()
+    }
+
     pub fn open_task(&self) -> Option<String> {
         self.task.as_ref().filter(|task| !task.status.state.is_settled()).map(|task| task.id.clone())
     }
 
     /// Shows what the artifacts hold beyond the text so far, or all of it if the agent has replaced that text.
     fn catch_up(&mut self) -> anyhow::Result<()> {
-        let whole = self.task.as_ref().map(output).unwrap_or_default();
+        let Some(task) = &self.task else { return Ok(()) };
+        let whole = output(task);
+        if task.status.state.is_interrupted() && self.shown.strip_prefix(&whole) == Some(&task.outcome().text) {
+            self.has_shown_question = true;
+            return Ok(());
+        }
         if !whole.starts_with(&self.shown) {
             self.end_line()?;
             eprintln!("(the agent has replaced its answer)");
@@ -86,22 +101,28 @@ impl Answer {
         Ok(())
     }
 
-    /// Shows what only the end can tell: parts that are not text, and a question or a failure.
+    /// Shows what only the end can tell: an answer outside the artifacts, parts that are not text, and a question or a
+    /// failure.
     pub fn conclude(mut self) -> anyhow::Result<()> {
         let task = self.task.take().context("the agent hung up without an answer")?;
-        let remark = text_of(task.status.message.iter().flat_map(|message| &message.parts));
         let state = task.status.state;
         if state.is_terminal() && state != TaskState::Completed {
+            let remark = text_of(task.status.message.iter().flat_map(|message| &message.parts));
             bail!("task {} ended as {}: {}", plain(&task.id), state.as_str(), plain(&remark));
         }
-        // A command's question is the output that has just been shown.
-        if (state.is_interrupted() && !output(&task).ends_with(&remark)) || task.artifacts.is_empty() {
-            self.show(&remark)?;
+        let Outcome { text, attachments, .. } = task.outcome();
+        let is_output = on_lines(task.artifacts.iter().map(|artifact| text_of(&artifact.parts))).ends_with(&text);
+        if !is_output && !self.has_shown_question {
+            self.show(&text)?;
             self.end_line()?;
         }
-        for part in task.answer_parts().filter(|part| part.as_text().is_none()) {
+        let is_question = |part: &Part| matches!(&part.content, Content::Data(data) if data.as_str() == text);
+        for part in attachments.iter().filter(|part| !is_question(part)) {
             self.show(&serde_json::to_string(part)?)?;
             self.end_line()?;
+        }
+        if state == TaskState::Completed && text.is_empty() && attachments.is_empty() {
+            eprintln!("(the task completed with no answer)");
         }
         if state.is_interrupted() {
             eprintln!("({}: to answer, call again with --task {})", state.as_str(), plain(&task.id));

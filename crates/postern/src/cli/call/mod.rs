@@ -1,8 +1,9 @@
 //! `postern call`: sends one message and shows the answer as it comes.
 
 mod answer;
+mod file;
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use futures_util::TryStreamExt;
@@ -18,7 +19,10 @@ use url::Url;
 use uuid::Uuid;
 
 use self::answer::Answer;
-use super::{client, terminal::plain};
+use super::{
+    client::{self, Refused},
+    terminal::plain,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -27,11 +31,17 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
     after_help = "The call key comes from POSTERN_KEY. A name is looked up at POSTERN_URL, or else at the local server."
 )]
 pub struct Args {
-    /// An agent's name, or the URL of any agent's card
+    /// The name of an agent or, with an agent's key, of an endpoint; or the URL of any agent's card
     agent: String,
     /// The message
-    #[arg(allow_hyphen_values = true)]
-    text: String,
+    #[arg(allow_hyphen_values = true, required_unless_present = "files")]
+    text: Option<String>,
+    /// Send this file with it; may be repeated
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// The name is an endpoint's, even if an agent has it too
+    #[arg(long)]
+    endpoint: bool,
     /// Answer the question that this task asked
     #[arg(long, value_name = "ID")]
     task: Option<String>,
@@ -42,25 +52,46 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let agent = if self.agent.contains("://") {
-            Callee::behind_card(&self.agent.parse().context("the card's URL is not valid")?).await?
-        } else {
-            Callee::named(&self.agent.parse()?)?
-        };
+        let text = self.text.clone().map(|text| Ok(Part::text(text)));
         let message = Message {
             message_id: Uuid::new_v4().to_string(),
-            parts: vec![Part::text(self.text)],
-            task_id: self.task,
-            context_id: self.context,
+            parts: text.into_iter().chain(self.files.iter().map(|path| file::part(path))).collect::<Result<_, _>>()?,
+            task_id: self.task.clone(),
+            context_id: self.context.clone(),
             ..Message::default()
         };
         let mut answer = Answer::to(&message);
-        let outcome = agent.converse(&message, &mut answer).await;
+        let outcome = self.deliver(&message, &mut answer).await;
         answer.end_line()?;
         // Errors quote the agent.
         outcome.map_err(|error| anyhow!(plain(&format!("{error:#}"))))?;
         answer.conclude()
     }
+
+    async fn deliver(&self, message: &Message, answer: &mut Answer) -> anyhow::Result<()> {
+        if self.agent.contains("://") {
+            let card_url = self.agent.parse().context("the card's URL is not valid")?;
+            return Callee::behind_card(&card_url).await?.converse(message, answer).await;
+        }
+        let name: AgentName = self.agent.parse()?;
+        let endpoint = Callee::at(&format!("v1/endpoints/{name}"))?;
+        if self.endpoint {
+            return endpoint.converse(message, answer).await;
+        }
+        let no_agent = match Callee::at(name.as_str())?.converse(message, answer).await {
+            Err(error) if refusal_status(&error) == Some(404) && answer.has_not_begun() => error,
+            outcome => return outcome,
+        };
+        match endpoint.converse(message, answer).await {
+            // There is no such endpoint either, or none for this key.
+            Err(error) if matches!(refusal_status(&error), Some(403 | 404)) && answer.has_not_begun() => Err(no_agent),
+            outcome => outcome,
+        }
+    }
+}
+
+fn refusal_status(error: &anyhow::Error) -> Option<u16> {
+    error.downcast_ref::<Refused>().map(|refused| refused.status)
 }
 
 struct Callee {
@@ -71,8 +102,9 @@ struct Callee {
 }
 
 impl Callee {
-    fn named(name: &AgentName) -> anyhow::Result<Self> {
-        let url = format!("{}/a2a/{name}", client::server_url()?.as_str().trim_end_matches('/')).parse()?;
+    /// `door` is below the server's `/a2a/`.
+    fn at(door: &str) -> anyhow::Result<Self> {
+        let url = format!("{}/a2a/{door}", client::server_url()?.as_str().trim_end_matches('/')).parse()?;
         let (http, key) = (client::http(&url)?, Some(client::call_key()?));
         let route = Route { url, binding: Binding::JsonRpc, version: Version::V1, tenant: None };
         Ok(Self { http, route, key, streams: true })

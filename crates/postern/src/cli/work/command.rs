@@ -41,7 +41,9 @@ pub struct Process {
     group: Pid,
     stderr_tail: Option<AbortOnDropHandle<Vec<u8>>>,
     _feeder: AbortOnDropHandle<io::Result<()>>,
-    _parts: Option<NamedTempFile>,
+    /// Empty until the caller cancels and says why.
+    cancel_file: Option<NamedTempFile>,
+    _files: [Option<NamedTempFile>; 2],
 }
 
 impl Command {
@@ -63,6 +65,10 @@ impl Command {
 
     pub fn start(&self, message: &Message) -> io::Result<Process> {
         let parts = message.parts.as_ref().map(|parts| private_file(parts.get())).transpose()?;
+        let metadata = message.metadata.as_ref().map(|metadata| private_file(metadata.get())).transpose()?;
+        // A message of plain text needs no temporary folder.
+        let cancel_file = private_file("").ok();
+        let references = Some(message.reference_task_ids.join(" ")).filter(|ids| !ids.is_empty());
         let mut child = tokio::process::Command::new(&self.program)
             .args(&self.arguments)
             .env_clear()
@@ -73,6 +79,9 @@ impl Command {
             .envs(message.in_reply_to.iter().map(|id| ("POSTERN_IN_REPLY_TO", id)))
             .envs(message.state.iter().map(|state| ("POSTERN_REPLY_STATE", state)))
             .envs(parts.iter().map(|file| ("POSTERN_PARTS_FILE", file.path())))
+            .envs(metadata.iter().map(|file| ("POSTERN_METADATA_FILE", file.path())))
+            .envs(cancel_file.iter().map(|file| ("POSTERN_CANCEL_FILE", file.path())))
+            .envs(references.iter().map(|ids| ("POSTERN_REFERENCE_TASK_IDS", ids)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(if self.send_stderr { Stdio::piped() } else { Stdio::inherit() })
@@ -91,12 +100,20 @@ impl Command {
             stderr_tail: child.stderr.take().map(|stderr| AbortOnDropHandle::new(tokio::spawn(tee(stderr)))),
             child,
             _feeder: AbortOnDropHandle::new(feeder),
-            _parts: parts,
+            cancel_file,
+            _files: [parts, metadata],
         })
     }
 }
 
 impl Process {
+    /// Leaves a cancellation's `metadata` where the command can read it as it stops.
+    pub fn tell_of_cancel(&mut self, metadata: &str) {
+        if let Some(Err(error)) = self.cancel_file.as_mut().map(|file| file.write_all(metadata.as_bytes())) {
+            eprintln!("cannot pass on a cancellation's metadata: {error}");
+        }
+    }
+
     /// Ends the whole process group. An error from a signal means that the group has ended already.
     pub async fn stop(&mut self) {
         _ = kill_process_group(self.group, Signal::TERM);

@@ -68,6 +68,9 @@ impl Job<'_> {
         let abort = &self.worker.abort;
         let mut process = self.worker.command.start(self.message)?;
         let ended = abort.run_until_cancelled(self.relay(&mut process)).await.unwrap_or(Err(Stop::Aborted));
+        if let Err(Stop::Refused(Refusal { metadata: Some(metadata), .. })) = &ended {
+            process.tell_of_cancel(metadata.get());
+        }
         if ended.is_err() {
             process.stop().await;
         }

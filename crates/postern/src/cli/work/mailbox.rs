@@ -39,6 +39,9 @@ pub struct Message {
     #[serde(rename = "message")]
     pub text: String,
     pub parts: Option<Box<RawValue>>,
+    pub metadata: Option<Box<RawValue>>,
+    #[serde(default)]
+    pub reference_task_ids: Vec<String>,
     pub context_id: String,
     pub in_reply_to: Option<String>,
     /// Only in the answer to a message of the agent's own.
@@ -61,6 +64,8 @@ pub enum State {
 pub struct Refusal {
     code: String,
     message: String,
+    /// What came with the caller's request to cancel.
+    pub metadata: Option<Box<RawValue>>,
 }
 
 impl Refusal {
@@ -150,7 +155,7 @@ impl Mailbox {
         let unexpected = |_| {
             let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "too_large" } else { "unexpected" };
             let message = format!("{} gave an unexpected answer (HTTP {status})", self.client.base());
-            Failure::Refused(Refusal { code: code.into(), message })
+            Failure::Refused(Refusal { code: code.into(), message, metadata: None })
         };
         if !status.is_success() {
             let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
