@@ -67,7 +67,7 @@ def test_an_mcp_client_calls_a_partner(gateway, agent_url):
 
 
 def test_google_adk_receives_a_streamed_answer_whole(gateway):
-    agent = gateway.expose(type="mcp")
+    agent = gateway.expose(type="mcp", answers="whole")
 
     def answer_in_chunks():
         key = gateway.agent_key(agent)
