@@ -1,4 +1,4 @@
-"""What the two scripted agents share. The text of a message picks their behaviour:
+"""What the scripted agents share. The text of a message picks their behaviour:
 
 stream N   one artifact in N chunks
 ask        asks a question, and echoes the answer
