@@ -71,19 +71,19 @@ class Api:
 
 class Gateway(Api):
     def __init__(self, folder: Path, config: str = "") -> None:
-        self._folder = folder
+        self._folder, self.data_dir = folder, folder / "postern-data"
         (folder / "postern.toml").write_text(config)
         self.start("127.0.0.1:0")
 
     def start(self, address: str) -> None:
-        url_file = self._folder / "postern-data/server.url"
+        url_file = self.data_dir / "server.url"
         url_file.unlink(missing_ok=True)
         command = [BINARY, "serve", "--config", "postern.toml", "--listen", address, "--allow-network", "loopback"]
         self._process = subprocess.Popen(command, cwd=self._folder, env=ENVIRONMENT)
         eventually(lambda: url_file.exists() or self._process.poll() is not None)
         self.url = url_file.read_text().strip().removesuffix("/")
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
-        self.admin_token = (self._folder / "postern-data/admin.token").read_text().strip()
+        self.admin_token = (self.data_dir / "admin.token").read_text().strip()
 
     def kill(self) -> None:
         self._process.kill()

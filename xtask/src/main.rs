@@ -4,6 +4,7 @@ mod bench;
 mod browser;
 mod chaos;
 mod dist;
+mod frameworks;
 mod fuzz;
 mod interop;
 mod postgres;
@@ -33,6 +34,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Run tests/frameworks: agent frameworks, called directly and through Postern. Needs Python 3.11 and Node.js 20
+    Frameworks(frameworks::Args),
     /// Lint the console's script, and run tests/browser. Needs Chromium and Node.js 20
     Browser {
         /// For Playwright
@@ -76,6 +79,7 @@ fn main() -> anyhow::Result<()> {
         }
         Task::Chaos(options) => chaos::run(options),
         Task::Interop { arguments } => interop::test(&arguments),
+        Task::Frameworks(args) => args.run(),
         Task::Browser { arguments } => browser::test(&arguments),
         Task::Bench { arguments } => bench::run(&arguments),
         Task::LintPython => python::lint(),

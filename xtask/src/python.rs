@@ -3,11 +3,11 @@
 use std::{fs, path::PathBuf, process::Command};
 
 use crate::{
-    bench,
+    bench, frameworks,
     shell::{Run, binary_under_test, command, root, target_dir},
 };
 
-/// The official SDKs, pytest, ruff and mypy.
+/// The official SDKs, pytest, ruff, mypy and uv.
 pub const CURRENT: &str = "tests/interop/requirements/current.txt";
 /// The last SDK for A2A 0.3, which has the same package name as its successor.
 pub const LEGACY: &str = "tests/interop/requirements/legacy.txt";
@@ -46,6 +46,7 @@ pub fn lint() -> anyhow::Result<()> {
         let mut mypy = command(&current, &["-m", "mypy", "--python-executable"]);
         mypy.arg(interpreter).args(files).current_dir(root().join("tests/interop")).run()?;
     }
+    frameworks::check_types()?;
     command(&current, &["-m", "mypy", "--strict", "bench/sdk_server.py"]).run()?;
     let rest_of_bench = ["-m", "mypy", "--strict", "bench", "--exclude", "sdk_server", "--python-executable"];
     command(&current, &rest_of_bench).arg(environment(bench::REQUIREMENTS)?).run()

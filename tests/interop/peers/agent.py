@@ -35,7 +35,7 @@ class ScriptedAgent(AgentExecutor):
                     await asyncio.sleep(CHUNK_SECONDS)
                 await updater.complete()
             case _:
-                await updater.add_artifact([types.Part(text=f"echo: {context.get_user_input()}")])
+                await updater.add_artifact([types.Part(text=f"echo: {context.get_user_input()}")], last_chunk=True)
                 await updater.complete()
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
