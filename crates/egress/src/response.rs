@@ -71,7 +71,7 @@ impl Response {
         Some(wait.min(LONGEST_RETRY_AFTER))
     }
 
-    /// Stops at the first chunk too many.
+    /// Stops at the first chunk too many. A compressed answer counts at its decoded size, here and as events.
     pub async fn read_at_most(mut self, limit: usize) -> Result<Vec<u8>, EgressError> {
         if self.answer.content_length().is_some_and(|announced| announced > limit as u64) {
             return Err(EgressError::TooLarge(limit));

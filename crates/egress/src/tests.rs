@@ -282,3 +282,44 @@ async fn a_busy_host_holds_up_no_other() {
     drop(unread);
     assert!(get(&client, &busy).await.is_ok());
 }
+
+fn compressed(encoding: &str, text: &str) -> Vec<u8> {
+    let (plain, level) = (text.as_bytes(), flate2::Compression::fast());
+    let mut encoder: Box<dyn Read> = match encoding {
+        "gzip" => Box::new(flate2::read::GzEncoder::new(plain, level)),
+        "deflate" => Box::new(flate2::read::ZlibEncoder::new(plain, level)),
+        "br" => Box::new(brotli::CompressorReader::new(plain, 4096, 1, 20)),
+        _ => Box::new(zstd::stream::read::Encoder::new(plain, 1).unwrap()),
+    };
+    let mut bytes = Vec::new();
+    encoder.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+#[tokio::test]
+async fn an_answer_that_is_compressed_unasked_counts_at_its_decoded_size() {
+    const LIMIT: usize = 10_000;
+    let client = client(EgressConfig::default());
+    let text = format!("data: one\n\ndata: {}\n\n", "x".repeat(20 * LIMIT));
+    for encoding in ["gzip", "deflate", "br", "zstd"] {
+        let body = compressed(encoding, &text);
+        assert!(body.len() < LIMIT);
+        let head = format!(
+            "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-encoding: {encoding}\r\ncontent-length: {}\r\n\r\n",
+            body.len()
+        );
+        let (address, requests) = listen(move |mut connection| {
+            let request = answer(&mut connection, &head)?;
+            connection.write_all(&body).map(|()| request)
+        });
+        let response = async || get(&client, format!("http://{address}")).await.unwrap();
+        let limits =
+            StreamLimits { event_bytes: LIMIT, idle: Duration::from_secs(60), lifetime: Duration::from_secs(60) };
+
+        assert_eq!(response().await.read_at_most(text.len()).await.unwrap(), text.as_bytes(), "{encoding}");
+        assert!(requests.recv().unwrap().contains("accept-encoding: identity"));
+        assert_eq!(response().await.read_at_most(LIMIT).await, Err(EgressError::TooLarge(LIMIT)));
+        let events = response().await.events(limits).collect::<Vec<_>>().await;
+        assert_eq!(events, [Ok("one".into()), Err(EgressError::TooLarge(LIMIT))], "{encoding}");
+    }
+}

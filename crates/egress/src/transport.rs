@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderValue, header::HOST};
+use http::{
+    HeaderValue,
+    header::{ACCEPT_ENCODING, HOST},
+};
 use ipnet::{IpNet, Ipv6Net};
 use reqwest::{ClientBuilder, Proxy, redirect};
 use secrecy::ExposeSecret;
@@ -134,6 +137,8 @@ fn open(
 fn builder() -> ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("postern/", env!("CARGO_PKG_VERSION")))
+        // A server that compresses a stream holds its events back. What comes compressed anyway is still decoded.
+        .default_headers([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))].into_iter().collect())
         .no_proxy()
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use reqwest::{Method, RequestBuilder, Response, redirect::Policy};
+use reqwest::{
+    Method, RequestBuilder, Response,
+    header::{ACCEPT_ENCODING, HeaderValue},
+    redirect::Policy,
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -86,6 +90,9 @@ impl Client {
 /// An HTTP client for the server at `url`.
 pub fn http(url: &Url) -> anyhow::Result<reqwest::Client> {
     let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
+    // A server that compresses a stream holds its events back.
+    let builder =
+        builder.default_headers([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))].into_iter().collect());
     // A company's proxy cannot reach this machine's own server, and must not see its token.
     Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
 }
