@@ -2,12 +2,14 @@
 
 use postern_protocol::{
     AgentCard, Binding, Error, Reply, Request, SendRequest, StreamEvent, Version,
-    client::{self, Call, Outgoing, Route},
+    client::{Call, Outgoing, ReplyError, Route},
     jsonrpc, rest,
 };
 
 /// An error quotes at most two excerpts of its input, each of 300 characters.
 const LONGEST_ERROR: usize = 800;
+/// An agent's own words are kept to 4,000 characters and an ellipsis.
+const LONGEST_REMOTE_ERROR: usize = 4_001;
 
 /// A JSON-RPC request, or an HTTP+JSON one as `METHOD path?query`, a line break and the body.
 pub fn request(input: &[u8]) {
@@ -51,10 +53,14 @@ fn forward(send: &SendRequest) {
 
 /// A remote's reply, or one event of its stream.
 pub fn reply(input: &[u8]) {
-    for binding in [Binding::JsonRpc, Binding::HttpJson] {
-        match client::read_reply(binding, input) {
+    for (binding, version) in
+        [(Binding::JsonRpc, Version::V1), (Binding::HttpJson, Version::V1), (Binding::HttpJson, Version::V03)]
+    {
+        let route = Route { url: "https://agent.test".parse().expect("a URL"), binding, version, tenant: None };
+        match route.read_reply(input) {
             Ok(event) => store_and_translate(&event),
-            Err(error) => assert_short(&error.to_string()),
+            Err(ReplyError::Refused(error)) => assert!(error.message.chars().count() <= LONGEST_REMOTE_ERROR),
+            Err(malformed) => assert_short(&malformed.to_string()),
         }
     }
 }

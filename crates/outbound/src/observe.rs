@@ -19,7 +19,7 @@ impl Observation {
     /// While tracing is on, this call replaces the `traceparent` in `headers`.
     pub(crate) fn begin(call: Call<'_>, url: &Url, headers: &mut HeaderMap) -> Self {
         let operation = match call {
-            Call::Send(_) => "SendMessage",
+            Call::Send(_) | Call::BlockingSend(_) => "SendMessage",
             Call::Stream(_) => "SendStreamingMessage",
             Call::Get(_) => "GetTask",
             Call::Cancel(_) => "CancelTask",

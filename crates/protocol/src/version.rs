@@ -47,7 +47,7 @@ impl Version {
 pub enum Binding {
     #[serde(rename = "JSONRPC")]
     JsonRpc,
-    /// Spoken for 1.0 only: the 0.3 binding of this name is a third dialect.
+    /// Served for 1.0 only. In 0.3 it is a third dialect, which Postern calls.
     #[serde(rename = "HTTP+JSON")]
     HttpJson,
 }

@@ -87,9 +87,10 @@ fn interface(entry: &Value, binding: &Value, version: &Value) -> Option<Interfac
         Some(number) => Some(Version::from_header(&number)?),
         None => None,
     };
-    let binding = match text(binding).unwrap_or_default().to_ascii_uppercase().as_str() {
-        "" | "JSONRPC" | "JSON-RPC" => Binding::JsonRpc,
-        "HTTP+JSON" if version != Some(Version::V03) => Binding::HttpJson,
+    let letters = text(binding).unwrap_or_default().replace(|sign: char| !sign.is_alphabetic(), "");
+    let binding = match letters.to_ascii_uppercase().trim_start_matches("TRANSPORTPROTOCOL") {
+        "" | "JSONRPC" | "JSONRPCHTTP" | "HTTPJSONRPC" => Binding::JsonRpc,
+        "HTTPJSON" | "REST" | "HTTPREST" | "RESTJSON" | "HTTP" | "HTTPS" => Binding::HttpJson,
         _ => return None,
     };
     Some(Interface { url: text(&entry["url"])?, binding, version, tenant: text(&entry["tenant"]) })

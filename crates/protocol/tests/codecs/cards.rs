@@ -54,7 +54,10 @@ fn only_interfaces_that_can_be_spoken_are_listed() {
         "name": "n", "url": "a", "preferredTransport": "HTTP+JSON", "protocolVersion": "0.2.5",
         "additionalInterfaces": [{"url": "b", "transport": "JSONRPC"}],
     });
-    assert_eq!(interfaces(old), [("b".into(), Binding::JsonRpc, Some(Version::V03))]);
+    assert_eq!(
+        interfaces(old),
+        [("a".into(), Binding::HttpJson, Some(Version::V03)), ("b".into(), Binding::JsonRpc, Some(Version::V03))]
+    );
 }
 
 #[test]

@@ -3,5 +3,6 @@
 mod cards;
 mod replies;
 mod requests;
+mod rest_v03;
 mod round_trips;
 mod shapes;

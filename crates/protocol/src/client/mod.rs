@@ -1,15 +1,18 @@
 //! The client's side of both bindings: the requests that Postern makes, and the replies it reads.
 
+mod reply;
+mod rest_v03;
+
 use http::{HeaderMap, HeaderValue, Method, header};
-use serde::{Deserialize, ser::SerializeMap};
-use serde_json::value::RawValue;
+use serde::ser::SerializeMap;
 use url::Url;
 use uuid::Uuid;
 
+pub use self::reply::{RemoteError, ReplyError, read_reply};
 use crate::{
-    Binding, ErrorKind, Malformed, Message, Metadata, Operation, StreamEvent, VERSION_HEADER, Version,
+    Binding, Message, Metadata, Operation, VERSION_HEADER, Version,
     encode::{Object, Spell},
-    json::{self, excerpt, to_text},
+    json::to_text,
 };
 
 /// One way to reach an agent.
@@ -22,10 +25,18 @@ pub struct Route {
     pub tenant: Option<String>,
 }
 
+impl Route {
+    fn is_rest_v03(&self) -> bool {
+        (self.binding, self.version) == (Binding::HttpJson, Version::V03)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Call<'a> {
     /// Never blocks, so that the task's id is learnt early.
     Send(Outgoing<'a>),
+    /// Answered when the task has ended or asks a question.
+    BlockingSend(Outgoing<'a>),
     Stream(Outgoing<'a>),
     Get(&'a str),
     Cancel(&'a str),
@@ -51,7 +62,7 @@ pub struct Encoded {
 impl Call<'_> {
     fn operation(&self) -> Operation {
         match self {
-            Self::Send(_) => Operation::Send,
+            Self::Send(_) | Self::BlockingSend(_) => Operation::Send,
             Self::Stream(_) => Operation::Stream,
             Self::Get(_) => Operation::GetTask,
             Self::Cancel(_) => Operation::Cancel,
@@ -60,13 +71,22 @@ impl Call<'_> {
     }
 
     pub fn encode(&self, route: &Route) -> Encoded {
+        self.encode_with(route, &Metadata::new())
+    }
+
+    /// `extra` are more parameters of a call about a task. They are left out where the request has no room for them.
+    pub fn encode_with(&self, route: &Route, extra: &Metadata) -> Encoded {
         let version = route.version;
-        let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1) };
+        let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1), extra };
         let (method, url, body) = match (route.binding, self) {
             (Binding::JsonRpc, _) => {
                 (Method::POST, route.url.clone(), to_text(&version.spell(&Envelope { id: Uuid::new_v4(), params })))
             }
             (Binding::HttpJson, Self::Get(_)) => (Method::GET, self.rest_url(route), String::new()),
+            (Binding::HttpJson, _) if version == Version::V03 => {
+                let body = self.rest_v03_body();
+                (if body.is_empty() { Method::GET } else { Method::POST }, self.rest_url(route), body)
+            }
             (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_text(&version.spell(&params))),
         };
         let accept = if self.operation().is_streaming() { "text/event-stream" } else { "application/json" };
@@ -79,12 +99,23 @@ impl Call<'_> {
         Encoded { method, url, headers, body: body.into() }
     }
 
+    fn rest_v03_body(&self) -> String {
+        match *self {
+            Self::Send(outgoing) | Self::BlockingSend(outgoing) | Self::Stream(outgoing) => {
+                let blocking = !matches!(self, Self::Send(_));
+                to_text(&Version::V03.spell(&rest_v03::SendRequest { outgoing, blocking }))
+            }
+            Self::Cancel(id) => to_text(&Version::V03.spell(&("name", format!("tasks/{id}")))),
+            Self::Get(_) | Self::Subscribe(_) => String::new(),
+        }
+    }
+
     fn rest_url(&self, route: &Route) -> Url {
         let mut url = route.url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(&route.tenant);
+            path.pop_if_empty().extend(route.version.pick(route.tenant.as_deref(), Some("v1")));
             match self {
-                Self::Send(_) => path.push("message:send"),
+                Self::Send(_) | Self::BlockingSend(_) => path.push("message:send"),
                 Self::Stream(_) => path.push("message:stream"),
                 Self::Get(id) => path.extend(["tasks", id]),
                 Self::Cancel(id) => path.extend(["tasks", &format!("{id}:cancel")]),
@@ -113,25 +144,31 @@ impl Spell for Envelope<'_> {
 struct Params<'a> {
     call: Call<'a>,
     tenant: Option<&'a str>,
+    extra: &'a Metadata,
 }
 
 impl Spell for Params<'_> {
     fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put_some("tenant", self.tenant)?;
-        let (outgoing, at_once) = match self.call {
-            Call::Send(outgoing) => (outgoing, true),
-            Call::Stream(outgoing) => (outgoing, false),
-            Call::Get(id) | Call::Cancel(id) | Call::Subscribe(id) => return object.put("id", id),
+        let (outgoing, blocking) = match self.call {
+            Call::Send(outgoing) => (outgoing, Some(false)),
+            Call::BlockingSend(outgoing) => (outgoing, Some(true)),
+            Call::Stream(outgoing) => (outgoing, None),
+            Call::Get(id) | Call::Cancel(id) | Call::Subscribe(id) => {
+                object.put("id", id)?;
+                return self.extra.iter().try_for_each(|(name, value)| object.put(name, value));
+            }
         };
         object.child("message", outgoing.message)?;
-        object.child("configuration", &Configuration { modes: outgoing.accepted_output_modes, at_once })?;
+        object.child("configuration", &Configuration { modes: outgoing.accepted_output_modes, blocking })?;
         object.metadata(outgoing.metadata)
     }
 }
 
 struct Configuration<'a> {
     modes: &'a [String],
-    at_once: bool,
+    /// `None` for a stream.
+    blocking: Option<bool>,
 }
 
 impl Spell for Configuration<'_> {
@@ -139,80 +176,13 @@ impl Spell for Configuration<'_> {
         match object.version {
             Version::V1 => {
                 object.strings("acceptedOutputModes", self.modes)?;
-                object.put_some("returnImmediately", self.at_once.then_some(true))
+                object.put_some("returnImmediately", (self.blocking == Some(false)).then_some(true))
             }
             Version::V03 => {
                 // 0.2 servers require the list, even if empty.
                 object.put("acceptedOutputModes", self.modes)?;
-                object.put_some("blocking", self.at_once.then_some(false))
+                object.put_some("blocking", self.blocking)
             }
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ReplyError {
-    #[error(transparent)]
-    Refused(RemoteError),
-    #[error(transparent)]
-    Malformed(#[from] Malformed),
-}
-
-/// An error that an agent answered with.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message} (code {code})")]
-pub struct RemoteError {
-    /// `None` for a code that A2A does not define.
-    pub kind: Option<ErrorKind>,
-    /// The JSON-RPC code or, over HTTP+JSON, the HTTP status.
-    pub code: i64,
-    /// In the agent's words, cut short if long.
-    pub message: String,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "a response object")]
-struct Response<T> {
-    result: Option<T>,
-    error: Option<WireError>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an error object")]
-struct WireError {
-    code: Option<i64>,
-    message: Option<String>,
-    details: Option<Box<RawValue>>,
-}
-
-/// Reads a response's body or one event of a stream, in either generation's spelling.
-pub fn read_reply(binding: Binding, bytes: &[u8]) -> Result<StreamEvent, ReplyError> {
-    let (result, error) = match binding {
-        Binding::JsonRpc => {
-            json::read(bytes).map(|response: Response<StreamEvent>| (response.result, response.error))?
-        }
-        Binding::HttpJson => match json::read::<Response<&RawValue>>(bytes)?.error {
-            None => (Some(json::parse(bytes)?), None),
-            error => (None, error),
-        },
-    };
-    match (result, error) {
-        (_, Some(error)) => Err(ReplyError::Refused(error.into())),
-        (Some(event), None) => Ok(event),
-        (None, None) => Err(Malformed::Field { field: "result".into(), problem: "is missing".into() }.into()),
-    }
-}
-
-impl From<WireError> for RemoteError {
-    fn from(wire: WireError) -> Self {
-        #[derive(Deserialize)]
-        struct Detail {
-            reason: Option<String>,
-        }
-        let code = wire.code.unwrap_or_default();
-        let details = wire.details.and_then(|details| serde_json::from_str::<Vec<Detail>>(details.get()).ok());
-        let by_reason = details.into_iter().flatten().find_map(|detail| ErrorKind::from_reason(&detail.reason?));
-        let message = excerpt(wire.message.as_deref().unwrap_or("no reason given"));
-        Self { kind: ErrorKind::from_code(code).or(by_reason), code, message }
     }
 }
