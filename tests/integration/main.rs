@@ -16,6 +16,7 @@ mod grid;
 mod ledger;
 mod management;
 mod operations;
+mod remote_settings;
 mod remotes;
 mod replicas;
 pub mod support;

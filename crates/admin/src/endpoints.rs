@@ -9,42 +9,47 @@ use utoipa::ToSchema;
 
 use crate::{
     Admin, AuthInput, ContactView, Error, Page, PageRequest, RemoteInput, RemoteView, SkillView, TenantAdmin,
-    input::given, remote::Vetted,
+    input::given,
+    remote::{Vetted, with_options_of, with_remote_options},
 };
 
 /// Every call walks the list.
 const MAX_AGENTS: usize = 1_000;
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewEndpoint {
-    /// The remote agent's address, its origin or its card.
-    pub url: String,
-    /// Where its card is, if that is not a usual place.
-    pub card_url: Option<String>,
-    /// If absent, a stored credential stays for as long as `url` keeps its origin.
-    pub auth: Option<AuthInput>,
-    /// The agents that may use it; if absent, all.
-    #[schema(value_type = Option<Vec<String>>)]
-    pub agents: Option<Vec<AgentName>>,
+with_remote_options! {
+    #[derive(Debug, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct NewEndpoint {
+        /// The remote agent's address, its origin or its card.
+        pub url: String,
+        /// Where its card is, if that is not a usual place.
+        pub card_url: Option<String>,
+        /// If absent, a stored credential stays for as long as `url` keeps its origin.
+        pub auth: Option<AuthInput>,
+        /// The agents that may use it; if absent, all.
+        #[schema(value_type = Option<Vec<String>>)]
+        pub agents: Option<Vec<AgentName>>,
+    }
 }
 
-#[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct EndpointChanges {
-    /// Another URL forgets `card_url`, and another origin the credential, unless those are given too.
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = String)]
-    pub url: Option<String>,
-    #[serde(default, deserialize_with = "given")]
-    pub card_url: Option<Option<String>>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = AuthInput)]
-    pub auth: Option<AuthInput>,
-    /// Null lets every agent use it.
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = Option<Vec<String>>)]
-    pub agents: Option<Option<Vec<AgentName>>>,
+with_remote_options! {
+    #[derive(Debug, Default, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct EndpointChanges {
+        /// Another URL forgets `card_url`, and another origin the credential and `headers`, unless those are given too.
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = String)]
+        pub url: Option<String>,
+        #[serde(default, deserialize_with = "given")]
+        pub card_url: Option<Option<String>>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = AuthInput)]
+        pub auth: Option<AuthInput>,
+        /// Null lets every agent use it.
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = Option<Vec<String>>)]
+        pub agents: Option<Option<Vec<AgentName>>>,
+    }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -67,6 +72,20 @@ pub struct EndpointView {
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
+}
+
+impl NewEndpoint {
+    pub fn of(remote: RemoteInput, agents: Option<Vec<AgentName>>) -> Self {
+        let (url, card_url, auth) = (remote.url.unwrap_or_default(), remote.card_url.flatten(), remote.auth);
+        with_options_of!(remote, Self { url, card_url, auth, agents })
+    }
+}
+
+impl EndpointChanges {
+    pub fn of(remote: RemoteInput, agents: Option<Option<Vec<AgentName>>>) -> Self {
+        let RemoteInput { url, card_url, auth, .. } = remote;
+        with_options_of!(remote, Self { url, card_url, auth, agents })
+    }
 }
 
 impl Admin {
@@ -92,8 +111,10 @@ impl Admin {
     ) -> Result<EndpointView, Error> {
         check_agents(new.agents.as_ref())?;
         let stored = self.directory.endpoint(admin.tenant.id, name).await?;
-        let input = RemoteInput { url: Some(new.url), card_url: Some(new.card_url), auth: new.auth };
-        let vetted = self.vet(&admin.tenant, input, stored.as_ref().map(|stored| &stored.remote)).await?;
+        let input =
+            with_options_of!(new, RemoteInput { url: Some(new.url), card_url: Some(new.card_url), auth: new.auth });
+        let vetted =
+            self.vet(&admin.tenant, input.with_defaults(), stored.as_ref().map(|stored| &stored.remote)).await?;
 
         let specify = |current: Option<&Endpoint>| {
             let remote = vetted.replacing(current.map(|current| &current.remote));
@@ -110,9 +131,9 @@ impl Admin {
         changes: EndpointChanges,
     ) -> Result<EndpointView, Error> {
         let stored = self.find_endpoint(admin, name).await?;
-        let EndpointChanges { url, card_url, auth, agents } = changes;
+        let EndpointChanges { url, card_url, auth, agents, .. } = changes;
         check_agents(agents.as_ref().and_then(Option::as_ref))?;
-        let input = RemoteInput { url, card_url, auth };
+        let input = with_options_of!(changes, RemoteInput { url, card_url, auth });
         let vetted =
             if input.is_empty() { None } else { Some(self.vet(&admin.tenant, input, Some(&stored.remote)).await?) };
 

@@ -52,7 +52,7 @@ pub use crate::{
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
     page::{MAX_PAGE_SIZE, Page, PageRequest},
     passwords::MIN_PASSWORD_CHARACTERS,
-    remote::{AuthInput, AuthView, ContactView, RemoteInput, RemoteView},
+    remote::{AuthInput, AuthView, ContactView, HeadersInput, RemoteInput, RemoteView, read_header_lines},
     settings::{IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView},
     sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,

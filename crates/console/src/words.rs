@@ -105,6 +105,8 @@ pub fn credential(auth: &AuthView) -> &'static str {
         AuthView::Header { .. } => "Header",
         AuthView::Oauth2 { .. } => "OAuth 2.0",
         AuthView::Aauth => "Signed identity",
+        AuthView::Aws { .. } => "AWS access key",
+        AuthView::Google { .. } => "Google service account",
     }
 }
 

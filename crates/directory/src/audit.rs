@@ -1,16 +1,18 @@
 //! What the audit log says about each kind of record. Never a secret.
 
 use postern_domain::{
-    Actor, Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, RemoteAuth, Settings, SigningKey, Target,
-    TaskId, Tenant, TenantId,
+    Actor, Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, Settings, SigningKey, Target, TaskId, Tenant,
+    TenantId,
 };
 use postern_store::StoreError;
-use secrecy::ExposeSecret;
 use serde_json::{Value, json};
-use url::{Position, Url};
 use uuid::Uuid;
 
-use crate::{ChangeError, Directory, change::Change};
+use crate::{
+    ChangeError, Directory,
+    audit_remote::{remote_values, replaces_secret},
+    change::Change,
+};
 
 pub(crate) trait Audited {
     /// The first word of its actions.
@@ -24,7 +26,7 @@ pub(crate) trait Audited {
         None
     }
 
-    fn secret(&self) -> Option<&str> {
+    fn remote(&self) -> Option<&Remote> {
         None
     }
 }
@@ -48,8 +50,8 @@ impl Change<'_> {
         };
         let mut values = after.map(T::values);
         // Otherwise a new secret would leave a row in which nothing differs.
-        let secrets = before.and_then(T::secret).zip(after.and_then(T::secret));
-        if let Some(values) = values.as_mut().filter(|_| secrets.is_some_and(|(old, new)| old != new)) {
+        let remotes = before.and_then(T::remote).zip(after.and_then(T::remote));
+        if let Some(values) = values.as_mut().filter(|_| remotes.is_some_and(|(old, new)| replaces_secret(old, new))) {
             values["secret_replaced"] = true.into();
         }
         let entry = AuditEntry {
@@ -195,8 +197,8 @@ impl Audited for Agent {
         Some(self)
     }
 
-    fn secret(&self) -> Option<&str> {
-        self.remote.as_ref()?.auth.secret().map(ExposeSecret::expose_secret)
+    fn remote(&self) -> Option<&Remote> {
+        self.remote.as_ref()
     }
 }
 
@@ -211,25 +213,7 @@ impl Audited for Endpoint {
         json!({"remote": remote_values(&self.remote), "agents": self.agents})
     }
 
-    fn secret(&self) -> Option<&str> {
-        self.remote.auth.secret().map(ExposeSecret::expose_secret)
+    fn remote(&self) -> Option<&Remote> {
+        Some(&self.remote)
     }
-}
-
-fn remote_values(remote: &Remote) -> Value {
-    let auth = match &remote.auth {
-        RemoteAuth::None => json!({"type": "none"}),
-        RemoteAuth::Bearer { .. } => json!({"type": "bearer"}),
-        RemoteAuth::Header { name, .. } => json!({"type": "header", "name": name}),
-        RemoteAuth::OAuth2 { token_url, client_id, scope, .. } => {
-            json!({"type": "oauth2", "token_url": without_query(token_url), "client_id": client_id, "scope": scope})
-        }
-        RemoteAuth::Aauth => json!({"type": "aauth"}),
-    };
-    json!({"url": without_query(&remote.url), "card_url": remote.card_url.as_ref().map(without_query), "auth": auth})
-}
-
-/// Some services take their key in the query.
-fn without_query(url: &Url) -> &str {
-    &url[..Position::AfterPath]
 }

@@ -8,6 +8,7 @@
 
 mod agents;
 mod audit;
+mod audit_remote;
 mod bootstrap;
 mod cache;
 mod change;

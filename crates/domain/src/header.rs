@@ -27,15 +27,8 @@ const RESERVED: [&str; 12] = [
 const RESERVED_PREFIXES: [&str; 5] = ["a2a-", "content-", "postern-", "signature", "x-a2a-"];
 
 /// Postern writes these itself, for a credential or a context's cookies.
-const WRITTEN_BY_POSTERN: [&str; 7] = [
-    "authorization",
-    "cookie",
-    "cookie2",
-    "set-cookie",
-    "x-amz-content-sha256",
-    "x-amz-date",
-    "x-amz-security-token",
-];
+const WRITTEN_BY_POSTERN: [&str; 7] =
+    ["authorization", "cookie", "cookie2", "set-cookie", "x-amz-content-sha256", "x-amz-date", "x-amz-security-token"];
 
 /// How the headers end in which clients, and the proxies in front of Postern, put a caller's credential.
 const CREDENTIAL_ENDINGS: [&str; 12] = [

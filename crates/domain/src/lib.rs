@@ -31,7 +31,7 @@ pub use names::{AgentIdentity, AgentName, Email, EndpointName, InvalidValue, Ten
 pub use origin::WebOrigin;
 pub use person::Person;
 pub use profile::{Extension, Profile, Skill};
-pub use remote::{Contact, Endpoint, Remote, RemoteAuth};
+pub use remote::{AwsKey, Contact, Endpoint, Remote, RemoteAuth, ServiceAccount};
 pub use remote_options::{FixedHeaders, RemoteOptions, SendMode};
 pub use secrets::{MasterKey, OpenError, Place, Purpose, SigningKey, random_bytes};
 pub use target::{Target, TargetId, TargetKind};

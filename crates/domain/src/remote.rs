@@ -36,9 +36,34 @@ pub enum RemoteAuth {
         client_id: String,
         client_secret: SecretString,
         scope: Option<String>,
+        audience: Option<String>,
+        /// As in RFC 8707.
+        resource: Option<String>,
     },
     /// Signed as the calling agent.
     Aauth,
+    Aws(AwsKey),
+    Google(ServiceAccount),
+}
+
+/// An AWS access key, with the region and the service that it signs for.
+#[derive(Clone, Debug)]
+pub struct AwsKey {
+    pub region: String,
+    pub service: String,
+    pub access_key_id: String,
+    pub secret_access_key: SecretString,
+    pub session_token: Option<SecretString>,
+}
+
+/// What a Google service account's key file holds.
+#[derive(Clone, Debug)]
+pub struct ServiceAccount {
+    pub client_email: String,
+    /// RSA, in PEM.
+    pub private_key: SecretString,
+    pub private_key_id: Option<String>,
+    pub token_url: Url,
 }
 
 impl RemoteAuth {
@@ -47,8 +72,16 @@ impl RemoteAuth {
             Self::None | Self::Aauth => None,
             Self::Bearer { token: secret }
             | Self::Header { value: secret, .. }
-            | Self::OAuth2 { client_secret: secret, .. } => Some(secret),
+            | Self::OAuth2 { client_secret: secret, .. }
+            | Self::Aws(AwsKey { secret_access_key: secret, .. })
+            | Self::Google(ServiceAccount { private_key: secret, .. }) => Some(secret),
         }
+    }
+
+    /// [`Self::secret`], and an AWS key's session token.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
+        let session_token = if let Self::Aws(key) = self { key.session_token.as_ref() } else { None };
+        self.secret().into_iter().chain(session_token)
     }
 }
 
@@ -57,10 +90,17 @@ impl Remote {
     pub fn urls(&self) -> Vec<(&'static str, &Url)> {
         let mut urls = vec![("url", &self.url)];
         urls.extend(self.card_url.as_ref().map(|url| ("card_url", url)));
-        if let RemoteAuth::OAuth2 { token_url, .. } = &self.auth {
-            urls.push(("auth.token_url", token_url));
+        match &self.auth {
+            RemoteAuth::OAuth2 { token_url, .. } => urls.push(("auth.token_url", token_url)),
+            RemoteAuth::Google(account) => urls.push(("auth.service_account", &account.token_url)),
+            _ => {}
         }
         urls
+    }
+
+    /// The credential's secrets, and the values of the fixed headers.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
+        self.auth.secrets().chain(self.options.headers.values())
     }
 
     /// The credential to keep when the address becomes `url` and no new one is given: it belongs to its origin.

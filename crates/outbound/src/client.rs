@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream::BoxStream};
 use http::{HeaderValue, StatusCode};
-use postern_domain::RemoteAuth;
 use postern_egress::{EgressError, Request, Response, StreamLimits};
 use postern_protocol::{
     Binding, StreamEvent, Task, Version,
-    client::{Call, Encoded, Outgoing, ReplyError, Route, read_reply},
+    client::{Call, Encoded, Outgoing, ReplyError, Route},
 };
 use secrecy::SecretString;
 use url::Url;
@@ -122,28 +121,29 @@ impl Link {
             headers.insert(version.extensions_header(), list);
         }
         let observation = Observation::begin(exchange.call, &url, &mut headers);
-        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout: exchange.timeout }).await;
+        let reply =
+            self.reply_to(route, Request { method, url, headers, body: body.into(), timeout: exchange.timeout }).await;
         observation.end(reply.as_ref().err());
         reply
     }
 
-    async fn reply_to(&self, request: Request) -> Result<Reply, Fault> {
+    async fn reply_to(&self, route: Route, request: Request) -> Result<Reply, Fault> {
         let timeout = request.timeout;
         let (response, secret) = self.authorized(request).await?;
         if !response.status().is_success() {
-            return Err(self.refusal(response, secret.as_ref()).await);
+            return Err(self.refusal(&route, response, secret.as_ref()).await);
         }
         let extensions = activated_extensions(&response);
         let reply_bytes = self.outbound.0.reply_bytes;
         if !response.is_event_stream() {
-            let first = self.read_event(&response.read_at_most(reply_bytes).await?, secret.as_ref())?;
+            let first = self.read_event(&route, &response.read_at_most(reply_bytes).await?, secret.as_ref())?;
             return Ok(Reply { first, rest: None, extensions });
         }
         let limits =
             StreamLimits { event_bytes: reply_bytes, idle: STREAM_IDLE.max(timeout), lifetime: STREAM_LIFETIME };
         let link = self.clone();
         let mut events =
-            response.events(limits).map(move |data| link.read_event(data?.as_bytes(), secret.as_ref())).boxed();
+            response.events(limits).map(move |data| link.read_event(&route, data?.as_bytes(), secret.as_ref())).boxed();
         let first = tokio::time::timeout(timeout, events.next()).await.map_err(|_| EgressError::TimedOut)?;
         Ok(Reply { first: first.ok_or(EgressError::Broken)??, rest: Some(events), extensions })
     }
@@ -151,18 +151,20 @@ impl Link {
     /// An OAuth token may be withdrawn before its time, so a 401 is worth one more attempt with a new one.
     async fn authorized(&self, mut request: Request) -> Result<(Response, Option<SecretString>), Fault> {
         let secret = self.authorize(&mut request).await?;
-        let spare = matches!(self.peer.remote.auth, RemoteAuth::OAuth2 { .. }).then(|| request.clone());
+        let spare = self.has_renewable_credential().then(|| request.clone());
         let response = self.http.send(request).await?;
-        let (StatusCode::UNAUTHORIZED, Some(mut request), Some(refused)) = (response.status(), spare, &secret) else {
+        let (StatusCode::UNAUTHORIZED, Some(mut request)) = (response.status(), spare) else {
             return Ok((response, secret));
         };
-        self.peer.token.forget(refused).await;
+        if !self.renew_credential(secret.as_ref()).await {
+            return Ok((response, secret));
+        }
         let secret = self.authorize(&mut request).await?;
         Ok((self.http.send(request).await?, secret))
     }
 
-    fn read_event(&self, bytes: &[u8], secret: Option<&SecretString>) -> Result<StreamEvent, Fault> {
-        read_reply(self.peer.route.binding, bytes).map_err(|error| match error {
+    fn read_event(&self, route: &Route, bytes: &[u8], secret: Option<&SecretString>) -> Result<StreamEvent, Fault> {
+        route.read_reply(bytes).map_err(|error| match error {
             ReplyError::Refused(error) => Fault::answered(StatusCode::OK, None, Some(self.redact_error(error, secret))),
             ReplyError::Malformed(malformed) => self.garbled("reply", &malformed),
         })

@@ -5,13 +5,14 @@
 
 mod card;
 mod client;
+mod credentials;
 mod fault;
 mod link;
-mod oauth;
 mod observe;
 mod peer;
 mod probe;
 mod refresh;
+mod refusal;
 mod registration;
 mod runner;
 
@@ -26,6 +27,7 @@ use postern_modules::Modules;
 use serde::Deserialize;
 
 pub use card::FoundCard;
+pub use credentials::can_sign;
 pub use probe::{Diagnosis, ForbiddenUrl, Probe};
 pub use registration::{Blocked, CannotSign};
 

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::{
     card::{Chosen, FoundCard, choose_route},
-    oauth::TokenCache,
+    credentials::TokenCache,
 };
 
 pub(crate) struct Peer {
@@ -35,7 +35,7 @@ pub(crate) struct Dialect {
 impl Peer {
     pub(crate) fn new(remote: Remote) -> Self {
         let card = remote.card.as_ref().and_then(|json| AgentCard::read(json.as_bytes()).ok());
-        let Chosen { route, other_url, warning } = choose_route(&remote.url, card.as_ref());
+        let Chosen { route, other_url, warning, .. } = choose_route(&remote, card.as_ref());
         let streams = card.as_ref().is_some_and(|card| card.capabilities.streaming);
         Self {
             dialect: Mutex::new(Dialect { version: route.version, streams, is_at_other_url: false }),

@@ -2,6 +2,7 @@
 
 mod access;
 mod forms;
+mod remote_form;
 mod signing_in;
 mod tasks;
 

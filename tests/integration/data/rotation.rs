@@ -8,7 +8,9 @@ use super::{
     Backup, local,
     sample::{Partner, Sample},
 };
-use crate::support::{Admin, MASTER_KEY, Port, Process, Site, World, a2a::message, on_postgres, run};
+use crate::support::{
+    Admin, MASTER_KEY, Mock, Port, Process, Site, World, a2a::message, mock::completes, on_postgres, run,
+};
 
 const NEW_KEY: &str = "HxwdHhsaGRgXFhUUExIREA8ODQwLCgkIBwYFBAMCAQA=";
 
@@ -132,4 +134,20 @@ async fn a_configured_key_is_replaced_by_way_of_a_spare_while_servers_run() {
     world.restart_with(&keys(NEW_KEY, NEW_KEY)).await;
     world.clock.advance(Duration::from_secs(20));
     sample.is_whole_at(&world.admin, &partner).await;
+}
+
+#[tokio::test]
+async fn a_remotes_fixed_headers_outlast_a_rotation_and_a_restore() {
+    let (remote, mut server) = (Mock::start(completes).await, Process::start().await);
+    let headers = json!({"X-Plan": "gold"});
+    let agent = server.admin.agent(json!({"type": "a2a", "remote": {"url": remote.url, "headers": headers}})).await;
+    server.terminate().await;
+    server.site.configure(&keys(NEW_KEY, MASTER_KEY));
+    rotate(&server.site).await;
+
+    let site = Site::new(Port::reserve(), &format!("master_key = '{NEW_KEY}'")).await;
+    Backup::of(&server.site).await.restore_at(&site).await.success();
+    Process::at(site).await.admin.member().await.send(&agent, "hello").await;
+
+    assert_eq!(remote.sends()[0].header("x-plan"), Some("gold"));
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     AuthInput, Error, NewAgent, NewUser, RemoteInput, TenantAdmin, agents::vacancy, endpoints::check_agents,
-    input::unchanged,
+    input::unchanged, remote::with_options_of,
 };
 
 pub(super) struct Planner<'a> {
@@ -177,11 +177,11 @@ impl Planner<'_> {
     }
 
     async fn endpoint(&mut self, listed: ListedEndpoint, rolls: &Rolls) -> Result<(), Error> {
-        let ListedEndpoint { name, url, card_url, auth, agents } = listed;
+        let ListedEndpoint { name, url, card_url, auth, agents, .. } = listed;
         check_agents(agents.as_ref())?;
         agents.iter().flatten().try_for_each(|agent| self.grant("agents", agent, rolls))?;
         let stored = self.stored.endpoints.get(&name);
-        let input = RemoteInput { url: Some(url), card_url: Some(card_url), auth };
+        let input = with_options_of!(listed, RemoteInput { url: Some(url), card_url: Some(card_url), auth });
         let remote = self.remote(input, stored.map(|stored| &stored.remote)).await?;
 
         let before = stored.map(|stored| EndpointSpec { remote: stored.remote.clone(), agents: stored.agents.clone() });
@@ -190,14 +190,15 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Of `stored`, only the card last found is kept.
+    /// Of `stored`, only the card last found is kept, and the value of a header that is given as null.
     async fn remote(&self, input: RemoteInput, stored: Option<&Remote>) -> Result<Remote, Error> {
         let whole = RemoteInput {
             url: Some(input.url.unwrap_or_default()),
-            card_url: Some(input.card_url.flatten()),
             auth: input.auth.or(Some(AuthInput::None {})),
+            headers: Some(input.headers.flatten()),
+            ..input
         };
-        let remote = whole.over(stored)?;
+        let remote = whole.with_defaults().over(stored)?;
         for (field, url) in remote.urls() {
             self.guard.check_resolved(url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
         }

@@ -1,8 +1,8 @@
 //! Comparing records. Plans end up in build logs, so what is compared is more than what is shown.
 
 use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
-use postern_domain::{AgentKind, Remote, Settings};
-use secrecy::ExposeSecret;
+use postern_domain::{AgentKind, Remote, RemoteOptions, SendMode, Settings};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -54,13 +54,25 @@ fn url(url: &Url) -> Fact {
     shown_as(format!("{}{query}", &url[..Position::AfterPath]), url.as_str())
 }
 
+/// Compares secrets, which hold no NUL. Nothing is shown if there are none.
+fn hiding<'a>(shown: Value, secrets: impl Iterator<Item = &'a SecretString>) -> Fact {
+    let secrets = Vec::from_iter(secrets.map(SecretString::expose_secret));
+    if secrets.is_empty() { Fact::default() } else { shown_as(shown, &secrets.join("\0")) }
+}
+
 fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
-    let secret = remote.auth.secret().map(|secret| shown_as("(not shown)", secret.expose_secret()));
+    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = &remote.options;
     vec![
         ("url", url(&remote.url)),
         ("card_url", remote.card_url.as_ref().map(url).unwrap_or_default()),
         ("auth", shown(AuthView::from(&remote.auth))),
-        ("secret", secret.unwrap_or_default()),
+        ("secret", hiding(json!("(not shown)"), remote.auth.secrets())),
+        ("protocol", shown(protocol)),
+        ("binding", shown(binding)),
+        ("send", shown(Some(send).filter(|send| **send != SendMode::Auto))),
+        ("headers", hiding(json!(Vec::from_iter(headers.keys())), headers.values())),
+        ("forward_headers", shown(Some(forward_headers).filter(|names| !names.is_empty()))),
+        ("session_header", shown(session_header)),
     ]
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::ApplyError;
-use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges};
+use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges, remote::with_remote_options};
 
 /// An absent section is left alone. Inside one, whatever is left out has its default; only an agent's `owner` and
 /// `answers` stay.
@@ -42,17 +42,19 @@ pub struct ListedTenant {
     endpoints: Option<Vec<ListedEndpoint>>,
 }
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "an endpoint with a `name` and a `url`")]
-pub struct ListedEndpoint {
-    #[schema(value_type = String)]
-    pub name: EndpointName,
-    pub url: String,
-    pub card_url: Option<String>,
-    pub auth: Option<AuthInput>,
-    /// The agents that may use it; if absent, all.
-    #[schema(value_type = Option<Vec<String>>)]
-    pub agents: Option<Vec<AgentName>>,
+with_remote_options! {
+    #[derive(Debug, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields, expecting = "an endpoint with a `name` and a `url`")]
+    pub struct ListedEndpoint {
+        #[schema(value_type = String)]
+        pub name: EndpointName,
+        pub url: String,
+        pub card_url: Option<String>,
+        pub auth: Option<AuthInput>,
+        /// The agents that may use it; if absent, all.
+        #[schema(value_type = Option<Vec<String>>)]
+        pub agents: Option<Vec<AgentName>>,
+    }
 }
 
 /// What a manifest says of the inside of one tenant.

@@ -1,32 +1,45 @@
 //! What `a2a` agents and endpoints share: registering a remote, and showing it without its credential.
 
 mod auth;
+mod cloud;
+mod options;
 
-use postern_domain::{Contact, Remote, RemoteAuth, TargetId, Tenant, TenantId, Timestamp};
+use std::collections::BTreeMap;
+
+use postern_domain::{
+    Contact, CustomHeader, Remote, RemoteAuth, RemoteOptions, SendMode, TargetId, Tenant, TenantId, Timestamp,
+};
 use postern_outbound::ForbiddenUrl;
+use postern_protocol::{Binding, Version};
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-pub use self::auth::{AuthInput, AuthView};
+pub(crate) use self::options::{with_options_of, with_remote_options};
+pub use self::{
+    auth::{AuthInput, AuthView},
+    options::{HeadersInput, read_header_lines},
+};
 use crate::{
     Admin, Error,
     input::{given, web_url},
 };
 
-/// In a change, what is left out stays as it is, as far as it still fits `url`.
-#[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "a remote with a `url`")]
-pub struct RemoteInput {
-    /// The agent's address, its origin or its card.
-    pub url: Option<String>,
-    /// Where its card is, if that is not a usual place.
-    #[serde(default, deserialize_with = "given")]
-    pub card_url: Option<Option<String>>,
-    /// If absent, the stored credential stays for as long as `url` keeps its origin.
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = AuthInput)]
-    pub auth: Option<AuthInput>,
+with_remote_options! {
+    /// In a change, what is left out stays as it is, as far as it still fits `url`.
+    #[derive(Debug, Default, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields, expecting = "a remote with a `url`")]
+    pub struct RemoteInput {
+        /// The agent's address, its origin or its card.
+        pub url: Option<String>,
+        /// Where its card is, if that is not a usual place.
+        #[serde(default, deserialize_with = "given")]
+        pub card_url: Option<Option<String>>,
+        /// If absent, the stored credential stays for as long as `url` keeps its origin.
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = AuthInput)]
+        pub auth: Option<AuthInput>,
+    }
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -34,6 +47,20 @@ pub struct RemoteView {
     pub url: Url,
     pub card_url: Option<Url>,
     pub auth: AuthView,
+    /// Null if the card decides, as with `binding`.
+    #[schema(value_type = Option<String>)]
+    pub protocol: Option<Version>,
+    #[schema(value_type = Option<String>)]
+    pub binding: Option<Binding>,
+    #[schema(value_type = String)]
+    pub send: SendMode,
+    /// Each value is shown as null.
+    #[schema(value_type = BTreeMap<String, Option<String>>)]
+    pub headers: BTreeMap<CustomHeader, ()>,
+    #[schema(value_type = Vec<String>)]
+    pub forward_headers: Vec<CustomHeader>,
+    #[schema(value_type = Option<String>)]
+    pub session_header: Option<CustomHeader>,
 }
 
 /// How calls to a remote have gone lately.
@@ -51,6 +78,7 @@ pub struct ContactView {
 pub(crate) struct Vetted {
     remote: Remote,
     keeps_credential: bool,
+    keeps_headers: bool,
     answered: bool,
     pub warnings: Vec<String>,
 }
@@ -63,11 +91,16 @@ impl Admin {
         input: RemoteInput,
         stored: Option<&Remote>,
     ) -> Result<Vetted, Error> {
-        let keeps_credential = input.auth.is_none();
-        let mut vetted = Vetted { keeps_credential, ..self.probe(tenant, input.over(stored)?).await? };
+        let (keeps_credential, keeps_headers) = (input.auth.is_none(), input.headers.is_none());
+        let mut vetted = Vetted { keeps_credential, keeps_headers, ..self.probe(tenant, input.over(stored)?).await? };
         let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
         if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&vetted.remote) {
             let warning = "the URL has another origin, so the stored credential was dropped; give `auth` again";
+            vetted.warnings.push(warning.into());
+        }
+        let has_headers = |remote: &Remote| !remote.options.headers.is_empty();
+        if keeps_headers && stored.is_some_and(has_headers) && !has_headers(&vetted.remote) {
+            let warning = "the URL has another origin, so the stored headers were dropped; give `headers` again";
             vetted.warnings.push(warning.into());
         }
         Ok(vetted)
@@ -81,7 +114,7 @@ impl Admin {
         if let Some(card) = probe.found {
             (remote.card, remote.profile) = (Some(card.json), Some(card.profile));
         }
-        Ok(Vetted { remote, keeps_credential: false, answered, warnings: probe.warnings })
+        Ok(Vetted { remote, keeps_credential: false, keeps_headers: false, answered, warnings: probe.warnings })
     }
 
     /// Counts finding the card as a contact, now that the remote has an id. Returns the warnings.
@@ -96,14 +129,42 @@ impl Admin {
 
 impl RemoteInput {
     pub(crate) fn is_empty(&self) -> bool {
-        self.url.is_none() && self.card_url.is_none() && self.auth.is_none()
+        matches!(
+            self,
+            Self {
+                url: None,
+                card_url: None,
+                auth: None,
+                protocol: None,
+                binding: None,
+                send: None,
+                headers: None,
+                forward_headers: None,
+                session_header: None,
+            }
+        )
+    }
+
+    /// For a replacement: what is left out gets its default, except for `url` and what holds a secret.
+    pub(crate) fn with_defaults(self) -> Self {
+        Self {
+            card_url: Some(self.card_url.flatten()),
+            protocol: Some(self.protocol.flatten()),
+            binding: Some(self.binding.flatten()),
+            send: Some(self.send.flatten()),
+            forward_headers: Some(self.forward_headers.flatten()),
+            session_header: Some(self.session_header.flatten()),
+            ..self
+        }
     }
 
     pub(crate) fn over(self, stored: Option<&Remote>) -> Result<Remote, Error> {
-        let url = match self.url {
-            Some(url) => web_url("url", &url)?,
+        let url = match &self.url {
+            Some(url) => web_url("url", url)?,
             None => stored.ok_or_else(|| Error::invalid("url", "give the remote's address"))?.url.clone(),
         };
+        let kept = stored.map(|stored| RemoteOptions { headers: stored.headers_for(&url), ..stored.options.clone() });
+        let options = self.options_over(kept.unwrap_or_default())?;
         let same = stored.filter(|stored| stored.url == url);
         let card_url = match self.card_url {
             Some(card_url) => card_url.map(|card_url| web_url("card_url", &card_url)).transpose()?,
@@ -113,19 +174,22 @@ impl RemoteInput {
             Some(auth) => auth.try_into()?,
             None => kept_credential(stored, &url),
         };
+        options::check_overlaps(&options, &auth)?;
         let same = same.filter(|same| same.card_url == card_url);
         let (card, profile) = same.map(|same| (same.card.clone(), same.profile.clone())).unwrap_or_default();
-        let options = stored.map(|stored| stored.options.clone()).unwrap_or_default();
         Ok(Remote { url, card_url, auth, options, card, profile })
     }
 }
 
 impl Vetted {
-    /// What replaces `current`, which may have been given a new credential while the card was being looked for.
+    /// What replaces `current`, which may have been given new secrets while the card was being looked for.
     pub fn replacing(&self, current: Option<&Remote>) -> Remote {
         let mut remote = self.remote.clone();
         if self.keeps_credential {
             remote.auth = kept_credential(current, &remote.url);
+        }
+        if self.keeps_headers {
+            remote.options.headers = current.map(|current| current.headers_for(&remote.url)).unwrap_or_default();
         }
         remote
     }
@@ -137,7 +201,19 @@ fn kept_credential(stored: Option<&Remote>, url: &Url) -> RemoteAuth {
 
 impl From<&Remote> for RemoteView {
     fn from(remote: &Remote) -> Self {
-        Self { url: remote.url.clone(), card_url: remote.card_url.clone(), auth: (&remote.auth).into() }
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } =
+            remote.options.clone();
+        Self {
+            url: remote.url.clone(),
+            card_url: remote.card_url.clone(),
+            auth: (&remote.auth).into(),
+            protocol,
+            binding,
+            send,
+            headers: headers.into_keys().map(|name| (name, ())).collect(),
+            forward_headers,
+            session_header,
+        }
     }
 }
 

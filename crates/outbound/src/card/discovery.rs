@@ -1,16 +1,17 @@
-//! Finds a remote's card: where the admin said, else under the registered path, else at the origin.
+//! Finds a remote's card, by asking each place where it may be.
 
 use std::time::Duration;
 
-use http::{StatusCode, header};
-use postern_domain::{Profile, Remote};
+use http::{HeaderValue, StatusCode, header};
+use postern_domain::{Profile, RemoteAuth};
 use postern_egress::{EgressError, Request, Response};
 use postern_protocol::{AgentCard, VERSION_HEADER, Version};
+use secrecy::SecretString;
 use url::Url;
 
 use super::{
+    places::{Place, places, readdressed},
     profile::profile,
-    route::{WELL_KNOWN, describes, names_a_card},
 };
 use crate::{
     fault::{Fault, FaultKind},
@@ -21,7 +22,8 @@ use crate::{
 const MAX_CARD_BYTES: usize = 256 * 1024;
 const MAX_REDIRECTS: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(5);
-const FILE_NAMES: [&str; 2] = ["agent-card.json", "agent.json"];
+/// Always the same, because a host may start a machine for each session.
+const CARD_SESSION: HeaderValue = HeaderValue::from_static("7c1f0a52-3b9e-4d68-a2c4-5e80b6d917f3");
 
 #[derive(Clone, Debug)]
 pub struct FoundCard {
@@ -30,62 +32,69 @@ pub struct FoundCard {
     pub profile: Profile,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    /// Any card here is the agent's.
-    Own,
-    /// Shared with any other agent on the host.
-    Origin,
-    /// The agent's address, which may do anything with a GET.
-    Address,
+/// Why a place gave no card.
+enum Miss {
+    Here(Fault),
+    /// No credential could be had, which asking at the next place would only repeat.
+    NoCredential(Fault),
 }
 
-fn places(remote: &Remote) -> Vec<(Url, Place)> {
-    if let Some(given) = remote.card_url.as_ref().or(Some(&remote.url).filter(|url| names_a_card(url))) {
-        return vec![(given.clone(), Place::Own)];
-    }
-    let under = |path: &str, place| {
-        FILE_NAMES.map(|name| {
-            let mut url = remote.url.clone();
-            url.set_path(&format!("{path}{WELL_KNOWN}{name}"));
-            (url, place)
-        })
-    };
-    let path = remote.url.path().trim_end_matches('/');
-    let mut places = Vec::from(under(path, Place::Own));
-    if !path.is_empty() {
-        places.extend(under("", Place::Origin));
-        places.push((remote.url.clone(), Place::Address));
-    }
-    places
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asker {
+    Anyone,
+    Registered,
+}
+
+/// The answer at the end of any redirects.
+struct Fetched {
+    response: Response,
+    /// The secret that the last request carried.
+    secret: Option<SecretString>,
+    was_redirected: bool,
 }
 
 impl Link {
     /// The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that it is up and has no card.
     pub(crate) async fn find_card(&self) -> Result<FoundCard, Fault> {
-        let remote = &self.peer.remote;
+        let address = &self.peer.remote.url;
         let mut first_miss = None;
-        for (url, place) in places(remote) {
-            let miss = match self.read_card(url.clone()).await {
-                Ok((_, card)) if place == Place::Origin && !describes(&card, &remote.url) => {
-                    Fault::new(FaultKind::Refused, "the card at the origin describes another agent")
+        for (url, place) in places(&self.peer.remote) {
+            let miss = match self.card_at(&url).await {
+                Ok((json, card)) if place.holds_own(&card, &url, address) => {
+                    let json = readdressed(&json, &card, &url, address).unwrap_or(json);
+                    return Ok(FoundCard { url, json, profile: profile(card, address) });
                 }
-                Ok((json, card)) => return Ok(FoundCard { url, json, profile: profile(card, &remote.url) }),
+                Ok(_) => Fault::new(FaultKind::Refused, "the card at the origin describes another agent"),
+                Err(Miss::NoCredential(fault)) if fault.kind == FaultKind::Unavailable => return Err(fault),
+                Err(Miss::NoCredential(fault)) => return Err(not_found(Some(fault))),
                 Err(_) if place == Place::Address => continue,
-                Err(fault) if fault.kind == FaultKind::Unavailable => return Err(fault),
-                Err(fault) if fault.status == Some(StatusCode::NOT_FOUND) => continue,
-                Err(fault) => fault,
+                Err(Miss::Here(fault)) if place == Place::CardRoute && !is_denial(&fault) => continue,
+                Err(Miss::Here(fault)) if fault.kind == FaultKind::Unavailable => return Err(fault),
+                Err(Miss::Here(fault)) if fault.status == Some(StatusCode::NOT_FOUND) => continue,
+                Err(Miss::Here(fault)) => fault,
             };
             first_miss.get_or_insert(miss);
         }
-        let cause = first_miss.map(|miss| format!(": {miss}")).unwrap_or_default();
-        Err(Fault::new(FaultKind::Refused, format!("no agent card was found{cause}")))
+        Err(not_found(first_miss))
     }
 
-    async fn read_card(&self, url: Url) -> Result<(String, AgentCard), Fault> {
-        let response = self.fetch(url).await?;
+    /// Asks as anyone first. The credential is shown after a 401 or a 403, or a redirect such as to a sign-in page.
+    async fn card_at(&self, url: &Url) -> Result<(String, AgentCard), Miss> {
+        let has_credential = !matches!(self.peer.remote.auth, RemoteAuth::None) && self.is_at_origin(url);
+        let fetched = self.fetch(url, Asker::Anyone).await?;
+        let was_redirected = fetched.was_redirected;
+        match self.read_card(fetched).await {
+            Err(fault) if has_credential && (is_denial(&fault) || was_redirected) => {
+                self.read_card(self.fetch(url, Asker::Registered).await?).await
+            }
+            outcome => outcome,
+        }
+        .map_err(Miss::Here)
+    }
+
+    async fn read_card(&self, Fetched { response, secret, .. }: Fetched) -> Result<(String, AgentCard), Fault> {
         if !response.status().is_success() {
-            let mut fault = self.refusal(response, None).await;
+            let mut fault = self.refusal(&self.peer.route, response, secret.as_ref()).await;
             // A gateway whose agent is down. Sending to it blindly would leave the message in doubt.
             if matches!(fault.status.map(u16::from), Some(502..=504)) {
                 fault.kind = FaultKind::Unavailable;
@@ -98,29 +107,49 @@ impl Link {
         Ok((json, card))
     }
 
-    /// Asks as anyone first. The credential is shown only on demand, at its own origin, and never after a redirect.
-    async fn fetch(&self, url: Url) -> Result<Response, Fault> {
-        let mut request = Request { timeout: TIMEOUT, ..Request::get(url) };
-        request.headers.insert(header::ACCEPT, header::HeaderValue::from_static("application/json"));
-        request.headers.insert(VERSION_HEADER, header::HeaderValue::from_static(Version::V1.as_str()));
-        let mut response = self.fetch_once(request.clone()).await?;
-        if matches!(response.status().as_u16(), 401 | 403) && self.has_credential_for(&request.url) {
-            self.authorize(&mut request).await?;
-            return self.fetch_once(request).await;
-        }
-        for _ in 0..MAX_REDIRECTS {
+    /// Follows redirects. Once one has left the registered origin, nothing of ours goes with a request.
+    async fn fetch(&self, url: &Url, asker: Asker) -> Result<Fetched, Miss> {
+        let (mut url, mut redirects, mut is_at_origin) = (url.clone(), 0, true);
+        loop {
+            is_at_origin &= self.is_at_origin(&url);
+            let mut request = Request { timeout: TIMEOUT, ..Request::get(url.clone()) };
+            request.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
+            let version = self.peer.remote.options.protocol.unwrap_or(Version::V1);
+            request.headers.insert(VERSION_HEADER, HeaderValue::from_static(version.as_str()));
+            let secret = if is_at_origin { self.introduce(&mut request, asker).await? } else { None };
+            let response = self.http.send(request).await.map_err(no_answer)?;
             let location = response.header(header::LOCATION).filter(|_| response.status().is_redirection());
-            let Some(next) = location.and_then(|location| request.url.join(location).ok()) else { break };
-            request.url = next;
-            response = self.fetch_once(request.clone()).await?;
+            match location.and_then(|location| url.join(location).ok()) {
+                Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
+                _ => return Ok(Fetched { response, secret, was_redirected: redirects > 0 }),
+            }
         }
-        Ok(response)
     }
 
-    async fn fetch_once(&self, request: Request) -> Result<Response, Fault> {
-        self.http.send(request).await.map_err(|error| match error {
-            EgressError::TimedOut => Fault { kind: FaultKind::Unavailable, ..error.into() },
-            _ => error.into(),
-        })
+    /// Adds the session, the fixed headers and, if `asker` has it, the credential.
+    async fn introduce(&self, request: &mut Request, asker: Asker) -> Result<Option<SecretString>, Miss> {
+        let session = self.peer.remote.options.session_header.as_ref();
+        request.headers.extend(session.map(|header| (header.name().clone(), CARD_SESSION)));
+        match asker {
+            Asker::Anyone => self.add_fixed_headers(request).map(|()| None),
+            Asker::Registered => self.authorize(request).await,
+        }
+        .map_err(Miss::NoCredential)
     }
+}
+
+fn is_denial(fault: &Fault) -> bool {
+    matches!(fault.status, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
+}
+
+fn no_answer(error: EgressError) -> Miss {
+    Miss::Here(match error {
+        EgressError::TimedOut => Fault { kind: FaultKind::Unavailable, ..error.into() },
+        _ => error.into(),
+    })
+}
+
+fn not_found(cause: Option<Fault>) -> Fault {
+    let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
+    Fault::new(FaultKind::Refused, format!("no agent card was found{cause}"))
 }

@@ -1,6 +1,7 @@
 //! A remote's card: finding it, and learning from it how to call the remote and what to say about it.
 
 mod discovery;
+mod places;
 mod profile;
 mod route;
 

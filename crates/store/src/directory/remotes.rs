@@ -1,6 +1,9 @@
 //! A remote in two columns: what anyone with the database may read, and its sealed credential and headers.
 
-use postern_domain::{CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode};
+use postern_domain::{
+    AwsKey, CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode,
+    ServiceAccount,
+};
 use postern_protocol::{Binding, Version};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
@@ -48,8 +51,34 @@ enum AuthForm {
         #[serde(serialize_with = "expose")]
         client_secret: SecretString,
         scope: Option<String>,
+        audience: Option<String>,
+        resource: Option<String>,
     },
     Aauth,
+    Aws(#[serde(with = "AwsKeyForm")] AwsKey),
+    Google(#[serde(with = "ServiceAccountForm")] ServiceAccount),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "AwsKey")]
+struct AwsKeyForm {
+    region: String,
+    service: String,
+    access_key_id: String,
+    #[serde(serialize_with = "expose")]
+    secret_access_key: SecretString,
+    #[serde(serialize_with = "expose_if_any")]
+    session_token: Option<SecretString>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ServiceAccount")]
+struct ServiceAccountForm {
+    client_email: String,
+    #[serde(serialize_with = "expose")]
+    private_key: SecretString,
+    private_key_id: Option<String>,
+    token_url: Url,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +96,10 @@ enum Secrets {
 
 fn expose<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(secret.expose_secret())
+}
+
+fn expose_if_any<S: Serializer>(secret: &Option<SecretString>, serializer: S) -> Result<S::Ok, S::Error> {
+    secret.as_ref().map(ExposeSecret::expose_secret).serialize(serializer)
 }
 
 fn expose_all<S: Serializer>(headers: &FixedHeaders, serializer: S) -> Result<S::Ok, S::Error> {

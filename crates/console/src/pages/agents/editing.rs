@@ -93,8 +93,9 @@ pub async fn show(mut visit: Visit) -> Reply {
 }
 
 pub async fn save(mut visit: Visit) -> Reply {
-    let name = named(&visit).await?.name;
+    let AgentView { name, remote: stored, .. } = named(&visit).await?;
     let saved = async {
+        stored.iter().try_for_each(|stored| remote::protect_credential(&visit.form, stored))?;
         let changes = changes(&mut visit.form)?;
         if let (Some(owner), Ok(admin)) = (&changes.owner, visit.member.clone().into_admin())
             && let Err(Error::NotFound(_)) = visit.admin.user(&admin, owner).await

@@ -2,8 +2,8 @@
 
 use askama::Template;
 use postern_admin::{
-    ChangeError, EndpointChanges, EndpointView, Error, MAX_ENDPOINTS, NewEndpoint, RemoteInput, SettingsView,
-    TenantAdmin, TestRequest, TestResult,
+    ChangeError, EndpointChanges, EndpointView, Error, MAX_ENDPOINTS, NewEndpoint, SettingsView, TenantAdmin,
+    TestRequest, TestResult,
 };
 use postern_domain::{AgentName, EndpointName};
 
@@ -74,9 +74,7 @@ async fn register(visit: &Visit, admin: &TenantAdmin) -> Result<EndpointView, Er
         // The use case would replace it, which nobody means by adding one.
         found => return Err(found.err().unwrap_or_else(|| invalid("name", ChangeError::NameTaken(name.to_string())))),
     }
-    let RemoteInput { url, card_url, auth } = remote::read(&visit.form)?;
-    let new =
-        NewEndpoint { url: url.unwrap_or_default(), card_url: card_url.flatten(), auth, agents: users(&visit.form)? };
+    let new = NewEndpoint::of(remote::read(&visit.form)?, users(&visit.form)?);
     visit.admin.put_endpoint(admin, &name, new).await
 }
 
@@ -112,10 +110,11 @@ async fn details(mut visit: Visit, test: Option<TestResult>) -> Reply {
 }
 
 pub async fn save(mut visit: Visit) -> Reply {
-    let (admin, name) = (visit.as_admin()?, named(&visit).await?.name);
+    let (admin, stored) = (visit.as_admin()?, named(&visit).await?);
     let saved = async {
-        let (RemoteInput { url, card_url, auth }, agents) = (remote::read(&visit.form)?, Some(users(&visit.form)?));
-        visit.admin.update_endpoint(&admin, &name, EndpointChanges { url, card_url, auth, agents }).await
+        remote::protect_credential(&visit.form, &stored.remote)?;
+        let changes = EndpointChanges::of(remote::read(&visit.form)?, Some(users(&visit.form)?));
+        visit.admin.update_endpoint(&admin, &stored.name, changes).await
     };
     match saved.await {
         Ok(endpoint) => visit.done(visit.path(), "The endpoint is saved.", &endpoint.warnings),

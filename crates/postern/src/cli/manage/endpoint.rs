@@ -26,6 +26,12 @@ const DETAILS: Fields = &[
     ("URL", "/url"),
     ("Card", "/card_url"),
     ("Credential", "/auth/type"),
+    ("Protocol", "/protocol"),
+    ("Binding", "/binding"),
+    ("Send", "/send"),
+    ("Headers", "/headers"),
+    ("Forwards", "/forward_headers"),
+    ("Session header", "/session_header"),
     ("Only for", "/agents"),
     ("Description", "/description"),
     ("Last contact", "/last_contact_at"),
@@ -54,7 +60,7 @@ pub enum Action {
     List,
     /// Show an endpoint
     Show { name: EndpointName },
-    /// Change an endpoint. A URL at another origin drops the stored credential
+    /// Change an endpoint. A URL at another origin drops the stored credential and headers
     Update {
         name: EndpointName,
         /// The remote agent's address, its origin or its card

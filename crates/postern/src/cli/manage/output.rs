@@ -92,6 +92,8 @@ pub fn cell(value: &Value) -> String {
             Err(_) => plain(text).split_whitespace().collect::<Vec<_>>().join(" "),
         },
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
+        // The names of secrets.
+        Value::Object(members) if members.values().all(Value::is_null) => cell(&members.keys().cloned().collect()),
         Value::Object(_) => plain(&value.to_string()),
     }
 }

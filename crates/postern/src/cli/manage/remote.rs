@@ -3,10 +3,13 @@
 use std::{
     env,
     io::{self, IsTerminal},
+    path::{Path, PathBuf},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
+use postern_admin::read_header_lines;
+use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -17,6 +20,8 @@ use super::{
 use crate::text_file;
 
 const SECRET_VARIABLE: &str = "POSTERN_REMOTE_SECRET";
+const SESSION_TOKEN_VARIABLE: &str = "POSTERN_REMOTE_SESSION_TOKEN";
+const AUTO: &str = "auto";
 
 const TEST: Fields = &[
     ("Card", "/card_url"),
@@ -49,6 +54,48 @@ pub struct RemoteOptions {
     /// The OAuth 2 scope to ask for
     #[arg(long, requires = "token_url")]
     scope: Option<String>,
+    /// The OAuth 2 audience to ask for
+    #[arg(long, requires = "token_url")]
+    audience: Option<String>,
+    /// The OAuth 2 resource to ask for
+    #[arg(long, requires = "token_url")]
+    resource: Option<String>,
+    /// The AWS region
+    #[arg(long, requires = "auth", required_if_eq("auth", "aws"))]
+    region: Option<String>,
+    /// The id of the AWS access key. A temporary key's token is read from POSTERN_REMOTE_SESSION_TOKEN
+    #[arg(long, value_name = "ID", requires = "auth", required_if_eq("auth", "aws"))]
+    access_key_id: Option<String>,
+    /// The AWS service to sign for [default: bedrock-agentcore]
+    #[arg(long, requires = "region")]
+    service: Option<String>,
+    /// The generation of A2A to speak; auto follows the card
+    #[arg(long, value_name = "VERSION", value_parser = [AUTO, "0.3", "1.0"])]
+    protocol: Option<String>,
+    /// The binding to speak; auto follows the card
+    #[arg(long, value_parser = [AUTO, "JSONRPC", "HTTP+JSON"], ignore_case = true)]
+    binding: Option<String>,
+    /// How a message is sent
+    #[arg(long, value_name = "WAY", value_parser = [AUTO, "stream", "poll", "blocking"])]
+    send: Option<String>,
+    /// Lines of `Name: value` to send with each request, kept like the secret; - is standard input
+    #[arg(long, value_name = "FILE")]
+    headers_file: Option<PathBuf>,
+    /// Forget the stored headers
+    #[arg(long, conflicts_with = "headers_file")]
+    no_headers: bool,
+    /// Pass these headers of the caller's on
+    #[arg(long = "forward-header", value_name = "NAME", value_delimiter = ',')]
+    forward_headers: Option<Vec<String>>,
+    /// Pass none of the caller's headers on
+    #[arg(long, conflicts_with = "forward_headers")]
+    no_forward_headers: bool,
+    /// A header that carries one value for all requests of a context
+    #[arg(long, value_name = "NAME")]
+    session_header: Option<String>,
+    /// Send no session header
+    #[arg(long, conflicts_with = "session_header")]
+    no_session_header: bool,
 }
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
@@ -64,25 +111,65 @@ enum Auth {
     Oauth2,
     /// No secret: requests are signed as the calling agent
     Aauth,
+    /// AWS Signature Version 4, with --region and --access-key-id. The secret is the secret access key
+    Aws,
+    /// A Google service account. The secret is the text of its JSON key file
+    Google,
 }
 
 impl RemoteOptions {
     /// The fields of a remote that were given.
     pub fn fields(&self, url: Option<&str>) -> anyhow::Result<Value> {
         let auth = self.auth.map(|auth| self.auth(auth)).transpose()?;
-        Ok(given(json!({"url": url, "card_url": self.card_url, "auth": auth})))
+        let mut fields = given(json!({
+            "url": url,
+            "card_url": self.card_url,
+            "auth": auth,
+            "protocol": self.protocol,
+            "binding": self.binding.as_deref().map(str::to_uppercase),
+            "send": self.send,
+            "headers": self.headers_file.as_deref().map(headers).transpose()?,
+            "forward_headers": self.forward_headers,
+            "session_header": self.session_header,
+        }));
+        let is_auto = |choice: &Option<String>| choice.as_ref().is_some_and(|choice| choice.eq_ignore_ascii_case(AUTO));
+        let resets = [
+            ("protocol", is_auto(&self.protocol)),
+            ("binding", is_auto(&self.binding)),
+            ("headers", self.no_headers),
+            ("forward_headers", self.no_forward_headers),
+            ("session_header", self.no_session_header),
+        ];
+        for (field, _) in resets.into_iter().filter(|(_, is_reset)| *is_reset) {
+            fields[field] = Value::Null;
+        }
+        Ok(fields)
     }
 
     /// With every option that was given, so that the server refuses one that does not fit the type.
     fn auth(&self, auth: Auth) -> anyhow::Result<Value> {
-        let Self { header, token_url, client_id, scope, .. } = self;
-        let mut fields =
-            json!({"type": auth, "name": header, "token_url": token_url, "client_id": client_id, "scope": scope});
+        let mut fields = json!({
+            "type": auth,
+            "name": self.header,
+            "token_url": self.token_url,
+            "client_id": self.client_id,
+            "scope": self.scope,
+            "audience": self.audience,
+            "resource": self.resource,
+            "region": self.region,
+            "access_key_id": self.access_key_id,
+            "service": self.service,
+        });
         match auth {
             Auth::None | Auth::Aauth => {}
             Auth::Bearer => fields["token"] = secret()?.into(),
             Auth::Header => fields["value"] = secret()?.into(),
             Auth::Oauth2 => fields["client_secret"] = secret()?.into(),
+            Auth::Aws => {
+                fields["secret_access_key"] = secret()?.into();
+                fields["session_token"] = env::var(SESSION_TOKEN_VARIABLE).ok().as_deref().map(str::trim).into();
+            }
+            Auth::Google => fields["service_account"] = secret()?.into(),
         }
         Ok(given(fields))
     }
@@ -97,6 +184,16 @@ fn secret() -> anyhow::Result<String> {
     let secret = secret.trim();
     ensure!(!secret.is_empty(), "put the remote's secret in {SECRET_VARIABLE}, or pipe it to standard input");
     Ok(secret.into())
+}
+
+fn headers(file: &Path) -> anyhow::Result<Value> {
+    let headers = read_header_lines(&text_file::read(file)?).with_context(|| file.display().to_string())?;
+    // An empty file is what a failed export leaves.
+    ensure!(!headers.is_empty(), "{} holds no header; --no-headers forgets the stored ones", file.display());
+    Ok(headers
+        .into_iter()
+        .map(|(name, value)| (name, json!(value.as_ref().map(ExposeSecret::expose_secret))))
+        .collect())
 }
 
 pub fn test_result(result: Value) -> Output {

@@ -1,0 +1,131 @@
+//! Asking a token server for an access token, and keeping it for as long as it is good.
+
+use std::time::Duration;
+
+use http::{HeaderValue, StatusCode, header};
+use postern_domain::{Clock, Timestamp};
+use postern_egress::{Client, EgressError, Request};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::sync::Mutex;
+use url::{Url, form_urlencoded};
+
+use crate::{
+    fault::{Fault, FaultKind},
+    refusal::{shortened, without_secrets},
+};
+
+const MAX_REPLY_BYTES: usize = 64 * 1024;
+/// For a token that comes with no lifetime. One that dies sooner is replaced when the remote refuses it.
+const ASSUMED_LIFETIME: Duration = Duration::from_secs(300);
+const LONGEST_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// One remote's token. The lock is held while fetching, so that simultaneous calls share one request.
+#[derive(Default)]
+pub(crate) struct TokenCache(Mutex<Option<Token>>);
+
+struct Token {
+    value: SecretString,
+    renew_at: Timestamp,
+}
+
+impl TokenCache {
+    pub(super) async fn get<F>(&self, clock: &Clock, fetch: impl FnOnce() -> F) -> Result<SecretString, Fault>
+    where
+        F: Future<Output = Result<Issued, Fault>>,
+    {
+        let mut cached = self.0.lock().await;
+        let now = clock.now();
+        let token = match cached.take() {
+            Some(token) if token.renew_at > now => token,
+            _ => {
+                let Issued { value, lifetime } = Box::pin(fetch()).await?;
+                Token { value, renew_at: now + lifetime.mul_f32(0.8) }
+            }
+        };
+        Ok(cached.insert(token).value.clone())
+    }
+
+    /// Leaves a token alone that another call has fetched in the meantime.
+    pub(super) async fn forget(&self, refused: &SecretString) {
+        self.0.lock().await.take_if(|token| token.value.expose_secret() == refused.expose_secret());
+    }
+}
+
+pub(super) struct TokenRequest<'a> {
+    pub(super) url: &'a Url,
+    pub(super) form: Vec<(&'a str, &'a str)>,
+    pub(super) authorization: Option<HeaderValue>,
+    /// What the server's error must not repeat to a caller.
+    pub(super) secrets: &'a [&'a str],
+}
+
+pub(super) struct Issued {
+    value: SecretString,
+    lifetime: Duration,
+}
+
+/// A token server's answer without a token.
+pub(super) struct Denial {
+    pub(super) status: StatusCode,
+    /// Its error code and description, redacted.
+    reason: String,
+}
+
+impl TokenRequest<'_> {
+    /// The outer error is a server that did not answer.
+    pub(super) async fn send(&self, http: &Client) -> Result<Result<Issued, Denial>, Fault> {
+        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.form).finish();
+        let mut request = Request::post(self.url.clone(), form);
+        request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
+        request.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
+        request.headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
+        let response = http.send(request).await.map_err(no_answer)?;
+        let status = response.status();
+        let body = response.read_at_most(MAX_REPLY_BYTES).await.map_err(no_answer)?;
+        let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Ok(match reply["access_token"].as_str().filter(|_| status.is_success()) {
+            Some(token) => Ok(Issued { value: token.into(), lifetime: lifetime(&reply["expires_in"]) }),
+            None => Err(Denial { status, reason: self.reason_in(&reply) }),
+        })
+    }
+
+    fn reason_in(&self, reply: &Value) -> String {
+        // RFC 6749's two members, then Okta's, then those of Google's APIs.
+        let members = ["/error", "/error_description", "/errorCode", "/errorSummary", "/error/message"];
+        let said = Vec::from_iter(members.into_iter().filter_map(|member| reply.pointer(member)?.as_str()));
+        if said.is_empty() {
+            return "no token".into();
+        }
+        let host = self.url.host_str().unwrap_or_default();
+        shortened(without_secrets(&said.join(": "), host, self.secrets.iter().copied()))
+    }
+}
+
+/// Some servers write the seconds as a string.
+fn lifetime(expires_in: &Value) -> Duration {
+    let seconds = expires_in.as_f64().or_else(|| expires_in.as_str()?.parse().ok());
+    let lifetime = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    lifetime.unwrap_or(ASSUMED_LIFETIME).min(LONGEST_LIFETIME)
+}
+
+impl Denial {
+    /// The server did not recognise the client, or the way in which it proved itself.
+    pub(super) fn is_about_client(&self) -> bool {
+        self.status == StatusCode::UNAUTHORIZED || self.reason.starts_with("invalid_client")
+    }
+}
+
+impl From<Denial> for Fault {
+    fn from(Denial { status, reason }: Denial) -> Self {
+        let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        let kind = if may_pass { FaultKind::Unavailable } else { FaultKind::Refused };
+        Self::new(kind, format!("the OAuth token server answered HTTP {status}: {reason}"))
+    }
+}
+
+/// However the request for a token failed, the remote itself has seen nothing.
+fn no_answer(error: EgressError) -> Fault {
+    let kind = if Fault::from(error).may_pass() { FaultKind::Unavailable } else { FaultKind::Refused };
+    Fault::new(kind, format!("no OAuth token could be fetched: {error}"))
+}
