@@ -9,8 +9,8 @@ use anyhow::{Context, anyhow, ensure};
 use futures_util::TryStreamExt;
 use postern_domain::AgentName;
 use postern_protocol::{
-    AgentCard, Binding, Message, Metadata, Part, Version,
-    client::{Call, Outgoing, Route, read_reply},
+    AgentCard, Binding, Interface, Message, Metadata, Part, Version,
+    client::{Call, Outgoing, Route},
 };
 use reqwest::header::CONTENT_TYPE;
 use secrecy::{ExposeSecret, SecretString};
@@ -113,7 +113,13 @@ impl Callee {
     async fn behind_card(card_url: &Url) -> anyhow::Result<Self> {
         let card = client::send(client::http(card_url)?.get(card_url.clone())).await?.bytes().await?;
         let card = AgentCard::read(&card).with_context(|| format!("{card_url} is not an agent card"))?;
-        let interface = card.interfaces.into_iter().next().context("the card offers neither JSON-RPC nor HTTP+JSON")?;
+        // HTTP+JSON 0.3 comes last, since it cannot say all that the others can.
+        let is_rest_v03 = |one: &Interface| (one.binding, one.version) == (Binding::HttpJson, Some(Version::V03));
+        let interface = card
+            .interfaces
+            .into_iter()
+            .min_by_key(is_rest_v03)
+            .context("the card offers neither JSON-RPC nor HTTP+JSON")?;
         let url = card_url.join(&interface.url).context("the card's address is not a URL")?;
         let key = client::call_key().ok();
         ensure!(
@@ -145,13 +151,13 @@ impl Callee {
         }
         let response = client::send(request).await?;
         if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            return answer.apply(read_reply(self.route.binding, &response.bytes().await?)?);
+            return answer.apply(self.route.read_reply(&response.bytes().await?)?);
         }
         let mut events = SseByteStream::new(response.bytes_stream());
         // A stream that breaks is no different from one that ends early: polling takes over.
         while let Ok(Some(event)) = events.try_next().await {
             if let Some(data) = event.data.filter(|data| !data.is_empty()) {
-                answer.apply(read_reply(self.route.binding, data.as_bytes())?)?;
+                answer.apply(self.route.read_reply(data.as_bytes())?)?;
             }
         }
         Ok(())
