@@ -52,7 +52,8 @@ pub async fn serve(
     let answer = async {
         let (request, hops) = (request?, headers::hops(head)?);
         let (version, extensions) = (writer.version(), headers::extensions(head));
-        Call { services, access, is_fusion: entrance.is_fusion(), version, hops, extensions }.perform(request).await
+        let (is_fusion, headers) = (entrance.is_fusion(), &head.headers);
+        Call { services, access, is_fusion, version, headers, hops, extensions }.perform(request).await
     };
     match answer.await {
         Ok(answer) => Ok(writer.answer(answer)),

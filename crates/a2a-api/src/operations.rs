@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::http::HeaderMap;
 use postern_domain::{Profile, TargetKind};
 use postern_inbound::{Permit, Refusal};
 use postern_protocol::{
@@ -24,6 +25,7 @@ pub struct Call<'a> {
     pub access: Access,
     pub is_fusion: bool,
     pub version: Version,
+    pub headers: &'a HeaderMap,
     pub hops: u32,
     /// Those asked for.
     pub extensions: Vec<String>,
@@ -53,7 +55,9 @@ impl Call<'_> {
             Request::Send(send) => return self.send(*send).await,
             Request::Stream(send) => return self.stream(*send).await,
             Request::GetTask { task_id, history_length } => {
-                Reply::Task(self.show(self.open(&task_id).await?.snapshot(history_length))).into()
+                let task = self.open(&task_id).await?;
+                task.check_at_remote().await;
+                Reply::Task(self.show(task.snapshot(history_length))).into()
             }
             Request::ListTasks(query) => Reply::Tasks(Box::pin(self.list(&query)).await?).into(),
             Request::Cancel { task_id } => Box::pin(self.cancel(&task_id, Metadata::new())).await?,
@@ -102,7 +106,9 @@ impl Call<'_> {
         if let Some(limit) = patience {
             if limit.is_zero() || self.wait(&permit, task.wait(limit)).await? != Some(true) {
                 task.stop_waiting().await?;
-            } else if !holds_task {
+            } else if holds_task {
+                task.require_taken()?;
+            } else {
                 bare_reply = task.bare_reply();
             }
         }
@@ -173,6 +179,7 @@ impl Call<'_> {
             metadata,
             accepted_output_modes,
             extensions: self.extensions.clone(),
+            headers: self.headers.clone(),
             hops: self.hops,
             label: None,
             webhook: push_config.map(|config| (config, self.version)),

@@ -40,6 +40,7 @@ pub enum Purpose {
     SigningKey,
     RemoteCredential,
     Webhook,
+    RemoteSession,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -102,6 +103,7 @@ impl Place {
             Purpose::SigningKey => "signing key",
             Purpose::RemoteCredential => "remote credential",
             Purpose::Webhook => "webhook",
+            Purpose::RemoteSession => "remote session",
         };
         [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), purpose.as_bytes()].concat()
     }

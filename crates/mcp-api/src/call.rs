@@ -2,6 +2,7 @@
 
 use std::{ops::Deref, time::Duration};
 
+use axum::http::HeaderMap;
 use postern_domain::{AgentName, Principal};
 use postern_inbound::{Authenticated, Permit, Refusal};
 use schemars::JsonSchema;
@@ -13,12 +14,18 @@ use crate::{Services, error::ToolError, tools::Audience};
 pub(crate) struct Call<'a> {
     services: &'a Services,
     pub who: &'a Authenticated,
+    pub headers: &'a HeaderMap,
     abandoned: &'a CancellationToken,
 }
 
 impl<'a> Call<'a> {
-    pub fn new(services: &'a Services, who: &'a Authenticated, abandoned: &'a CancellationToken) -> Self {
-        Self { services, who, abandoned }
+    pub fn new(
+        services: &'a Services,
+        who: &'a Authenticated,
+        headers: &'a HeaderMap,
+        abandoned: &'a CancellationToken,
+    ) -> Self {
+        Self { services, who, headers, abandoned }
     }
 
     /// Decides what `tools/list` shows. The tools themselves refuse the others, and say why.

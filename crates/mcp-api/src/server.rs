@@ -45,7 +45,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let call = Call::new(&self.services, &exchange(&context).who, &context.ct);
+        let call = Call::new(&self.services, &exchange(&context).who, &head(&context).headers, &context.ct);
         let mut tools = Vec::new();
         for tool in TOOLS.iter() {
             if call.belongs_to(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
@@ -66,7 +66,7 @@ impl ServerHandler for Server {
         };
         let exchange = exchange(&context);
         let in_progress = self.withdrawals.allow(exchange.who.caller().id(), context.id.clone(), &context.ct);
-        let call = Call::new(&self.services, &exchange.who, &in_progress.abandoned);
+        let call = Call::new(&self.services, &exchange.who, &head(&context).headers, &in_progress.abandoned);
         let outcome = (tool.run)(&call, arguments(&exchange.body)?, &tool.schema).await;
 
         let result = if outcome.is_ok() { CallToolResult::success } else { CallToolResult::error };
@@ -77,8 +77,12 @@ impl ServerHandler for Server {
     }
 }
 
+fn head(context: &RequestContext<RoleServer>) -> &Parts {
+    context.extensions.get().expect("the transport adds it to every request")
+}
+
 fn exchange(context: &RequestContext<RoleServer>) -> &Arc<Exchange> {
-    context.extensions.get::<Parts>().and_then(|head| head.extensions.get()).expect("the door adds it to every request")
+    head(context).extensions.get().expect("the door adds it to every request")
 }
 
 /// The arguments of a `tools/call`, as they were written.

@@ -217,7 +217,7 @@ impl Spell for StatusUpdate {
         object.put("taskId", &self.task_id)?;
         object.put("contextId", &self.context_id)?;
         object.child("status", &self.status)?;
-        object.put_some("final", object.version.pick(None, Some(self.status.state.is_settled())))?;
+        object.put_some("final", object.version.pick(None, Some(self.status.state.ends_stream())))?;
         object.metadata(&self.metadata)
     }
 }

@@ -65,7 +65,7 @@ impl ErrorKind {
         self.names().code
     }
 
-    pub(crate) fn from_code(code: i64) -> Option<Self> {
+    pub fn from_code(code: i64) -> Option<Self> {
         TABLE.iter().find(|row| row.code == code).map(|row| row.kind)
     }
 

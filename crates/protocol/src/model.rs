@@ -91,6 +91,11 @@ impl TaskState {
         self.is_terminal() || self.is_interrupted()
     }
 
+    /// A task that waits for authorisation may resume with no new message, so its streams stay open.
+    pub fn ends_stream(self) -> bool {
+        self.is_terminal() || self == Self::InputRequired
+    }
+
     /// The 0.3 spelling, which is also the one shown to people.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -8,15 +8,33 @@ use std::{
 
 use futures_util::FutureExt;
 use postern_domain::TargetKind;
+use postern_store::Condition;
 use postern_telemetry::spans;
 use tracing::Instrument;
 
-use crate::{Failure, Run, Runner, echo::Echo, live::Live};
+use crate::{
+    Failure, Run, Runner,
+    echo::Echo,
+    live::{Live, Persistence},
+};
 
 /// Lets a released runner read its stream to the end, so that the connection can be used again.
 const WIND_DOWN: Duration = Duration::from_secs(1);
 
 impl Live {
+    /// Starts a look at the remote of a task that waits for input. False if none is due, or none can be stored.
+    pub(crate) async fn start_check(self: &Arc<Self>) -> bool {
+        let now = self.ledger.clock().now();
+        if self.ledger.0.draining.is_cancelled() || !self.read(|state| state.progress.may_check_at_remote(now)) {
+            return false;
+        }
+        let started = self.change(Persistence::Once, |draft| {
+            draft.check_at_remote();
+            Ok(())
+        });
+        self.ledger.store().condition() == Condition::Working && started.await.is_ok()
+    }
+
     /// Does nothing unless the task is this process's, under a lease for which no runner has been started.
     pub(crate) fn dispatch(self: &Arc<Self>) {
         let (holder, lease) = self.read(|state| (state.progress.holder, state.progress.lease));

@@ -2,7 +2,7 @@
 
 use postern_domain::TaskId;
 use postern_inbound::Overloaded;
-use postern_protocol::TaskState;
+use postern_protocol::{ErrorKind, TaskState};
 use postern_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,8 +12,11 @@ pub enum TaskError {
     NotFound,
     #[error("the task is already {}; to go on, send a new message in the same context", .0.as_str())]
     Ended(TaskState),
-    #[error("the task is not waiting for input; wait until it asks, or send a new message without a task id")]
+    #[error("the task takes no message just now; wait until it asks, or send a new message without a task id")]
     Busy,
+    /// The remote has not taken a message to a task, which goes on without it.
+    #[error("{reason}")]
+    Refused { kind: ErrorKind, reason: String },
     #[error("the task is already {} and cannot be canceled", .0.as_str())]
     NotCancelable(TaskState),
     #[error("the agent did not agree to cancel the task")]

@@ -11,6 +11,8 @@ use postern_telemetry::TraceParent;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::splice::Splice;
+
 /// The events of one commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -33,6 +35,14 @@ pub enum Event {
         message: Option<Message>,
         #[serde(default, skip_serializing_if = "is_default")]
         metadata: Metadata,
+        #[serde(default, skip_serializing_if = "is_default")]
+        kind: StatusKind,
+        /// The agent's messages that enter the task's history with this status, and are not streamed.
+        #[serde(default, skip_serializing_if = "is_default")]
+        history: Vec<Message>,
+        /// Stands for the message's parts, as a change to the latest long progress message.
+        #[serde(default, skip_serializing_if = "is_default")]
+        splice: Option<Box<Splice>>,
     },
     Artifact {
         artifact: Artifact,
@@ -42,6 +52,12 @@ pub enum Event {
         last_chunk: bool,
         #[serde(default, skip_serializing_if = "is_default")]
         metadata: Metadata,
+        /// The artifact's pieces of text are shown as one part.
+        #[serde(default, skip_serializing_if = "is_default")]
+        joins: bool,
+        /// Stands for the artifact's parts, as a change to those that they replace.
+        #[serde(default, skip_serializing_if = "is_default")]
+        splice: Option<Box<Splice>>,
     },
     /// The ids of artifacts that the agent no longer has.
     Withdrawn(BTreeSet<String>),
@@ -59,6 +75,21 @@ pub enum Event {
     Note(String),
 }
 
+/// What a status's message is to its task.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StatusKind {
+    /// A question or an outcome. It enters the history when it is superseded.
+    #[default]
+    Lasting,
+    /// News for whoever is listening. It is gone when it is superseded.
+    Progress,
+    /// The agent's reply to an answer, after which its question still stands.
+    Remark,
+    /// Why the agent has not taken the caller's latest message, with the code of an A2A error.
+    Refusal { code: i64 },
+}
+
 /// What came with a message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -70,6 +101,9 @@ pub struct Request {
     /// Those that the caller asked for by header.
     #[serde(skip_serializing_if = "is_default")]
     pub extensions: Vec<String>,
+    /// The caller's headers that the remote's `forward_headers` names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<(String, String)>,
     /// How many gateways the message had already passed.
     #[serde(skip_serializing_if = "is_default")]
     pub hops: u32,
@@ -93,21 +127,40 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+impl Event {
+    pub(crate) fn status(state: TaskState, message: Option<Message>, kind: StatusKind) -> Self {
+        Self::Status { state, message, metadata: Metadata::new(), kind, history: Vec::new(), splice: None }
+    }
+
+    pub(crate) fn whole_artifact(artifact: Artifact) -> Self {
+        let metadata = Metadata::new();
+        Self::Artifact { artifact, append: false, last_chunk: false, metadata, joins: false, splice: None }
+    }
+
+    pub(crate) fn artifact_id(&self) -> Option<&str> {
+        if let Self::Artifact { artifact, .. } = self { Some(&artifact.artifact_id) } else { None }
+    }
+
+    pub(crate) fn is_spliced(&self) -> bool {
+        matches!(self, Self::Status { splice: Some(_), .. } | Self::Artifact { splice: Some(_), .. })
+    }
+}
+
 impl Entry {
     pub(crate) fn read(stored: &postern_store::ledger::Entry) -> Result<Self, StoreError> {
         serde_json::from_str(&stored.body).map_err(StoreError::corrupt)
     }
 
-    /// The events that the caller is told of.
+    /// The events that the caller is told of. A later event supersedes one that is still spliced.
     pub(crate) fn into_updates(self, task: &TaskFacts) -> impl Iterator<Item = StreamEvent> {
-        self.events.into_iter().filter_map(move |event| {
+        self.events.into_iter().filter(|event| !event.is_spliced()).filter_map(move |event| {
             let (task_id, context_id) = (task.id.to_string(), task.context_id.clone());
             match event {
-                Event::Status { state, message, metadata } => {
+                Event::Status { state, message, metadata, .. } => {
                     let status = TaskStatus { state, message, timestamp: Some(self.at) };
                     Some(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }))
                 }
-                Event::Artifact { artifact, append, last_chunk, metadata } => {
+                Event::Artifact { artifact, append, last_chunk, metadata, .. } => {
                     let update = ArtifactUpdate { task_id, context_id, artifact, append, last_chunk, metadata };
                     Some(StreamEvent::Artifact(update))
                 }

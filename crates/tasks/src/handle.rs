@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use postern_domain::Timestamp;
-use postern_protocol::{Message, Metadata, Task, TaskState};
+use postern_protocol::{ErrorKind, Message, Metadata, Task, TaskState};
 use postern_store::ledger::TaskFacts;
 
 use crate::{
@@ -12,6 +12,9 @@ use crate::{
     live::{Live, Persistence},
     subscription::Listener,
 };
+
+/// How long a read waits for the remote to say whether a task still waits.
+const CHECK_WAIT: Duration = Duration::from_secs(1);
 
 /// Follows the task for as long as it is held: each reading is of the latest stored state.
 #[derive(Clone)]
@@ -44,6 +47,26 @@ impl TaskHandle {
                 state.transcript.task().status.message.as_ref().filter(|_| state.progress.remote.bare_reply)?;
             Some(Message { task_id: None, ..message.clone() })
         })
+    }
+
+    /// Fails if the remote has not taken the caller's latest message, and the task goes on without it.
+    pub fn require_taken(&self) -> Result<(), TaskError> {
+        self.live.read(|state| match state.transcript.refusal() {
+            Some(refusal) if !state.progress.state.is_terminal() => Err(TaskError::Refused {
+                kind: ErrorKind::from_code(refusal.code).unwrap_or(ErrorKind::Internal),
+                reason: refusal.reason.clone(),
+            }),
+            _ => Ok(()),
+        })
+    }
+
+    /// Call it before showing the task to its caller. Nobody follows a task that waits for input, so its remote is
+    /// asked now whether it has ended the task by itself.
+    pub async fn check_at_remote(&self) {
+        if self.live.start_check().await {
+            let checked = self.live.until(|state| state.progress.holder.is_none());
+            _ = tokio::time::timeout(CHECK_WAIT, checked).await;
+        }
     }
 
     /// A send may have reached the remote, and nothing confirms it.

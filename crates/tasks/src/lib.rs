@@ -16,12 +16,15 @@ mod listing;
 mod live;
 mod machine;
 mod mailbox;
+mod outgoing;
 mod oversight;
 mod progress;
 mod push;
 mod replicas;
 mod retry;
 mod run;
+mod session;
+mod splice;
 mod statistics;
 mod submit;
 mod subscription;
@@ -33,14 +36,16 @@ pub use postern_store::ledger::{Direction, Found, Origin, TaskFacts, TaskFilter}
 pub use crate::{
     config::{Config, Timeouts},
     error::TaskError,
-    event::{Entry, Event, Request},
+    event::{Entry, Event, Request, StatusKind},
     handle::TaskHandle,
     ledger::{Ledger, Services},
-    machine::{Failure, Reply, ReplyState},
+    machine::{Failure, MESSAGE_ARTIFACT, Reply, ReplyState},
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
+    outgoing::Outgoing,
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW},
-    run::{Handshake, Outgoing, Released, Run, Runner},
+    run::{Handshake, Released, Run, Runner},
+    splice::Splice,
     statistics::{Period, Totals, Trend},
     submit::{Accepted, Submission},
     subscription::Subscription,

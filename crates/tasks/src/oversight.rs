@@ -79,12 +79,13 @@ impl Ledger {
 
 impl TaskHandle {
     pub async fn inspect(&self) -> Result<Inspection, TaskError> {
-        let (revision, summary, task) = self.live.read(|state| {
-            (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.task().clone())
+        let (revision, summary, transcript) = self.live.read(|state| {
+            (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.clone())
         });
         let stored = self.live.store().entries(summary.facts.id, 0..=revision, u32::MAX).await?;
         require_unexpired(&stored)?;
-        Ok(Inspection { summary, task, revision, timeline: stored.iter().map(Entry::read).collect::<Result<_, _>>()? })
+        let timeline = transcript.timeline(stored.iter().map(Entry::read).collect::<Result<_, _>>()?);
+        Ok(Inspection { summary, task: transcript.snapshot(None, true), revision, timeline })
     }
 
     /// Waits until the task has changed since an inspection's `revision`, the time runs out, or the server stops.

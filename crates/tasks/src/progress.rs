@@ -17,6 +17,10 @@ use crate::{Timeouts, event::is_default};
 
 /// How long after a task has ended a retry still joins it.
 pub const RETRY_WINDOW: Duration = Duration::from_secs(3600);
+/// However often a waiting task is read, its remote is asked no more often than this.
+const LEAST_CHECK_PAUSE: Duration = Duration::from_secs(1);
+/// For a waiting task that nobody reads, but whose webhooks want its ending.
+const UNREAD_CHECK_PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(3600));
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
@@ -81,6 +85,18 @@ pub(crate) struct RemoteSide {
     /// The extensions that it said it had activated.
     #[serde(skip_serializing_if = "is_default")]
     pub extensions: Vec<String>,
+    /// Sealed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<String>,
+    /// Of a message to the working task, until the remote has taken or refused it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interjection: Option<Delivery>,
+    /// When it was last asked whether the task still waits for input.
+    #[serde(skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
+    pub checked_at: Option<Timestamp>,
+    /// When it last closed its stream on a task that waits for authorisation.
+    #[serde(skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
+    pub hung_up_at: Option<Timestamp>,
 }
 
 /// The task as a message in a mailbox.
@@ -151,7 +167,8 @@ impl Progress {
     }
 
     pub fn standing(&self, timeouts: &Timeouts) -> Standing {
-        let deadlines = [self.cancel_by, self.lease_ends(), self.answer_due(), self.gives_up(timeouts)];
+        let deadlines =
+            [self.cancel_by, self.lease_ends(), self.answer_due(), self.check_due(), self.gives_up(timeouts)];
         Standing {
             state: self.state,
             status_at: self.status_at,
@@ -173,6 +190,31 @@ impl Progress {
 
     pub fn gives_up(&self, timeouts: &Timeouts) -> Option<Timestamp> {
         (!self.state.is_terminal()).then(|| self.active_at + timeouts.task)
+    }
+
+    /// The remote has the task, and has no earlier message still to take.
+    pub fn takes_interjection(&self) -> bool {
+        self.delivery == Delivery::Delivered && self.remote.task_id.is_some() && self.remote.interjection.is_none()
+    }
+
+    /// Waits for input at a remote, and nobody is following it there.
+    pub fn waits_unfollowed(&self) -> bool {
+        self.state == TaskState::InputRequired && self.holder.is_none() && self.remote.task_id.is_some()
+    }
+
+    pub fn may_check_at_remote(&self, now: Timestamp) -> bool {
+        self.waits_unfollowed() && now >= self.last_heard() + LEAST_CHECK_PAUSE
+    }
+
+    /// The news is then late by no more than a quarter of the time that the task has waited.
+    pub fn check_due(&self) -> Option<Timestamp> {
+        let waited = (self.last_heard() - self.status_at).to_std().unwrap_or_default();
+        let pause = (waited / 4).clamp(UNREAD_CHECK_PAUSES.0, UNREAD_CHECK_PAUSES.1);
+        (self.has_webhooks && self.waits_unfollowed()).then(|| self.last_heard() + pause)
+    }
+
+    fn last_heard(&self) -> Timestamp {
+        self.remote.checked_at.map_or(self.status_at, |checked_at| checked_at.max(self.status_at))
     }
 
     pub fn is_held_under(&self, lease: u32) -> bool {

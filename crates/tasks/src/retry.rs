@@ -26,8 +26,12 @@ pub(crate) fn keys(permit: &Permit, message: &Message, label: Option<&str>) -> R
 }
 
 /// A caller's context as its agent knows it: never the same for two callers.
+pub(crate) fn context_key(task: &TaskFacts) -> Uuid {
+    digest(&(&task.caller, task.target.id, &task.context_id))
+}
+
 pub(crate) fn context_at_agent(task: &TaskFacts) -> String {
-    digest(&(&task.caller, task.target.id, &task.context_id)).to_string()
+    context_key(task).to_string()
 }
 
 /// The Python SDK writes an object's members in another order in each process.

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use postern_domain::Timestamp;
-use postern_protocol::{Message, StreamEvent, TaskState};
-use postern_store::{
-    StoreError,
-    ledger::{TaskFacts, TaskRow},
-};
+use postern_protocol::{ErrorKind, Message, Metadata, StreamEvent, TaskState};
+use postern_store::ledger::TaskFacts;
+use secrecy::SecretSlice;
+use uuid::Uuid;
 
 use crate::{
     Delivery, Failure, Request, TaskError, Timeouts,
@@ -18,11 +17,6 @@ use crate::{
     progress::Progress,
     retry,
 };
-
-/// How many of a context's earlier tasks are read at a time in search of its remote id.
-const CONTEXT_PAGE: u32 = 16;
-/// Each reference costs a read.
-const MAX_REFERENCES: usize = 32;
 
 #[async_trait]
 pub trait Runner: Send + Sync {
@@ -37,9 +31,11 @@ pub struct Released;
 
 /// One runner's lease on one task. Each method that stores keeps trying while the database is down.
 pub struct Run {
-    live: Arc<Live>,
+    pub(crate) live: Arc<Live>,
     lease: u32,
     unstored: Mutex<Option<Handshake>>,
+    /// Sealed, and perhaps newer than the stored one.
+    session: Mutex<Option<String>>,
 }
 
 /// What a send has settled with the remote.
@@ -49,17 +45,9 @@ pub struct Handshake {
     pub activated_extensions: Vec<String>,
 }
 
-/// The caller's latest message, in the remote's ids.
-pub struct Outgoing {
-    pub message: Message,
-    pub request: Request,
-    /// The message's context id is of our making, and the remote has never seen it.
-    pub opens_context: bool,
-}
-
 impl Run {
     pub(crate) fn new(live: Arc<Live>, lease: u32) -> Self {
-        Self { live, lease, unstored: Mutex::new(None) }
+        Self { live, lease, unstored: Mutex::new(None), session: Mutex::new(None) }
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -99,9 +87,18 @@ impl Run {
         self.progress(|progress| progress.remote.task_id.clone())
     }
 
+    pub fn remote_context_id(&self) -> Option<String> {
+        self.progress(|progress| progress.remote.context_id.clone())
+    }
+
+    /// The task has waited for input or authorisation, now or earlier.
+    pub fn has_asked(&self) -> bool {
+        self.live.read(|state| state.transcript.question().is_some())
+    }
+
     /// The remote's latest question: a snapshot that still shows it has not taken in the answer yet.
     pub fn answered_question(&self) -> Option<Message> {
-        self.live.read(|state| state.transcript.answered_question().cloned())
+        self.live.read(|state| state.transcript.question()?.message.clone())
     }
 
     /// The remote's own timestamp on that question, if it gave one.
@@ -118,38 +115,39 @@ impl Run {
         self.live.until(|state| state.progress.cancel_by.is_some()).await;
     }
 
-    /// The same each time, so that a remote can recognise a resend. May wait, unmarked, for an earlier task of the
-    /// context to learn the remote's context id.
-    pub async fn outgoing(&self) -> Result<Outgoing, Released> {
-        let (mut message, request, turn, remote) = self.live.read(|state| {
-            let (message, request) = state.transcript.latest();
-            (message.clone(), request.clone(), state.transcript.turns(), state.progress.remote.clone())
-        });
-        message.message_id = format!("{}.{}-{turn}", message.message_id, self.facts().id);
-        let mut translate = async || {
-            message.context_id = match remote.context_id.clone() {
-                None if turn == 1 && request.names_context => Box::pin(self.remote_context()).await?,
-                known => known,
-            };
-            if !message.reference_task_ids.is_empty() {
-                message.reference_task_ids = Box::pin(self.remote_references(&message.reference_task_ids)).await?;
-            }
-            Ok::<_, TaskError>(())
-        };
-        while let Err(error) = translate().await {
-            let TaskError::Store(cause @ StoreError::Database(_)) = error else {
-                self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
-                return Err(Released);
-            };
-            self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
-        }
-        message.task_id = remote.task_id;
-        // Many agents keep a conversation under the id that they are given, and never say which it is.
-        let opens_context = message.context_id.is_none() && message.task_id.is_none();
-        if opens_context {
-            message.context_id = Some(retry::context_at_agent(self.facts()));
-        }
-        Ok(Outgoing { message, request, opens_context })
+    /// What came with the request to cancel.
+    pub fn cancel_metadata(&self) -> Metadata {
+        self.live.read(|state| state.transcript.cancel_metadata.clone())
+    }
+
+    pub async fn remote_task_known(&self) {
+        self.live.until(|state| state.progress.remote.task_id.is_some()).await;
+    }
+
+    /// Waits for a message to the working task. Take it from `outgoing`, mark it, and then settle or refuse it.
+    pub async fn interjection_received(&self) {
+        let is_waiting = |progress: &Progress| progress.remote.interjection == Some(Delivery::Unsent);
+        self.live.until(|state| is_waiting(&state.progress) && !state.progress.state.is_settled()).await;
+    }
+
+    /// Stands for the task's context at its agent. No two callers share one.
+    pub fn context_key(&self) -> Uuid {
+        retry::context_key(self.facts())
+    }
+
+    /// What was last given to `note_session` in this context. Call it after `outgoing`, if that is called.
+    pub fn session(&self) -> Option<SecretSlice<u8>> {
+        let sealed = self.session.lock().clone().or_else(|| self.progress(|progress| progress.remote.session.clone()));
+        self.live.open_session(&sealed?)
+    }
+
+    /// Stored with the next change that is worth a commit, since some load balancers renew a cookie in every reply.
+    pub fn note_session(&self, session: &[u8]) {
+        *self.session.lock() = Some(self.live.seal_session(session));
+    }
+
+    pub(crate) fn inherit_session(&self, sealed: Option<String>) {
+        *self.session.lock() = sealed;
     }
 
     /// Call just before each send. Costs nothing while the mark is there.
@@ -199,6 +197,40 @@ impl Run {
         self.change(move |draft| draft.fail(failure, &reason)).await
     }
 
+    /// The remote has not taken an answer, and its task still waits for one. The caller is given `error` and `reason`.
+    pub async fn refuse_answer(&self, error: ErrorKind, reason: &str) -> Result<(), Released> {
+        let reason = reason.to_owned();
+        self.change(move |draft| draft.refuse_answer(error, &reason)).await
+    }
+
+    /// The remote has replied to an answer with a message, and its task still waits.
+    pub async fn remark(&self, message: Message) -> Result<(), Released> {
+        self.change(move |draft| draft.remark(message.clone())).await
+    }
+
+    pub async fn mark_interjection(&self) -> Result<(), Released> {
+        self.change(|draft| draft.mark_interjection()).await
+    }
+
+    pub async fn settle_interjection(&self) -> Result<(), Released> {
+        self.change(|draft| draft.settle_interjection()).await
+    }
+
+    pub async fn refuse_interjection(&self, error: ErrorKind, reason: &str) -> Result<(), Released> {
+        let reason = reason.to_owned();
+        self.change(move |draft| draft.refuse_interjection(error, &reason)).await
+    }
+
+    /// The task waits for input as before. That releases the run, unless a cancellation is under way.
+    pub async fn still_waiting(&self) -> Result<(), Released> {
+        self.change(|_| {}).await
+    }
+
+    /// The remote has closed its stream on a task that waits for authorisation, so the caller's streams close too.
+    pub async fn hung_up(&self) -> Result<(), Released> {
+        self.change(|draft| draft.progress().remote.hung_up_at = Some(draft.now)).await
+    }
+
     /// The remote has taken the request, and its task has not ended yet.
     pub async fn cancel_pending(&self) -> Result<(), Released> {
         self.change(|draft| draft.progress().remote.is_canceling = true).await
@@ -218,10 +250,14 @@ impl Run {
 
     /// Fails if the run is released before the change, or by it: either way there is nothing more to do.
     async fn change(&self, mut change: impl FnMut(&mut Draft) + Send + 'static) -> Result<(), Released> {
-        let lease = self.lease;
+        let (lease, session) = (self.lease, self.session.lock().clone());
         let fenced = self.live.change(Persistence::UntilStored, move |draft| {
             if draft.progress().is_held_under(lease) {
+                let delivery = draft.progress().delivery;
                 change(draft);
+                if session.is_some() && (delivery != draft.progress().delivery || !draft.change.events.is_empty()) {
+                    draft.progress().remote.session.clone_from(&session);
+                }
             }
             Ok(())
         });
@@ -236,60 +272,5 @@ impl Run {
 
     fn progress<T>(&self, read: impl FnOnce(&Progress) -> T) -> T {
         self.live.read(|state| read(&state.progress))
-    }
-
-    /// The id under which the remote knows this caller's context, if an earlier task has reached it.
-    async fn remote_context(&self) -> Result<Option<String>, TaskError> {
-        let facts = self.facts();
-        let (store, mut before) = (self.live.store(), facts.id);
-        loop {
-            let target = Some(facts.target.id);
-            let earlier =
-                store.context_tasks(&facts.caller, &facts.context_id, target, Some(before), CONTEXT_PAGE).await?;
-            let Some(oldest) = earlier.last() else { return Ok(None) };
-            before = oldest.facts.id;
-            for row in &earlier {
-                if let Some(known) = Progress::read(row)?.remote.context_id {
-                    return Ok(Some(known));
-                }
-            }
-            for row in earlier {
-                let progress = self.once_answered(row).await?;
-                if progress.delivery == Delivery::Delivered || progress.remote.context_id.is_some() {
-                    return Ok(progress.remote.context_id);
-                }
-            }
-        }
-    }
-
-    /// Another task's progress, once its remote has replied or never will.
-    async fn once_answered(&self, row: TaskRow) -> Result<Progress, TaskError> {
-        let is_decided = |progress: &Progress| {
-            progress.delivery == Delivery::Delivered
-                || progress.remote.context_id.is_some()
-                || progress.state.is_terminal()
-        };
-        let progress = Progress::read(&row)?;
-        if is_decided(&progress) {
-            return Ok(progress);
-        }
-        self.clear_mark(None).await.map_err(|Released| TaskError::LeaseLost)?;
-        let earlier = self.live.ledger.load_row(row).await?;
-        earlier.until(|state| is_decided(&state.progress)).await;
-        Ok(earlier.read(|state| state.progress.clone()))
-    }
-
-    /// References to anything but this caller's own tasks at this remote would mean nothing there, or too much.
-    async fn remote_references(&self, references: &[String]) -> Result<Vec<String>, TaskError> {
-        let (facts, mut translated) = (self.facts(), Vec::new());
-        for id in references.iter().filter_map(|id| id.parse().ok()).take(MAX_REFERENCES) {
-            let row = self.live.store().task(id).await?;
-            if let Some(row) =
-                row.filter(|row| row.facts.caller == facts.caller && row.facts.target.id == facts.target.id)
-            {
-                translated.extend(Progress::read(&row)?.remote.task_id);
-            }
-        }
-        Ok(translated)
     }
 }

@@ -1,16 +1,18 @@
-//! Accepting a message: as a new task, as the answer to a task's question, or as a retry of either.
+//! Accepting a message: as a new task, as a later message to a task, or as a retry of either.
 
 use std::{sync::Arc, time::Duration};
 
-use postern_domain::{TargetId, TaskId};
+use http::HeaderMap;
+use postern_domain::{Remote, TargetId, TargetKind, TaskId};
 use postern_inbound::{Door, Permit};
 use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
 use postern_telemetry::spans;
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::{
-    Ledger, Subscription, TaskError, TaskHandle,
+    Delivery, Ledger, Subscription, TaskError, TaskHandle,
     error::check_id,
     event::Request,
     live::{Live, Persistence},
@@ -18,6 +20,9 @@ use crate::{
     retry,
     subscription::Listener,
 };
+
+/// How long a message to a working task waits for its turn, and then for the remote to take or refuse it.
+const INTERJECTION_WAIT: Duration = Duration::from_secs(5);
 
 /// A message and what came with it. The message's `task_id` and `context_id` are Postern's, as the caller knows them.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +32,8 @@ pub struct Submission {
     pub metadata: Metadata,
     pub accepted_output_modes: Vec<String>,
     pub extensions: Vec<String>,
+    /// All of the request's. Only those that the remote's `forward_headers` names are kept.
+    pub headers: HeaderMap,
     pub hops: u32,
     /// Stands in for the message's id in recognising a retry, and refuses other words while the first may still run.
     pub label: Option<String>,
@@ -60,6 +67,15 @@ struct Intake {
     webhook: Option<(PushConfig, Version)>,
     /// The caller streams, and must miss nothing that follows its message.
     listens: bool,
+}
+
+/// What a later message has added to its task.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Added {
+    /// It was a retry.
+    Nothing,
+    Answer,
+    Interjection,
 }
 
 /// A listener is there if the message was new and its caller streams.
@@ -106,7 +122,8 @@ impl Ledger {
             return Err(TaskError::ShuttingDown);
         }
         self.require_room(permit.caller().tenant)?;
-        let Submission { mut message, metadata, accepted_output_modes, extensions, hops, label, webhook } = submission;
+        let Submission { mut message, metadata, accepted_output_modes, extensions, headers, hops, label, webhook } =
+            submission;
         if message.parts.is_empty() {
             return Err(TaskError::invalid("message.parts", "must have at least one part"));
         }
@@ -123,6 +140,7 @@ impl Ledger {
             metadata,
             accepted_output_modes,
             extensions,
+            headers: self.forwarded_headers(permit, headers).await?,
             hops,
             by_agent_key: permit.holds_agent_key(),
             names_context: message.context_id.is_some(),
@@ -174,19 +192,39 @@ impl Ledger {
             return Err(TaskError::invalid("message.contextId", "is not the context of the task that taskId names"));
         }
         let listener = intake.listens.then(|| Listener::new(live.clone()));
-        let webhook = intake.sealed_webhook(&live);
-        let replayed = live.change(Persistence::Once, move |draft| {
-            // While the task waits, even the same words are an answer: it may have asked the same thing twice.
-            let is_retry = !draft.state().is_interrupted()
-                && intake.keys.message.is_some_and(|key| draft.transcript.has_received(key))
-                && draft.change.progress.accepts_retries(draft.now);
-            if !is_retry {
-                intake.hand_to(draft, &webhook)?;
+        let mut outcome = intake.add_to(&live).await;
+        if matches!(outcome, Err(TaskError::Busy)) && is_remote(live.facts.target.kind) {
+            let has_turn = live.until(|state| {
+                let progress = &state.progress;
+                progress.takes_interjection() || progress.state.is_settled() || progress.cancel_by.is_some()
+            });
+            _ = timeout(INTERJECTION_WAIT, has_turn).await;
+            outcome = intake.add_to(&live).await;
+        }
+        let (added, task) = (outcome?, TaskHandle::new(live));
+        if added == Added::Interjection {
+            task.until_interjection_is_taken().await?;
+        }
+        let replayed = added == Added::Nothing;
+        Ok((Accepted { task, replayed }, listener.filter(|_| !replayed)))
+    }
+
+    /// Those of `headers` that are to reach the permit's target.
+    async fn forwarded_headers(&self, permit: &Permit, headers: HeaderMap) -> Result<Vec<(String, String)>, TaskError> {
+        let (directory, tenant, target) = (&self.0.services.directory, permit.caller().tenant, permit.target());
+        let pick = |remote: &Remote| {
+            let named = remote.options.forward_headers.iter().map(|name| name.as_str());
+            let values = named.flat_map(|name| headers.get_all(name).iter().map(move |value| (name, value)));
+            values.map(|(name, value)| (name.into(), String::from_utf8_lossy(value.as_bytes()).into())).collect()
+        };
+        let picked = match (target.kind, target.agent_id(), target.endpoint_id()) {
+            (TargetKind::Remote, Some(id), _) => {
+                directory.agent_by_id(tenant, id).await?.and_then(|agent| agent.remote.as_ref().map(pick))
             }
-            Ok(is_retry)
-        });
-        let replayed = replayed.await?;
-        Ok((Accepted { task: TaskHandle::new(live), replayed }, listener.filter(|_| !replayed)))
+            (.., Some(id)) => directory.endpoint_by_id(tenant, id).await?.map(|endpoint| pick(&endpoint.remote)),
+            _ => None,
+        };
+        Ok(picked.unwrap_or_default())
     }
 
     fn new_facts(&self, permit: &Permit, intake: &Intake) -> TaskFacts {
@@ -210,7 +248,42 @@ impl Ledger {
     }
 }
 
+fn is_remote(kind: TargetKind) -> bool {
+    matches!(kind, TargetKind::Remote | TargetKind::Endpoint)
+}
+
+impl TaskHandle {
+    /// Fails if the remote refuses the message at once, or the task moves on before it can be sent.
+    async fn until_interjection_is_taken(&self) -> Result<(), TaskError> {
+        let decided =
+            self.live.until(|state| state.progress.remote.interjection.is_none() || state.progress.state.is_settled());
+        _ = timeout(INTERJECTION_WAIT, decided).await;
+        match self.live.read(|state| (state.progress.remote.interjection, state.progress.state)) {
+            (Some(Delivery::Unsent), state) if state.is_terminal() => Err(TaskError::Ended(state)),
+            (Some(Delivery::Unsent), state) if state.is_interrupted() => Err(TaskError::Busy),
+            _ => self.require_taken(),
+        }
+    }
+}
+
 impl Intake {
+    async fn add_to(self: &Arc<Self>, live: &Arc<Live>) -> Result<Added, TaskError> {
+        let (intake, webhook) = (self.clone(), self.sealed_webhook(live));
+        let added = live.change(Persistence::Once, move |draft| {
+            // While the task waits, even the same words are an answer: it may have asked the same thing twice.
+            let is_answer = draft.state().is_interrupted();
+            let is_retry = !is_answer
+                && intake.keys.message.is_some_and(|key| draft.transcript.has_received(key))
+                && draft.change.progress.accepts_retries(draft.now);
+            if is_retry {
+                return Ok(Added::Nothing);
+            }
+            intake.hand_to(draft, &webhook)?;
+            Ok(if is_answer { Added::Answer } else { Added::Interjection })
+        });
+        added.await
+    }
+
     fn sealed_webhook(&self, live: &Live) -> Option<NewWebhook> {
         self.webhook.clone().map(|(config, version)| live.seal_webhook(config, version))
     }

@@ -4,8 +4,10 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, atomic::Ordering},
+    time::Duration,
 };
 
+use postern_domain::Timestamp;
 use postern_protocol::{StreamEvent, TaskState};
 
 use crate::{
@@ -17,6 +19,8 @@ use crate::{
 
 /// What a subscriber that has fallen behind reads from the database at a time.
 const ENTRIES_PER_READ: u32 = 64;
+/// How often the remote of a task that waits for input is asked about it, while someone subscribes.
+const CHECK_PAUSE: Duration = Duration::from_secs(5);
 
 /// While one exists, its task keeps recent entries in memory.
 pub(crate) struct Listener {
@@ -25,6 +29,8 @@ pub(crate) struct Listener {
     seen: i64,
     /// The task at that revision, until it has been used to open a stream.
     transcript: Option<Box<Transcript>>,
+    /// As it was when the listening began.
+    hung_up_at: Option<Timestamp>,
 }
 
 pub struct Subscription {
@@ -37,8 +43,9 @@ pub struct Subscription {
 impl Listener {
     pub fn new(live: Arc<Live>) -> Self {
         live.subscribers.fetch_add(1, Ordering::Relaxed);
-        let (seen, transcript) = live.read(|state| (state.revision, Box::new(state.transcript.clone())));
-        Self { live, seen, transcript: Some(transcript) }
+        let (seen, transcript, hung_up_at) =
+            live.read(|state| (state.revision, Box::new(state.transcript.clone()), state.progress.remote.hung_up_at));
+        Self { live, seen, transcript: Some(transcript), hung_up_at }
     }
 
     /// For a listener made before its caller's message was stored: opens with the task as that message left it.
@@ -81,6 +88,29 @@ impl Listener {
         (Subscription::opening_with(self, &transcript, history_length), transcript.task().status.state)
     }
 
+    /// Waits for a revision that has not been taken.
+    async fn changed(&self) -> Result<(), TaskError> {
+        loop {
+            let is_unfollowed = self.live.read(|state| state.progress.waits_unfollowed());
+            tokio::select! {
+                biased;
+                () = self.live.until(|state| state.revision > self.seen) => return Ok(()),
+                () = self.live.ledger.0.stopped.cancelled() => return Err(TaskError::ShuttingDown),
+                () = tokio::time::sleep(CHECK_PAUSE), if is_unfollowed => {
+                    Box::pin(self.live.start_check()).await;
+                }
+            }
+        }
+    }
+
+    /// The remote has closed its own stream while this one was open, and all that it said has been taken.
+    fn has_remote_hung_up(&self) -> bool {
+        self.live.read(|state| {
+            (state.revision, state.progress.state) == (self.seen, TaskState::AuthRequired)
+                && state.progress.remote.hung_up_at != self.hung_up_at
+        })
+    }
+
     /// The entries stored since the last call, or as many as one read gives.
     async fn take_entries(&mut self) -> Result<Vec<Entry>, TaskError> {
         let (latest, recent) = self.live.read(|state| (state.revision, state.entries_after(self.seen)));
@@ -109,17 +139,13 @@ impl Subscription {
         Self { listener, unsent: VecDeque::from([task]), is_complete: false }
     }
 
-    /// The next event; none once the task has ended or asked for something. Safe to cancel.
+    /// The next event; none once the task has ended or asked for input. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<StreamEvent>, TaskError> {
         while self.unsent.is_empty() && !self.is_complete {
-            let Listener { live, seen, .. } = &self.listener;
-            tokio::select! {
-                biased;
-                () = live.until(|state| state.revision > *seen) => {}
-                () = live.ledger.0.stopped.cancelled() => return Err(TaskError::ShuttingDown),
-            }
+            self.listener.changed().await?;
             let entries = self.listener.take_entries().await?;
             self.queue(entries);
+            self.is_complete |= self.listener.has_remote_hung_up();
         }
         Ok(self.unsent.pop_front())
     }
@@ -127,7 +153,7 @@ impl Subscription {
     fn queue(&mut self, entries: impl IntoIterator<Item = Entry>) {
         let facts = &self.listener.live.facts;
         for event in entries.into_iter().flat_map(|entry| entry.into_updates(facts)) {
-            self.is_complete = matches!(&event, StreamEvent::Status(update) if update.status.state.is_settled());
+            self.is_complete = matches!(&event, StreamEvent::Status(update) if update.status.state.ends_stream());
             self.unsent.push_back(event);
             if self.is_complete {
                 return;

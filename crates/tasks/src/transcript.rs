@@ -5,23 +5,48 @@ use std::{
     mem,
 };
 
-use postern_protocol::{Artifact, Message, Metadata, Part, Role, Task, TaskState, TaskStatus};
+use postern_domain::Timestamp;
+use postern_protocol::{Artifact, Content, Message, Metadata, Part, Role, Task, TaskState, TaskStatus, text_of};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
-use crate::event::{Entry, Event, Request};
+use crate::{
+    event::{Entry, Event, Request, StatusKind},
+    splice::{Splice, differ_in_content_only, is_worth_splicing},
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Transcript {
     task: Task,
+    status_kind: StatusKind,
+    /// The status message is the agent's last in the history too.
+    is_status_in_history: bool,
+    /// The latest long progress message once it is superseded, since a later one may be a splice of it.
+    long_progress: Vec<Part>,
     /// Where each artifact is, so that many artifacts cost no more each than one.
     artifact_positions: HashMap<String, usize>,
+    /// The ids of the artifacts whose latest version is stored only as a splice.
+    spliced: BTreeSet<String>,
+    /// The ids of the artifacts whose pieces of text a caller is shown as one part.
+    joined: BTreeSet<String>,
     /// What came with each of the caller's messages, in order.
     requests: Vec<Request>,
+    /// The status with which the agent last asked for something.
+    question: Option<Box<TaskStatus>>,
+    /// Of the caller's latest message.
+    refusal: Option<Box<Refusal>>,
     /// The pieces of a mailbox's answer that the caller has not been shown.
     pub withheld: Vec<Part>,
     /// What came with the caller's latest request to cancel.
     pub cancel_metadata: Metadata,
+}
+
+/// Why the agent did not take a message to a task that goes on.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    /// An A2A error's.
+    pub code: i64,
+    pub reason: String,
 }
 
 impl Transcript {
@@ -36,51 +61,141 @@ impl Transcript {
         };
         Self {
             task,
+            status_kind: StatusKind::Lasting,
+            is_status_in_history: false,
+            long_progress: Vec::new(),
             artifact_positions: HashMap::new(),
+            spliced: BTreeSet::new(),
+            joined: BTreeSet::new(),
             requests: Vec::new(),
+            question: None,
+            refusal: None,
             withheld: Vec::new(),
             cancel_metadata: Metadata::new(),
         }
     }
 
     pub fn apply(&mut self, entry: Entry) {
-        for event in entry.events {
+        entry.events.into_iter().for_each(|event| self.apply_event(event, entry.at));
+    }
+
+    /// The same, and returns the entry as listeners get it: with whole parts in place of each splice.
+    pub fn apply_and_expand(&mut self, mut entry: Entry) -> Entry {
+        for event in &mut entry.events {
+            self.apply_event(event.clone(), entry.at);
             match event {
-                Event::Received { message, request } => {
-                    // The question comes before its answer.
-                    self.task.history.extend(self.task.status.message.take());
-                    self.task.history.push(message);
-                    self.requests.push(request);
+                Event::Status { message, splice: splice @ Some(_), .. } => {
+                    (*message, *splice) = (self.task.status.message.clone(), None);
                 }
-                Event::Status { state, message, metadata } => {
-                    self.task.metadata.extend(metadata);
-                    let status = TaskStatus { state, message, timestamp: Some(entry.at) };
-                    self.task.history.extend(mem::replace(&mut self.task.status, status).message);
+                Event::Artifact { artifact, splice: splice @ Some(_), .. } => {
+                    *artifact = self.task.artifacts[self.artifact_positions[&artifact.artifact_id]].clone();
+                    *splice = None;
                 }
-                Event::Artifact { artifact, append, .. } => self.apply_artifact(artifact, append),
-                Event::Withdrawn(ids) => self.withdraw(&ids),
-                Event::Metadata(metadata) => self.task.metadata.extend(metadata),
-                Event::Withheld { parts, append: true } => self.withheld.extend(parts),
-                Event::Withheld { parts, append: false } => self.withheld = parts,
-                Event::CancelMetadata(metadata) => self.cancel_metadata = metadata,
-                Event::Note(_) => {}
+                _ => {}
             }
+        }
+        entry
+    }
+
+    /// This transcript's `entries` for someone who reads them afterwards: of restatements, only the latest.
+    pub fn timeline(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        let mut statuses = entries.iter().flat_map(|entry| &entry.events).filter(|e| matches!(e, Event::Status { .. }));
+        let TaskStatus { state, message, .. } = &self.task.status;
+        let status = statuses.next_back().filter(|latest| latest.is_spliced());
+        let status = status.map(|_| Event::status(*state, message.clone(), StatusKind::Progress));
+        let latest = self.spliced_artifacts().cloned().map(Event::whole_artifact).chain(status);
+
+        entries.iter_mut().for_each(|entry| entry.events.retain(|event| !event.is_spliced()));
+        if let Some(last) = entries.last_mut() {
+            last.events.extend(latest);
+        }
+        entries.retain(|entry| !entry.events.is_empty());
+        entries
+    }
+
+    fn apply_event(&mut self, event: Event, at: Timestamp) {
+        match event {
+            Event::Received { message, request } => {
+                // The question comes before its answer.
+                self.supersede_status_message();
+                self.task.history.push(message);
+                self.requests.push(request);
+                self.refusal = None;
+            }
+            Event::Status { state, mut message, metadata, kind, history, splice } => {
+                self.supersede_status_message();
+                self.is_status_in_history =
+                    history.last().zip(message.as_ref()).is_some_and(|(last, shown)| last.parts == shown.parts);
+                self.task.history.extend(history);
+                self.task.metadata.extend(metadata);
+                if let Some((message, splice)) = message.as_mut().zip(splice) {
+                    message.parts = mem::take(&mut self.long_progress);
+                    splice.apply(&mut message.parts);
+                    message.task_id = Some(self.task.id.clone());
+                    message.context_id = Some(self.task.context_id.clone());
+                }
+                self.set_status(TaskStatus { state, message, timestamp: Some(at) }, kind);
+            }
+            Event::Artifact { artifact, append: true, joins, .. } if self.artifact(&artifact.artifact_id).is_some() => {
+                self.append(artifact, joins);
+            }
+            Event::Artifact { artifact, splice, .. } => self.replace(artifact, splice),
+            Event::Withdrawn(ids) => self.withdraw(&ids),
+            Event::Metadata(metadata) => self.task.metadata.extend(metadata),
+            Event::Withheld { parts, append: true } => self.withheld.extend(parts),
+            Event::Withheld { parts, append: false } => self.withheld = parts,
+            Event::CancelMetadata(metadata) => self.cancel_metadata = metadata,
+            Event::Note(_) => {}
         }
     }
 
-    fn apply_artifact(&mut self, artifact: Artifact, append: bool) {
-        let artifacts = &mut self.task.artifacts;
-        match self.artifact_positions.get(&artifact.artifact_id) {
-            Some(&position) if append => {
-                artifacts[position].parts.extend(artifact.parts);
-                artifacts[position].metadata.extend(artifact.metadata);
+    fn supersede_status_message(&mut self) {
+        let Some(message) = self.task.status.message.take() else { return };
+        if self.status_kind == StatusKind::Progress {
+            if is_worth_splicing(&message.parts) {
+                self.long_progress = message.parts;
             }
-            Some(&position) => artifacts[position] = artifact,
-            None => {
-                self.artifact_positions.insert(artifact.artifact_id.clone(), artifacts.len());
-                artifacts.push(artifact);
-            }
+        } else if !self.is_status_in_history {
+            self.task.history.push(message);
         }
+    }
+
+    fn set_status(&mut self, status: TaskStatus, kind: StatusKind) {
+        match kind {
+            StatusKind::Lasting if status.state.is_interrupted() => self.question = Some(Box::new(status.clone())),
+            StatusKind::Refusal { code } => {
+                let reason = status.message.as_ref().and_then(|message| message.parts.first()?.as_text());
+                self.refusal = Some(Box::new(Refusal { code, reason: reason.unwrap_or_default().trim_end().into() }));
+            }
+            _ => {}
+        }
+        (self.task.status, self.status_kind) = (status, kind);
+    }
+
+    fn append(&mut self, chunk: Artifact, joins: bool) {
+        let held = &mut self.task.artifacts[self.artifact_positions[&chunk.artifact_id]];
+        held.metadata.extend(chunk.metadata);
+        held.parts.extend(chunk.parts);
+        if joins {
+            self.joined.insert(chunk.artifact_id);
+        }
+    }
+
+    fn replace(&mut self, mut artifact: Artifact, splice: Option<Box<Splice>>) {
+        let artifacts = &mut self.task.artifacts;
+        let position = *self.artifact_positions.entry(artifact.artifact_id.clone()).or_insert(artifacts.len());
+        if position == artifacts.len() {
+            artifacts.push(Artifact::default());
+        }
+        if let Some(splice) = splice {
+            artifact.parts = mem::take(&mut artifacts[position].parts);
+            splice.apply(&mut artifact.parts);
+            self.spliced.insert(artifact.artifact_id.clone());
+        } else {
+            self.spliced.remove(&artifact.artifact_id);
+        }
+        self.joined.remove(&artifact.artifact_id);
+        artifacts[position] = artifact;
     }
 
     fn withdraw(&mut self, ids: &BTreeSet<String>) {
@@ -97,6 +212,16 @@ impl Transcript {
         self.artifact_positions.get(id).map(|&position| &self.task.artifacts[position])
     }
 
+    pub fn spliced_artifacts(&self) -> impl Iterator<Item = &Artifact> {
+        self.spliced.iter().filter_map(|id| self.artifact(id))
+    }
+
+    /// What the next progress message may be a splice of.
+    pub fn long_progress(&self) -> &[Part] {
+        let shown = self.task.status.message.as_ref().filter(|_| self.status_kind == StatusKind::Progress);
+        shown.map(|message| &message.parts).filter(|parts| is_worth_splicing(parts)).unwrap_or(&self.long_progress)
+    }
+
     /// A copy with the newest `history_length` messages, or all of them.
     pub fn snapshot(&self, history_length: Option<usize>, with_artifacts: bool) -> Task {
         let Task { id, context_id, status, artifacts, history, metadata } = &self.task;
@@ -105,9 +230,21 @@ impl Transcript {
             id: id.clone(),
             context_id: context_id.clone(),
             status: status.clone(),
-            artifacts: if with_artifacts { artifacts.clone() } else { Vec::new() },
+            artifacts: artifacts.iter().filter(|_| with_artifacts).map(|artifact| self.as_shown(artifact)).collect(),
             history: history[skipped..].to_vec(),
             metadata: metadata.clone(),
+        }
+    }
+
+    fn as_shown(&self, artifact: &Artifact) -> Artifact {
+        let Artifact { artifact_id, parts, name, description, metadata, extensions } = artifact;
+        Artifact {
+            parts: if self.joined.contains(artifact_id) { joined(parts) } else { parts.clone() },
+            artifact_id: artifact_id.clone(),
+            name: name.clone(),
+            description: description.clone(),
+            metadata: metadata.clone(),
+            extensions: extensions.clone(),
         }
     }
 
@@ -122,13 +259,27 @@ impl Transcript {
         message.zip(self.requests.last()).expect("a stored task begins with its caller's message")
     }
 
-    /// What the agent said just before the caller's latest message.
-    pub fn answered_question(&self) -> Option<&Message> {
-        let mut earlier = self.task.history.iter().rev().skip_while(|message| message.role != Role::User).skip(1);
-        earlier.next().filter(|message| message.role == Role::Agent)
+    pub fn question(&self) -> Option<&TaskStatus> {
+        self.question.as_deref()
     }
 
-    pub fn has_received(&self, retry_key: Uuid) -> bool {
-        self.requests.iter().any(|request| request.retry_key == Some(retry_key))
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusal.as_deref()
     }
+
+    /// Whether the agent has been given the message with this key. One that it has just refused may be tried again.
+    pub fn has_received(&self, retry_key: Uuid) -> bool {
+        let taken = self.requests.len() - usize::from(self.refusal.is_some());
+        self.requests[..taken].iter().any(|request| request.retry_key == Some(retry_key))
+    }
+}
+
+/// Makes one part of each run of texts that differ in nothing else.
+pub(crate) fn joined(parts: &[Part]) -> Vec<Part> {
+    let runs = parts.chunk_by(|one, other| one.as_text().is_some() && differ_in_content_only(one, other));
+    let join = |run: &[Part]| match run {
+        [only] => only.clone(),
+        _ => Part { content: Content::Text(text_of(run)), ..run[0].clone() },
+    };
+    runs.map(join).collect()
 }

@@ -62,7 +62,8 @@ impl Tool for CallAgent {
         call.outbound.check(&permit).await?;
 
         let message = Message { parts, context_id: self.context_id, task_id: self.task_id, ..Message::default() };
-        let submission = Submission { message, label: self.dedup_label, ..Submission::default() };
+        let submission =
+            Submission { message, headers: call.headers.clone(), label: self.dedup_label, ..Submission::default() };
         let Accepted { task, replayed } = call.ledger.send(&permit, submission).await?;
         let Wait(wait) = self.wait_seconds.unwrap_or(usual_wait(call));
         let after_storing = |error: ToolError| error.after_storing(task.facts().id);
@@ -105,6 +106,7 @@ impl Tool for GetTask {
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, ToolError> {
         let (permit, task) = open(call, &self.task_id, self.endpoint, self.agent_name).await?;
+        task.check_at_remote().await;
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }

@@ -227,7 +227,14 @@ impl Tool for Reply {
                 let sender = call.directory.agent_by_id(call.who.tenant().id, sender).await?;
                 let permit = sending::admit(call, &sender.ok_or(Refusal::AgentNotFound)?.name).await?;
                 let id = self.seq.map(|seq| format!("{}-{seq}", self.message_id));
-                let note = Note { id, parts, metadata: Metadata::new(), thread, wait: Duration::ZERO };
+                let note = Note {
+                    id,
+                    parts,
+                    metadata: Metadata::new(),
+                    headers: call.headers.clone(),
+                    thread,
+                    wait: Duration::ZERO,
+                };
                 let sent = call.ledger.converse(&permit, note).await?;
                 Ok(Receipt { state: sent.state().as_str(), message_id: Some(sent.facts().id) })
             }

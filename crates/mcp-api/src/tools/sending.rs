@@ -65,7 +65,8 @@ impl Tool for SendMessage {
             (None, false) => Thread::Latest,
         };
         let Wait(wait) = self.wait_seconds.unwrap_or_default();
-        let task = call.ledger.converse(&permit, Note { id: None, parts, metadata, thread, wait }).await?;
+        let note = Note { id: None, parts, metadata, headers: call.headers.clone(), thread, wait };
+        let task = call.ledger.converse(&permit, note).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }
@@ -126,6 +127,7 @@ impl Tool for MessageStatus {
         }
         let permit = call.gate.admit_task(call.who, &target, Door::Mcp).await?;
         let task = call.ledger.open(&permit, &self.message_id).await.map_err(ToolError::of_message)?;
+        task.check_at_remote().await;
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }

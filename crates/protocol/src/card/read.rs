@@ -74,7 +74,11 @@ fn interfaces(card: &Value) -> Vec<Interface> {
     let main = interface(card, &card["preferredTransport"], legacy_version);
     let additional = list(&card["additionalInterfaces"], |entry| interface(entry, &entry["transport"], legacy_version));
     for legacy in main.into_iter().chain(additional) {
-        match all.iter_mut().find(|known| known.url == legacy.url && known.binding == legacy.binding) {
+        let is_the_same = |known: &&mut Interface| {
+            (&known.url, known.binding) == (&legacy.url, legacy.binding)
+                && known.version.or(legacy.version) == legacy.version
+        };
+        match all.iter_mut().find(is_the_same) {
             Some(known) => known.version = known.version.or(legacy.version),
             None => all.push(legacy),
         }

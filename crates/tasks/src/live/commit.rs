@@ -13,7 +13,7 @@ use postern_store::{
 };
 use postern_telemetry::meters;
 
-use super::{Live, NO_REVISION};
+use super::{Live, NO_REVISION, State};
 use crate::{
     TaskError,
     event::Entry,
@@ -22,6 +22,10 @@ use crate::{
 };
 
 const STORE_RETRY: Duration = Duration::from_millis(500);
+/// A conversation of so many turns, and no more bytes, stays in memory for so long after each question.
+const LONG_CONVERSATION_TURNS: usize = 8;
+const LONG_CONVERSATION_BYTES: usize = 4 * 1024 * 1024;
+const NEXT_TURN_WAIT: Duration = Duration::from_secs(60);
 
 /// What to do when the database fails.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -189,6 +193,9 @@ impl Live {
         self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, bytes, entry)));
 
         self.dispatch();
+        if self.read(State::is_long_conversation_waiting) {
+            self.clone().keep_until_changed(NEXT_TURN_WAIT);
+        }
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
             if stored.standing.queued_at.is_some() {
                 self.ledger.0.bells.ring(stored.facts.target.id);
@@ -202,6 +209,14 @@ impl Live {
         if commit.notifies {
             self.ledger.0.webhooks_due.notify_one();
         }
+    }
+}
+
+impl State {
+    fn is_long_conversation_waiting(&self) -> bool {
+        self.progress.state.is_interrupted()
+            && self.transcript.turns() >= LONG_CONVERSATION_TURNS
+            && self.footprint.bytes.amount() <= LONG_CONVERSATION_BYTES
     }
 }
 

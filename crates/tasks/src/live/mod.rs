@@ -11,6 +11,7 @@ use std::{
         Arc,
         atomic::{AtomicU32, AtomicUsize, Ordering},
     },
+    time::Duration,
 };
 
 pub(crate) use commit::Persistence;
@@ -75,6 +76,14 @@ impl Live {
         _ = self.state.subscribe().wait_for(condition).await;
     }
 
+    /// Keeps the task in memory for a change that is likely to come, and would otherwise load all of it again.
+    pub fn keep_until_changed(self: Arc<Self>, limit: Duration) {
+        let (revision, stopped) = (self.read(|state| state.revision), self.ledger.0.stopped.clone());
+        tokio::spawn(stopped.run_until_cancelled_owned(async move {
+            _ = tokio::time::timeout(limit, self.until(|state| state.revision > revision)).await;
+        }));
+    }
+
     pub fn store(&self) -> TenantStore {
         self.ledger.store().tenant(self.facts.tenant)
     }
@@ -84,9 +93,8 @@ impl Live {
         self.state.send_modify(|state| {
             let capacity = if self.subscribers.load(Ordering::Relaxed) > 0 { RECENT_ENTRIES } else { 0 };
             for (revision, bytes, entry) in entries {
-                state.remember(revision, &entry, capacity);
                 state.footprint.bytes.add(bytes);
-                state.transcript.apply(entry);
+                state.apply(revision, entry, capacity);
             }
             (state.revision, state.progress) = (revision, progress);
         });
@@ -100,8 +108,10 @@ impl State {
         (revision >= self.recent_since).then(|| unseen.map(|(_, entry)| entry.clone()).collect())
     }
 
-    fn remember(&mut self, revision: i64, entry: &Entry, capacity: usize) {
+    /// Keeps up to `capacity` entries for subscribers.
+    fn apply(&mut self, revision: i64, entry: Entry, capacity: usize) {
         if capacity == 0 {
+            self.transcript.apply(entry);
             self.recent.clear();
             self.recent_since = revision;
             return;
@@ -109,7 +119,7 @@ impl State {
         if let Some((forgotten, _)) = (self.recent.len() == capacity).then(|| self.recent.pop_front()).flatten() {
             self.recent_since = forgotten;
         }
-        self.recent.push_back((revision, entry.clone()));
+        self.recent.push_back((revision, self.transcript.apply_and_expand(entry)));
     }
 }
 

@@ -2,24 +2,29 @@
 //! does to it. Nothing here waits or stores, so a change that loses a race is simply drafted again.
 
 mod answer;
+mod compact;
+mod follow_up;
 mod mail;
 mod remote;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    mem,
+};
 
 pub(crate) use answer::Answer;
 pub use mail::{Reply, ReplyState};
 use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::ledger::{NewWebhook, RetryKeys, TaskFacts};
-pub use remote::Failure;
+pub use remote::{Failure, MESSAGE_ARTIFACT};
 use uuid::Uuid;
 
 use crate::{
     TaskError, Timeouts,
-    event::{Event, Request},
+    event::{Event, Request, StatusKind},
     progress::{Delivery, Progress},
     transcript::Transcript,
 };
@@ -33,6 +38,8 @@ pub(crate) struct Draft<'a> {
     /// The process that makes this change, and would run the task.
     replica: ReplicaId,
     written_artifacts: HashSet<String>,
+    /// This change gives a waiting task to a runner, for one look at its remote.
+    is_checking: bool,
     pub change: Change,
 }
 
@@ -67,7 +74,16 @@ impl<'a> Draft<'a> {
             new_webhook: None,
             answer: None,
         };
-        Self { facts, transcript, now, timeouts, replica, written_artifacts: HashSet::new(), change }
+        Self {
+            facts,
+            transcript,
+            now,
+            timeouts,
+            replica,
+            written_artifacts: HashSet::new(),
+            is_checking: false,
+            change,
+        }
     }
 
     pub fn progress(&mut self) -> &mut Progress {
@@ -78,17 +94,21 @@ impl<'a> Draft<'a> {
         self.change.progress.state
     }
 
-    /// Takes the task's first message, or the answer to its question, and hands it to whoever does the work.
+    /// Takes one of the caller's messages, and hands it to whoever does the work.
     pub fn receive(&mut self, message: Message, request: Request, expects_reply: bool) -> Result<(), TaskError> {
         let is_follow_up = self.transcript.turns() > 0;
         if self.state().is_terminal() {
             return Err(TaskError::Ended(self.state()));
         }
-        if is_follow_up && (!self.state().is_interrupted() || self.progress().cancel_by.is_some()) {
+        if self.progress().cancel_by.is_some() {
             return Err(TaskError::Busy);
         }
         let message = self.adopt_message(message, Role::User);
         self.change.is_content = true;
+        if is_follow_up && !self.state().is_interrupted() {
+            return self.receive_interjection(message, request);
+        }
+        self.settle_interjection();
         self.push(Event::Received { message, request });
         if is_follow_up {
             self.set_state(TaskState::Working, None);
@@ -117,7 +137,10 @@ impl<'a> Draft<'a> {
         }
         if self.remote_may_know() {
             let deadline = self.now + self.timeouts.deliver;
-            self.progress().cancel_by.get_or_insert(deadline);
+            if self.progress().cancel_by.is_none() {
+                self.progress().cancel_by = Some(deadline);
+                self.note("cancellation requested");
+            }
             if self.progress().holder.is_none() {
                 self.take_hold();
             }
@@ -146,6 +169,7 @@ impl<'a> Draft<'a> {
         if self.progress().delivery == Delivery::Sending {
             self.progress().delivery = Delivery::InDoubt;
         }
+        self.doubt_interjection();
         self.take_hold();
         self.note("resumed after the server that was running it stopped");
     }
@@ -161,6 +185,8 @@ impl<'a> Draft<'a> {
             self.end(TaskState::Failed, Some(&reason));
         } else if has_passed(progress.lease_ends()) {
             self.offer_again();
+        } else if has_passed(progress.check_due()) {
+            self.check_at_remote();
         } else {
             // The timeouts may have been raised since the deadline was stored.
             self.change.reschedules = !self.state().is_terminal();
@@ -189,10 +215,11 @@ impl<'a> Draft<'a> {
             (progress.holder, progress.cancel_by, progress.mail.unread) = (None, None, false);
         }
         // A task that waits for authorisation may resume unasked, so its runner stays with it.
-        if progress.state == TaskState::InputRequired && progress.cancel_by.is_none() {
+        if progress.state == TaskState::InputRequired && progress.cancel_by.is_none() && !self.is_checking {
             progress.holder = None;
         }
         self.post_answer_if_due();
+        self.change.events = compact::compact(mem::take(&mut self.change.events), self.transcript);
         self.change
     }
 
@@ -212,17 +239,41 @@ impl<'a> Draft<'a> {
     }
 
     fn set_status(&mut self, state: TaskState, message: Option<Message>, metadata: Metadata) {
-        let message = message.map(|message| self.adopt_message(message, Role::Agent));
-        self.change.progress.state = state;
-        self.change.progress.status_at = self.now;
-        self.push(Event::Status { state, message, metadata });
+        self.set_status_with_history(state, message, metadata, Vec::new());
+    }
+
+    fn set_status_with_history(
+        &mut self,
+        state: TaskState,
+        message: Option<Message>,
+        metadata: Metadata,
+        history: Vec<Message>,
+    ) {
+        let kind = if state.is_settled() || message.is_none() { StatusKind::Lasting } else { StatusKind::Progress };
+        self.push_status(Event::Status { state, message, metadata, kind, history, splice: None });
+    }
+
+    fn set_status_of_kind(&mut self, state: TaskState, message: Option<Message>, kind: StatusKind) {
+        self.push_status(Event::status(state, message, kind));
+    }
+
+    fn push_status(&mut self, mut status: Event) {
+        if let Event::Status { state, message, history, .. } = &mut status {
+            for message in message.iter_mut().chain(history) {
+                *message = self.adopt_message(mem::take(message), Role::Agent);
+            }
+            (self.change.progress.state, self.change.progress.status_at) = (*state, self.now);
+        }
+        self.push(status);
     }
 
     fn write_artifact(&mut self, artifact: Artifact, append: bool, last_chunk: bool, metadata: Metadata) {
         let is_new = self.written_artifacts.insert(artifact.artifact_id.clone())
             && self.transcript.artifact(&artifact.artifact_id).is_none();
         // Clients drop or refuse a chunk for an artifact that they have not seen.
-        self.push(Event::Artifact { artifact, append: append && !is_new, last_chunk, metadata });
+        let append = append && !is_new;
+        let joins = append && self.is_piece_of_one_text(&artifact);
+        self.push(Event::Artifact { artifact, append, last_chunk, metadata, joins, splice: None });
     }
 
     /// A2A has no event that removes an artifact, so streams see each one emptied.

@@ -1,10 +1,20 @@
 //! What a runner does to a task: marking its send, and turning the agent's replies into our events.
 
+use std::{borrow::Cow, collections::HashSet};
+
 use indexmap::IndexMap;
-use postern_protocol::{Artifact, ArtifactUpdate, Message, Metadata, Part, StreamEvent, Task, TaskState, TaskStatus};
+use postern_domain::TargetKind;
+use postern_protocol::{
+    Artifact, ArtifactUpdate, Message, Metadata, Part, Role, StreamEvent, Task, TaskState, TaskStatus,
+};
 
 use super::Draft;
-use crate::{event::Event, progress::Delivery};
+use crate::{event::Event, progress::Delivery, transcript::joined};
+
+/// The id of the artifact that a runner makes of a message that comes in chunks. Its pieces of text are one part.
+pub const MESSAGE_ARTIFACT: &str = "postern-message";
+/// So many parts are a text in pieces, whatever they look like.
+const PARTS_THAT_TELL: usize = 100;
 
 /// What a runner that gives up knows about its latest send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,11 +85,11 @@ impl Draft<'_> {
             self.progress().remote.task_id = Some(task.id.clone());
         }
         match event {
-            StreamEvent::Task(task) => self.reconcile(task),
+            StreamEvent::Task(task) => self.reconcile(task, is_first_reply),
             StreamEvent::Message(message) => self.report_message(message, is_first_reply),
             StreamEvent::Status(update) => {
                 self.learn_ids(Some(update.task_id), Some(update.context_id));
-                self.report_status(update.status, update.metadata);
+                self.report_status(update.status, update.metadata, Vec::new());
             }
             StreamEvent::Artifact(update) => self.report_artifact(update),
         }
@@ -99,17 +109,18 @@ impl Draft<'_> {
         self.learn_ids(None, message.context_id.take());
         let state = if is_first_reply { TaskState::Completed } else { self.state() };
         self.progress().remote.bare_reply = is_first_reply && self.transcript.turns() == 1;
-        self.report_status(TaskStatus { state, message: Some(message), timestamp: None }, Metadata::new());
+        let status = TaskStatus { state, message: Some(message), timestamp: None };
+        self.report_status(status, Metadata::new(), Vec::new());
     }
 
-    fn report_status(&mut self, status: TaskStatus, metadata: Metadata) {
+    fn report_status(&mut self, status: TaskStatus, metadata: Metadata, history: Vec<Message>) {
         let state = self.state_after(status.state);
         if state.is_interrupted() {
             self.progress().remote.asked_at = status.timestamp;
         }
         let message = status.message.filter(|message| !message.parts.is_empty());
         if state != self.state() || message.is_some() || !metadata.is_empty() {
-            self.set_status(state, message, metadata);
+            self.set_status_with_history(state, message, metadata, history);
         }
     }
 
@@ -136,43 +147,99 @@ impl Draft<'_> {
         self.write_artifact(artifact, append, last_chunk, metadata);
     }
 
+    /// Some servers keep each appended chunk as a part, and others the text whole. A client that reads only the first
+    /// part works with the latter, so a model's tokens, which begin with their spaces, are shown whole.
+    pub(super) fn is_piece_of_one_text(&self, chunk: &Artifact) -> bool {
+        let is_token = || chunk.parts.first().and_then(Part::as_text).is_some_and(|text| text.starts_with(' '));
+        let is_one_of_many =
+            || self.transcript.artifact(&chunk.artifact_id).is_some_and(|held| held.parts.len() >= PARTS_THAT_TELL);
+        let is_ours = self.facts.target.kind == TargetKind::Mailbox || chunk.artifact_id == MESSAGE_ARTIFACT;
+        is_ours || is_token() || is_one_of_many()
+    }
+
     /// Stores only how the remote's whole task differs from ours, so that polling an unchanged task stores nothing.
-    fn reconcile(&mut self, remote: Task) {
+    fn reconcile(&mut self, remote: Task, is_first_reply: bool) {
         let held = self.transcript.task();
         self.learn_ids(Some(remote.id), Some(remote.context_id));
         let is_over = remote.status.state.is_settled();
         let artifacts = by_id(remote.artifacts);
-        // A final task without any artifacts has only left them out, and so may one that knows only its own turn.
-        if remote.status.state.is_terminal() && !artifacts.is_empty() && self.transcript.turns() == 1 {
-            let ours = held.artifacts.iter().map(|artifact| &artifact.artifact_id).chain(&self.written_artifacts);
-            self.withdraw(ours.filter(|id| !artifacts.contains_key(*id)).cloned().collect());
-        }
+        // A task without any artifacts may only have left them out. But one that opens a later turn so has dropped them.
+        let lists_all = is_first_reply || (is_over && artifacts.keys().any(|id| id != MESSAGE_ARTIFACT));
+        let is_dropped =
+            |id: &&String| !artifacts.contains_key(*id) && (lists_all || (is_over && *id == MESSAGE_ARTIFACT));
+        let ours = held.artifacts.iter().map(|artifact| &artifact.artifact_id).chain(&self.written_artifacts);
+        self.withdraw(ours.filter(is_dropped).cloned().collect());
         for artifact in artifacts.into_values() {
             self.reconcile_artifact(artifact, is_over);
         }
 
         let mut metadata = remote.metadata;
         metadata.retain(|key, value| held.metadata.get(key) != Some(value));
-        let same_words = held.status.message.as_ref().map(|message| &message.parts)
-            == remote.status.message.as_ref().map(|message| &message.parts);
-        if !(same_words && self.state_after(remote.status.state) == self.state()) {
-            self.report_status(remote.status, metadata);
+        if !self.shows(&remote.status) {
+            let history = if is_over { self.not_yet_in_history(remote.history) } else { Vec::new() };
+            self.report_status(remote.status, metadata, history);
         } else if !metadata.is_empty() {
             self.push(Event::Metadata(metadata));
         }
     }
 
+    /// Whether the task's status says the same, or only adds a remark to that question.
+    fn shows(&self, status: &TaskStatus) -> bool {
+        let says_the_same = |held: &TaskStatus| {
+            held.message.as_ref().map(|message| &message.parts) == status.message.as_ref().map(|message| &message.parts)
+        };
+        let question = self.transcript.question().filter(|_| self.state().is_interrupted());
+        self.state_after(status.state) == self.state()
+            && (says_the_same(&self.transcript.task().status) || question.is_some_and(says_the_same))
+    }
+
+    /// The agent's messages among `messages`, less those of earlier turns.
+    fn not_yet_in_history(&self, mut messages: Vec<Message>) -> Vec<Message> {
+        messages.retain(|message| message.role == Role::Agent);
+        if !messages.is_empty() {
+            let known: HashSet<_> = self.transcript.task().history.iter().map(|held| &held.message_id).collect();
+            let is_known = |message: &Message| {
+                let mut history = self.transcript.task().history.iter();
+                known.contains(&message.message_id) && history.any(|held| held.parts == message.parts)
+            };
+            messages.retain(|message| !is_known(message));
+        }
+        messages
+    }
+
     fn reconcile_artifact(&mut self, mut artifact: Artifact, is_over: bool) {
-        let is_current = !self.written_artifacts.contains(&artifact.artifact_id);
-        match self.transcript.artifact(&artifact.artifact_id).filter(|_| is_current) {
-            Some(held) if held.parts == artifact.parts && !(is_over && says_more(&artifact, held)) => {}
-            // Restating a growing artifact at every poll would take quadratic space.
+        let held = self.artifact_as_drafted(&artifact.artifact_id);
+        match held.as_deref() {
+            Some(held) if say_the_same(&held.parts, &artifact.parts) && !(is_over && says_more(&artifact, held)) => {}
+            // A caller's stream then carries only the new parts.
             Some(held) if !is_over && artifact.parts.starts_with(&held.parts) => {
                 artifact.parts.drain(..held.parts.len());
                 self.write_artifact(artifact, true, false, Metadata::new());
             }
             _ => self.write_artifact(artifact, false, is_over, Metadata::new()),
         }
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// An artifact with the events of this change applied.
+    fn artifact_as_drafted(&self, id: &str) -> Option<Cow<'a, Artifact>> {
+        let mut held = self.transcript.artifact(id).map(Cow::Borrowed);
+        if !self.written_artifacts.contains(id) {
+            return held;
+        }
+        for event in &self.change.events {
+            match (event, &mut held) {
+                (Event::Withdrawn(ids), _) if ids.contains(id) => held = None,
+                _ if event.artifact_id() != Some(id) => {}
+                (Event::Artifact { artifact, append: true, .. }, Some(held)) => {
+                    held.to_mut().parts.extend_from_slice(&artifact.parts);
+                }
+                (Event::Artifact { artifact, .. }, _) => held = Some(Cow::Owned(artifact.clone())),
+                _ => {}
+            }
+        }
+        held
     }
 }
 
@@ -188,6 +255,11 @@ fn by_id(artifacts: Vec<Artifact>) -> IndexMap<String, Artifact> {
     }
     merged.retain(|_, artifact| !artifact.parts.is_empty());
     merged
+}
+
+/// Whether they differ at most in where their text is cut.
+fn say_the_same(one: &[Part], other: &[Part]) -> bool {
+    one == other || (one.len() != other.len() && joined(one) == joined(other))
 }
 
 fn says_more(artifact: &Artifact, held: &Artifact) -> bool {

@@ -15,7 +15,7 @@ use proptest::{
 };
 
 use super::{Draft, Failure, Reply, ReplyState};
-use crate::{Delivery, Entry, Request, TaskError, Timeouts, progress::Progress, transcript::Transcript};
+use crate::{Delivery, Entry, Event, Request, TaskError, Timeouts, progress::Progress, transcript::Transcript};
 
 const TIMEOUTS: Timeouts = Timeouts {
     send_wait: Duration::from_secs(25),
@@ -25,12 +25,22 @@ const TIMEOUTS: Timeouts = Timeouts {
     task: Duration::from_secs(1000),
 };
 
+/// Long enough to be stored as a splice of its own beginning.
+const LONG: &str = match str::from_utf8(&[b'z'; 300]) {
+    Ok(text) => text,
+    Err(_) => unreachable!(),
+};
+
 /// A task and its stored entries, without a database.
 struct Bench {
     facts: TaskFacts,
     progress: Progress,
     transcript: Transcript,
     stored: Vec<String>,
+    /// What a subscriber that keeps up has been sent.
+    streamed: Vec<StreamEvent>,
+    /// Messages to a working task, which begin no turn.
+    interjections: usize,
     answers: Vec<TaskFacts>,
     now: Timestamp,
 }
@@ -50,7 +60,16 @@ impl Bench {
             created_at: now,
         };
         let (progress, transcript) = (Progress::new(now), Transcript::new(&facts));
-        let mut bench = Self { facts, progress, transcript, stored: Vec::new(), answers: Vec::new(), now };
+        let mut bench = Self {
+            facts,
+            progress,
+            transcript,
+            stored: Vec::new(),
+            streamed: Vec::new(),
+            interjections: 0,
+            answers: Vec::new(),
+            now,
+        };
         bench.take(Step::Send);
         bench
     }
@@ -68,7 +87,10 @@ impl Bench {
         if !change.events.is_empty() {
             let entry = Entry { at: self.now, events: change.events };
             self.stored.push(serde_json::to_string(&entry).unwrap());
-            self.transcript.apply(entry);
+            let is_message = |event: &&Event| matches!(event, Event::Received { .. });
+            let was_working = self.transcript.turns() > 0 && !self.transcript.task().status.state.is_interrupted();
+            self.interjections += entry.events.iter().filter(is_message).filter(|_| was_working).count();
+            self.streamed.extend(self.transcript.apply_and_expand(entry).into_updates(&self.facts));
         }
     }
 
@@ -105,6 +127,11 @@ impl Bench {
             Step::Mark => self.as_holder(|draft| draft.mark_sending()),
             Step::ClearMark => self.as_holder(|draft| draft.clear_mark(Some("refused"))),
             Step::Fail(failure) => self.as_holder(|draft| draft.fail(failure, "gave up")),
+            Step::Check => self.change(|draft| {
+                draft.check_at_remote();
+                Ok(())
+            }),
+            Step::SettleInterjection => self.as_holder(|draft| draft.settle_interjection()),
             Step::RefuseCancel => self.as_holder(|draft| draft.refuse_cancel()),
             Step::Report(events) => self.as_holder(|draft| events.into_iter().for_each(|event| draft.report(event))),
             Step::Read => self.change(|draft| {
@@ -140,6 +167,8 @@ enum Step {
     Mark,
     ClearMark,
     Fail(Failure),
+    Check,
+    SettleInterjection,
     RefuseCancel,
     Report(Vec<StreamEvent>),
     Read,
@@ -174,7 +203,7 @@ fn chunk(artifact: Artifact, append: bool) -> StreamEvent {
 fn any_event() -> impl Strategy<Value = StreamEvent> {
     let state = || prop_oneof![4 => Just(TaskState::Working), 1 => prop::sample::select(&TaskState::ALL[..])];
     let any_artifact = || {
-        let chunks = prop::collection::vec(prop::sample::select(&["x", "y"][..]), 0..3);
+        let chunks = prop::collection::vec(prop::sample::select(vec!["x", " y", LONG, &LONG[..280]]), 0..3);
         (prop::sample::select(&["a", "b", ""][..]), chunks).prop_map(|(id, chunks)| artifact(id, &chunks))
     };
     let update = |state| {
@@ -192,7 +221,16 @@ fn any_event() -> impl Strategy<Value = StreamEvent> {
 fn any_step() -> impl Strategy<Value = Step> {
     let failures = &[Failure::Undelivered, Failure::Unconfirmed, Failure::Delivered][..];
     let replies = &[ReplyState::Working, ReplyState::Working, ReplyState::InputRequired, ReplyState::Completed][..];
-    let simple = vec![Step::Send, Step::Crash, Step::Mark, Step::ClearMark, Step::RefuseCancel, Step::Read];
+    let simple = vec![
+        Step::Send,
+        Step::Crash,
+        Step::Mark,
+        Step::ClearMark,
+        Step::Check,
+        Step::SettleInterjection,
+        Step::RefuseCancel,
+        Step::Read,
+    ];
     prop_oneof![
         12 => prop::sample::select(simple),
         1 => Just(Step::Cancel),
@@ -259,24 +297,29 @@ proptest! {
         bench.entries().for_each(|entry| reloaded.apply(entry));
         prop_assert_eq!(reloaded.task(), bench.transcript.task());
 
-        let mut client = HashMap::<String, String>::new();
-        for update in bench.updates() {
-            if let StreamEvent::Artifact(ArtifactUpdate { artifact, append, .. }) = update {
-                prop_assert!(!artifact.parts.is_empty());
-                let so_far = if append { client[&artifact.artifact_id].as_str() } else { "" };
-                client.insert(artifact.artifact_id, format!("{so_far}{}", text_of(&artifact.parts)));
-            }
-        }
-        client.retain(|id, text| !text.is_empty() || reloaded.artifact(id).is_some());
         let stored = reloaded.task().artifacts.iter().map(|held| (held.artifact_id.clone(), text_of(&held.parts)));
-        prop_assert_eq!(client, stored.collect());
+        let stored: HashMap<_, _> = stored.collect();
+        // One who reads the entries late skips restatements, and has them all only once the turn has ended.
+        let late = bench.progress.state.is_terminal().then(|| bench.updates());
+        for updates in late.iter().chain([&bench.streamed]) {
+            let mut client = HashMap::<String, String>::new();
+            for update in updates {
+                if let StreamEvent::Artifact(ArtifactUpdate { artifact, append, .. }) = update {
+                    prop_assert!(!artifact.parts.is_empty());
+                    let so_far = if *append { client[&artifact.artifact_id].as_str() } else { "" };
+                    client.insert(artifact.artifact_id.clone(), format!("{so_far}{}", text_of(&artifact.parts)));
+                }
+            }
+            client.retain(|id, text| !text.is_empty() || stored.contains_key(id));
+            prop_assert_eq!(&client, &stored);
+        }
         prop_assert!(!bench.stored.concat().contains("remote-"), "the remote's ids stay out of the content");
     }
 
     #[test]
     fn every_turn_that_ends_posts_one_answer((kind, steps) in any_history()) {
         let bench = after(kind, steps.into_iter().chain([Step::Wait(TIMEOUTS.task.as_secs())]));
-        prop_assert_eq!(bench.answers.len(), bench.transcript.turns());
+        prop_assert_eq!(bench.answers.len(), bench.transcript.turns() - bench.interjections);
         prop_assert!(bench.answers.iter().all(|answer| answer.in_reply_to == Some(bench.facts.id)));
     }
 }
@@ -315,4 +358,32 @@ fn chunks_before_a_wordless_question_are_the_question() {
         .into_iter()
         .for_each(|step| bench.take(step));
     assert_eq!(bench.answer(), "blue");
+}
+
+#[test]
+fn progress_is_superseded_and_its_restatements_are_stored_as_what_they_add() {
+    let progress = |text: String| {
+        let status = TaskStatus { message: Some(Message::agent_text("", text)), ..status(TaskState::Working) };
+        let (task_id, context_id) = ("remote-task".into(), "remote-context".into());
+        Step::Report(vec![StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata: Metadata::new() })])
+    };
+    let texts = Vec::from_iter((1..=100).flat_map(|times| [LONG.repeat(times), "using a tool".into()]));
+    let bench = after(TargetKind::Remote, texts.iter().cloned().map(progress));
+
+    let said = bench.streamed.iter().filter_map(|update| match update {
+        StreamEvent::Status(update) => Some(text_of(&update.status.message.as_ref()?.parts)),
+        _ => None,
+    });
+    assert!(Vec::from_iter(said) == texts);
+    assert!(bench.stored.concat().len() < 100 * (LONG.len() + 600));
+    assert_eq!(bench.transcript.task().history.len(), 1);
+}
+
+#[test]
+fn statuses_that_were_stored_without_a_kind_are_history() {
+    let mut transcript = Bench::sent_to(TargetKind::Remote).transcript;
+    let piece =
+        r#"{"status":{"state":"working","message":{"messageId":"m","role":"ROLE_AGENT","parts":[{"text":"ha"}]}}}"#;
+    transcript.apply(serde_json::from_str(&format!(r#"{{"at":0,"events":[{piece},{piece},{piece}]}}"#)).unwrap());
+    assert_eq!(Vec::from_iter(transcript.task().history.iter().map(|said| text_of(&said.parts))), ["hi", "ha", "ha"]);
 }

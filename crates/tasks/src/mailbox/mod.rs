@@ -141,7 +141,8 @@ impl Mailbox {
         let stored = live.change(Persistence::Once, move |draft| draft.reply(reply.clone()).map(|()| draft.state()));
         let state = stored.await?;
         if !state.is_settled() {
-            keep_until_changed(live);
+            // With no caller waiting on the task, each piece of an answer would otherwise load all those before it.
+            live.keep_until_changed(NEXT_PIECE_WAIT);
         }
         Ok(Replied::Stored(state))
     }
@@ -207,12 +208,4 @@ async fn take(live: &Arc<Live>, options: ReadOptions, answers: Answers) -> Resul
         Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript, references.clone())))
     });
     taken.await
-}
-
-/// With no caller waiting on the task, each piece of an answer would otherwise load all the pieces before it.
-fn keep_until_changed(live: Arc<Live>) {
-    let (revision, stopped) = (live.read(|state| state.revision), live.ledger.0.stopped.clone());
-    tokio::spawn(stopped.run_until_cancelled_owned(async move {
-        _ = tokio::time::timeout(NEXT_PIECE_WAIT, live.until(|state| state.revision > revision)).await;
-    }));
 }

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use http::HeaderMap;
 use postern_domain::{CallerId, Principal, TargetId, TaskId};
 use postern_inbound::Permit;
 use postern_protocol::{Message, Metadata, Part, TaskState};
@@ -21,6 +22,8 @@ pub struct Note {
     pub id: Option<String>,
     pub parts: Vec<Part>,
     pub metadata: Metadata,
+    /// As in a [`Submission`].
+    pub headers: HeaderMap,
     pub thread: Thread,
     /// How long the sender will wait for the answer, through [`TaskHandle::collect`].
     pub wait: Duration,
@@ -128,7 +131,8 @@ impl Ledger {
                 task_id: task_id.map(|id| id.to_string()),
                 ..Message::default()
             };
-            Ok(self.submit(permit, Submission { message, ..Submission::default() }, terms).await?.task)
+            let submission = Submission { message, headers: note.headers.clone(), ..Submission::default() };
+            Ok(self.submit(permit, submission, terms).await?.task)
         };
         match send(self.open_question(permit, &context_id, asker).await?).await {
             // The question was answered or withdrawn meanwhile.

@@ -1,0 +1,80 @@
+//! A remote task's later messages. Whatever becomes of one, the task stays as it is at the remote.
+
+use std::iter;
+
+use postern_domain::TargetKind;
+use postern_protocol::{ErrorKind, Message, Part, TaskState};
+
+use super::Draft;
+use crate::{
+    TaskError,
+    event::{Event, Request, StatusKind},
+    progress::Delivery,
+};
+
+impl Draft<'_> {
+    /// Takes a message that answers no question. The task's runner forwards it, and goes on following the task.
+    pub(super) fn receive_interjection(&mut self, message: Message, request: Request) -> Result<(), TaskError> {
+        if !self.change.progress.takes_interjection() {
+            return Err(TaskError::Busy);
+        }
+        self.progress().remote.interjection = Some(Delivery::Unsent);
+        self.push(Event::Received { message, request });
+        Ok(())
+    }
+
+    pub fn mark_interjection(&mut self) {
+        if let Some(delivery) = &mut self.progress().remote.interjection {
+            *delivery = Delivery::Sending;
+        }
+    }
+
+    pub fn settle_interjection(&mut self) {
+        self.progress().remote.interjection = None;
+    }
+
+    /// The process that was sending it is gone.
+    pub(super) fn doubt_interjection(&mut self) {
+        if self.progress().remote.interjection == Some(Delivery::Sending) && !self.state().is_settled() {
+            let reason = "The message may have reached the agent: the gateway stopped before the agent replied.";
+            self.refuse_interjection(ErrorKind::Internal, reason);
+        }
+    }
+
+    pub fn refuse_interjection(&mut self, error: ErrorKind, reason: &str) {
+        self.settle_interjection();
+        let message = Message::agent_text("", reason);
+        self.set_status_of_kind(self.state(), Some(message), StatusKind::Refusal { code: error.code() });
+    }
+
+    /// The remote has not taken the answer to its question, so the question stands, after the reason.
+    pub fn refuse_answer(&mut self, error: ErrorKind, reason: &str) {
+        let asked = self.transcript.question().and_then(|question| question.message.clone()).unwrap_or_default();
+        let parts = iter::once(Part::text(format!("{reason}\n\n"))).chain(asked.parts).collect();
+        let message = Message { message_id: String::new(), parts, ..asked };
+        self.wait_again(message, StatusKind::Refusal { code: error.code() });
+    }
+
+    /// The remote has replied to an answer with `message`, and its task still waits.
+    pub fn remark(&mut self, message: Message) {
+        self.change.is_content = true;
+        self.wait_again(message, StatusKind::Remark);
+    }
+
+    fn wait_again(&mut self, message: Message, kind: StatusKind) {
+        debug_assert!(matches!(self.facts.target.kind, TargetKind::Remote | TargetKind::Endpoint));
+        let state = self.transcript.question().map_or(TaskState::InputRequired, |question| question.state);
+        // Nothing is left to send.
+        self.progress().delivery = Delivery::Delivered;
+        self.set_status_of_kind(state, Some(message), kind);
+    }
+
+    /// Has a runner look once at a task that waits for input, which its remote may have ended by itself.
+    pub fn check_at_remote(&mut self) {
+        if self.change.progress.may_check_at_remote(self.now) {
+            self.progress().remote.checked_at = Some(self.now);
+            self.take_hold();
+            self.is_checking = true;
+        }
+    }
+}
