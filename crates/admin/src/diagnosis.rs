@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use governor::{DefaultKeyedRateLimiter, Quota, clock::Clock};
-use postern_domain::{AgentIdentity, AgentName, EndpointName, PersonId, Target};
+use postern_domain::{AgentIdentity, AgentName, EndpointName, PersonId, SendMode, Target};
 use postern_outbound::{Blocked, Diagnosis};
 use postern_protocol::{Binding, Version};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,8 @@ pub struct TestResult {
     pub card_url: Option<Url>,
     /// The name on that card.
     pub name: Option<String>,
+    /// Where messages go.
+    pub call_url: Option<Url>,
     /// `0.3` or `1.0`.
     #[schema(value_type = Option<String>)]
     pub protocol_version: Option<Version>,
@@ -44,6 +46,11 @@ pub struct TestResult {
     #[schema(value_type = Option<String>)]
     pub binding: Option<Binding>,
     pub streaming: Option<bool>,
+    /// `stream`, `poll` or `blocking`.
+    #[schema(value_type = Option<String>)]
+    pub send: Option<SendMode>,
+    /// How this server's calls have shown the remote to differ from its card.
+    pub learnt: Vec<String>,
     /// Who the call would be signed as.
     #[schema(value_type = Option<String>)]
     pub identity: Option<AgentIdentity>,
@@ -118,6 +125,9 @@ impl From<Diagnosis> for TestResult {
             protocol_version: Some(probe.version),
             binding: Some(probe.binding),
             streaming: Some(probe.streaming),
+            call_url: Some(probe.url),
+            send: Some(probe.send),
+            learnt: probe.learnt,
             ..verdict
         }
     }

@@ -5,8 +5,12 @@ use std::{net::IpAddr, time::Duration};
 use http::StatusCode;
 use postern_egress::EgressError;
 use postern_protocol::{ErrorKind, client::RemoteError};
+use url::Url;
 
 use crate::Blocked;
+
+/// With HTTP 409, it says that the session is busy with another request.
+const CONFLICT_CODE: i64 = -32054;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
@@ -16,7 +20,13 @@ pub(crate) struct Fault {
     pub(crate) reason: String,
     pub(crate) status: Option<StatusCode>,
     pub(crate) error: Option<ErrorKind>,
+    /// The error's own, which A2A may not define.
+    pub(crate) code: Option<i64>,
     pub(crate) retry_after: Option<Duration>,
+    /// Where within its origin the remote wants the request.
+    pub(crate) redirect: Option<Box<Url>>,
+    /// The remote has refused a token, and the next request will carry a new one.
+    pub(crate) has_renewed_credential: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +35,8 @@ pub(crate) enum FaultKind {
     Unavailable,
     /// Nothing was done, and a later attempt would fare no better.
     Refused,
+    /// The agent took the request, and says that it failed.
+    Failed,
     /// The remote may have acted on the request.
     Lost,
     /// The remote answered, but not in A2A.
@@ -33,48 +45,108 @@ pub(crate) enum FaultKind {
 
 impl Fault {
     pub(crate) fn new(kind: FaultKind, reason: impl Into<String>) -> Self {
-        Self { kind, reason: reason.into(), status: None, error: None, retry_after: None }
+        Self {
+            kind,
+            reason: reason.into(),
+            status: None,
+            error: None,
+            code: None,
+            retry_after: None,
+            redirect: None,
+            has_renewed_credential: false,
+        }
     }
 
     /// An answer with a failing status, an A2A error, or both.
     pub(crate) fn answered(status: StatusCode, retry_after: Option<Duration>, error: Option<RemoteError>) -> Self {
-        let error_kind = error.as_ref().and_then(|error| error.kind);
-        let kind = match status {
-            StatusCode::TOO_MANY_REQUESTS => FaultKind::Unavailable,
-            StatusCode::SERVICE_UNAVAILABLE if retry_after.is_some() => FaultKind::Unavailable,
-            _ if status.is_client_error() || status.is_redirection() => FaultKind::Refused,
-            _ if matches!(error_kind, None | Some(ErrorKind::Internal | ErrorKind::InvalidAgentResponse)) => {
-                FaultKind::Lost
-            }
-            _ => FaultKind::Refused,
+        let (error_kind, code) = (error.as_ref().and_then(|error| error.kind), error.as_ref().map(|error| error.code));
+        let is_failure = matches!(error_kind, Some(ErrorKind::Internal | ErrorKind::InvalidAgentResponse));
+        let kind = match status.as_u16() {
+            429 => FaultKind::Unavailable,
+            503 if retry_after.is_some() => FaultKind::Unavailable,
+            // A host's word that the agent behind it broke down, perhaps in mid-work.
+            424 => FaultKind::Lost,
+            300..500 => FaultKind::Refused,
+            _ if error_kind.is_some() && !is_failure => FaultKind::Refused,
+            200..300 => FaultKind::Failed,
+            500 if is_failure => FaultKind::Failed,
+            _ => FaultKind::Lost,
         };
         let reason = match error {
             Some(error) if status.is_success() => format!("the remote answered with an error: {error}"),
             Some(error) => format!("the remote answered HTTP {status}: {error}"),
-            None if status.is_redirection() => format!("the remote answered HTTP {status}; redirects are not followed"),
+            None if status.is_redirection() => {
+                format!("the remote answered HTTP {status}; only a 307 or 308 within its origin is followed")
+            }
             None => format!("the remote answered HTTP {status}"),
         };
-        Self { kind, reason, status: Some(status), error: error_kind, retry_after }
+        Self { status: Some(status), error: error_kind, code, retry_after, ..Self::new(kind, reason) }
+    }
+
+    /// A 409 proves that nothing was done. It is worth waiting out if the remote asks for another attempt.
+    pub(crate) fn heeding_conflict(mut self) -> Self {
+        let asks_again = || {
+            self.code == Some(CONFLICT_CODE)
+                || self.retry_after.is_some()
+                || self.reason.to_lowercase().contains("retry")
+        };
+        if self.status == Some(StatusCode::CONFLICT) && asks_again() {
+            self.kind = FaultKind::Unavailable;
+        }
+        self
     }
 
     /// Whether a request that is safe to repeat should be.
     pub(crate) fn may_pass(&self) -> bool {
-        matches!(self.kind, FaultKind::Unavailable | FaultKind::Lost)
+        matches!(self.kind, FaultKind::Unavailable | FaultKind::Lost | FaultKind::Failed)
+    }
+
+    /// The remote may have acted on the request, and has not said how.
+    pub(crate) fn leaves_doubt(&self) -> bool {
+        matches!(self.kind, FaultKind::Lost | FaultKind::Garbled)
+    }
+
+    /// The error for a caller whose message has met this fault: the remote's own, if it is about the message.
+    pub(crate) fn error_for_caller(&self) -> ErrorKind {
+        match (self.error, self.status.map(u16::from)) {
+            (
+                Some(
+                    error @ (ErrorKind::InvalidParams
+                    | ErrorKind::InvalidRequest
+                    | ErrorKind::UnsupportedOperation
+                    | ErrorKind::ContentTypeNotSupported
+                    | ErrorKind::ExtensionSupportRequired),
+                ),
+                _,
+            ) => error,
+            (None, Some(400 | 413 | 415 | 422)) => ErrorKind::InvalidParams,
+            _ => ErrorKind::Internal,
+        }
+    }
+
+    /// What to tell the caller whose message has met this fault.
+    pub(crate) fn explain_send(&self, is_in_doubt: bool) -> String {
+        let summary = match self.kind {
+            _ if is_in_doubt || self.leaves_doubt() => "The message may have reached the agent",
+            FaultKind::Failed => "The agent failed",
+            _ if self.error_for_caller() != ErrorKind::Internal => "The agent refused the message",
+            _ => "The message was not delivered",
+        };
+        format!("{summary}: {self}.")
     }
 
     /// The agent itself answered with an error, as opposed to something on the way to it.
     pub(crate) fn is_from_the_agent(&self) -> bool {
-        self.status.is_some_and(|status| status.is_success())
+        self.kind == FaultKind::Failed || self.status.is_some_and(|status| status.is_success())
     }
 
     pub(crate) fn is_unknown_task(&self) -> bool {
         self.error == Some(ErrorKind::TaskNotFound)
     }
 
-    /// A2A lets a server refuse a context id that it did not make, and gives that refusal no code of its own.
-    pub(crate) fn refuses_context(&self) -> bool {
-        let reason = self.reason.to_lowercase();
-        self.kind == FaultKind::Refused && ["context", "thread", "session"].iter().any(|word| reason.contains(word))
+    /// The request has not reached anything that could understand it.
+    pub(crate) fn is_misdirected(&self) -> bool {
+        self.kind == FaultKind::Refused && (self.is_wrong_path() || self.is_wrong_dialect())
     }
 
     /// Nothing that speaks A2A is at this path.
@@ -125,9 +197,14 @@ pub(crate) fn redact(text: &str, host: &str, secret: Option<&str>) -> String {
             || names.any(|name| name.trim_matches('.') == host || name.trim_matches('.').parse::<IpAddr>().is_ok())
             || word.split(['[', ']', '\'', '"', '(', ')', ',']).any(|piece| piece.parse::<IpAddr>().is_ok())
     };
-    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    let words = words.filter(|word| !word.is_empty()).map(|word| if is_private(word) { "[hidden]" } else { word });
-    words.collect::<Vec<_>>().join(" ")
+    let is_gap = |character: char| character.is_whitespace() || character.is_control();
+    let mut redacted = String::with_capacity(text.len());
+    for piece in text.trim().split_inclusive(is_gap) {
+        let word = piece.trim_end_matches(is_gap);
+        redacted.push_str(if is_private(word) { "[hidden]" } else { word });
+        redacted.extend(piece[word.len()..].chars().map(|gap| if gap == '\n' { gap } else { ' ' }));
+    }
+    redacted
 }
 
 #[cfg(test)]

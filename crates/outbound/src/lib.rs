@@ -6,7 +6,9 @@
 mod card;
 mod client;
 mod credentials;
+mod dialect;
 mod fault;
+mod following;
 mod link;
 mod observe;
 mod peer;

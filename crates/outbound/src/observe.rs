@@ -32,6 +32,7 @@ impl Observation {
         let failure = fault.map(|fault| match fault.kind {
             FaultKind::Unavailable => "unavailable",
             FaultKind::Refused => "refused",
+            FaultKind::Failed => "failed",
             FaultKind::Lost => "lost",
             FaultKind::Garbled => "garbled",
         });

@@ -3,60 +3,83 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use postern_domain::Remote;
-use postern_protocol::{AgentCard, Version, client::Route};
-use url::Url;
+use postern_domain::{Remote, SendMode};
+use postern_protocol::{AgentCard, client::Route};
 
 use crate::{
     card::{Chosen, FoundCard, choose_route},
     credentials::TokenCache,
+    dialect::{Alternatives, ContextMaker, Dialect, SendStyle},
 };
 
 pub(crate) struct Peer {
     pub(crate) remote: Remote,
+    /// As the card and the registration have it.
     pub(crate) route: Route,
-    /// Tried if nothing is at the route's.
-    pub(crate) other_url: Option<Url>,
+    pub(crate) claimed_send: SendStyle,
+    pub(crate) alternatives: Alternatives,
     pub(crate) route_warning: Option<&'static str>,
     /// How long the remote promises to recognise a repeated send.
     pub(crate) dedup_window: Option<Duration>,
     pub(crate) token: TokenCache,
-    dialect: Mutex<Dialect>,
+    learnt: Arc<Mutex<Learnt>>,
 }
 
-/// Starts as the card's claim, which is not always true.
-#[derive(Clone, Copy)]
-pub(crate) struct Dialect {
-    pub(crate) version: Version,
-    pub(crate) streams: bool,
-    pub(crate) is_at_other_url: bool,
+#[derive(Clone)]
+pub(crate) struct Learnt {
+    pub(crate) dialect: Dialect,
+    pub(crate) context_maker: ContextMaker,
 }
 
 impl Peer {
     pub(crate) fn new(remote: Remote) -> Self {
         let card = remote.card.as_ref().and_then(|json| AgentCard::read(json.as_bytes()).ok());
-        let Chosen { route, other_url, warning, .. } = choose_route(&remote, card.as_ref());
-        let streams = card.as_ref().is_some_and(|card| card.capabilities.streaming);
+        let Chosen { route, other_url, warning, fallback_binding, other_version } =
+            choose_route(&remote, card.as_ref());
+        let options = &remote.options;
+        let send = SendStyle::new(options.send, card.as_ref().is_some_and(|card| card.capabilities.streaming));
+        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), context_maker: ContextMaker::Unknown };
         Self {
-            dialect: Mutex::new(Dialect { version: route.version, streams, is_at_other_url: false }),
+            alternatives: Alternatives {
+                url: other_url,
+                binding: fallback_binding,
+                listed_route: other_version,
+                may_change_version: options.protocol.is_none(),
+                may_stop_streaming: options.send == SendMode::Auto,
+            },
+            learnt: Arc::new(Mutex::new(learnt)),
             dedup_window: card.and_then(|card| card.dedup_window()),
             token: TokenCache::default(),
             route_warning: warning,
+            claimed_send: send,
             route,
-            other_url,
             remote,
         }
     }
 
-    pub(crate) fn with_card(remote: &Remote, found: &FoundCard) -> Arc<Self> {
-        Arc::new(Self::new(Remote { card: Some(found.json.clone()), ..remote.clone() }))
+    /// The remote with another card. What was learnt holds unless that says otherwise how to call it.
+    pub(crate) fn followed_by(&self, remote: Remote) -> Arc<Self> {
+        let mut next = Self::new(remote);
+        if (&next.route, next.claimed_send, &next.alternatives) == (&self.route, self.claimed_send, &self.alternatives)
+        {
+            next.learnt = self.learnt.clone();
+        }
+        Arc::new(next)
+    }
+
+    pub(crate) fn with_card(&self, found: &FoundCard) -> Arc<Self> {
+        self.followed_by(Remote { card: Some(found.json.clone()), ..self.remote.clone() })
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
-        *self.dialect.lock()
+        self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn learn(&self, correct: impl FnOnce(&mut Dialect)) {
-        correct(&mut self.dialect.lock());
+    pub(crate) fn context_maker(&self) -> ContextMaker {
+        self.learnt.lock().context_maker
+    }
+
+    pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {
+        correct(&mut self.learnt.lock());
     }
 }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use postern_domain::{AgentIdentity, AgentName, Remote, RemoteAuth, Target, Tenant};
+use postern_domain::{AgentIdentity, AgentName, Remote, RemoteAuth, SendMode, Target, Tenant};
 use postern_egress::Forbidden;
-use postern_protocol::{Binding, Version};
+use postern_protocol::{Binding, ErrorKind, Version};
+use url::Url;
 use uuid::Uuid;
 
 use crate::{
     Blocked, CannotSign, FoundCard, Outbound,
+    client::{Client, RemoteTask, Session},
+    dialect::{ContextMaker, Dialect, SendStyle},
     fault::{Fault, FaultKind},
     link::Link,
     peer::Peer,
@@ -18,9 +21,15 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Probe {
     pub found: Option<FoundCard>,
+    /// Where messages go.
+    pub url: Url,
     pub version: Version,
     pub binding: Binding,
     pub streaming: bool,
+    /// Never `Auto`.
+    pub send: SendMode,
+    /// How calls have shown the remote to differ from its card, each with the field that would say so for good.
+    pub learnt: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -53,20 +62,14 @@ impl Outbound {
             Ok(()) => link.find_card().await,
             Err(off) => Err(Blocked::Off(off).into()),
         };
-        let peer = search.as_ref().map_or(link.peer, |found| Peer::with_card(remote, found));
+        let peer = search.as_ref().map_or_else(|_| link.peer.clone(), |found| link.peer.with_card(found));
         let cannot_sign = matches!(remote.auth, RemoteAuth::Aauth).then(|| self.issuer(tenant).err()).flatten();
         let warnings = [
             search.as_ref().err().map(|fault| format!("{fault}; the card will be looked for again")),
             peer.route_warning.map(str::to_owned),
             cannot_sign.map(|cause| Blocked::Signing(cause).to_string()),
         ];
-        Ok(Probe {
-            found: search.ok(),
-            version: peer.route.version,
-            binding: peer.route.binding,
-            streaming: peer.dialect().streams,
-            warnings: warnings.into_iter().flatten().collect(),
-        })
+        Ok(Probe::of(&peer, search.ok(), warnings.into_iter().flatten().collect()))
     }
 
     /// Says why a call to `target` with `agent`'s key would fail. It asks the remote for a task that does not exist,
@@ -84,14 +87,17 @@ impl Outbound {
             (Err(Blocked::Gone), Some(agent)) => vec![format!("@{agent} is not among this endpoint's `agents`")],
             (Err(cause), _) => vec![cause.to_string()],
         };
-        let mut probe = match self.probe(tenant, &registration.peer.remote).await {
+        problems.extend(
+            registration.is_open_to_nobody().then(|| "its list of `agents` is empty, so none can call it".into()),
+        );
+        let Probe { found, mut warnings, .. } = match self.probe(tenant, &registration.peer.remote).await {
             Ok(probe) => probe,
             Err(forbidden) => {
                 problems.push(forbidden.to_string());
                 return Ok(Diagnosis { problems, ..Diagnosis::default() });
             }
         };
-        if let Some(found) = &probe.found {
+        if let Some(found) = &found {
             registration.peer = self.adopt(tenant.id, target, &registration.peer, found).await;
         }
         let mut identity = None;
@@ -102,23 +108,63 @@ impl Outbound {
             Err(blocked) => problems.push(blocked.to_string()),
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}
             Ok(link) => {
-                let fault = link.get(&Uuid::new_v4().to_string()).await.err().filter(would_stop_a_call);
+                let client = Client { link, session: Arc::new(Session::new(target.id.into())) };
+                let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
+                let mut fault =
+                    client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &client.link.peer));
+                // It has a card, and speaks JSON-RPC, so it is probably an agent that answers each message at once.
+                let has_tried_all = found.is_some() && client.link.peer.alternatives.may_change_version;
+                if fault.take_if(|fault| has_tried_all && fault.error == Some(ErrorKind::MethodNotFound)).is_some() {
+                    warnings
+                        .push("the remote cannot be asked about a task, so a broken stream loses its answer".into());
+                }
                 self.0.directory.record_contact(
                     tenant.id,
                     target.id,
                     fault.as_ref().map_or(Ok(()), |fault| Err(fault.to_string())),
                 );
                 problems.extend(fault.map(|fault| fault.reason));
-                probe.version = link.peer.dialect().version;
-                identity = link.signing.map(|signing| signing.identity);
+                identity = client.link.signing.map(|signing| signing.identity);
             }
         }
-        Ok(Diagnosis { probe: Some(probe), identity, problems })
+        Ok(Diagnosis { probe: Some(Probe::of(&registration.peer, found, warnings)), identity, problems })
     }
 }
 
-/// Any A2A error about the made-up task shows that the request got through.
-fn would_stop_a_call(fault: &Fault) -> bool {
-    let was_admitted = fault.error.is_some() && !matches!(fault.status.map(u16::from), Some(401 | 403));
+impl Probe {
+    fn of(peer: &Peer, found: Option<FoundCard>, warnings: Vec<String>) -> Self {
+        let (Dialect { route, send, .. }, claimed) = (peer.dialect(), &peer.route);
+        let (version, binding, mode) = (route.version.as_str(), route.binding.as_str(), SendMode::from(send));
+        let learnt = [
+            (route.url != claimed.url).then(|| format!("it answers at {}, not at its card's path", route.url.path())),
+            (route.version != claimed.version).then(|| format!("it speaks A2A {version} (protocol: {version})")),
+            (route.binding != claimed.binding).then(|| format!("it speaks {binding} (binding: {binding})")),
+            (send != peer.claimed_send).then(|| match send {
+                SendStyle::Blocking => "it shows no task when asked (send: blocking)".into(),
+                _ => format!("it does not stream (send: {})", mode.as_str()),
+            }),
+            (peer.context_maker() == ContextMaker::Postern).then(|| "it names no context, and is given one".into()),
+        ];
+        Self {
+            found,
+            url: route.url,
+            version: route.version,
+            binding: route.binding,
+            streaming: send == SendStyle::Stream,
+            send: mode,
+            learnt: learnt.into_iter().flatten().collect(),
+            warnings,
+        }
+    }
+}
+
+/// Any A2A error about the made-up task shows that the request got through. So does a complaint about the request
+/// from a URL that serves only this method.
+fn would_stop_a_call(fault: &Fault, peer: &Peer) -> bool {
+    let was_admitted = match fault.status.map(u16::from) {
+        Some(401 | 403) => false,
+        Some(400 | 422) if peer.dialect().has_url_per_method => true,
+        _ => fault.error.is_some(),
+    };
     !was_admitted || fault.is_wrong_dialect() || fault.kind == FaultKind::Unavailable
 }

@@ -74,6 +74,6 @@ impl Outbound {
         if let Err(error) = stored.await {
             tracing::warn!(%error, "a card was not stored");
         }
-        Peer::with_card(&peer.remote, found)
+        peer.with_card(found)
     }
 }

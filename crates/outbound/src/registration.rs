@@ -51,6 +51,12 @@ pub(crate) struct Registration {
     endpoint: Option<Arc<Endpoint>>,
 }
 
+impl Registration {
+    pub(crate) fn is_open_to_nobody(&self) -> bool {
+        self.endpoint.as_ref().is_some_and(|endpoint| endpoint.agents.as_ref().is_some_and(Vec::is_empty))
+    }
+}
+
 impl Outbound {
     /// Lets a door refuse a call to an endpoint before it becomes a task. The runner checks again before it sends.
     pub async fn check(&self, permit: &Permit) -> Result<(), Blocked> {
@@ -83,18 +89,15 @@ impl Outbound {
         }
     }
 
-    /// What was learnt about a remote, its token included, lasts until its registration or its card changes.
+    /// What was learnt about a remote lasts until it is saved again, or its card says otherwise how to call it.
     fn peer(&self, target: &Target, remote: &Remote, updated_at: Timestamp) -> Arc<Peer> {
-        let cached = self
-            .0
-            .peers
-            .get(&target.id)
-            .filter(|(since, peer)| *since == updated_at && peer.remote.card == remote.card);
-        cached.map(|(_, peer)| peer).unwrap_or_else(|| {
-            let peer = Arc::new(Peer::new(remote.clone()));
-            self.0.peers.insert(target.id, (updated_at, peer.clone()));
-            peer
-        })
+        let peer = match self.0.peers.get(&target.id) {
+            Some((_, peer)) if peer.remote.card != remote.card => peer.followed_by(remote.clone()),
+            Some((since, peer)) if since == updated_at => return peer,
+            _ => Arc::new(Peer::new(remote.clone())),
+        };
+        self.0.peers.insert(target.id, (updated_at, peer.clone()));
+        peer
     }
 
     /// Whether anything new may be sent. A task that the remote already has is followed regardless.

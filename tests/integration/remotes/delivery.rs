@@ -57,12 +57,16 @@ async fn a_request_to_come_back_later_is_heeded() {
 async fn a_refusal_is_final_and_casts_no_doubt() {
     for (refusal, reason) in [
         (reply(http(403).header("request-id", "r-17")), "r-17"),
-        (reply(http(307).header("location", "/elsewhere")), "redirects are not followed"),
+        (reply(http(307).header("location", "http://127.0.0.1:1/")), "within its origin"),
+        (reply(http(302).header("location", "/elsewhere")), "only a 307 or 308"),
+        (reply(Reply::raw(400, "text/plain", "session expired")), "session expired"),
+        (reply(Reply::json(json!({"error": {"code": -32602, "message": "context too long"}}))), "context too long"),
         (reply(http(429).header("retry-after", "18446744073709551615")), "429"),
         (error(-32602), "scripted (code -32602)"),
     ] {
         let remote = Mock::start(refusal).await;
-        let task = Front::of(&remote).await.send("hello").await;
+        let front = Front::of(&remote).await;
+        let task = front.caller.send_with(&front.agent, "hello", json!({"contextId": "c1"})).await;
         assert_failed(&task, reason);
         assert_eq!((is_possibly_delivered(&task), remote.sends().len()), (false, 1), "{reason}");
     }
@@ -71,15 +75,42 @@ async fn a_refusal_is_final_and_casts_no_doubt() {
 #[tokio::test]
 async fn any_other_loss_is_possibly_delivered_and_never_resent() {
     let empty_stream = Reply::raw(200, "text/event-stream", "");
-    for loss in
-        [Reply::HangUp, Reply::Hold, http(500), http(503), empty_stream].map(reply).into_iter().chain([error(-32603)])
-    {
+    for loss in [Reply::HangUp, Reply::Hold, http(500), http(503), empty_stream].map(reply) {
         let remote = Mock::start(loss).await;
         let front = Front::with("timeouts.first_reply_seconds = 1", json!({"url": remote.url})).await;
         let task = front.send("pay").await;
         assert_failed(&task, "may have reached");
         assert_eq!((is_possibly_delivered(&task), remote.sends().len()), (true, 1), "{task}");
     }
+}
+
+#[tokio::test]
+async fn an_agent_that_says_that_it_failed_leaves_no_doubt() {
+    let in_a_500 = reply(Reply::status(500, json!({"error": {"code": -32603, "message": "scripted"}})));
+    for failure in [error(-32603), error(-32000), in_a_500] {
+        let remote = deduplicating(Mock::start(failure).await);
+        let task = Front::of(&remote).await.send("pay").await;
+        assert_failed(&task, "scripted");
+        assert_eq!((is_possibly_delivered(&task), remote.sends().len()), (false, 1), "{task}");
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_within_the_origin_is_followed_with_the_credential_and_a_closing_slash_is_remembered() {
+    let remote = Mock::start(|request| match &*request.path {
+        "/tides/" => completes(request),
+        _ => http(307).header("location", "/tides/"),
+    });
+    let remote = remote.await;
+    let url = format!("{}/tides", remote.url);
+    let interface = json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
+    remote.serve(CARD_PATH, Reply::json(merged(card(&url, false), json!({"supportedInterfaces": [interface]}))));
+    let front = Front::with("", json!({"url": url, "auth": {"type": "bearer", "token": "secret"}})).await;
+    for _ in 0..2 {
+        assert_answered(&front.send("hello").await, "done");
+    }
+    assert_eq!(Vec::from_iter(remote.posts().into_iter().map(|post| post.path)), ["/tides", "/tides/", "/tides/"]);
+    assert_eq!(remote.posts()[1].header("authorization"), Some("Bearer secret"));
 }
 
 #[tokio::test]

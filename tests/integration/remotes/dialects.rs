@@ -7,7 +7,7 @@ use crate::support::{
     Mock, Reply,
     a2a::{message, state, text},
     fetch, merged,
-    mock::{CARD_PATH, card, chunk, completes, sse, status, task},
+    mock::{CARD_PATH, card, chunk, completes, legacy_card, sse, status, task},
 };
 
 #[tokio::test]
@@ -50,6 +50,66 @@ async fn a_card_that_wrongly_claims_streaming_costs_one_more_attempt_once() {
         assert_answered(&front.send("two").await, "done");
         assert_eq!(methods(&remote), ["SendStreamingMessage", "SendMessage", "SendMessage"]);
     }
+}
+
+#[tokio::test]
+async fn a_set_way_of_sending_overrules_the_card() {
+    for (send, card_streams, method, returns_at_once) in [
+        ("stream", false, "SendStreamingMessage", false),
+        ("poll", true, "SendMessage", true),
+        ("blocking", true, "SendMessage", false),
+    ] {
+        let remote = Mock::start(completes).await;
+        remote.serve(CARD_PATH, Reply::json(card(&remote.url, card_streams)));
+        assert_answered(&Front::with("", json!({"url": remote.url, "send": send})).await.send("hello").await, "done");
+        let sent = &remote.sends()[0];
+        assert_eq!(sent.rpc_method(), method);
+        assert_eq!(sent.body["params"]["configuration"]["returnImmediately"] == true, returns_at_once, "{send}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_one_generation_refuses_goes_in_the_cards_other() {
+    let remote = Mock::start(|request| match request.body["params"]["message"]["parts"][0].get("raw") {
+        Some(_) => request.error(-32005),
+        None => completes(request),
+    });
+    let remote = remote.await;
+    remote.serve(CARD_PATH, Reply::json(merged(card(&remote.url, false), json!({"url": format!("{}/", remote.url)}))));
+    let front = Front::of(&remote).await;
+    assert_answered(&front.caller.send_with(&front.agent, "", json!({"parts": [{"raw": "aGk="}]})).await, "done");
+    assert_answered(&front.send("text").await, "done");
+    assert_eq!(methods(&remote), ["SendMessage", "message/send", "SendMessage"]);
+}
+
+#[tokio::test]
+async fn a_card_that_says_rest_of_a_json_rpc_server_costs_more_attempts_once() {
+    let remote =
+        Mock::start(|request| if request.path == "/" { completes(request) } else { Reply::status(404, json!({})) })
+            .await;
+    remote
+        .serve(CARD_PATH, Reply::json(merged(legacy_card(&remote.url, false), json!({"preferredTransport": "REST"}))));
+    let front = Front::of(&remote).await;
+    for _ in 0..2 {
+        assert_answered(&front.send("hello").await, "done");
+    }
+    assert_eq!(Vec::from_iter(remote.posts().into_iter().map(|post| post.path)), ["/v1/message:send", "/", "/"]);
+}
+
+#[tokio::test]
+async fn a_remote_with_one_url_for_each_method_is_called_at_each_and_passes_its_test() {
+    let remote = Mock::start(|request| match (&*request.path, request.body["params"]["contextId"].as_str()) {
+        ("/v1/message:stream", _) if request.is_send() => request.events([status("WORKING")]),
+        ("/v1/tasks:get", Some("remote-context")) => completes(request),
+        _ => Reply::status(400, json!({"detail": "Invalid request"})),
+    });
+    let remote = remote.await;
+    let url = json!({"url": format!("{}/v1/message:stream", remote.url)});
+    remote.serve(CARD_PATH, Reply::json(merged(legacy_card(&remote.url, true), url)));
+    let front = Front::of(&remote).await;
+    assert_answered(&front.send("hello").await, "done");
+    let test = front.admin.api("POST", &format!("/agents/{}/test", front.agent), json!({})).await;
+    assert_eq!(test["ok"], true, "{test}");
 }
 
 #[tokio::test]

@@ -14,36 +14,6 @@ fn says(words: &str, fields: Value) -> Value {
     json!({"message": merged(json!({"messageId": "said", "role": "ROLE_AGENT", "parts": [{"text": words}]}), fields)})
 }
 
-fn contexts_sent(remote: &Mock) -> Vec<Value> {
-    remote.sends().iter().map(|send| send.body["params"]["message"]["contextId"].clone()).collect()
-}
-
-#[tokio::test]
-async fn a_remote_that_never_names_its_context_still_sees_one_for_each_caller() {
-    let remote = Mock::start(|request| request.result(says("hi", json!({})))).await;
-    let front = Front::of(&remote).await;
-    for caller in [&front.caller, &front.caller, &front.admin.member().await] {
-        let message = merged(message("hello"), json!({"contextId": "c1"}));
-        caller.result(&front.agent, "SendMessage", json!({"message": message})).await;
-    }
-    let sent = contexts_sent(&remote);
-    assert!(sent[0].is_string() && sent[0] == sent[1] && sent[0] != sent[2], "{sent:?}");
-}
-
-#[tokio::test]
-async fn a_remote_that_refuses_our_context_gets_to_make_its_own() {
-    let script = |request: &Request| match request.body["params"]["message"]["contextId"].as_str() {
-        None | Some("remote-context") => mock::completes(request),
-        Some(_) => Reply::json(json!({"error": {"code": -32602, "message": "Unknown contextId"}})),
-    };
-    let remote = Mock::start(script).await;
-    let front = Front::of(&remote).await;
-    for _ in 0..2 {
-        assert_answered(&front.caller.send_with(&front.agent, "hello", json!({"contextId": "c1"})).await, "done");
-    }
-    assert_eq!(contexts_sent(&remote)[1..], [Value::Null, "remote-context".into()]);
-}
-
 #[tokio::test]
 async fn a_message_that_closes_the_stream_of_a_task_left_working_is_its_answer() {
     let script = [streams([json!({"task": working()}), says("42", json!({}))]), shows(working())];

@@ -7,6 +7,9 @@ mod delivery;
 mod dialects;
 mod endpoints;
 mod habits;
+mod progress;
+mod sessions;
+mod states;
 mod streams;
 mod turns;
 

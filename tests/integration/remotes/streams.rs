@@ -93,11 +93,43 @@ async fn an_error_that_does_not_pass_fails_the_task() {
 }
 
 #[tokio::test]
-async fn a_remote_that_has_forgotten_the_task_fails_it() {
-    let remote = Mock::start(in_turn([shows(working()), error(-32001)])).await;
-    let task = Front::of(&remote).await.send("hello").await;
-    assert_failed(&task, "forgotten");
+async fn a_task_that_shows_late_is_followed() {
+    let remote = Mock::start(in_turn([shows(working()), error(-32001), shows(working()), error(-32001), done()])).await;
+    assert_answered(&Front::of(&remote).await.send("hello").await, "done");
+}
+
+#[tokio::test]
+async fn a_remote_that_never_shows_a_task_gets_blocking_sends_from_then_on() {
+    let remote = Mock::start(|request| match request.body["params"]["configuration"].get("returnImmediately") {
+        _ if !request.is_send() => request.error(-32001),
+        Some(_) => shows(working())(request),
+        None => done()(request),
+    });
+    let remote = remote.await;
+    let front = Front::of(&remote).await;
+    let task = front.send("hello").await;
+    assert_failed(&task, "`send: blocking`");
     assert!(!is_possibly_delivered(&task));
+
+    assert_answered(&front.send("again").await, "done");
+    let test = front.admin.api("POST", &format!("/agents/{}/test", front.agent), json!({})).await;
+    assert_eq!([&test["ok"], &test["send"]], [&json!(true), &json!("blocking")], "{test}");
+    assert!(test["learnt"][0].as_str().unwrap().contains("send: blocking"), "{test}");
+}
+
+#[tokio::test]
+async fn half_an_emoji_is_joined_or_replaced() {
+    let halves = |events: &[Value]| {
+        let events = String::from_iter(events.iter().map(|event| sse(&json!({"result": event}))));
+        Reply::raw(200, "text/event-stream", events.replace('<', r"\ud83c").replace('>', r"\udf0a"))
+    };
+    for (stream, answer) in [
+        (halves(&[chunk("sea <", false), chunk(">!", true), status("COMPLETED")]), "sea 🌊!"),
+        (halves(&[chunk("sea <", false), status("COMPLETED")]), "sea \u{fffd}"),
+        (halves(&[json!({"task": task("COMPLETED", Some("> sea <"))})]), "\u{fffd} sea \u{fffd}"),
+    ] {
+        assert_answered(&Front::of(&Mock::start(reply(stream)).await.streaming()).await.send("hello").await, answer);
+    }
 }
 
 #[tokio::test]

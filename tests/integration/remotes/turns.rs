@@ -8,15 +8,9 @@ use super::{Front, assert_answered, done, error, in_turn, methods, reply, shows,
 use crate::support::{
     Mock, Reply,
     a2a::{state, status_text},
-    merged,
-    mock::{chunk, completes, status, task},
+    mock::{asking, chunk, completes, status, task},
     until,
 };
-
-fn asking(id: &str, question: &str) -> Value {
-    let message = json!({"messageId": id, "role": "ROLE_AGENT", "parts": [{"text": question}]});
-    merged(working(), json!({"status": {"state": "TASK_STATE_INPUT_REQUIRED", "message": message}}))
-}
 
 #[tokio::test]
 async fn a_reply_that_still_shows_the_old_question_is_not_a_new_one() {

@@ -1,34 +1,34 @@
 //! Gets a message to its remote at most once, or says that it may have.
 
-use std::{mem, time::Duration};
+use std::{borrow::Cow, mem, time::Duration};
 
-use postern_protocol::{Message, StreamEvent, client};
+use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
 use postern_tasks::{Delivery, Failure, Handshake, Outgoing, Released, Request};
 use tokio::time::{Instant, sleep_until};
 
-use super::Job;
+use super::{Job, context};
 use crate::{
     Blocked,
-    client::Reply,
+    client::{Client, Reply},
     fault::{Fault, FaultKind},
-    link::Link,
+    following::reason,
     peer::Peer,
-    registration::Registration,
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
 impl Job<'_> {
-    /// Returns the remote's first reply.
-    pub(super) async fn deliver(&self) -> Result<(Link, Reply), Released> {
+    /// Returns the remote's first reply, or nothing if the task waits again for the answer that this was.
+    pub(super) async fn deliver(&self) -> Result<Option<(Client, Reply)>, Released> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
         let outgoing = self.run.outgoing().await?;
+        self.restore_session();
         let (mut deadline, mut ceiling) = (clock.now() + patience, FIRST_PAUSE);
         loop {
             let began = Instant::now();
             let fault = match self.attempt(&outgoing).await? {
-                Ok(delivered) => return Ok(delivered),
+                Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
             let may_resend = fault.kind == FaultKind::Lost
@@ -42,7 +42,8 @@ impl Job<'_> {
             match fault.kind {
                 FaultKind::Unavailable if is_in_time => self.run.clear_mark(Some(&fault.reason)).await?,
                 FaultKind::Lost if is_in_time && may_resend => self.run.lose_contact(&fault.reason).await?,
-                _ => return Err(self.abandon(&fault).await),
+                _ if outgoing.message.task_id.is_some() => return Box::pin(self.abandon_answer(&fault)).await,
+                _ => return Err(self.abandon_first_message(&fault).await),
             }
 
             let backoff = began + rand::random_range(ceiling / 2..=ceiling).min(time_left);
@@ -52,7 +53,7 @@ impl Job<'_> {
         }
     }
 
-    async fn attempt(&self, outgoing: &Outgoing) -> Result<Result<(Link, Reply), Fault>, Released> {
+    async fn attempt(&self, outgoing: &Outgoing) -> Result<Result<(Client, Reply), Fault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(blocked.into())),
@@ -73,47 +74,37 @@ impl Job<'_> {
         if self.is_in_doubt() && !self.is_resend_safe(&registration.peer) {
             return Ok(Err(Fault::new(FaultKind::Refused, "no reply was stored, and a second send might run twice")));
         }
-        let link = match self.link(&registration).await {
-            Ok(link) => link,
+        let client = match self.client(&registration).await {
+            Ok(client) => client,
             Err(blocked) => return Ok(Err(blocked.into())),
         };
         self.run.mark_sending().await?;
-        let outcome = self.send(&link, outgoing).await;
+        let outcome = self.send(&client, outgoing).await;
         self.record(outcome.as_ref().map(drop));
-        Ok(outcome.map(|reply| (link, reply)))
+        Ok(outcome.map(|reply| (client, reply)))
     }
 
-    async fn send(&self, link: &Link, outgoing: &Outgoing) -> Result<Reply, Fault> {
-        let Outgoing { message, request, opens_context } = outgoing;
+    async fn send(&self, client: &Client, outgoing: &Outgoing) -> Result<Reply, Fault> {
+        let (Outgoing { message, request, opens_context }, peer) = (outgoing, &client.link.peer);
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
-        if let Some(task_id) = message.task_id.as_ref().filter(|_| self.is_in_doubt()) {
-            let task = link.get(task_id).await?;
+        if message.task_id.is_some() && self.is_in_doubt() {
+            let task = client.get(&self.remote_task()).await?;
             if task.history.iter().any(|earlier| earlier.message_id == message.message_id) {
-                return Ok(Reply { first: StreamEvent::Task(task), rest: None, extensions: Vec::new() });
+                return Ok(StreamEvent::Task(task).into());
             }
         }
-        match self.send_as_it_is(link, message, request).await {
-            Err(fault) if *opens_context && fault.refuses_context() => {
-                let message = Message { context_id: None, ..message.clone() };
-                Box::pin(self.send_as_it_is(link, &message, request)).await
-            }
-            outcome => outcome,
+        let mut message = Cow::Borrowed(message);
+        if *opens_context && !context::offers_our_id(peer, self.run.facts().origin, request) {
+            message.to_mut().context_id = None;
         }
-    }
-
-    async fn send_as_it_is(&self, link: &Link, message: &Message, request: &Request) -> Result<Reply, Fault> {
-        let (metadata, accepted_output_modes) = (&request.metadata, &request.accepted_output_modes);
-        let outgoing = client::Outgoing { message, metadata, accepted_output_modes };
-        let mut reply = link.send(outgoing, self.run.timeouts().first_reply).await?;
+        let outcome = client.send(on_the_wire(&message, request), self.run.timeouts().first_reply).await;
+        if *opens_context {
+            context::learn(peer, message.context_id.is_some(), outcome.as_ref().map(|reply| &reply.first));
+        }
+        let mut reply = outcome?;
         let activated_extensions = mem::take(&mut reply.extensions);
         self.run.note_handshake(Handshake { context_id: message.context_id.clone(), activated_extensions });
         Ok(reply)
-    }
-
-    async fn open_registration(&self) -> Result<Registration, Blocked> {
-        let registration = self.registration().await?;
-        self.outbound.require_open(&registration, self.agent.as_ref())?;
-        Ok(registration)
     }
 
     /// Returns early if the call is switched off or its remote deleted, so that the next attempt ends it.
@@ -139,11 +130,42 @@ impl Job<'_> {
         peer.dedup_window.is_some_and(|window| age < window)
     }
 
-    async fn abandon(&self, fault: &Fault) -> Released {
-        if self.is_in_doubt() || matches!(fault.kind, FaultKind::Lost | FaultKind::Garbled) {
-            self.give_up(Failure::Unconfirmed, "The message may have reached the agent", fault).await
-        } else {
-            self.give_up(Failure::Undelivered, "The message was not delivered", fault).await
-        }
+    async fn abandon_first_message(&self, fault: &Fault) -> Released {
+        let failure = match fault.kind {
+            _ if self.is_in_doubt() || fault.leaves_doubt() => Failure::Unconfirmed,
+            FaultKind::Failed => Failure::Delivered,
+            _ => Failure::Undelivered,
+        };
+        self.give_up(failure, &fault.explain_send(self.is_in_doubt()), fault).await
     }
+
+    /// The task is the remote's, and is as the remote shows it. Unless that shows it to have moved on, it waits again.
+    async fn abandon_answer(&self, fault: &Fault) -> Result<Option<(Client, Reply)>, Released> {
+        let may_have_arrived = self.is_in_doubt() || fault.leaves_doubt() || fault.kind == FaultKind::Failed;
+        let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
+        if is_worth_asking && let Ok(client) = self.current_client().await {
+            let has_moved_on = |status: &TaskStatus| {
+                status.state.is_terminal()
+                    || (may_have_arrived && !self.question().unwrap_or_default().is_shown_by(status))
+            };
+            match client.get(&self.remote_task()).await {
+                Ok(mut task) if has_moved_on(&task.status) => {
+                    if task.status.state == TaskState::Failed && fault.is_from_the_agent() {
+                        task.status.message.get_or_insert_with(|| reason(fault));
+                    }
+                    return Ok(Some((client, StreamEvent::Task(task).into())));
+                }
+                Err(missing) if missing.is_unknown_task() && fault.is_unknown_task() => {
+                    return Err(self.lose_track(fault).await);
+                }
+                _ => {}
+            }
+        }
+        self.run.refuse_answer(fault.error_for_caller(), &fault.explain_send(self.is_in_doubt())).await?;
+        Ok(None)
+    }
+}
+
+pub(super) fn on_the_wire<'a>(message: &'a Message, request: &'a Request) -> client::Outgoing<'a> {
+    client::Outgoing { message, metadata: &request.metadata, accepted_output_modes: &request.accepted_output_modes }
 }

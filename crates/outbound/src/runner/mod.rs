@@ -1,39 +1,42 @@
 //! The runner of `a2a` agents and endpoints: deliver the message, then follow the task until the ledger takes it back.
 
 mod cancel;
+mod context;
 mod deliver;
 mod feed;
 mod follow;
-mod last_word;
-mod snapshot;
+mod interject;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use http::HeaderValue;
+use http::{HeaderName, HeaderValue};
 use postern_domain::{AgentName, TargetKind};
-use postern_protocol::{StreamEvent, TaskState};
+use postern_protocol::{Task, TaskState};
 use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
-use postern_telemetry::TraceParent;
+use secrecy::ExposeSecret;
+use tokio::sync::Notify;
 
-use self::{follow::Follower, last_word::past_a_greeting, snapshot::AnsweredQuestion};
-use crate::{Blocked, Outbound, fault::Fault, link::Link, registration::Registration};
+use crate::{
+    Blocked, Outbound,
+    client::{Client, RemoteTask, Session},
+    fault::Fault,
+    following::{Question, ending_of},
+    registration::Registration,
+};
 
 #[async_trait]
 impl Runner for Outbound {
     async fn run(&self, run: &Run) -> Result<(), Released> {
         let job = Job::new(self, run);
-        let known_id = run.remote_task_id();
-        let (link, reply, is_follow_up) = if run.delivery() == Delivery::Delivered {
-            let is_follow_up = run.state() == TaskState::Working && run.answered_question().is_some();
-            (Box::pin(job.resume()).await?, None, is_follow_up)
-        } else {
-            let (link, reply) = Box::pin(job.deliver()).await?;
-            (link, Some(Box::pin(past_a_greeting(reply)).await), known_id.is_some())
+        let delivered = match run.delivery() {
+            Delivery::Delivered => None,
+            _ => Box::pin(job.deliver()).await?,
         };
-        let task_id = reply.as_ref().and_then(|reply| task_id_of(&reply.first)).map(str::to_owned).or(known_id);
-        let question = is_follow_up.then(|| AnsweredQuestion::of(run));
-        Follower::new(&job, link, task_id, question).follow(reply).await
+        match delivered {
+            Some((client, reply)) => job.follow(client, Some(reply)).await,
+            None => job.follow(Box::pin(job.resume()).await?, None).await,
+        }
     }
 }
 
@@ -43,56 +46,109 @@ struct Job<'a> {
     run: &'a Run,
     /// The caller, if it is one of the tenant's agents.
     agent: Option<AgentName>,
-    by_agent_key: bool,
-    hops: u32,
-    extensions: Vec<String>,
-    trace: Option<TraceParent>,
+    session: Arc<Session>,
+    /// Tells the follower that a message is being sent beside its stream.
+    interjected: Notify,
 }
 
 impl<'a> Job<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
-        let Request { by_agent_key, hops, extensions, trace, .. } = run.request();
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
-        Self { outbound, run, agent, by_agent_key, hops, extensions, trace }
+        Self { outbound, run, agent, session: Arc::new(Session::new(run.context_key())), interjected: Notify::new() }
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
         self.outbound.registration(self.run.facts().tenant, &self.run.facts().target).await
     }
 
-    async fn link(&self, registration: &Registration) -> Result<Link, Blocked> {
-        let facts = self.run.facts();
-        let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| self.by_agent_key)).await?;
-        link.extensions.clone_from(&self.extensions);
-        link.headers.insert("postern-hops", self.hops.saturating_add(1).into());
-        if let Some(trace) = &self.trace {
+    /// The registration, if it lets a message be sent.
+    async fn open_registration(&self) -> Result<Registration, Blocked> {
+        let registration = self.registration().await?;
+        self.outbound.require_open(&registration, self.agent.as_ref())?;
+        Ok(registration)
+    }
+
+    /// Calls with what came with the caller's latest message.
+    async fn client(&self, registration: &Registration) -> Result<Client, Blocked> {
+        let (facts, Request { by_agent_key, hops, extensions, headers, trace, .. }) =
+            (self.run.facts(), self.run.request());
+        let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| by_agent_key)).await?;
+        link.extensions = extensions;
+        for (name, value) in headers {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+                link.headers.append(name, value);
+            }
+        }
+        link.headers.insert("postern-hops", hops.saturating_add(1).into());
+        if let Some(trace) = &trace {
             trace.write(&mut link.headers);
         }
         // Our own agents are told who calls. Another organisation's are not.
-        if facts.target.kind == TargetKind::Remote
-            && let Ok(caller) = HeaderValue::from_str(&facts.caller_name)
-        {
-            link.headers.insert("postern-caller", caller);
+        if facts.target.kind == TargetKind::Remote {
+            link.headers.insert("postern-context", self.session.key().clone());
+            if let Ok(caller) = HeaderValue::from_str(&facts.caller_name) {
+                link.headers.insert("postern-caller", caller);
+            }
         }
-        Ok(link)
+        Ok(Client { link, session: self.session.clone() })
     }
 
-    async fn current_link(&self) -> Result<Link, Blocked> {
-        self.link(&self.registration().await?).await
+    async fn current_client(&self) -> Result<Client, Blocked> {
+        self.client(&self.registration().await?).await
+    }
+
+    /// Picks up a changed credential, but not another origin: the task is not there.
+    async fn client_at_origin_of(&self, first: &Client) -> Client {
+        let current = self.current_client().await.ok().filter(|client| client.link.has_origin_of(&first.link));
+        current.unwrap_or_else(|| first.clone())
     }
 
     /// The way to a remote that already has the task.
-    async fn resume(&self) -> Result<Link, Released> {
+    async fn resume(&self) -> Result<Client, Released> {
+        self.restore_session();
         loop {
-            match self.current_link().await {
-                Ok(link) => return Ok(link),
-                Err(Blocked::Store(_)) => tokio::time::sleep(Duration::from_secs(1)).await,
+            match self.current_client().await {
+                Ok(client) => return Ok(client),
+                // Looking at a task that waits must not end it.
+                Err(_) if self.run.state() == TaskState::InputRequired => self.run.still_waiting().await?,
+                Err(Blocked::Store(_)) => {}
                 Err(blocked) => return Err(self.lose_track(&blocked.into()).await),
             }
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
     }
 
+    /// Empty until the remote has named one.
+    fn remote_task(&self) -> RemoteTask {
+        let (id, context_id) = (self.run.remote_task_id(), self.run.remote_context_id());
+        RemoteTask { id: id.unwrap_or_default(), context_id: context_id.unwrap_or_default() }
+    }
+
+    /// The remote's latest question, if it has asked one.
+    fn question(&self) -> Option<Question> {
+        self.run.has_asked().then(|| Question { message: self.run.answered_question(), asked_at: self.run.asked_at() })
+    }
+
+    /// Stores a finished task that has come in reply to something other than the follower's own requests.
+    async fn report_ending(&self, task: Task) -> Result<(), Released> {
+        self.run.report(vec![ending_of(task, self.question().as_ref())]).await
+    }
+
+    fn restore_session(&self) {
+        if let Some(saved) = self.run.session() {
+            self.session.restore(saved.expose_secret());
+        }
+    }
+
+    fn save_session(&self) {
+        if let Some(session) = self.session.unsaved() {
+            self.run.note_session(&session);
+        }
+    }
+
+    /// Notes how a request went.
     fn record(&self, outcome: Result<(), &Fault>) {
+        self.save_session();
         let facts = self.run.facts();
         self.outbound.0.directory.record_contact(facts.tenant, facts.target.id, outcome.map_err(Fault::to_string));
     }
@@ -103,22 +159,12 @@ impl<'a> Job<'a> {
         } else {
             "The agent got the message, but its task cannot be followed"
         };
-        self.give_up(Failure::Delivered, summary, fault).await
+        self.give_up(Failure::Delivered, &format!("{summary}: {fault}."), fault).await
     }
 
-    async fn give_up(&self, failure: Failure, summary: &str, fault: &Fault) -> Released {
-        tracing::info!(task = %self.run.facts().id, kind = ?fault.kind, status = ?fault.status, "{summary}");
-        _ = Box::pin(self.run.fail(failure, &format!("{summary}: {fault}."))).await;
+    async fn give_up(&self, failure: Failure, reason: &str, fault: &Fault) -> Released {
+        tracing::info!(task = %self.run.facts().id, ?failure, kind = ?fault.kind, status = ?fault.status, "a call failed");
+        _ = Box::pin(self.run.fail(failure, reason)).await;
         Released
     }
-}
-
-fn task_id_of(event: &StreamEvent) -> Option<&str> {
-    let id = match event {
-        StreamEvent::Task(task) => &task.id,
-        StreamEvent::Status(update) => &update.task_id,
-        StreamEvent::Artifact(update) => &update.task_id,
-        StreamEvent::Message(_) => return None,
-    };
-    Some(id.as_str()).filter(|id| !id.is_empty())
 }

@@ -17,7 +17,7 @@ use tokio::{
     task::JoinSet,
 };
 use tokio_util::task::AbortOnDropHandle;
-pub use wire::{CARD_PATH, card, chunk, completes, legacy_card, status, task};
+pub use wire::{CARD_PATH, asking, card, chunk, completes, legacy_card, said, status, status_saying, task};
 
 use super::{Port, patiently};
 

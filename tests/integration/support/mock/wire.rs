@@ -31,6 +31,24 @@ pub fn status(state: &str) -> Value {
     json!({"statusUpdate": update(json!({"status": status_of(state)}))})
 }
 
+pub fn status_saying(state: &str, words: &str) -> Value {
+    json!({"statusUpdate": update(json!({"status": merged(status_of(state), json!({"message": said(words)}))}))})
+}
+
+/// An agent's message with a new id.
+pub fn said(words: &str) -> Value {
+    json!({"messageId": uuid::Uuid::new_v4(), "role": "ROLE_AGENT", "parts": [{"text": words}]})
+}
+
+/// A task that waits for the answer to `question`, whose message has the id `id`.
+pub fn asking(id: &str, question: &str) -> Value {
+    let message = merged(said(question), json!({"messageId": id}));
+    merged(
+        task("INPUT_REQUIRED", None),
+        json!({"status": merged(status_of("INPUT_REQUIRED"), json!({"message": message}))}),
+    )
+}
+
 pub fn card(origin: &str, streaming: bool) -> Value {
     let interface = json!({"url": format!("{origin}/"), "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
     merged(profile(streaming), json!({"supportedInterfaces": [interface]}))

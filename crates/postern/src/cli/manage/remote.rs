@@ -26,9 +26,12 @@ const AUTO: &str = "auto";
 const TEST: Fields = &[
     ("Card", "/card_url"),
     ("Name", "/name"),
+    ("Called at", "/call_url"),
     ("Protocol", "/protocol_version"),
     ("Binding", "/binding"),
     ("Streams", "/streaming"),
+    ("Sends by", "/send"),
+    ("Learnt", "/learnt"),
     ("Signs as", "/identity"),
     ("A call would work", "/ok"),
 ];

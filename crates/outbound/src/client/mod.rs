@@ -1,0 +1,209 @@
+//! The A2A client: one call to a remote, in whichever dialect it turns out to speak.
+
+mod attempts;
+mod reply;
+mod session;
+mod surrogates;
+
+use std::{sync::Arc, time::Duration};
+
+use http::{HeaderValue, StatusCode, header::LOCATION};
+use postern_egress::{Request, Response};
+use postern_protocol::{
+    Content, Json, Metadata, StreamEvent, Task,
+    client::{Call, Encoded, Outgoing, Route},
+};
+use url::Url;
+
+use self::{
+    attempts::{Attempt, Attempts, CallKind},
+    reply::ReplyReader,
+};
+pub(crate) use self::{
+    reply::{EventStream, Reply},
+    session::Session,
+};
+use crate::{
+    dialect::{Dialect, SendStyle},
+    fault::Fault,
+    link::Link,
+    observe::Observation,
+};
+
+/// For calls that start no work.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Makes the calls of one context.
+#[derive(Clone)]
+pub(crate) struct Client {
+    pub(crate) link: Link,
+    pub(crate) session: Arc<Session>,
+}
+
+/// A task, by the remote's ids.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RemoteTask {
+    pub(crate) id: String,
+    pub(crate) context_id: String,
+}
+
+/// A call, before its dialect is chosen.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    Send(Outgoing<'a>),
+    Get(&'a RemoteTask),
+    Cancel(&'a RemoteTask, &'a Metadata),
+    Subscribe(&'a RemoteTask),
+}
+
+impl Client {
+    /// Waits up to `timeout` for the reply, or for a stream's first event.
+    pub(crate) async fn send(&self, outgoing: Outgoing<'_>, timeout: Duration) -> Result<Reply, Fault> {
+        self.call(Wanted::Send(outgoing), self.link.peer.dialect(), timeout).await
+    }
+
+    /// For a message to a task that is being followed already.
+    pub(crate) async fn send_unstreamed(&self, outgoing: Outgoing<'_>, timeout: Duration) -> Result<Reply, Fault> {
+        let mut dialect = self.link.peer.dialect();
+        if dialect.send == SendStyle::Stream {
+            dialect.send = SendStyle::Poll;
+        }
+        self.call(Wanted::Send(outgoing), dialect, timeout).await
+    }
+
+    pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Task, Fault> {
+        self.task_from(Wanted::Get(task)).await
+    }
+
+    pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Task, Fault> {
+        self.task_from(Wanted::Cancel(task, metadata)).await
+    }
+
+    pub(crate) async fn subscribe(&self, task: &RemoteTask) -> Result<Reply, Fault> {
+        self.query(Wanted::Subscribe(task)).await
+    }
+
+    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Task, Fault> {
+        match self.query(wanted).await?.first {
+            StreamEvent::Task(task) => Ok(task),
+            _ => Err(self.link.garbled("reply", &"it should be a task")),
+        }
+    }
+
+    async fn query(&self, wanted: Wanted<'_>) -> Result<Reply, Fault> {
+        // Boxed, so that a run that is only reading its stream keeps no room for a call.
+        Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT)).await
+    }
+
+    /// The only place that posts a call more than once.
+    async fn call(&self, wanted: Wanted<'_>, dialect: Dialect, timeout: Duration) -> Result<Reply, Fault> {
+        let (peer, first_style) = (&self.link.peer, dialect.send);
+        let mut attempts = Attempts::new(wanted.kind(), dialect, &peer.alternatives);
+        loop {
+            let outcome = self.post(wanted, attempts.current(), timeout).await;
+            if outcome.as_ref().err().is_none_or(Fault::is_unknown_task)
+                && let Some(mut lesson) = attempts.lesson()
+            {
+                peer.learn(|learnt| {
+                    if lesson.send == first_style {
+                        lesson.send = learnt.dialect.send;
+                    }
+                    learnt.dialect = lesson;
+                });
+            }
+            match outcome {
+                Ok(reply) => return Ok(Reply { sent_as: Some(attempts.current().dialect.send), ..reply }),
+                Err(fault) => attempts.go_on_after(fault)?,
+            }
+        }
+    }
+
+    async fn post(&self, wanted: Wanted<'_>, attempt: &Attempt, timeout: Duration) -> Result<Reply, Fault> {
+        let (link, dialect) = (&self.link, &attempt.dialect);
+        let call = wanted.call(dialect.send);
+        let route = dialect.route_for(call);
+        let Encoded { method, url, mut headers, body } = call.encode_with(&route, &wanted.other_params(dialect));
+        let url = attempt.redirect.clone().unwrap_or(url);
+        headers.extend(link.headers.clone());
+        if !link.extensions.is_empty()
+            && let Ok(list) = HeaderValue::try_from(link.extensions.join(","))
+        {
+            headers.insert(route.version.extensions_header(), list);
+        }
+        self.session.write(link.peer.remote.options.session_header.as_ref(), &url, &mut headers);
+
+        let observation = Observation::begin(call, &url, &mut headers);
+        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout }, route).await;
+        observation.end(reply.as_ref().err());
+        reply
+    }
+
+    async fn reply_to(&self, mut request: Request, route: Route) -> Result<Reply, Fault> {
+        let (link, url, timeout) = (&self.link, request.url.clone(), request.timeout);
+        let secret = link.authorize(&mut request).await?;
+        let response = link.http.send(request).await?;
+        self.session.read(link.peer.remote.options.session_header.as_ref(), &url, response.headers());
+        if response.status().is_success() {
+            return ReplyReader { link: link.clone(), route, secret }.read(response, timeout).await;
+        }
+        let (status, redirect) = (response.status(), redirect_within_origin(&url, &response));
+        let mut fault = Box::pin(link.refusal(&route, response, secret.as_ref())).await.heeding_conflict();
+        fault.redirect = redirect.map(Box::new);
+        fault.has_renewed_credential =
+            status == StatusCode::UNAUTHORIZED && Box::pin(link.renew_credential(secret.as_ref())).await;
+        Err(fault)
+    }
+}
+
+/// Only 307 and 308 say that the request was not acted on, and is to be repeated as it is.
+fn redirect_within_origin(asked: &Url, response: &Response) -> Option<Url> {
+    let location = response.header(LOCATION).filter(|_| matches!(response.status().as_u16(), 307 | 308))?;
+    let mut target = asked.join(location).ok().filter(|target| target.origin() == asked.origin())?;
+    target.set_fragment(None);
+    Some(target)
+}
+
+impl<'a> Wanted<'a> {
+    fn kind(self) -> CallKind {
+        match self {
+            Self::Send(outgoing) => {
+                let mut contents = outgoing.message.parts.iter().map(|part| &part.content);
+                CallKind::Send {
+                    has_files: contents.any(|content| matches!(content, Content::Bytes(_) | Content::Url(_))),
+                }
+            }
+            Self::Get(_) | Self::Cancel(..) => CallKind::Query,
+            Self::Subscribe(_) => CallKind::Subscribe,
+        }
+    }
+
+    fn call(self, style: SendStyle) -> Call<'a> {
+        match (self, style) {
+            (Self::Send(outgoing), SendStyle::Stream) => Call::Stream(outgoing),
+            (Self::Send(outgoing), SendStyle::Poll) => Call::Send(outgoing),
+            (Self::Send(outgoing), SendStyle::Blocking) => Call::BlockingSend(outgoing),
+            (Self::Get(task), _) => Call::Get(&task.id),
+            (Self::Cancel(task, _), _) => Call::Cancel(&task.id),
+            (Self::Subscribe(task), _) => Call::Subscribe(&task.id),
+        }
+    }
+
+    /// What a get or a cancel says beside the task's id.
+    fn other_params(self, dialect: &Dialect) -> Metadata {
+        let mut params = Metadata::new();
+        if let Self::Cancel(_, metadata) = self
+            && !metadata.is_empty()
+            && let Ok(text) = serde_json::to_string(metadata)
+            && let Ok(metadata) = Json::parse(&text)
+        {
+            params.insert("metadata".into(), metadata);
+        }
+        // Such servers find a task only within its context.
+        if let Self::Get(task) | Self::Cancel(task, _) = self
+            && dialect.has_url_per_method
+        {
+            params.insert("contextId".into(), serde_json::Value::from(&*task.context_id).into());
+        }
+        params
+    }
+}

@@ -1,0 +1,48 @@
+//! Forwards a caller's messages to a task that is at work, while the task goes on being followed.
+
+use postern_protocol::StreamEvent;
+use postern_tasks::Released;
+
+use super::{Job, deliver::on_the_wire};
+use crate::{client::Client, fault::Fault};
+
+impl Job<'_> {
+    pub(super) async fn forward_interjections(&self, first: &Client) -> Result<(), Released> {
+        loop {
+            self.run.interjection_received().await;
+            // Boxed, since every run keeps this future and few get such a message.
+            Box::pin(self.interject(first)).await?;
+        }
+    }
+
+    /// One attempt, whose outcome the caller is waiting for.
+    async fn interject(&self, first: &Client) -> Result<(), Released> {
+        let outgoing = self.run.outgoing().await?;
+        let client = match self.open_registration().await {
+            Ok(_) => self.client_at_origin_of(first).await,
+            Err(blocked) => return self.refuse_interjection(&blocked.into()).await,
+        };
+        self.run.mark_interjection().await?;
+        self.interjected.notify_one();
+        let sent = on_the_wire(&outgoing.message, &outgoing.request);
+        let outcome = client.send_unstreamed(sent, self.run.timeouts().first_reply).await;
+        self.record(outcome.as_ref().map(drop));
+        let reply = match outcome {
+            Ok(reply) => reply.first,
+            Err(fault) => return self.refuse_interjection(&fault).await,
+        };
+        self.run.settle_interjection().await?;
+        match reply {
+            StreamEvent::Message(_) => self.run.report(vec![reply]).await,
+            // An open task is left to the follower, whose stream may still bring the chunks that it holds.
+            StreamEvent::Task(task) if task.status.state.is_terminal() && task.id == self.remote_task().id => {
+                self.report_ending(task).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn refuse_interjection(&self, fault: &Fault) -> Result<(), Released> {
+        self.run.refuse_interjection(fault.error_for_caller(), &fault.explain_send(false)).await
+    }
+}
