@@ -56,15 +56,13 @@ impl Follower {
 
     pub(super) fn miss_poll(&mut self, fault: Fault) {
         let is_missing = fault.is_unknown_task() || fault.is_wrong_path();
-        let patience = if self.last_word.is_some() && !fault.may_pass() {
-            Duration::ZERO
-        } else if is_missing {
-            MISSING_PATIENCE
-        } else if self.is_signature_refused(&fault) || (fault.may_pass() && fault.is_from_the_agent()) {
+        let patience = if self.is_signature_refused(&fault) || (fault.may_pass() && fault.is_from_the_agent()) {
             // An outage may end at any time, but an agent that keeps answering with an error means it.
             self.terms.deliver
         } else if fault.may_pass() {
             Duration::MAX
+        } else if is_missing && self.last_word.is_none() {
+            MISSING_PATIENCE
         } else {
             Duration::ZERO
         };

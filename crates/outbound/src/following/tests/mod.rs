@@ -237,6 +237,12 @@ habits! {
         0 end          |              | get 0.1
         8 shown 401    | lost contact | get 9"
 
+    the_same_after_the_stream_was_ended_for_it: first_turn(Terms { is_signed: true, ..STREAMS }) "
+        0 task working           | working         | read 30
+        0 end -32001             | lost contact    | get 0.1
+        8 shown 401              |                 | get 9
+        9 shown completed out=a  | completed out=a |"
+
     a_credential_that_is_refused: first_turn(POLLED) "
         0 task working | working     | read 30
         0 end          |             | get 0.1
