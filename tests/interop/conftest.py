@@ -16,6 +16,7 @@ AGENTS = {
     "agent-1.0": [sys.executable, PEERS / "agent.py", "JSONRPC"],
     "agent-1.0-http-json": [sys.executable, PEERS / "agent.py", "HTTP+JSON"],
     "agent-0.3": [LEGACY_PYTHON, PEERS / "legacy_agent.py"],
+    "agent-0.3-http-json": [LEGACY_PYTHON, PEERS / "legacy_agent.py", "HTTP+JSON"],
     "agent-javascript": ["node", PEERS / "agent.mjs"],
 }
 CLIENTS = {

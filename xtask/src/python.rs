@@ -40,7 +40,7 @@ pub fn lint() -> anyhow::Result<()> {
     command(&current, &["-m", "ruff", "format", "--check"]).run()?;
     command(&current, &["-m", "ruff", "check"]).run()?;
     // Each file is checked against the generation of the SDK that it runs on.
-    let on_current = ["gateway.py", "peers/aauth_peer.py", "peers/agent.py", "peers/client.py"];
+    let on_current = ["gateway.py", "peers/aauth_peer.py", "peers/agent.py", "peers/client.py", "peers/clouds.py"];
     let on_legacy = ["peers/legacy_agent.py", "peers/legacy_client.py"];
     for (interpreter, files) in [(&current, &on_current[..]), (&legacy, &on_legacy[..])] {
         let mut mypy = command(&current, &["-m", "mypy", "--python-executable"]);
