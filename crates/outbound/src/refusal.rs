@@ -93,8 +93,12 @@ pub(crate) fn without_secrets<'a>(text: &str, host: &str, secrets: impl Iterator
         if secret.len() >= DISTINCTIVE_BYTES {
             return redact(&text, host, Some(secret));
         }
-        let is_secret = |word: &str| word.trim_matches(|edge: char| edge.is_ascii_punctuation()) == secret;
-        Vec::from_iter(text.split(' ').map(|word| if is_secret(word) { "[hidden]" } else { word })).join(" ")
+        let hide = |piece: &str| {
+            let is_secret =
+                piece.trim_matches(|edge: char| edge.is_whitespace() || edge.is_ascii_punctuation()) == secret;
+            if is_secret { piece.replace(secret, "[hidden]") } else { piece.into() }
+        };
+        text.split_inclusive(char::is_whitespace).map(hide).collect()
     })
 }
 

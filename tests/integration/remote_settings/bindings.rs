@@ -36,6 +36,23 @@ async fn a_card_or_an_admin_may_choose_http_json_0_3() {
 }
 
 #[tokio::test]
+async fn a_card_that_says_rest_of_a_json_rpc_server_costs_no_task() {
+    let world = World::start().await;
+    let no_such_path = Reply::status(404, json!({"detail": "Not Found"}));
+    let not_json_rpc = Reply::json(json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": "no"}}));
+    for refusal in [no_such_path, not_json_rpc] {
+        let remote =
+            Mock::start(move |request| if request.path == "/" { completes(request) } else { refusal.clone() }).await;
+        remote.serve(
+            CARD_PATH,
+            Reply::json(merged(legacy_card(&remote.url, false), json!({"preferredTransport": "REST"}))),
+        );
+
+        assert_done(&greet(&world, &register(&world, json!({"url": remote.url})).await).await);
+    }
+}
+
+#[tokio::test]
 async fn the_admins_protocol_is_spoken_whatever_the_card_says() {
     let (world, remote) = (World::start().await, Mock::start(completes).await);
 

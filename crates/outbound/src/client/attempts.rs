@@ -104,6 +104,10 @@ impl<'a> Attempts<'a> {
                 ways.push(in_dialect(Dialect { has_url_per_method: false, ..current.dialect.clone() }));
             }
         }
+        // A JSON-RPC server that listens on every path takes HTTP+JSON for a request with no method.
+        if matches!(fault.code, Some(-32600 | -32601)) {
+            ways.extend(alternatives.binding.map(|binding| by_route(Route { binding, ..route.clone() })));
+        }
         let is_streamed = matches!(self.kind, CallKind::Send { .. }) && *send == SendStyle::Stream;
         if is_streamed && alternatives.may_stop_streaming && fault.is_unsupported() {
             ways.push(in_dialect(Dialect { send: SendStyle::Poll, ..current.dialect.clone() }));

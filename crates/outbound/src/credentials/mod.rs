@@ -47,14 +47,10 @@ impl Link {
         Ok(Some(token))
     }
 
-    /// Whether the credential is a fetched token, which may be withdrawn before its time.
-    pub(crate) fn has_renewable_credential(&self) -> bool {
-        matches!(self.peer.remote.auth, RemoteAuth::OAuth2 { .. } | RemoteAuth::Google(_))
-    }
-
     /// Forgets a fetched token that the remote has refused. Says whether the 401 is worth one more attempt.
     pub(crate) async fn renew_credential(&self, refused: Option<&SecretString>) -> bool {
-        let Some(refused) = refused.filter(|_| self.has_renewable_credential()) else { return false };
+        let is_fetched = matches!(self.peer.remote.auth, RemoteAuth::OAuth2 { .. } | RemoteAuth::Google(_));
+        let Some(refused) = refused.filter(|_| is_fetched) else { return false };
         self.peer.token.forget(refused).await;
         true
     }
