@@ -16,11 +16,9 @@ RECIPES = Path(__file__).parent / "recipes"
 class Server:
     """A framework's `server` program, which takes PORT."""
 
-    path: str = ""  # of its URL
-    card_path: str = ""  # to register instead, if the card cannot be found from that URL
+    path: str = ""  # of the URL that a person would register
     generations: tuple[str, ...]  # of A2A
     cannot: tuple[str, ...] = ()  # the cases that fail directly; "file/1.0" fails in that generation alone
-    only_directly: tuple[str, ...] = ()  # the cases that Postern is known to lose
     settings: dict[str, Json] = field(default_factory=dict)  # for each case that needs more of a remote than its URL
     suffixes: dict[str, str] = field(default_factory=dict)  # if each method has a URL of its own
     reply_data: Callable[[Json, str], Json] | None = None  # if its questions refuse plain text
@@ -37,6 +35,7 @@ class Client:
     generation: str
     modes: tuple[str, ...] = ("send", "stream")
     own_modes: tuple[str, ...] = ()  # further ones, which work only with the framework's own server
+    doubles_own: bool = False  # called directly, the framework's own server has its answer shown twice
     replies: tuple[str, ...] = ()  # the modes in which it can answer a question
     answers: dict[str, str] = field(default_factory=dict)  # for each mode that needs a command agent to set `answers`
 

@@ -39,7 +39,6 @@ FRAMEWORKS = [
             path="/a2a/agents/weather",
             generations=("0.3",),
             cannot=("question", "file"),
-            only_directly=("cancel",),  # its card does not name the URL for that
             settings={"error": {"send": "blocking"}},  # its stream reports a failure as completed
             suffixes={
                 "send": "/v1/message:send",
@@ -56,7 +55,7 @@ FRAMEWORKS = [
         title="CrewAI",
         package="crewai",
         server=Server(generations=("0.3",), cannot=("turns", "question", "cancel", "file")),
-        client=Client(generation="0.3", replies=("stream",)),
+        client=Client(generation="0.3", doubles_own=True, replies=("stream",)),
         variables={
             "CREWAI_DISABLE_TELEMETRY": "true",
             "CREWAI_DISABLE_TRACKING": "true",
@@ -87,7 +86,6 @@ FRAMEWORKS = [
         package="@mastra/core",
         server=Server(
             path="/api/a2a/weather",
-            card_path="/api/.well-known/weather/agent-card.json",
             generations=("1.0", "0.3"),
             settings={"metadata": {"send": "blocking"}},  # its stream leaves some out
         ),

@@ -30,7 +30,7 @@ def summary(framework: Framework) -> str:
     cells = [
         f"[{framework.title}](#{framework.title.lower().replace(' ', '-')})",
         f"`{framework.package}` {version(framework)}",
-        f"`{server.card_path or server.path or '/'}`",
+        f"`{server.path or '/'}`",
         ", ".join(server.generations),
         ", ".join(server.cannot),
     ]

@@ -9,7 +9,6 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from urllib.parse import urljoin
 
 import pytest
 from framework import Framework
@@ -73,12 +72,7 @@ def direct(framework, url, generation) -> Route:
 
 @pytest.fixture
 def agent(gateway, framework, url, case) -> str:
-    server = framework.server
-    if server.card_path:
-        url = urljoin(url, server.card_path)
-    if settings := server.settings.get(case, {}):
-        url += server.suffixes.get("send", "")
-    return gateway.expose(type="a2a", remote={"url": url, **settings}).name
+    return gateway.expose(type="a2a", remote={"url": url, **framework.server.settings.get(case, {})}).name
 
 
 @pytest.fixture
@@ -92,8 +86,8 @@ def directly(framework, direct, case) -> Callable[[bool, object], None]:
 
     def check(worked: bool, seen: object) -> None:
         assert worked == framework.server.can(case, direct.generation), f"unlike the table, directly: {seen}"
-        if not worked or case in framework.server.only_directly:
-            pytest.skip(f"as the table says of {case}")
+        if not worked:
+            pytest.skip(f"{case} fails directly, as the table says")
 
     return check
 
@@ -218,9 +212,10 @@ def test_the_mcp_tool(gateway, key, agent, generation):
 def test_its_own_client(framework, model, key, through, tmp_path):
     if not (client := framework.client):
         pytest.skip("the table has no client")
+    wanted = [ANSWER, f"{ANSWER} {ANSWER}"] if client.doubles_own else [ANSWER]
 
     for mode in client.modes + client.own_modes:
-        assert framework.run_client(model.url, tmp_path, through.url, key, mode, "WEATHER") == ANSWER, mode
+        assert framework.run_client(model.url, tmp_path, through.url, key, mode, "WEATHER") in wanted, mode
 
 
 @one_generation
