@@ -118,17 +118,17 @@ pub(crate) fn shown_size(parts: &[Part]) -> usize {
 }
 
 /// The first `characters` of `text`.
-pub(crate) fn first(text: &str, characters: usize) -> &str {
+fn first(text: &str, characters: usize) -> &str {
     text.char_indices().nth(characters).map_or(text, |(end, _)| &text[..end])
 }
 
 /// As much of `text` as JSON writes in `room` characters.
-fn written_in(text: &str, mut room: usize) -> &str {
+pub(crate) fn written_in(text: &str, mut room: usize) -> &str {
     let overflows = |character| room.checked_sub(width(character)).map(|left| room = left).is_none();
     text.find(overflows).map_or(text, |end| &text[..end])
 }
 
-fn written_size(text: &str) -> usize {
+pub(crate) fn written_size(text: &str) -> usize {
     text.chars().map(width).sum()
 }
 

@@ -22,3 +22,13 @@ async fn each_caller_finds_the_agents_that_it_may_write_to() {
     let found = &agent.tool("list_agents", json!({"search": "@inner"})).await["agents"][0];
     assert_eq!([&found["type"], &found["description"]], ["echo", "Translates contracts"]);
 }
+
+#[tokio::test]
+async fn wordy_agents_make_no_list_that_clients_hide() {
+    let world = World::start().await;
+    for _ in 0..12 {
+        world.admin.agent(json!({"description": "\"q\" ".repeat(2_000)})).await;
+    }
+    let listed = world.admin.member().await.tool("list_agents", json!({})).await;
+    assert!(listed.to_string().len() <= 40_000 && listed["agents"][11]["truncated"] == true);
+}

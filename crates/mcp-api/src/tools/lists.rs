@@ -7,12 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Audience, Effect, Tool, calls::outbound_refusal};
-use crate::{call::Call, content::first, error::ToolError};
+use crate::{
+    call::Call,
+    content::{RESULT_CHARACTERS, written_in, written_size},
+    error::ToolError,
+};
 
 const PAGE_SIZE: u32 = 200;
-/// For the descriptions and skills of one list, shared equally between its entries.
-const LIST_CHARACTERS: usize = 64_000;
-/// About what a skill's field names and punctuation take.
+/// About what the field names and punctuation of an entry take, and those of a skill.
+const ENTRY_OVERHEAD: usize = 75;
 const SKILL_OVERHEAD: usize = 40;
 
 /// List the agents that you can write to with send_message, with what each says it can do. Use `search` to find one
@@ -39,7 +42,7 @@ impl Tool for ListAgents {
         let agents = page.agents.iter().map(|agent| Agent {
             alias: format!("@{}", agent.name),
             kind: agent.kind,
-            abilities: Abilities::of(&agent.profile, page.agents.len()),
+            abilities: Abilities::of(agent.name.as_str(), &agent.profile, page.agents.len()),
         });
         let note = call.modules.a2a(call.who.tenant()).err();
         Ok(Agents {
@@ -102,7 +105,12 @@ impl Tool for ListEndpoints {
         let open: Vec<_> = all.iter().filter(|endpoint| callers.iter().any(|name| endpoint.is_open_to(name))).collect();
         let endpoints = open.iter().map(|endpoint| Endpoint {
             name: endpoint.name.to_string(),
-            abilities: endpoint.remote.profile.as_ref().map(|card| Abilities::of(card, open.len())).unwrap_or_default(),
+            abilities: endpoint
+                .remote
+                .profile
+                .as_ref()
+                .map(|card| Abilities::of(endpoint.name.as_str(), card, open.len()))
+                .unwrap_or_default(),
         });
         Ok(Endpoints { endpoints: endpoints.collect() })
     }
@@ -137,13 +145,15 @@ struct Skill {
 }
 
 impl Abilities {
-    /// `profile` as one of a list of `entries`.
-    fn of(profile: &Profile, entries: usize) -> Self {
-        let share = LIST_CHARACTERS / entries;
-        let description = first(&profile.description, share / 2);
-        let mut room = Some(share.saturating_sub(description.len()));
+    /// `profile` as one of a list of `entries`, which share the result equally.
+    fn of(name: &str, profile: &Profile, entries: usize) -> Self {
+        let share = (RESULT_CHARACTERS / entries).saturating_sub(ENTRY_OVERHEAD + name.len());
+        let description = written_in(&profile.description, share / 2);
+        let mut room = Some(share - written_size(description));
         let skills = profile.skills.iter().map_while(|skill| {
-            room = room?.checked_sub(SKILL_OVERHEAD + skill.id.len() + skill.name.len() + skill.description.len());
+            let size: usize =
+                [&skill.id, &skill.name, &skill.description].into_iter().map(|text| written_size(text)).sum();
+            room = room?.checked_sub(SKILL_OVERHEAD + size);
             room.map(|_| Skill {
                 id: skill.id.clone(),
                 name: skill.name.clone(),
