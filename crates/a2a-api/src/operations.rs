@@ -57,7 +57,7 @@ impl Call<'_> {
             Request::GetTask { task_id, history_length } => {
                 let task = self.open(&task_id).await?;
                 task.check_at_remote().await;
-                Reply::Task(self.show(task.snapshot(history_length))).into()
+                Reply::Task(self.show(task.polled(history_length))).into()
             }
             Request::ListTasks(query) => Reply::Tasks(Box::pin(self.list(&query)).await?).into(),
             Request::Cancel { task_id } => Box::pin(self.cancel(&task_id, Metadata::new())).await?,

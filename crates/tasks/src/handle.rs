@@ -40,6 +40,21 @@ impl TaskHandle {
         self.live.read(|state| state.transcript.snapshot(history_length, true))
     }
 
+    /// The snapshot for a caller who polls. Some frameworks take the first that they see of an artifact for all of it,
+    /// so a mailbox's unfinished answer is left out for a caller whose send named output modes, as theirs do.
+    pub fn polled(&self, history_length: Option<usize>) -> Task {
+        self.live.read(|state| {
+            let mut task = state.transcript.snapshot(history_length, true);
+            if let Some(growing) = state.progress.mail.growing_artifact()
+                && !state.progress.state.is_settled()
+                && !state.transcript.latest().1.accepted_output_modes.is_empty()
+            {
+                task.artifacts.retain(|artifact| artifact.artifact_id != growing);
+            }
+            task
+        })
+    }
+
     /// The agent's answer, if it gave a message and made no task. Only for a caller who was never shown the task.
     pub fn bare_reply(&self) -> Option<Message> {
         self.live.read(|state| {

@@ -54,7 +54,8 @@ async fn each_form_streams_its_own_way_and_stores_the_same() {
         let replies = [("working", "a"), ("working", "b"), ("completed", "c")];
         let events = streamed(&caller, &agent, json!({}), &replies).await;
         assert_eq!(updates(&events), expected);
-        assert_eq!(text(&caller.get_task(&agent.name, &events[0]["task"]).await), "abc");
+        let stored = caller.get_task(&agent.name, &events[0]["task"]).await;
+        assert_eq!(stored["artifacts"], json!([{"artifactId": "answer", "parts": [{"text": "abc"}]}]));
     }
 }
 
@@ -72,6 +73,20 @@ async fn a_question_is_no_part_of_the_answer_and_shares_no_artifact_with_it() {
         let answered = streamed(&caller, &agent, follow_up, &[("completed", "Done.")]).await;
         assert_eq!(updates(&answered), json!([["answer-3", "Done.", false, true]]));
         assert_eq!(text(&caller.get_task(&agent.name, &task).await), "Blue. Done.");
+    }
+}
+
+#[tokio::test]
+async fn a_framework_that_polls_sees_an_answer_only_once_it_is_finished() {
+    let (_world, caller, agent) = scene().await;
+    for (modes, unfinished) in [(json!(["text/plain"]), ""), (json!([]), "a")] {
+        let configuration = json!({"returnImmediately": true, "acceptedOutputModes": modes});
+        let params = json!({"message": message("go"), "configuration": configuration});
+        let task = caller.result(&agent.name, "SendMessage", params).await["task"].take();
+        answer(&agent, &[("working", "a")]).await;
+        assert_eq!(text(&caller.get_task(&agent.name, &task).await), unfinished);
+        agent.tool("reply", json!({"message_id": task["id"], "message": "b"})).await;
+        assert_eq!(text(&caller.get_task(&agent.name, &task).await), "ab");
     }
 }
 

@@ -3,7 +3,7 @@
 use postern_domain::Answers;
 use postern_protocol::{Artifact, Content, Metadata, Part};
 
-use crate::{event::Event, machine::Draft};
+use crate::{event::Event, machine::Draft, progress::Mail};
 
 const ANSWER_ID: &str = "answer";
 
@@ -88,17 +88,32 @@ impl Draft<'_> {
         self.write_artifact(artifact, append, last_chunk, Metadata::new());
     }
 
+    fn answer_id(&self) -> String {
+        self.change.progress.mail.answer_id()
+    }
+
+    fn answers(&self) -> Answers {
+        self.change.progress.mail.form()
+    }
+}
+
+impl Mail {
+    /// The id of the artifact that a reader of `chunks` is still adding to.
+    pub fn growing_artifact(&self) -> Option<String> {
+        (self.answering && self.form() == Answers::Chunks).then(|| self.answer_id())
+    }
+
     /// Each turn has its own, since some clients never look again at an artifact that they have seen. Only the form
     /// that ends by restating everything has one for all turns.
     fn answer_id(&self) -> String {
-        match (self.answers(), self.change.progress.mail.questions) {
+        match (self.form(), self.questions) {
             (Answers::ChunksThenWhole, _) | (_, 0) => ANSWER_ID.into(),
             (_, questions) => format!("{ANSWER_ID}-{}", questions + 1),
         }
     }
 
-    fn answers(&self) -> Answers {
-        self.change.progress.mail.answers.unwrap_or(Answers::ChunksThenWhole)
+    fn form(&self) -> Answers {
+        self.answers.unwrap_or(Answers::ChunksThenWhole)
     }
 }
 
