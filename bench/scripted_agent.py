@@ -1,4 +1,7 @@
-"""A streaming A2A 1.0 agent that does as its message says: `CHUNKS SECONDS_BETWEEN_THEM`, `hold` or `hang`."""
+"""A streaming A2A 1.0 agent that does as its message says.
+
+The orders are `CHUNKS SECONDS_BETWEEN_THEM`, `restate WORDS`, `ask`, `hold` and `hang`.
+"""
 
 import asyncio
 import json
@@ -9,6 +12,12 @@ import uuid
 from aiohttp import web
 
 PORT = int(sys.argv[1])
+WORD_SECONDS = 0.001  # several times faster than any model
+
+
+def saying(state: str, text: str) -> dict[str, object]:
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_AGENT", "parts": [{"text": text}]}
+    return {"state": f"TASK_STATE_{state}", "message": message}
 
 
 async def card(_: web.Request) -> web.Response:
@@ -18,7 +27,8 @@ async def card(_: web.Request) -> web.Response:
 
 
 async def answer(request: web.Request) -> web.StreamResponse:
-    call, task = await request.json(), str(uuid.uuid4())
+    call = await request.json()
+    task = call["params"]["message"].get("taskId") or str(uuid.uuid4())
     order = call["params"]["message"]["parts"][0]["text"]
     stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
 
@@ -32,6 +42,18 @@ async def answer(request: web.Request) -> web.StreamResponse:
     await emit("task", id=task, status={"state": "TASK_STATE_WORKING"})
     if order == "hold":
         await asyncio.Future()
+    if order == "ask":
+        await emit("statusUpdate", taskId=task, status=saying("INPUT_REQUIRED", "And then?"))
+        return stream
+    if order.startswith("restate"):
+        text = ""
+        for _ in range(int(order.split()[1])):
+            await asyncio.sleep(WORD_SECONDS)
+            text += " word"
+            await emit("statusUpdate", taskId=task, status=saying("WORKING", text))
+        await emit("artifactUpdate", taskId=task, artifact={"artifactId": "answer", "parts": [{"text": text}]})
+        await emit("statusUpdate", taskId=task, status={"state": "TASK_STATE_COMPLETED"})
+        return stream
     chunks, pause = order.split()
     for _ in range(int(chunks)):
         await asyncio.sleep(float(pause))
