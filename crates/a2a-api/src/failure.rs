@@ -87,7 +87,7 @@ pub fn protocol_error(error: TaskError) -> Error {
     let kind = match &error {
         TaskError::Invalid { field, problem } => return Error::invalid(field, problem),
         TaskError::TooLarge(_) => return Error::invalid("message", error),
-        TaskError::Refused { kind, .. } => *kind,
+        TaskError::Refused(refused) => refused.error,
         TaskError::NotFound | TaskError::WebhookNotFound => ErrorKind::TaskNotFound,
         TaskError::NotCancelable(_) | TaskError::CancelRefused => ErrorKind::TaskNotCancelable,
         TaskError::Ended(_)

@@ -129,7 +129,7 @@ impl From<TaskError> for ToolError {
             TaskError::Store(error) => return error.into(),
             TaskError::Ended(_) => "task_ended",
             TaskError::Busy => "task_busy",
-            TaskError::Refused { .. } => "message_refused",
+            TaskError::Refused(_) => "message_refused",
             TaskError::NotCancelable(_) | TaskError::CancelRefused => "task_not_cancelable",
             TaskError::Invalid { .. } => "invalid_argument",
             TaskError::TooLarge(_) => "too_large",

@@ -5,6 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use http::StatusCode;
 use postern_egress::EgressError;
 use postern_protocol::{ErrorKind, client::RemoteError};
+use postern_tasks::Refused;
 use url::Url;
 
 use crate::Blocked;
@@ -133,6 +134,12 @@ impl Fault {
             _ => "The message was not delivered",
         };
         format!("{summary}: {self}.")
+    }
+
+    /// The same for a message to a task that goes on.
+    pub(crate) fn refusal(&self, is_in_doubt: bool) -> Refused {
+        let (error, reason) = (self.error_for_caller(), self.explain_send(is_in_doubt));
+        Refused { error, reason, may_have_arrived: is_in_doubt || self.leaves_doubt() }
     }
 
     /// The agent itself answered with an error, as opposed to something on the way to it.

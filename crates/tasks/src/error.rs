@@ -2,8 +2,10 @@
 
 use postern_domain::TaskId;
 use postern_inbound::Overloaded;
-use postern_protocol::{ErrorKind, TaskState};
+use postern_protocol::TaskState;
 use postern_store::StoreError;
+
+use crate::Refused;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -14,9 +16,8 @@ pub enum TaskError {
     Ended(TaskState),
     #[error("the task takes no message just now; wait until it asks, or send a new message without a task id")]
     Busy,
-    /// The remote has not taken a message to a task, which goes on without it.
-    #[error("{reason}")]
-    Refused { kind: ErrorKind, reason: String },
+    #[error(transparent)]
+    Refused(Refused),
     #[error("the task is already {} and cannot be canceled", .0.as_str())]
     NotCancelable(TaskState),
     #[error("the agent did not agree to cancel the task")]

@@ -86,8 +86,8 @@ pub enum StatusKind {
     Progress,
     /// The agent's reply to an answer, after which its question still stands.
     Remark,
-    /// Why the agent has not taken the caller's latest message, with the code of an A2A error.
-    Refusal { code: i64 },
+    /// Why the agent has not taken the caller's latest message, or may not have, with the code of an A2A error.
+    Refusal { code: i64, may_have_arrived: bool },
 }
 
 /// What came with a message.

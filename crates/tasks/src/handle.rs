@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use postern_domain::Timestamp;
-use postern_protocol::{ErrorKind, Message, Metadata, Task, TaskState};
+use postern_protocol::{Message, Metadata, Task, TaskState};
 use postern_store::ledger::TaskFacts;
 
 use crate::{
@@ -67,10 +67,7 @@ impl TaskHandle {
     /// Fails if the remote has not taken the caller's latest message, and the task goes on without it.
     pub fn require_taken(&self) -> Result<(), TaskError> {
         self.live.read(|state| match state.transcript.refusal() {
-            Some(refusal) if !state.progress.state.is_terminal() => Err(TaskError::Refused {
-                kind: ErrorKind::from_code(refusal.code).unwrap_or(ErrorKind::Internal),
-                reason: refusal.reason.clone(),
-            }),
+            Some(refused) if !state.progress.state.is_terminal() => Err(TaskError::Refused(refused.clone())),
             _ => Ok(()),
         })
     }

@@ -39,7 +39,7 @@ pub use crate::{
     event::{Entry, Event, Request, StatusKind},
     handle::TaskHandle,
     ledger::{Ledger, Services},
-    machine::{Failure, MESSAGE_ARTIFACT, Reply, ReplyState},
+    machine::{Failure, MESSAGE_ARTIFACT, Refused, Reply, ReplyState},
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
     outgoing::Outgoing,
     oversight::{Inspection, Summary},

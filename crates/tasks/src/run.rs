@@ -5,13 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use postern_domain::Timestamp;
-use postern_protocol::{ErrorKind, Message, Metadata, StreamEvent, TaskState};
+use postern_protocol::{Message, Metadata, StreamEvent, TaskState};
 use postern_store::ledger::TaskFacts;
 use secrecy::SecretSlice;
 use uuid::Uuid;
 
 use crate::{
-    Delivery, Failure, Request, TaskError, Timeouts,
+    Delivery, Failure, Refused, Request, TaskError, Timeouts,
     live::{Live, Persistence},
     machine::Draft,
     progress::Progress,
@@ -127,7 +127,7 @@ impl Run {
     /// Waits for a message to the working task. Take it from `outgoing`, mark it, and then settle or refuse it.
     pub async fn interjection_received(&self) {
         let is_waiting = |progress: &Progress| progress.remote.interjection == Some(Delivery::Unsent);
-        self.live.until(|state| is_waiting(&state.progress) && !state.progress.state.is_settled()).await;
+        self.live.until(|state| is_waiting(&state.progress) && !state.progress.state.ends_stream()).await;
     }
 
     /// Stands for the task's context at its agent. No two callers share one.
@@ -197,10 +197,9 @@ impl Run {
         self.change(move |draft| draft.fail(failure, &reason)).await
     }
 
-    /// The remote has not taken an answer, and its task still waits for one. The caller is given `error` and `reason`.
-    pub async fn refuse_answer(&self, error: ErrorKind, reason: &str) -> Result<(), Released> {
-        let reason = reason.to_owned();
-        self.change(move |draft| draft.refuse_answer(error, &reason)).await
+    /// The remote has not taken an answer, and its task still waits for one.
+    pub async fn refuse_answer(&self, refused: Refused) -> Result<(), Released> {
+        self.change(move |draft| draft.refuse_answer(&refused)).await
     }
 
     /// The remote has replied to an answer with a message, and its task still waits.
@@ -216,9 +215,8 @@ impl Run {
         self.change(|draft| draft.settle_interjection()).await
     }
 
-    pub async fn refuse_interjection(&self, error: ErrorKind, reason: &str) -> Result<(), Released> {
-        let reason = reason.to_owned();
-        self.change(move |draft| draft.refuse_interjection(error, &reason)).await
+    pub async fn refuse_interjection(&self, refused: Refused) -> Result<(), Released> {
+        self.change(move |draft| draft.refuse_interjection(&refused)).await
     }
 
     /// The task waits for input as before. That releases the run, unless a cancellation is under way.

@@ -256,11 +256,11 @@ impl TaskHandle {
     /// Fails if the remote refuses the message at once, or the task moves on before it can be sent.
     async fn until_interjection_is_taken(&self) -> Result<(), TaskError> {
         let decided =
-            self.live.until(|state| state.progress.remote.interjection.is_none() || state.progress.state.is_settled());
+            self.live.until(|state| state.progress.remote.interjection.is_none() || state.progress.state.ends_stream());
         _ = timeout(INTERJECTION_WAIT, decided).await;
         match self.live.read(|state| (state.progress.remote.interjection, state.progress.state)) {
             (Some(Delivery::Unsent), state) if state.is_terminal() => Err(TaskError::Ended(state)),
-            (Some(Delivery::Unsent), state) if state.is_interrupted() => Err(TaskError::Busy),
+            (Some(Delivery::Unsent), TaskState::InputRequired) => Err(TaskError::Busy),
             _ => self.require_taken(),
         }
     }
@@ -270,11 +270,12 @@ impl Intake {
     async fn add_to(self: &Arc<Self>, live: &Arc<Live>) -> Result<Added, TaskError> {
         let (intake, webhook) = (self.clone(), self.sealed_webhook(live));
         let added = live.change(Persistence::Once, move |draft| {
-            // While the task waits, even the same words are an answer: it may have asked the same thing twice.
+            // While the task waits, even the same words are an answer: it may have asked the same thing twice. But an
+            // answer that may have arrived is not sent again.
             let is_answer = draft.state().is_interrupted();
-            let is_retry = !is_answer
-                && intake.keys.message.is_some_and(|key| draft.transcript.has_received(key))
-                && draft.change.progress.accepts_retries(draft.now);
+            let repeats =
+                |key| if is_answer { draft.transcript.is_in_doubt(key) } else { draft.transcript.has_received(key) };
+            let is_retry = intake.keys.message.is_some_and(repeats) && draft.change.progress.accepts_retries(draft.now);
             if is_retry {
                 return Ok(Added::Nothing);
             }

@@ -6,11 +6,14 @@ use std::{
 };
 
 use postern_domain::Timestamp;
-use postern_protocol::{Artifact, Content, Message, Metadata, Part, Role, Task, TaskState, TaskStatus, text_of};
+use postern_protocol::{
+    Artifact, Content, ErrorKind, Message, Metadata, Part, Role, Task, TaskState, TaskStatus, text_of,
+};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
 use crate::{
+    Refused,
     event::{Entry, Event, Request, StatusKind},
     splice::{Splice, differ_in_content_only, is_worth_splicing},
 };
@@ -34,19 +37,11 @@ pub(crate) struct Transcript {
     /// The status with which the agent last asked for something.
     question: Option<Box<TaskStatus>>,
     /// Of the caller's latest message.
-    refusal: Option<Box<Refusal>>,
+    refusal: Option<Box<Refused>>,
     /// The pieces of a mailbox's answer that the caller has not been shown.
     pub withheld: Vec<Part>,
     /// What came with the caller's latest request to cancel.
     pub cancel_metadata: Metadata,
-}
-
-/// Why the agent did not take a message to a task that goes on.
-#[derive(Clone, Debug)]
-pub(crate) struct Refusal {
-    /// An A2A error's.
-    pub code: i64,
-    pub reason: String,
 }
 
 impl Transcript {
@@ -163,9 +158,17 @@ impl Transcript {
     fn set_status(&mut self, status: TaskStatus, kind: StatusKind) {
         match kind {
             StatusKind::Lasting if status.state.is_interrupted() => self.question = Some(Box::new(status.clone())),
-            StatusKind::Refusal { code } => {
+            StatusKind::Refusal { code, may_have_arrived } => {
+                // A repeat of a message that never arrived is no retry.
+                if let Some(request) = self.requests.last_mut().filter(|_| !may_have_arrived) {
+                    request.retry_key = None;
+                }
                 let reason = status.message.as_ref().and_then(|message| message.parts.first()?.as_text());
-                self.refusal = Some(Box::new(Refusal { code, reason: reason.unwrap_or_default().trim_end().into() }));
+                self.refusal = Some(Box::new(Refused {
+                    error: ErrorKind::from_code(code).unwrap_or(ErrorKind::Internal),
+                    reason: reason.unwrap_or_default().trim_end().into(),
+                    may_have_arrived,
+                }));
             }
             _ => {}
         }
@@ -263,14 +266,18 @@ impl Transcript {
         self.question.as_deref()
     }
 
-    pub fn refusal(&self) -> Option<&Refusal> {
+    pub fn refusal(&self) -> Option<&Refused> {
         self.refusal.as_deref()
     }
 
-    /// Whether the agent has been given the message with this key. One that it has just refused may be tried again.
+    /// Whether the message with this key has, or may have, reached the agent.
     pub fn has_received(&self, retry_key: Uuid) -> bool {
-        let taken = self.requests.len() - usize::from(self.refusal.is_some());
-        self.requests[..taken].iter().any(|request| request.retry_key == Some(retry_key))
+        self.requests.iter().any(|request| request.retry_key == Some(retry_key))
+    }
+
+    /// Whether this is the key of the latest message, and that was refused without proof that it did not arrive.
+    pub fn is_in_doubt(&self, retry_key: Uuid) -> bool {
+        self.refusal.is_some() && self.requests.last().is_some_and(|request| request.retry_key == Some(retry_key))
     }
 }
 

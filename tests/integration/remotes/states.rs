@@ -59,6 +59,18 @@ async fn an_answer_that_is_not_taken_leaves_the_task_waiting_for_another() {
 }
 
 #[tokio::test]
+async fn a_retry_of_an_answer_is_sent_only_if_the_first_certainly_did_not_arrive() {
+    for (refusal, sends) in [(error(-32602), 3), (reply(Reply::HangUp), 2)] {
+        let remote = booking(refusal).await;
+        let front = Front::of(&remote).await;
+        let params = to(&front.send("book").await, "blue");
+        let first = front.caller.error(&front.agent, "SendMessage", params.clone()).await;
+        assert_eq!(front.caller.error(&front.agent, "SendMessage", params).await, first);
+        assert_eq!(remote.sends().len(), sends);
+    }
+}
+
+#[tokio::test]
 async fn an_answer_to_a_remote_that_is_down_can_be_given_again() {
     let remote = booking(done()).await;
     let front = Front::with("timeouts.deliver_seconds = 1", json!({"url": remote.url})).await;

@@ -161,7 +161,7 @@ impl Job<'_> {
                 _ => {}
             }
         }
-        self.run.refuse_answer(fault.error_for_caller(), &fault.explain_send(self.is_in_doubt())).await?;
+        self.run.refuse_answer(fault.refusal(self.is_in_doubt())).await?;
         Ok(None)
     }
 }

@@ -43,6 +43,6 @@ impl Job<'_> {
     }
 
     async fn refuse_interjection(&self, fault: &Fault) -> Result<(), Released> {
-        self.run.refuse_interjection(fault.error_for_caller(), &fault.explain_send(false)).await
+        self.run.refuse_interjection(fault.refusal(false)).await
     }
 }

@@ -2,7 +2,6 @@
 
 use std::iter;
 
-use postern_domain::TargetKind;
 use postern_protocol::{ErrorKind, Message, Part, TaskState};
 
 use super::Draft;
@@ -11,6 +10,22 @@ use crate::{
     event::{Event, Request, StatusKind},
     progress::Delivery,
 };
+
+/// Why a remote has not taken a message to a task that goes on.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refused {
+    /// What its caller is given.
+    pub error: ErrorKind,
+    pub reason: String,
+    pub may_have_arrived: bool,
+}
+
+impl Refused {
+    fn kind(&self) -> StatusKind {
+        StatusKind::Refusal { code: self.error.code(), may_have_arrived: self.may_have_arrived }
+    }
+}
 
 impl Draft<'_> {
     /// Takes a message that answers no question. The task's runner forwards it, and goes on following the task.
@@ -35,24 +50,28 @@ impl Draft<'_> {
 
     /// The process that was sending it is gone.
     pub(super) fn doubt_interjection(&mut self) {
-        if self.progress().remote.interjection == Some(Delivery::Sending) && !self.state().is_settled() {
+        if self.progress().remote.interjection == Some(Delivery::Sending) && !self.state().ends_stream() {
             let reason = "The message may have reached the agent: the gateway stopped before the agent replied.";
-            self.refuse_interjection(ErrorKind::Internal, reason);
+            self.refuse_interjection(&Refused {
+                error: ErrorKind::Internal,
+                reason: reason.into(),
+                may_have_arrived: true,
+            });
         }
     }
 
-    pub fn refuse_interjection(&mut self, error: ErrorKind, reason: &str) {
+    pub fn refuse_interjection(&mut self, refused: &Refused) {
         self.settle_interjection();
-        let message = Message::agent_text("", reason);
-        self.set_status_of_kind(self.state(), Some(message), StatusKind::Refusal { code: error.code() });
+        let message = Message::agent_text("", &*refused.reason);
+        self.set_status_of_kind(self.state(), Some(message), refused.kind());
     }
 
     /// The remote has not taken the answer to its question, so the question stands, after the reason.
-    pub fn refuse_answer(&mut self, error: ErrorKind, reason: &str) {
+    pub fn refuse_answer(&mut self, refused: &Refused) {
         let asked = self.transcript.question().and_then(|question| question.message.clone()).unwrap_or_default();
-        let parts = iter::once(Part::text(format!("{reason}\n\n"))).chain(asked.parts).collect();
+        let parts = iter::once(Part::text(format!("{refused}\n\n"))).chain(asked.parts).collect();
         let message = Message { message_id: String::new(), parts, ..asked };
-        self.wait_again(message, StatusKind::Refusal { code: error.code() });
+        self.wait_again(message, refused.kind());
     }
 
     /// The remote has replied to an answer with `message`, and its task still waits.
@@ -62,7 +81,6 @@ impl Draft<'_> {
     }
 
     fn wait_again(&mut self, message: Message, kind: StatusKind) {
-        debug_assert!(matches!(self.facts.target.kind, TargetKind::Remote | TargetKind::Endpoint));
         let state = self.transcript.question().map_or(TaskState::InputRequired, |question| question.state);
         // Nothing is left to send.
         self.progress().delivery = Delivery::Delivered;
@@ -73,6 +91,8 @@ impl Draft<'_> {
     pub fn check_at_remote(&mut self) {
         if self.change.progress.may_check_at_remote(self.now) {
             self.progress().remote.checked_at = Some(self.now);
+            // One that the question overtook has been refused, and must not go if the task resumes.
+            self.settle_interjection();
             self.take_hold();
             self.is_checking = true;
         }

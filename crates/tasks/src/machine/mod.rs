@@ -15,6 +15,7 @@ use std::{
 };
 
 pub(crate) use answer::Answer;
+pub use follow_up::Refused;
 pub use mail::{Reply, ReplyState};
 use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
