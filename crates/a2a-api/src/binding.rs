@@ -64,7 +64,7 @@ pub async fn serve(
 
 /// Takes the body, so that it is freed before any long wait.
 fn read(entrance: &Entrance, path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Request, Error>) {
-    let media_type = headers::media_type(head);
+    let (media_type, body) = (headers::media_type(head), postern_protocol::surrogates::mended(&body));
     let (binding, writer, request) = match path {
         None => {
             let (exchange, request) = jsonrpc::read_request(&body);

@@ -37,18 +37,6 @@ pub(crate) struct Alternatives {
     pub(crate) may_stop_streaming: bool,
 }
 
-/// Who makes the id of a context that the remote has not seen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum ContextMaker {
-    /// No reply has shown it yet.
-    #[default]
-    Unknown,
-    /// It names one when it gets none, and may refuse any other.
-    Remote,
-    /// It names none, so it can keep a conversation only under an id that it is given.
-    Postern,
-}
-
 impl Dialect {
     pub(crate) fn new(route: Route, send: SendStyle) -> Self {
         let last_segment = route.url.path().rsplit('/').next().unwrap_or_default();

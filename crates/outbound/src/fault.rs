@@ -10,8 +10,9 @@ use url::Url;
 
 use crate::Blocked;
 
-/// With HTTP 409, it says that the session is busy with another request.
-const CONFLICT_CODE: i64 = -32054;
+/// With HTTP 409, each says that the session is busy with another request.
+const BUSY_CODE: i64 = -32054;
+const BUSY_REASON: &str = "Session operation in progress";
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
@@ -70,7 +71,8 @@ impl Fault {
             300..500 => FaultKind::Refused,
             _ if error_kind.is_some() && !is_failure => FaultKind::Refused,
             200..300 => FaultKind::Failed,
-            500 if is_failure => FaultKind::Failed,
+            // A negative code is JSON-RPC's, and so the agent's own.
+            500 if is_failure || code.is_some_and(i64::is_negative) => FaultKind::Failed,
             _ => FaultKind::Lost,
         };
         let reason = match error {
@@ -84,14 +86,11 @@ impl Fault {
         Self { status: Some(status), error: error_kind, code, retry_after, ..Self::new(kind, reason) }
     }
 
-    /// A 409 proves that nothing was done. It is worth waiting out if the remote asks for another attempt.
+    /// A 409 proves that nothing was done. It is worth waiting out if the remote is only busy.
     pub(crate) fn heeding_conflict(mut self) -> Self {
-        let asks_again = || {
-            self.code == Some(CONFLICT_CODE)
-                || self.retry_after.is_some()
-                || self.reason.to_lowercase().contains("retry")
-        };
-        if self.status == Some(StatusCode::CONFLICT) && asks_again() {
+        let is_busy =
+            || self.code == Some(BUSY_CODE) || self.retry_after.is_some() || self.reason.contains(BUSY_REASON);
+        if self.status == Some(StatusCode::CONFLICT) && is_busy() {
             self.kind = FaultKind::Unavailable;
         }
         self

@@ -9,7 +9,8 @@ use postern_protocol::{AgentCard, client::Route};
 use crate::{
     card::{Chosen, FoundCard, choose_route},
     credentials::TokenCache,
-    dialect::{Alternatives, ContextMaker, Dialect, SendStyle},
+    dialect::{Alternatives, Dialect, SendStyle},
+    runner::ContextHabits,
 };
 
 pub(crate) struct Peer {
@@ -28,7 +29,7 @@ pub(crate) struct Peer {
 #[derive(Clone)]
 pub(crate) struct Learnt {
     pub(crate) dialect: Dialect,
-    pub(crate) context_maker: ContextMaker,
+    pub(crate) contexts: ContextHabits,
 }
 
 impl Peer {
@@ -38,7 +39,7 @@ impl Peer {
             choose_route(&remote, card.as_ref());
         let options = &remote.options;
         let send = SendStyle::new(options.send, card.as_ref().is_some_and(|card| card.capabilities.streaming));
-        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), context_maker: ContextMaker::Unknown };
+        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
         Self {
             alternatives: Alternatives {
                 url: other_url,
@@ -75,8 +76,8 @@ impl Peer {
         self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn context_maker(&self) -> ContextMaker {
-        self.learnt.lock().context_maker
+    pub(crate) fn contexts(&self) -> ContextHabits {
+        self.learnt.lock().contexts.clone()
     }
 
     pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {

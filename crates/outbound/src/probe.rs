@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::{
     Blocked, CannotSign, FoundCard, Outbound,
     client::{Client, RemoteTask, Session},
-    dialect::{ContextMaker, Dialect, SendStyle},
+    dialect::{Dialect, SendStyle},
     fault::{Fault, FaultKind},
     link::Link,
     peer::Peer,
@@ -143,7 +143,7 @@ impl Probe {
                 SendStyle::Blocking => "it shows no task when asked (send: blocking)".into(),
                 _ => format!("it does not stream (send: {})", mode.as_str()),
             }),
-            (peer.context_maker() == ContextMaker::Postern).then(|| "it names no context, and is given one".into()),
+            peer.contexts().needs_our_id().then(|| "it makes no context of its own, and is given one".into()),
         ];
         Self {
             found,

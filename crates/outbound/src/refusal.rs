@@ -6,7 +6,10 @@ use http::header::CONTENT_TYPE;
 use postern_aauth::SIGNATURE_ERROR;
 use postern_domain::RemoteAuth;
 use postern_egress::Response;
-use postern_protocol::client::{RemoteError, Route};
+use postern_protocol::{
+    client::{RemoteError, Route},
+    surrogates::mended,
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
@@ -39,6 +42,7 @@ impl Link {
         ];
         let is_text = response.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/plain"));
         let body = response.read_at_most(MAX_ERROR_BYTES).await.unwrap_or_default();
+        let body = mended(&body);
         let error = route.read_refusal(status, &body).map(|error| self.redact_error(error, secret));
         let reason = if error.is_none() { reason_in(&body, is_text) } else { None };
         let reason = reason.map(|reason| shortened(self.redact(&reason, secret)));

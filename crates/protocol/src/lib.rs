@@ -13,6 +13,7 @@ mod model;
 mod outcome;
 mod request;
 pub mod rest;
+pub mod surrogates;
 mod version;
 
 pub use card::{

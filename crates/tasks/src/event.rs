@@ -84,7 +84,7 @@ pub enum StatusKind {
     Lasting,
     /// News for whoever is listening. It is gone when it is superseded.
     Progress,
-    /// The agent's reply to an answer, after which its question still stands.
+    /// The agent's reply to a later message, which leaves the task as it was. A question that was open still is.
     Remark,
     /// Why the agent has not taken the caller's latest message, or may not have, with the code of an A2A error.
     Refusal { code: i64, may_have_arrived: bool },

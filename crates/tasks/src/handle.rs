@@ -64,10 +64,12 @@ impl TaskHandle {
         })
     }
 
-    /// Fails if the remote has not taken the caller's latest message, and the task goes on without it.
+    /// Fails if the remote has not taken the caller's latest message, or may not have and the task is still open.
     pub fn require_taken(&self) -> Result<(), TaskError> {
         self.live.read(|state| match state.transcript.refusal() {
-            Some(refused) if !state.progress.state.is_terminal() => Err(TaskError::Refused(refused.clone())),
+            Some(refused) if !(refused.may_have_arrived && state.progress.state.is_terminal()) => {
+                Err(TaskError::Refused(refused.clone()))
+            }
             _ => Ok(()),
         })
     }

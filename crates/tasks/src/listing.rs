@@ -55,6 +55,10 @@ impl Ledger {
                 loaded => loaded?,
             };
             tasks.push(live.read(|state| state.transcript.snapshot(query.history_length, query.include_artifacts)));
+            // For the next list to show.
+            if live.read(|state| state.progress.stale_at()).is_some_and(|stale_at| stale_at <= self.clock().now()) {
+                tokio::spawn(async move { live.start_check().await });
+            }
         }
         Ok(TaskPage {
             tasks,

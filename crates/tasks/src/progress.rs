@@ -19,7 +19,7 @@ use crate::{Timeouts, event::is_default};
 pub const RETRY_WINDOW: Duration = Duration::from_secs(3600);
 /// However often a waiting task is read, its remote is asked no more often than this.
 const LEAST_CHECK_PAUSE: Duration = Duration::from_secs(1);
-/// For a waiting task that nobody reads, but whose webhooks want its ending.
+/// For a waiting task that is only listed, or whose webhooks want its ending.
 const UNREAD_CHECK_PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(3600));
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -206,11 +206,16 @@ impl Progress {
         self.waits_unfollowed() && now >= self.last_heard() + LEAST_CHECK_PAUSE
     }
 
-    /// The news is then late by no more than a quarter of the time that the task has waited.
     pub fn check_due(&self) -> Option<Timestamp> {
+        self.stale_at().filter(|_| self.has_webhooks)
+    }
+
+    /// When to look again for those who do not ask for this task itself. The news is then late by no more than a
+    /// quarter of the time that the task has waited.
+    pub fn stale_at(&self) -> Option<Timestamp> {
         let waited = (self.last_heard() - self.status_at).to_std().unwrap_or_default();
         let pause = (waited / 4).clamp(UNREAD_CHECK_PAUSES.0, UNREAD_CHECK_PAUSES.1);
-        (self.has_webhooks && self.waits_unfollowed()).then(|| self.last_heard() + pause)
+        self.waits_unfollowed().then(|| self.last_heard() + pause)
     }
 
     fn last_heard(&self) -> Timestamp {

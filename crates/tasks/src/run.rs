@@ -215,8 +215,9 @@ impl Run {
         self.change(|draft| draft.settle_interjection()).await
     }
 
-    pub async fn refuse_interjection(&self, refused: Refused) -> Result<(), Released> {
-        self.change(move |draft| draft.refuse_interjection(&refused)).await
+    /// The remote has not taken the latest message, and its task is not waiting for another.
+    pub async fn refuse_message(&self, refused: Refused) -> Result<(), Released> {
+        self.change(move |draft| draft.refuse_message(&refused)).await
     }
 
     /// The task waits for input as before. That releases the run, unless a cancellation is under way.

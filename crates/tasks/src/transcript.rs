@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::{
     Refused,
     event::{Entry, Event, Request, StatusKind},
-    splice::{Splice, differ_in_content_only, is_worth_splicing},
+    splice::{Splice, is_same_kind, is_worth_splicing},
 };
 
 #[derive(Clone, Debug)]
@@ -283,7 +283,8 @@ impl Transcript {
 
 /// Makes one part of each run of texts that differ in nothing else.
 pub(crate) fn joined(parts: &[Part]) -> Vec<Part> {
-    let runs = parts.chunk_by(|one, other| one.as_text().is_some() && differ_in_content_only(one, other));
+    let runs = parts
+        .chunk_by(|one, other| one.as_text().is_some() && is_same_kind(one, other) && one.metadata == other.metadata);
     let join = |run: &[Part]| match run {
         [only] => only.clone(),
         _ => Part { content: Content::Text(text_of(run)), ..run[0].clone() },

@@ -93,15 +93,33 @@ async fn an_answer_whose_reply_is_lost_is_followed_and_not_sent_again() {
 }
 
 #[tokio::test]
-async fn an_answer_to_a_task_that_has_ended_or_is_gone_ends_ours() {
-    let expired = merged(task("FAILED", None), json!({"status": {"state": "failed", "message": said("too late")}}));
-    for (afterwards, reason) in
-        [([error(-32004), shows(expired)], "too late"), ([error(-32001), error(-32001)], "forgotten")]
-    {
-        let remote = Mock::start(in_turn([shows(question())].into_iter().chain(afterwards))).await;
-        let front = Front::of(&remote).await;
-        assert_failed(&front.answer(&front.send("book").await, "monday").await, reason);
-    }
+async fn an_answer_to_a_task_that_has_ended_is_refused_and_ends_ours() {
+    let remote = Mock::start(in_turn([shows(question()), error(-32004), done()])).await;
+    let front = Front::of(&remote).await;
+    let task = front.send("book").await;
+    assert_eq!(front.caller.error(&front.agent, "SendMessage", to(&task, "monday")).await["code"], -32004);
+    assert_answered(&front.caller.get_task(&front.agent, &task).await, "done");
+}
+
+#[tokio::test]
+async fn an_answer_is_offered_for_some_seconds_to_a_remote_that_does_not_know_its_task() {
+    let remote =
+        Mock::start(in_turn([shows(question()), error(-32001), done(), shows(question()), error(-32001)])).await;
+    let front = Front::of(&remote).await;
+    assert_answered(&front.answer(&front.send("book").await, "monday").await, "done");
+    assert_failed(&front.answer(&front.send("book").await, "monday").await, "forgotten");
+}
+
+#[tokio::test]
+async fn a_message_in_a_thread_is_no_answer_to_a_question_that_the_remote_has_withdrawn() {
+    let remote = Mock::start(in_turn([shows(question()), shows(task("CANCELED", None)), done()])).await;
+    let front = Front::of(&remote).await;
+    let say =
+        |words| front.caller.tool("send_message", json!({"to": front.agent, "message": words, "wait_seconds": 30}));
+    let asked = say("book").await;
+    front.clock.advance(Duration::from_secs(2));
+    let next = say("something else").await;
+    assert!(next["reply"] == "done" && next["message_id"] != asked["message_id"], "{next}");
 }
 
 #[tokio::test]
@@ -120,8 +138,13 @@ async fn a_message_in_reply_to_an_answer_is_shown_while_the_task_waits() {
 async fn a_question_in_an_artifact_goes_when_the_remote_drops_it() {
     let asked = json!({"artifacts": [{"artifactId": "ask", "parts": [{"data": {"value": "Which day?"}}]}]});
     let second_turn = streams([json!({"task": task("SUBMITTED", None)}), chunk("done", false), status("COMPLETED")]);
-    let remote =
-        Mock::start(in_turn([shows(merged(task("INPUT_REQUIRED", None), asked)), second_turn])).await.streaming();
+    let remote = Mock::start(in_turn([
+        shows(merged(task("INPUT_REQUIRED", None), asked)),
+        second_turn,
+        shows(task("COMPLETED", None)),
+    ]))
+    .await
+    .streaming();
     let front = Front::of(&remote).await;
     let task = front.answer(&front.send("book").await, "monday").await;
     assert_eq!(task["artifacts"], json!([{"artifactId": "a", "parts": [{"text": "done"}]}]));

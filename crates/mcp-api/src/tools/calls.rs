@@ -70,6 +70,10 @@ impl Tool for CallAgent {
         if !call.while_permitted(&permit, task.wait(wait)).await.map_err(after_storing)? {
             task.stop_waiting().await.map_err(|error| after_storing(error.into()))?;
         }
+        // That ending would be no answer to this message.
+        if task.state().is_terminal() {
+            task.require_taken().map_err(|error| after_storing(error.into()))?;
+        }
         Ok(Outcome { replayed, ..Outcome::of(&task, Window::default()) })
     }
 

@@ -83,7 +83,12 @@ async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: 
         task.forward_answer().await?;
         return Err(interruption);
     }
-    Ok(if task.collect().await? { Status::of(task, Window::default()) } else { Status::without_reply(task) })
+    let has_come = task.collect().await?;
+    // That ending would be no answer to this message.
+    if task.state().is_terminal() {
+        task.require_taken()?;
+    }
+    Ok(if has_come { Status::of(task, Window::default()) } else { Status::without_reply(task) })
 }
 
 /// Admits one new message, and counts it against its sender's rate.

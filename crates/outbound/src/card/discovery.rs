@@ -102,7 +102,9 @@ impl Link {
             return Err(fault);
         }
         let body = response.read_at_most(MAX_CARD_BYTES).await?;
-        let json = String::from_utf8_lossy(&body).trim_start_matches('\u{feff}').to_owned();
+        let json = String::from_utf8_lossy(&postern_protocol::surrogates::mended(&body))
+            .trim_start_matches('\u{feff}')
+            .to_owned();
         let card = AgentCard::read(json.as_bytes()).map_err(|malformed| self.garbled("card", &malformed))?;
         Ok((json, card))
     }

@@ -3,7 +3,6 @@
 mod attempts;
 mod reply;
 mod session;
-mod surrogates;
 
 use std::{sync::Arc, time::Duration};
 

@@ -11,10 +11,10 @@ use postern_egress::{EgressError, Response, StreamLimits};
 use postern_protocol::{
     StreamEvent, Version,
     client::{ReplyError, Route},
+    surrogates::{Edges, Joiner, mend},
 };
 use secrecy::SecretString;
 
-use super::surrogates::{Edges, Joiner, mend};
 use crate::{dialect::SendStyle, fault::Fault, link::Link};
 
 /// A stream that ends for either reason is healed like any other.
@@ -71,12 +71,8 @@ impl ReplyReader {
     }
 
     fn event(&self, json: &[u8]) -> Result<(StreamEvent, Edges), Fault> {
-        let (mut outcome, mut edges) = (self.route.read_reply(json), Edges::default());
-        if matches!(outcome, Err(ReplyError::Malformed(_)))
-            && let Some((mended, found)) = mend(json)
-        {
-            (outcome, edges) = (self.route.read_reply(&mended), found);
-        }
+        let (mended, edges) = mend(json).unzip();
+        let (outcome, edges) = (self.route.read_reply(mended.as_deref().unwrap_or(json)), edges.unwrap_or_default());
         outcome.map(|event| (event, edges)).map_err(|error| match error {
             ReplyError::Refused(error) => {
                 Fault::answered(StatusCode::OK, None, Some(self.link.redact_error(error, self.secret.as_ref())))

@@ -41,6 +41,9 @@ impl Follower {
 
     pub(super) fn take_poll(&mut self, mut task: Task) {
         (self.failing_since, self.has_shown_task) = (None, true);
+        if self.question.as_ref().is_some_and(|question| question.is_shown_by(&task.status)) && self.refuse_answer() {
+            return;
+        }
         let now = self.now;
         self.last_word.take_if(|word| !word.settle(&mut task, now));
         let snapshot = StreamEvent::Task(self.interpret(task));
@@ -48,13 +51,33 @@ impl Follower {
             return self.finish(snapshot);
         }
         self.store(snapshot);
-        if self.hang_up_at.take_if(|at| *at <= now).is_some() {
-            self.records.push(Record::HungUp);
-        }
+        self.hang_up_if_due();
         self.ask_again();
     }
 
+    /// For a task that waits on its old question. True if the stream ended on an error, which was then about the answer.
+    pub(super) fn refuse_answer(&mut self) -> bool {
+        let Some(refused) = self.last_word.as_mut().and_then(|word| word.refusal.take()) else { return false };
+        self.last_word = None;
+        self.records.push(Record::Refusal(refused));
+        self.enter(Phase::Waiting, self.pause());
+        true
+    }
+
+    fn hang_up_if_due(&mut self) {
+        if self.hang_up_at.take_if(|at| *at <= self.now).is_some() && !self.has_hung_up {
+            self.has_hung_up = true;
+            self.records.push(Record::HungUp);
+        }
+    }
+
     pub(super) fn miss_poll(&mut self, fault: Fault) {
+        // Like any task that waits, it may be one that its remote knows only by the caller's next message.
+        if self.state == TaskState::AuthRequired && !fault.may_pass() {
+            self.hang_up_at.get_or_insert(self.now + MISSING_PATIENCE);
+            self.hang_up_if_due();
+            return self.enter(Phase::Polling, self.pause().max(MISSING_PAUSE));
+        }
         let is_missing = fault.is_unknown_task() || fault.is_wrong_path();
         let patience = if self.is_signature_refused(&fault) || (fault.may_pass() && fault.is_from_the_agent()) {
             // An outage may end at any time, but an agent that keeps answering with an error means it.

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use postern_protocol::{Message, Task, TaskState, TaskStatus};
+use postern_tasks::Refused;
 
 use crate::fault::Fault;
 
 /// The end of a stream that did not end its task. The 0.3 SDK, for one, leaves such a task `working` for ever.
 pub(super) struct LastWord {
     pub(super) ending: TaskStatus,
+    /// If it is an error: what it means for a task that turns out to wait on its old question.
+    pub(super) refusal: Option<Refused>,
     /// How long the agent has to show that it is still at work.
     patience: Duration,
     /// The task when it was first fetched afterwards, and the time of that.
@@ -18,15 +21,15 @@ pub(super) struct LastWord {
 impl LastWord {
     /// Without a message, the answer is what has been stored.
     pub(super) fn answer(message: Option<Message>, patience: Duration) -> Box<Self> {
-        Self::new(TaskState::Completed, message, patience)
+        Self::new(TaskState::Completed, message, None, patience)
     }
 
     pub(super) fn error(fault: &Fault, patience: Duration) -> Box<Self> {
-        Self::new(TaskState::Failed, Some(reason(fault)), patience)
+        Self::new(TaskState::Failed, Some(reason(fault)), Some(fault.refusal(false)), patience)
     }
 
-    fn new(state: TaskState, message: Option<Message>, patience: Duration) -> Box<Self> {
-        Box::new(Self { ending: TaskStatus { state, message, timestamp: None }, patience, left_as: None })
+    fn new(state: TaskState, message: Option<Message>, refusal: Option<Refused>, patience: Duration) -> Box<Self> {
+        Box::new(Self { ending: TaskStatus { state, message, timestamp: None }, refusal, patience, left_as: None })
     }
 
     /// Ends a task that has stood still for long enough. False once the task has moved on, and so overruled the word.

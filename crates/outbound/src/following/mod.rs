@@ -16,6 +16,7 @@ mod tests;
 use std::{mem, time::Duration};
 
 use postern_protocol::{Message, StatusUpdate, StreamEvent, Task, TaskState, TaskStatus};
+use postern_tasks::Refused;
 
 pub(crate) use self::{
     asking::{MISSING_PATIENCE, MISSING_PAUSE},
@@ -50,6 +51,7 @@ pub(crate) struct Follower {
     ended_on_message: bool,
     /// When the caller's streams are to close, as the remote's has, unless the task resumes first.
     hang_up_at: Option<Duration>,
+    has_hung_up: bool,
     /// The remote has shown the task when asked for it.
     has_shown_task: bool,
     failing_since: Option<Duration>,
@@ -68,6 +70,8 @@ pub(crate) struct Terms {
     /// Its servers fail a task whose agent raises an error. Older ones leave it `working`.
     pub(crate) ends_failed_tasks: bool,
     pub(crate) is_signed: bool,
+    /// Earlier turns have left artifacts.
+    pub(crate) has_artifacts: bool,
     /// `timeouts.deliver_seconds` and `timeouts.first_reply_seconds`.
     pub(crate) deliver: Duration,
     pub(crate) first_reply: Duration,
@@ -104,6 +108,8 @@ pub(crate) enum Record {
     LostContact(String),
     /// The agent's reply to an answer, after which the task still waits.
     Remark(Box<Message>),
+    /// The agent has turned the answer down in mid-stream, and its task still waits.
+    Refusal(Refused),
     StillWaiting,
     /// The remote has closed its stream on a task that waits for authorisation.
     HungUp,
@@ -161,6 +167,7 @@ impl Follower {
             is_interjected: false,
             ended_on_message: false,
             hang_up_at: None,
+            has_hung_up: false,
             has_shown_task: false,
             failing_since: None,
             last_word: None,
@@ -254,7 +261,9 @@ impl Follower {
     /// Stores an event that does not end the turn.
     fn store(&mut self, event: StreamEvent) {
         self.state = status_of(&event).map_or(self.state, |status| status.state);
-        self.hang_up_at.take_if(|_| self.state != TaskState::AuthRequired);
+        if self.state != TaskState::AuthRequired {
+            (self.hang_up_at, self.has_hung_up) = (None, false);
+        }
         self.pacer.pass(event, self.now).for_each(|event| self.record_event(event));
     }
 

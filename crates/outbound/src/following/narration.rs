@@ -9,7 +9,7 @@ use postern_tasks::MESSAGE_ARTIFACT;
 use super::{pacing::restates, snapshot::is_mute};
 
 /// A message that has begun with its own earlier text this often is being restated, and does not come in chunks.
-const RESTATEMENTS_THAT_TELL: usize = 2;
+const RESTATEMENTS_THAT_TELL: usize = 4;
 /// How many other messages may come between two chunks of one.
 const MESSAGES_BETWEEN_CHUNKS: usize = 16;
 
@@ -22,6 +22,8 @@ pub(super) struct Narration {
     latest_progress: Option<Message>,
     /// The text of the progress, taken for pieces.
     progress_text: String,
+    /// A piece of it has begun or ended with a space, as tokens do and whole messages do not.
+    is_in_pieces: bool,
     /// The text of the artifacts, kept only where there is progress to compare it with.
     output_text: String,
     has_output: bool,
@@ -52,11 +54,15 @@ impl Narration {
 
     pub(super) fn note(&mut self, event: &StreamEvent) {
         match event {
-            StreamEvent::Status(StatusUpdate { status: TaskStatus { message: Some(message), .. }, .. }) => {
+            StreamEvent::Status(StatusUpdate { status: TaskStatus { state, message: Some(message), .. }, .. })
+                if !state.is_settled() =>
+            {
                 let text = text_of(&message.parts);
-                if restates(&self.progress_text, &text) {
-                    self.progress_text.clear();
+                let latest = self.latest_progress.as_ref().map(|latest| text_of(&latest.parts)).unwrap_or_default();
+                if restates(&latest, &text) || (self.progress_text == latest && is_extension(&latest, &text)) {
+                    (self.progress_text, self.is_in_pieces) = (String::new(), false);
                 }
+                self.is_in_pieces |= is_cut_at_space(&self.progress_text, &text);
                 self.progress_text.push_str(&text);
                 if !text.trim().is_empty() {
                     self.latest_progress = Some(message.clone());
@@ -84,7 +90,14 @@ impl Narration {
 
     /// The event that shows a message from the middle of a stream: progress or, once a second message with the same id
     /// proves it to come in chunks, an artifact, which every client knows how to put together.
-    pub(super) fn show(&mut self, message: Message, state: TaskState) -> StreamEvent {
+    pub(super) fn show(&mut self, message: Message, state: TaskState) -> Option<StreamEvent> {
+        // Some close their chunks with the whole text.
+        let whole = self.messages.iter().rev().take(MESSAGES_BETWEEN_CHUNKS).find(|said| said.comes_in_chunks);
+        if whole.is_some_and(|said| {
+            (&said.message.message_id, &said.message.parts) == (&message.message_id, &message.parts)
+        }) {
+            return None;
+        }
         let (task_id, context_id) = (message.task_id.clone(), message.context_id.clone());
         let (task_id, context_id, metadata) =
             (task_id.unwrap_or_default(), context_id.unwrap_or_default(), Metadata::new());
@@ -92,14 +105,21 @@ impl Narration {
         let said = self.add(message);
         if !said.comes_in_chunks {
             let status = TaskStatus { state, message: Some(said.message.clone()), timestamp: None };
-            return StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata });
+            return Some(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }));
         }
         let id = Some(said.message.message_id.clone());
         let append = self.chunked_id == id;
         self.chunked_id = id;
         let parts = if append { latest_parts } else { self.messages[self.messages.len() - 1].message.parts.clone() };
         let artifact = message_artifact(parts);
-        StreamEvent::Artifact(ArtifactUpdate { task_id, context_id, artifact, append, last_chunk: false, metadata })
+        Some(StreamEvent::Artifact(ArtifactUpdate {
+            task_id,
+            context_id,
+            artifact,
+            append,
+            last_chunk: false,
+            metadata,
+        }))
     }
 
     fn add(&mut self, message: Message) -> &Said {
@@ -146,6 +166,7 @@ impl Narration {
         // Some agents leave their answer, their question or their reason only in the history.
         if is_mute(&task.status) && (is_asking || (task.artifacts.is_empty() && !self.has_output)) {
             let has_words = |message: &&Message| !is_asking || !text_of(&message.parts).trim().is_empty();
+            join_pieces(&mut task.history);
             task.status.message = task.history.last().filter(has_words).cloned().or(task.status.message);
         }
         task
@@ -157,18 +178,27 @@ impl Narration {
         if history.is_empty() && self.is_answer_in_progress(ending) {
             history.extend(self.latest_progress.clone().map(|latest| match self.has_output {
                 true => Message { parts: vec![Part::text(&*self.output_text)], ..latest },
+                false if self.is_in_pieces => Message { parts: vec![Part::text(&*self.progress_text)], ..latest },
                 false => latest,
             }));
         }
         history
     }
 
-    /// The progress ends with the artifact's text, or is all that a completed task has to show.
+    /// The progress ends with the artifact's text, or says more than a task without artifacts does.
     fn is_answer_in_progress(&self, ending: &TaskStatus) -> bool {
         let output = self.output_text.trim();
         let repeats_output = !output.is_empty() && self.progress_text.trim_end().ends_with(output);
-        let is_all = !self.has_output && is_mute(ending) && self.latest_progress.is_some();
-        ending.state == TaskState::Completed && (repeats_output || is_all)
+        let says_more = || {
+            let latest = self.latest_progress.as_ref().map(|latest| text_of(&latest.parts));
+            let progress = if self.is_in_pieces { &self.progress_text } else { &latest.unwrap_or_default() };
+            progress.trim().len() > ending.message.as_ref().map_or(0, |said| text_of(&said.parts).trim().len())
+        };
+        match ending.state {
+            TaskState::Completed => repeats_output || (!self.has_output && says_more()),
+            TaskState::Canceled => false,
+            _ => !self.has_output && is_mute(ending) && says_more(),
+        }
     }
 
     fn is_chunked(&self, message: &Message) -> bool {
@@ -181,11 +211,11 @@ impl Said {
     fn continued(mut self, next: Message) -> Self {
         if !self.comes_in_chunks {
             let (text, next_text) = (text_of(&self.message.parts), text_of(&next.parts));
-            let extends = !text.is_empty() && next_text.len() > text.len() && next_text.starts_with(&text);
-            if self.earlier.len() == RESTATEMENTS_THAT_TELL || restates(&text, &next_text) {
+            let is_repeated = !self.earlier.is_empty() && text == next_text;
+            if self.earlier.len() == RESTATEMENTS_THAT_TELL || is_repeated || restates(&text, &next_text) {
                 return Self { message: next, ..self };
             }
-            if extends {
+            if is_extension(&text, &next_text) {
                 self.earlier.push(text);
                 return Self { message: next, ..self };
             }
@@ -195,6 +225,24 @@ impl Said {
         }
         self.message.parts = next.parts.into_iter().fold(self.message.parts, joined);
         self
+    }
+}
+
+fn is_extension(text: &str, next: &str) -> bool {
+    !text.is_empty() && next.len() > text.len() && next.starts_with(text)
+}
+
+fn is_cut_at_space(text: &str, next: &str) -> bool {
+    !text.is_empty() && (text.ends_with(' ') || next.starts_with(' '))
+}
+
+/// Makes one message of a history that holds each token of an answer.
+fn join_pieces(history: &mut Vec<Message>) {
+    let texts = Vec::from_iter(history.iter().map(|message| text_of(&message.parts)));
+    let are_pieces = texts.windows(2).any(|pair| is_cut_at_space(&pair[0], &pair[1]));
+    if are_pieces && let Some(last) = history.last().cloned() {
+        let parts = history.drain(..).flat_map(|message| message.parts).fold(Vec::new(), joined);
+        history.push(Message { parts, ..last });
     }
 }
 

@@ -43,12 +43,14 @@ impl Pacer {
     }
 }
 
-/// Whether `later` says all of `earlier` again. A line of figures at its top, or a cursor at its end, may differ.
+/// Whether `later` says all of `earlier` again and goes on. A line of figures at its top, or a cursor at its end, may differ.
 pub(super) fn restates(earlier: &str, later: &str) -> bool {
-    let middle =
-        || &earlier[earlier.floor_char_boundary(earlier.len() / 4)..earlier.floor_char_boundary(earlier.len() / 4 * 3)];
-    earlier.len() >= LONG_TEXT_BYTES
-        && (later.starts_with(earlier) || (later.len() > earlier.len() && later.contains(middle())))
+    let goes_on = || {
+        let [start, end] = [1, 3].map(|quarters| earlier.floor_char_boundary(earlier.len() / 4 * quarters));
+        let ending = &earlier[start..];
+        later.len() > earlier.len() && later.contains(&earlier[start..end]) && !later.ends_with(ending)
+    };
+    earlier.len() >= LONG_TEXT_BYTES && (later.starts_with(earlier) || goes_on())
 }
 
 fn is_long_and_replaceable(event: &StreamEvent) -> bool {

@@ -32,6 +32,9 @@ impl Follower {
         if let Some(task) = task_of(&first) {
             self.task = task;
         }
+        // It has dropped the earlier artifacts, or only left them out, which the task will tell in the end.
+        let lists_none = matches!(&first, StreamEvent::Task(task) if task.artifacts.is_empty()) && !ends_turn(&first);
+        self.is_stream_whole = !(self.terms.has_artifacts && lists_none);
         self.take_event(first);
     }
 
@@ -58,8 +61,7 @@ impl Follower {
         let event = match event {
             StreamEvent::Message(message) => {
                 let state = if self.state.is_interrupted() { self.state } else { TaskState::Working };
-                let shown = self.narration.show(message, state);
-                return self.store(shown);
+                return self.narration.show(message, state).into_iter().for_each(|shown| self.store(shown));
             }
             StreamEvent::Task(task) => StreamEvent::Task(self.interpret(task)),
             event => event,
@@ -163,6 +165,9 @@ impl Follower {
 
     /// The remote cannot be asked about the task, so how its stream ended is all that there is to know.
     pub(super) fn end_on_last_word(&mut self, fault: Fault) {
+        if self.may_show_old_question && self.refuse_answer() {
+            return;
+        }
         let Some(word) = self.last_word.take() else { return self.lose_track(fault) };
         let RemoteTask { id: task_id, context_id } = self.task.clone();
         let ending = StatusUpdate { task_id, context_id, status: word.ending, metadata: Metadata::new() };

@@ -3,15 +3,15 @@
 use std::{borrow::Cow, mem, time::Duration};
 
 use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
-use postern_tasks::{Delivery, Failure, Handshake, Outgoing, Released, Request};
+use postern_tasks::{Delivery, Failure, Handshake, Origin, Outgoing, Released, Request};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Job, context};
+use super::{Job, context::Opener};
 use crate::{
     Blocked,
     client::{Client, Reply},
     fault::{Fault, FaultKind},
-    following::reason,
+    following::{MISSING_PATIENCE, ids_of, reason},
     peer::Peer,
 };
 
@@ -25,6 +25,7 @@ impl Job<'_> {
         let outgoing = self.run.outgoing().await?;
         self.restore_session();
         let (mut deadline, mut ceiling) = (clock.now() + patience, FIRST_PAUSE);
+        let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
             let began = Instant::now();
             let fault = match self.attempt(&outgoing).await? {
@@ -42,7 +43,11 @@ impl Job<'_> {
             match fault.kind {
                 FaultKind::Unavailable if is_in_time => self.run.clear_mark(Some(&fault.reason)).await?,
                 FaultKind::Lost if is_in_time && may_resend => self.run.lose_contact(&fault.reason).await?,
-                _ if outgoing.message.task_id.is_some() => return Box::pin(self.abandon_answer(&fault)).await,
+                // Another of the remote's servers may have the task.
+                _ if is_answer && fault.is_unknown_task() && first_began.elapsed() < MISSING_PATIENCE / 2 => {
+                    self.run.clear_mark(Some(&fault.reason)).await?;
+                }
+                _ if is_answer => return Box::pin(self.abandon_answer(&fault)).await,
                 _ => return Err(self.abandon_first_message(&fault).await),
             }
 
@@ -94,17 +99,30 @@ impl Job<'_> {
             }
         }
         let mut message = Cow::Borrowed(message);
-        if *opens_context && !context::offers_our_id(peer, self.run.facts().origin, request) {
+        if *opens_context && !self.offers_our_context(peer, request) {
             message.to_mut().context_id = None;
         }
         let outcome = client.send(on_the_wire(&message, request), self.run.timeouts().first_reply).await;
         if *opens_context {
-            context::learn(peer, message.context_id.is_some(), outcome.as_ref().map(|reply| &reply.first));
+            let named = outcome.as_ref().map(|reply| ids_of(&reply.first).1);
+            peer.learn(|learnt| learnt.contexts.learn(message.context_id.is_some(), named));
         }
         let mut reply = outcome?;
         let activated_extensions = mem::take(&mut reply.extensions);
         self.run.note_handshake(Handshake { context_id: message.context_id.clone(), activated_extensions });
         Ok(reply)
+    }
+
+    fn offers_our_context(&self, peer: &Peer, request: &Request) -> bool {
+        // A resend is recognised only if it is the same in every way, and a card that is missing may yet allow one.
+        let opener = match self.run.facts().origin {
+            _ if peer.dedup_window.is_some() => return true,
+            _ if peer.remote.card.is_none() => Opener::Caller,
+            Origin::Mcp => Opener::Thread,
+            _ if request.names_context => Opener::Caller,
+            _ => Opener::Nobody,
+        };
+        peer.contexts().offers_our_id(opener)
     }
 
     /// Returns early if the call is switched off or its remote deleted, so that the next attempt ends it.
@@ -152,6 +170,9 @@ impl Job<'_> {
                 Ok(mut task) if has_moved_on(&task.status) => {
                     if task.status.state == TaskState::Failed && fault.is_from_the_agent() {
                         task.status.message.get_or_insert_with(|| reason(fault));
+                    }
+                    if !may_have_arrived {
+                        self.run.refuse_message(fault.refusal(false)).await?;
                     }
                     return Ok(Some((client, StreamEvent::Task(task).into())));
                 }

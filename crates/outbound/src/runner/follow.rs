@@ -59,6 +59,7 @@ impl Job<'_> {
             may_subscribe: is_current && dialect.send == SendStyle::Stream,
             ends_failed_tasks: is_current,
             is_signed: client.link.signing.is_some(),
+            has_artifacts: self.run.has_artifacts(),
             deliver: timeouts.deliver,
             first_reply: timeouts.first_reply,
         }
@@ -136,6 +137,7 @@ impl Watch<'_> {
             Record::Events(events) => run.report(events).await,
             Record::LostContact(reason) => Box::pin(run.lose_contact(&reason)).await,
             Record::Remark(message) => Box::pin(run.remark(*message)).await,
+            Record::Refusal(refused) => Box::pin(run.refuse_answer(refused)).await,
             Record::StillWaiting => Box::pin(run.still_waiting()).await,
             Record::HungUp => Box::pin(run.hung_up()).await,
             Record::LostTrack { fault, was_ever_shown } => Err(Box::pin(self.lose_track(&fault, was_ever_shown)).await),

@@ -1,6 +1,6 @@
 //! Forwards a caller's messages to a task that is at work, while the task goes on being followed.
 
-use postern_protocol::StreamEvent;
+use postern_protocol::{Message, StreamEvent};
 use postern_tasks::Released;
 
 use super::{Job, deliver::on_the_wire};
@@ -20,7 +20,7 @@ impl Job<'_> {
         let outgoing = self.run.outgoing().await?;
         let client = match self.open_registration().await {
             Ok(_) => self.client_at_origin_of(first).await,
-            Err(blocked) => return self.refuse_interjection(&blocked.into()).await,
+            Err(blocked) => return self.refuse_message(&blocked.into()).await,
         };
         self.run.mark_interjection().await?;
         self.interjected.notify_one();
@@ -29,20 +29,24 @@ impl Job<'_> {
         self.record(outcome.as_ref().map(drop));
         let reply = match outcome {
             Ok(reply) => reply.first,
-            Err(fault) => return self.refuse_interjection(&fault).await,
+            Err(fault) => return self.refuse_message(&fault).await,
         };
         self.run.settle_interjection().await?;
         match reply {
             StreamEvent::Message(_) => self.run.report(vec![reply]).await,
             // An open task is left to the follower, whose stream may still bring the chunks that it holds.
-            StreamEvent::Task(task) if task.status.state.is_terminal() && task.id == self.remote_task().id => {
-                self.report_ending(task).await
+            StreamEvent::Task(task) if !task.status.state.is_terminal() => Ok(()),
+            StreamEvent::Task(task) if task.id == self.remote_task().id => self.report_ending(task).await,
+            // The remote has made another task of the message, whose answer is then a reply to it.
+            StreamEvent::Task(task) => {
+                let reply = Message { parts: task.answer_parts().cloned().collect(), ..Message::default() };
+                self.run.report(vec![StreamEvent::Message(reply)]).await
             }
             _ => Ok(()),
         }
     }
 
-    async fn refuse_interjection(&self, fault: &Fault) -> Result<(), Released> {
-        self.run.refuse_interjection(fault.refusal(false)).await
+    async fn refuse_message(&self, fault: &Fault) -> Result<(), Released> {
+        self.run.refuse_message(fault.refusal(false)).await
     }
 }

@@ -17,6 +17,7 @@ use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
 use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
+pub(crate) use self::context::ContextHabits;
 use crate::{
     Blocked, Outbound,
     client::{Client, RemoteTask, Session},

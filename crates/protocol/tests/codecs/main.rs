@@ -1,5 +1,7 @@
 //! The codecs, through the crate's public interface.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 mod cards;
 mod replies;
 mod requests;

@@ -55,7 +55,7 @@ fn plan(events: &[Event], transcript: &Transcript) -> Vec<Plan> {
         let mut plan = Plan::default();
         match event {
             Event::Status { kind: StatusKind::Progress, message: Some(Message { parts, .. }), .. } => {
-                plan.splice = Splice::between(progress, parts);
+                plan.splice = Splice::between(progress, parts).filter(|splice| splice.restates(progress));
                 if is_worth_splicing(parts) {
                     progress = parts;
                 }

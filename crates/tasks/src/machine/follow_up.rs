@@ -52,16 +52,13 @@ impl Draft<'_> {
     pub(super) fn doubt_interjection(&mut self) {
         if self.progress().remote.interjection == Some(Delivery::Sending) && !self.state().ends_stream() {
             let reason = "The message may have reached the agent: the gateway stopped before the agent replied.";
-            self.refuse_interjection(&Refused {
-                error: ErrorKind::Internal,
-                reason: reason.into(),
-                may_have_arrived: true,
-            });
+            self.refuse_message(&Refused { error: ErrorKind::Internal, reason: reason.into(), may_have_arrived: true });
         }
     }
 
-    pub fn refuse_interjection(&mut self, refused: &Refused) {
+    pub fn refuse_message(&mut self, refused: &Refused) {
         self.settle_interjection();
+        self.progress().delivery = Delivery::Delivered;
         let message = Message::agent_text("", &*refused.reason);
         self.set_status_of_kind(self.state(), Some(message), refused.kind());
     }

@@ -9,7 +9,11 @@ use postern_protocol::{
 };
 
 use super::Draft;
-use crate::{event::Event, progress::Delivery, transcript::joined};
+use crate::{
+    event::{Event, StatusKind},
+    progress::Delivery,
+    transcript::joined,
+};
 
 /// The id of the artifact that a runner makes of a message that comes in chunks. Its pieces of text are one part.
 pub const MESSAGE_ARTIFACT: &str = "postern-message";
@@ -104,13 +108,16 @@ impl Draft<'_> {
         }
     }
 
-    /// A message in place of a task is the whole answer. In mid-task it is only news.
+    /// A message in place of a task is the whole answer. In mid-task it is a reply that leaves the task as it is.
     fn report_message(&mut self, mut message: Message, is_first_reply: bool) {
         self.learn_ids(None, message.context_id.take());
-        let state = if is_first_reply { TaskState::Completed } else { self.state() };
         self.progress().remote.bare_reply = is_first_reply && self.transcript.turns() == 1;
-        let status = TaskStatus { state, message: Some(message), timestamp: None };
-        self.report_status(status, Metadata::new(), Vec::new());
+        if is_first_reply {
+            let status = TaskStatus { state: TaskState::Completed, message: Some(message), timestamp: None };
+            self.report_status(status, Metadata::new(), Vec::new());
+        } else if !message.parts.is_empty() {
+            self.set_status_of_kind(self.state(), Some(message), StatusKind::Remark);
+        }
     }
 
     fn report_status(&mut self, status: TaskStatus, metadata: Metadata, history: Vec<Message>) {

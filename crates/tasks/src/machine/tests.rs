@@ -375,7 +375,7 @@ fn progress_is_superseded_and_its_restatements_are_stored_as_what_they_add() {
         _ => None,
     });
     assert!(Vec::from_iter(said) == texts);
-    assert!(bench.stored.concat().len() < 100 * (LONG.len() + 600));
+    assert!(bench.stored.concat().len() < 100 * (LONG.len() + 650));
     assert_eq!(bench.transcript.task().history.len(), 1);
 }
 

@@ -175,8 +175,15 @@ impl Ledger {
         let store = self.store().tenant(caller.tenant);
         let mut waiting = Vec::new();
         for row in store.context_tasks(&caller.id(), context_id, target, None, OPEN_QUESTION_DEPTH).await? {
-            if Progress::read(&row)?.state.is_interrupted() {
-                waiting.push(row.facts.id);
+            let (id, progress) = (row.facts.id, Progress::read(&row)?);
+            let mut state = progress.state;
+            if progress.may_check_at_remote(self.clock().now()) {
+                let task = TaskHandle::new(self.load_row(row).await?);
+                task.check_at_remote().await;
+                state = task.state();
+            }
+            if state.is_interrupted() {
+                waiting.push(id);
             }
         }
         Ok(preferred.filter(|id| waiting.contains(id)).or(waiting.first().copied()))

@@ -87,6 +87,27 @@ habits! {
         0 end                        |                                      | get 0
         0 shown completed            | completed says=answer history=answer |"
 
+    an_answer_that_is_only_in_pieces_of_progress: first_turn(STREAMS) "
+        0 status working says=High_ | working says=High_                         | read 30
+        0 status working says=ti    | working says=ti                            | read 30
+        0 status working says=de    | working says=de                            | read 30
+        0 status completed          |                                            | read 1
+        0 end                       |                                            | get 0
+        0 shown -32601              | completed says=High_tide history=High_tide |"
+
+    the_same_in_the_history: first_turn(POLLED) "
+        0 task completed history=High,_ti,de | completed says=High_tide history=High_tide |"
+
+    an_answer_in_the_progress_and_a_word_at_the_end: first_turn(STREAMS) "
+        0 status working says=High_tide | working says=High_tide                | read 30
+        0 status completed says=Done    | completed says=Done history=High_tide |"
+
+    message_chunks_that_close_with_their_whole_text: first_turn(LEGACY) "
+        0 status working         | working           | read 30
+        0 message high id=m      | working says=high | read 30
+        0 message _tide id=m     | whole high_tide   | read 30
+        0 message high_tide id=m |                   | read 30"
+
     an_artifact_after_the_final_status: first_turn(STREAMS) "
         0 status completed |           | read 1
         0 whole a          | whole a   | read 1
@@ -121,6 +142,11 @@ habits! {
         0 status working says=LONGb |                    | read 0.1
         0 status working says=LONGc | working says=LONGb | read 0.1
         0 end broken                | working says=LONGc; lost contact | subscribe 0.1"
+
+    nor_are_long_pieces_that_are_alike: first_turn(STREAMS) "
+        0 status working says=8LONG  | working says=8LONG | read 30
+        0 status working says=9LONG  |                    | read 0.1
+        0 status working says=10LONG | working says=9LONG | read 0.1"
 
     an_artifact_that_is_restated_is_thinned_out_and_ends_whole: first_turn(STREAMS) "
         0 whole LONGa      | whole LONGa              | read 30
@@ -256,6 +282,31 @@ habits! {
         0   end                                          |                            | get 0.1
         8   shown input-required at=100                  | working                    | get 9
         16  shown input-required says=which? id=q at=101 | input-required says=which? |"
+
+    an_answer_that_is_refused_in_mid_stream: after_question(Start::Reply, STREAMS) "
+        0 task input-required says=which? id=q  | working      | read 30
+        0 end -32602                            | lost contact | get 0.1
+        0 shown input-required says=which? id=q | refusal      |"
+
+    authorisation_at_a_remote_that_shows_no_task: first_turn(POLLED) "
+        0  task auth-required says=sign_in | auth-required says=sign_in | read 30
+        0  end                             |                            | get 0.1
+        8  shown -32001                    |                            | get 9
+        24 shown -32601                    | hung up                    | get 27
+        80 shown -32601                    |                            | get 85
+        96 shown -32601                    |                            | get 101"
+
+    a_turn_that_opens_without_the_earlier_artifacts: after_question(Start::Reply, Terms { has_artifacts: true, ..STREAMS }) "
+        0 task working             | working            | read 30
+        0 whole b                  | whole b            | read 30
+        0 status completed         |                    | get 0
+        0 shown completed out=both | completed out=both |"
+
+    a_question_that_is_only_in_the_progress: first_turn(STREAMS) "
+        0 status working says=which? | working says=which?                       | read 30
+        0 status input-required      |                                           | read 1
+        0 end                        |                                           | get 0
+        0 shown -32601               | input-required says=which? history=which? |"
 
     the_same_words_under_a_new_id: after_question(Start::Reply, POLLED) "
         0 task input-required says=which? id=q2 | input-required says=which? |"

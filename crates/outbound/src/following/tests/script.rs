@@ -27,6 +27,7 @@ pub(super) const STREAMS: Terms = Terms {
     may_subscribe: true,
     ends_failed_tasks: true,
     is_signed: false,
+    has_artifacts: false,
     deliver: Duration::from_secs(120),
     first_reply: Duration::from_secs(600),
 };
@@ -140,6 +141,7 @@ fn describe_record(record: &Record) -> String {
         Record::Events(events) => Vec::from_iter(events.iter().map(describe_event)).join(", "),
         Record::LostContact(_) => "lost contact".into(),
         Record::Remark(message) => format!("remark {}", words(&message.parts)),
+        Record::Refusal(_) => "refusal".into(),
         Record::StillWaiting => "still waiting".into(),
         Record::HungUp => "hung up".into(),
         Record::LostTrack { was_ever_shown: true, .. } => "lost track".into(),

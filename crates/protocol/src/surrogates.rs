@@ -1,16 +1,16 @@
-//! Characters that a remote has cut in two. JavaScript counts text in UTF-16 units, so a chunk may end in the middle of
+//! Characters that a peer has cut in two. JavaScript counts text in UTF-16 units, so a chunk may end in the middle of
 //! an emoji, and JSON then carries half a surrogate pair, which Rust's text cannot hold.
 
-use std::char::REPLACEMENT_CHARACTER;
+use std::{borrow::Cow, char::REPLACEMENT_CHARACTER};
 
-use postern_protocol::{ArtifactUpdate, Content, Message, Part, StreamEvent};
+use crate::{ArtifactUpdate, Content, Message, Part, StreamEvent};
 
 /// `\uXXXX`.
 const ESCAPE_BYTES: usize = 6;
 
 /// The halves at which a document's text begins and ends. Their other halves may be in the events next to it.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Edges {
+pub struct Edges {
     opens_with: Option<u16>,
     ends_with: Option<u16>,
 }
@@ -25,7 +25,7 @@ struct Half {
 }
 
 /// Joins the halves that end one string and begin a later one, and makes the rest U+FFFD. Nothing if there are none.
-pub(super) fn mend(json: &[u8]) -> Option<(Vec<u8>, Edges)> {
+pub fn mend(json: &[u8]) -> Option<(Vec<u8>, Edges)> {
     let halves = lone_halves(json);
     let (mut mended, mut copied) = (Vec::with_capacity(json.len()), 0);
     let are_pair = |first: &Half, second: &Half| first.ends_string().is_some() && second.opens_string().is_some();
@@ -44,13 +44,18 @@ pub(super) fn mend(json: &[u8]) -> Option<(Vec<u8>, Edges)> {
     Some((mended, Edges { opens_with: halves.first()?.opens_string(), ends_with: halves.last()?.ends_string() }))
 }
 
+/// The same for a document that stands alone.
+pub fn mended(json: &[u8]) -> Cow<'_, [u8]> {
+    mend(json).map_or(Cow::Borrowed(json), |(mended, _)| Cow::Owned(mended))
+}
+
 fn lone_halves(json: &[u8]) -> Vec<Half> {
     let unit_at = |position: usize| {
         let digits = json.get(position..position + ESCAPE_BYTES)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
     let (mut halves, mut position) = (Vec::new(), 0);
-    while let Some(distance) = json.get(position..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\')) {
+    while let Some(distance) = json.get(position..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         position += distance;
         let after = position + ESCAPE_BYTES;
         match unit_at(position) {
@@ -80,14 +85,14 @@ impl Half {
 
 /// Carries a first half from the end of one chunk of a stream to the start of the next.
 #[derive(Default)]
-pub(super) struct Joiner {
+pub struct Joiner {
     /// With the chunk that stands for it if no second half comes.
     first_half: Option<Box<(u16, Option<StreamEvent>)>>,
 }
 
 impl Joiner {
     /// `event` with its edges joined, after any chunk that has to come before it.
-    pub(super) fn pass(&mut self, mut event: StreamEvent, edges: Edges) -> impl Iterator<Item = StreamEvent> + use<> {
+    pub fn pass(&mut self, mut event: StreamEvent, edges: Edges) -> impl Iterator<Item = StreamEvent> + use<> {
         let mut before = None;
         let continues = matches!(event, StreamEvent::Artifact(ArtifactUpdate { append: true, .. }));
         let is_progress = matches!(&event, StreamEvent::Status(update) if !update.status.state.is_settled());
@@ -113,7 +118,7 @@ impl Joiner {
     }
 
     /// What is left of a half that nothing has completed.
-    pub(super) fn finish(&mut self) -> Option<StreamEvent> {
+    pub fn finish(&mut self) -> Option<StreamEvent> {
         self.first_half.take()?.1
     }
 }
@@ -149,7 +154,7 @@ fn replacement_after(event: &StreamEvent) -> Option<StreamEvent> {
 
 #[cfg(test)]
 mod tests {
-    use postern_protocol::{StreamEvent, text_of};
+    use crate::{StreamEvent, text_of};
 
     use super::{Joiner, mend};
 
