@@ -27,7 +27,7 @@ use crate::{
     live::Live,
     mailbox::Bells,
     progress::Progress,
-    push,
+    push::WebhookSender,
     replicas::Replicas,
     statistics::{self, Tallies},
 };
@@ -89,7 +89,7 @@ impl Ledger {
         }
         ledger.start_sweeping();
         ledger.repeat(statistics::STORE_EVERY, async |ledger| ledger.store_tallies().await);
-        tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(push::deliver(ledger.clone())));
+        tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(WebhookSender::new(&ledger).run()));
         Ok(ledger)
     }
 

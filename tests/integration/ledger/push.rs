@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::Scene;
 use crate::support::{
     Caller, Mock, Reply, World,
-    a2a::{legacy_message, message, state, text},
+    a2a::{legacy_message, message, state, status_text, text},
     eventually,
-    mock::Request,
+    mock::{self, Request},
+    until,
 };
 
 async fn send_to_notify(caller: &Caller, agent: &str, webhook: &Mock) -> Value {
@@ -61,11 +63,41 @@ async fn a_0_3_webhook_gets_the_whole_task_at_each_change_of_state() {
     caller
         .result(&agent.name, "message/send", json!({"message": legacy_message("hi"), "configuration": configuration}))
         .await;
-    agent.tool("reply", json!({"message_id": agent.read_one().await["message_id"], "message": "hello"})).await;
+    let letter = agent.read_one().await;
+    posts(&webhook, 1).await;
+    agent.tool("reply", json!({"message_id": letter["message_id"], "message": "hello"})).await;
 
     let told: Vec<_> = posts(&webhook, 2).await.iter().map(|post| (state(&post.body), text(&post.body))).collect();
     assert_eq!(told, [("working".into(), String::new()), ("completed".into(), "hello".into())]);
     assert_eq!(webhook.posts()[1].body["kind"], "task");
+}
+
+#[tokio::test]
+async fn a_0_3_webhook_that_is_behind_gets_only_the_latest_state() {
+    let (scene, webhook) = (Scene::scripted().await, Mock::start(|_| Reply::Hold).await);
+    let (task, _events, feed) = scene.working().await;
+    let config = json!({"taskId": task["id"], "pushNotificationConfig": {"url": webhook.url}});
+    scene.caller.result(&scene.agent, "tasks/pushNotificationConfig/set", config).await;
+    let report = async |step: usize| {
+        feed.event(mock::status_saying("WORKING", &step.to_string()));
+        until(async || status_text(&scene.caller.get_task(&scene.agent, &task).await) == step.to_string()).await;
+    };
+
+    report(1).await;
+    let first = webhook.held().await;
+    for step in 2..=5 {
+        report(step).await;
+    }
+    first.answer(accept);
+    let second = webhook.held().await;
+    report(6).await;
+    feed.event(mock::status_saying("COMPLETED", "done"));
+    scene.caller.reach(&scene.agent, &task, "completed").await;
+    second.answer(accept);
+    webhook.held().await.answer(accept);
+
+    let told: Vec<_> = webhook.posts().iter().map(|post| status_text(&post.body)).collect();
+    assert_eq!(told, ["1", "5", "done"]);
 }
 
 #[tokio::test]
@@ -75,10 +107,14 @@ async fn a_hanging_webhook_delays_no_other() {
     let (hanging, healthy) = (Mock::start(|_| Reply::Hold).await, Mock::start(accept).await);
 
     send_to_notify(&caller, &agent, &hanging).await;
-    let _unanswered = hanging.held().await;
+    let unanswered = hanging.held().await;
     send_to_notify(&caller, &agent, &healthy).await;
     assert_eq!(state(&posts(&healthy, 3).await[2].body["statusUpdate"]), "completed");
-    assert_eq!(hanging.posts().len(), 1);
+
+    // A sender that had waited for the first post to time out would now make it again.
+    unanswered.answer(accept);
+    let kinds: Vec<_> = posts(&hanging, 2).await.iter().map(kind).collect();
+    assert_eq!(kinds, ["task", "artifactUpdate"]);
 }
 
 #[tokio::test]

@@ -1,20 +1,16 @@
 //! Push notifications: a caller's webhooks on a task. Postern sends them, so every kind of agent has them.
 
-mod delivery;
+mod destination;
+mod notifications;
+mod sender;
 
-pub(crate) use delivery::deliver;
-use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
-use postern_domain::{Place, Purpose, TenantId};
+use postern_domain::TenantId;
 use postern_protocol::{PushConfig, Version};
-use postern_store::{
-    StoreError,
-    ledger::{NewWebhook, TaskRef, Webhook},
-};
-use secrecy::ExposeSecret;
-use serde::{Deserialize, Serialize};
-use url::Url;
+use postern_store::ledger::NewWebhook;
 use uuid::Uuid;
 
+use self::destination::{Destination, credential_headers, url_of};
+pub(crate) use self::sender::WebhookSender;
 use crate::{
     Ledger, TaskError, TaskHandle,
     error::check_id,
@@ -24,14 +20,6 @@ use crate::{
 
 /// Each multiplies what one event makes Postern send.
 const MAX_WEBHOOKS: usize = 10;
-const MAX_CREDENTIAL_BYTES: usize = 8192;
-
-/// What is sealed: a webhook's URL is often as secret as its token.
-#[derive(Serialize, Deserialize)]
-struct Destination {
-    config: PushConfig,
-    version: Version,
-}
 
 impl TaskHandle {
     /// Adds a webhook, or replaces the one of the same id, and returns it with its id. If the task has ended, that
@@ -56,7 +44,8 @@ impl TaskHandle {
 
     pub async fn webhooks(&self) -> Result<Vec<PushConfig>, TaskError> {
         let stored = self.live.store().webhooks(self.facts().id).await?;
-        stored.iter().map(|webhook| Ok(self.live.ledger.unseal(webhook)?.config)).collect()
+        let master_key = self.live.ledger.0.services.directory.master_key();
+        stored.iter().map(|webhook| Ok(Destination::of(webhook, master_key)?.config)).collect()
     }
 
     /// Without an id, which 0.3 allows, the first. So too with the task's id, which the SDKs give a config without one.
@@ -82,9 +71,8 @@ impl Live {
             Version::V03 => digest(&config.url).to_string(),
         });
         let destination = Destination { config: PushConfig { id: Some(id.clone()), ..config }, version };
-        let plain = serde_json::to_vec(&destination).expect("a push config always serialises");
-        let sealed = self.ledger.0.services.directory.master_key().seal(place(self.facts.reference()), &plain);
-        NewWebhook { id, sealed_config: sealed }
+        let master_key = self.ledger.0.services.directory.master_key();
+        NewWebhook { id, sealed_config: destination.seal(self.facts.reference(), master_key) }
     }
 }
 
@@ -93,40 +81,7 @@ impl Ledger {
     pub(crate) async fn check_webhook(&self, tenant: TenantId, config: &PushConfig) -> Result<(), TaskError> {
         check_id("id", config.id.as_deref().unwrap_or_default())?;
         credential_headers(config)?;
-        let url = Url::parse(&config.url).map_err(|error| TaskError::invalid("url", error))?;
         let client = self.0.services.egress.webhooks(tenant);
-        client.check_resolved(&url).await.map_err(|forbidden| TaskError::invalid("url", forbidden))
+        client.check_resolved(&url_of(config)?).await.map_err(|forbidden| TaskError::invalid("url", forbidden))
     }
-
-    fn unseal(&self, webhook: &Webhook) -> Result<Destination, StoreError> {
-        let plain = self.0.services.directory.master_key().open(place(webhook.task), &webhook.sealed_config);
-        serde_json::from_slice(plain.map_err(StoreError::corrupt)?.expose_secret()).map_err(StoreError::corrupt)
-    }
-}
-
-fn place(task: TaskRef) -> Place {
-    Place { tenant: task.tenant, row: task.id.into(), purpose: Purpose::Webhook }
-}
-
-fn credential_headers(config: &PushConfig) -> Result<HeaderMap, TaskError> {
-    let header = |field, value: &str| {
-        let value = HeaderValue::from_str(value).ok().filter(|value| value.len() <= MAX_CREDENTIAL_BYTES);
-        let problem = || format!("must fit an HTTP header: one line of at most {MAX_CREDENTIAL_BYTES} bytes");
-        let mut value = value.ok_or_else(|| TaskError::invalid(field, problem()))?;
-        value.set_sensitive(true);
-        Ok::<_, TaskError>(value)
-    };
-    let mut headers = HeaderMap::new();
-    if let Some(token) = &config.token {
-        // The Python and JavaScript SDKs read the first, the Rust SDK the second.
-        for name in ["x-a2a-notification-token", "a2a-notification-token"] {
-            headers.insert(name, header("token", token)?);
-        }
-    }
-    if let Some(authentication) = &config.authentication
-        && let Some(credentials) = &authentication.credentials
-    {
-        headers.insert(AUTHORIZATION, header("authentication", &format!("{} {credentials}", authentication.scheme))?);
-    }
-    Ok(headers)
 }
