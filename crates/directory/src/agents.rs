@@ -244,7 +244,7 @@ impl Change<'_> {
             exposed,
             allow_list,
             deduplicate,
-            answers: (kind == AgentKind::Mcp).then(|| answers.unwrap_or_default()),
+            answers: (kind == AgentKind::Mcp).then(|| answers.unwrap_or_else(|| self.default_answers())),
             description,
             template,
             profile,
@@ -252,6 +252,7 @@ impl Change<'_> {
             created_at,
             updated_at: self.now,
         };
+        self.require_features_of(&agent)?;
         self.edit.save_agent(&agent).await?;
         Ok(agent)
     }

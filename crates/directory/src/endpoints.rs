@@ -47,6 +47,7 @@ impl Directory {
         let change = self.begin(tenant, actor).await?;
         let before = change.records().endpoint(&name).await.map_err(ChangeError::Store)?;
         let spec = specify(before.as_ref())?;
+        change.require_features_of(&spec.remote)?;
         let endpoint = match before {
             Some(before) => change.replace_endpoint(&before, spec).await?,
             None => change.add_endpoint(name, spec).await?,

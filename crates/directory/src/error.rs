@@ -1,7 +1,7 @@
 //! Why a change or a start was refused, in words for the admin who asked.
 
 use postern_domain::{AgentName, Email, InvalidValue};
-use postern_store::StoreError;
+use postern_store::{StoreError, UpgradePending};
 
 use crate::MAX_ENDPOINTS;
 
@@ -24,6 +24,8 @@ pub enum ChangeError {
     EndpointLimit,
     #[error("the default tenant stays, and takes its public URL and networks from the server's configuration")]
     DefaultTenant,
+    #[error(transparent)]
+    UpgradePending(#[from] UpgradePending),
     #[error(transparent)]
     Invalid(#[from] InvalidValue),
     #[error(transparent)]

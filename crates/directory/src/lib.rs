@@ -14,6 +14,7 @@ mod cache;
 mod change;
 mod endpoints;
 mod error;
+mod features;
 mod journal;
 mod keys;
 mod pasted;

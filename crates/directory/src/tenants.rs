@@ -81,6 +81,7 @@ impl Directory {
         let before = change.tenant().await?;
         let mut after = Tenant { updated_at: change.now, ..before.clone() };
         alter(&mut after.settings);
+        change.require_features_of(&after.settings)?;
 
         change.edit.save_tenant(&after).await?;
         change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;

@@ -1,10 +1,12 @@
 //! Storage on SQLite or PostgreSQL. The only user of sea-orm: entities and connections stay in here, and a tenant's
 //! data is reached through its [`TenantStore`].
 
+mod compatibility;
 mod connection;
 pub mod directory;
 mod error;
 mod health;
+pub mod json;
 pub mod ledger;
 mod news;
 mod postgres;
@@ -14,20 +16,22 @@ pub mod upkeep;
 
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use postern_domain::TenantId;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
 use tokio::sync::Mutex;
 
-use crate::{
-    connection::Connections,
-    health::Health,
-    ledger::{Loader, Turns, Writer},
-};
 pub use crate::{
+    compatibility::{Compatibility, Feature, UpgradePending},
     connection::Database,
     error::{OpenError, StoreError},
     health::{Backlog, Condition},
     news::{News, Topic},
+};
+use crate::{
+    connection::Connections,
+    health::Health,
+    ledger::{Loader, Turns, Writer},
 };
 
 #[derive(Clone)]
@@ -37,6 +41,7 @@ pub struct Store {
     loader: Loader,
     turns: Arc<Turns>,
     health: Arc<Health>,
+    compatibility: Arc<RwLock<Compatibility>>,
     /// Edits wait here, so that a burst of them does not hold the connections that tasks are written on.
     edits: Arc<Mutex<()>>,
 }
@@ -66,6 +71,7 @@ impl Store {
             connections,
             turns: Arc::default(),
             health: Arc::default(),
+            compatibility: Arc::default(),
             edits: Arc::default(),
         }
     }

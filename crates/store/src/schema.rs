@@ -2,7 +2,8 @@
 
 use postern_migrations::Migrator;
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, EntityTrait, TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DatabaseTransaction, DbBackend, DbErr, EntityTrait, RuntimeErr,
+    TransactionTrait,
 };
 use sea_orm_migration::{MigratorTrait, SchemaManager, seaql_migrations};
 
@@ -11,9 +12,34 @@ use crate::OpenError;
 pub(crate) const MIGRATIONS_TABLE: &str = "seaql_migrations";
 /// Any number, as long as every replica uses the same one.
 const MIGRATION_LOCK: i64 = 0x0070_6f73_7465_726e;
+const DEADLOCK_DETECTED: &str = "40P01";
+const DEADLOCK_RETRIES: usize = 5;
+
+/// The format that this build writes.
+pub(crate) fn latest_format() -> usize {
+    Migrator::migrations().len()
+}
+
+/// Replicas of the last release go on working meanwhile, and may lock the same tables in another order.
+pub(crate) async fn upgrade(database: &DatabaseConnection) -> Result<(), OpenError> {
+    for _ in 0..DEADLOCK_RETRIES {
+        match migrate(database).await {
+            Err(OpenError::Migrate(error)) if is_deadlock(&error) => {}
+            outcome => return outcome,
+        }
+    }
+    migrate(database).await
+}
+
+fn is_deadlock(error: &DbErr) -> bool {
+    let (DbErr::Exec(RuntimeErr::SqlxError(cause)) | DbErr::Query(RuntimeErr::SqlxError(cause))) = error else {
+        return false;
+    };
+    cause.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == DEADLOCK_DETECTED)
+}
 
 /// In one transaction, so that a crash leaves the old schema whole.
-pub(crate) async fn upgrade(database: &DatabaseConnection) -> Result<(), OpenError> {
+async fn migrate(database: &DatabaseConnection) -> Result<(), OpenError> {
     let transaction = begin_in_turn(database).await.map_err(OpenError::Migrate)?;
     format_of(&transaction).await?;
     Migrator::up(&transaction, None).await.map_err(OpenError::Migrate)?;
@@ -23,7 +49,7 @@ pub(crate) async fn upgrade(database: &DatabaseConnection) -> Result<(), OpenErr
 pub(crate) async fn require_latest(database: &DatabaseConnection) -> Result<(), OpenError> {
     match format_of(&database.begin().await.map_err(OpenError::Read)?).await? {
         0 => Err(OpenError::Empty),
-        format if format < Migrator::migrations().len() => Err(OpenError::Older),
+        format if format < latest_format() => Err(OpenError::Older),
         _ => Ok(()),
     }
 }
@@ -44,5 +70,5 @@ pub(crate) async fn format_of(database: &DatabaseTransaction) -> Result<usize, O
         return Ok(0);
     }
     let format = seaql_migrations::Entity::find().all(database).await.map_err(OpenError::Read)?.len();
-    if format > Migrator::migrations().len() { Err(OpenError::Newer) } else { Ok(format) }
+    if format > latest_format() { Err(OpenError::Newer) } else { Ok(format) }
 }

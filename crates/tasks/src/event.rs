@@ -6,12 +6,12 @@ use postern_domain::Timestamp;
 use postern_protocol::{
     Artifact, ArtifactUpdate, Message, Metadata, Part, StatusUpdate, StreamEvent, TaskState, TaskStatus,
 };
-use postern_store::{StoreError, ledger::TaskFacts};
+use postern_store::{StoreError, json::known_or_default, ledger::TaskFacts};
 use postern_telemetry::TraceParent;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::splice::Splice;
+use crate::{later_events, splice::Splice};
 
 /// The events of one commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub enum Event {
         message: Option<Message>,
         #[serde(default, skip_serializing_if = "is_default")]
         metadata: Metadata,
-        #[serde(default, skip_serializing_if = "is_default")]
+        #[serde(default, skip_serializing_if = "is_default", deserialize_with = "known_or_default")]
         kind: StatusKind,
         /// The agent's messages that enter the task's history with this status, and are not streamed.
         #[serde(default, skip_serializing_if = "is_default")]
@@ -148,7 +148,7 @@ impl Event {
 
 impl Entry {
     pub(crate) fn read(stored: &postern_store::ledger::Entry) -> Result<Self, StoreError> {
-        serde_json::from_str(&stored.body).map_err(StoreError::corrupt)
+        serde_json::from_str(&stored.body).or_else(|_| later_events::read(&stored.body)).map_err(StoreError::corrupt)
     }
 
     /// The events that the caller is told of. A later event supersedes one that is still spliced.

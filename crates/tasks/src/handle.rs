@@ -10,6 +10,7 @@ use crate::{
     Subscription, TaskError,
     event::Event,
     live::{Live, Persistence},
+    replicas::upgrade::CANCEL_METADATA,
     subscription::Listener,
 };
 
@@ -130,7 +131,7 @@ impl TaskHandle {
     /// The same, with `metadata` for the agent.
     pub async fn cancel_with(&self, metadata: Metadata) -> Result<(), TaskError> {
         let requested = self.live.change(Persistence::Once, move |draft| {
-            if draft.transcript.cancel_metadata != metadata {
+            if draft.transcript.cancel_metadata != metadata && draft.compatibility.allows(CANCEL_METADATA) {
                 draft.change.is_content = !metadata.is_empty();
                 draft.change.events.push(Event::CancelMetadata(metadata.clone()));
             }

@@ -11,6 +11,7 @@ mod echo;
 mod error;
 mod event;
 mod handle;
+mod later_events;
 mod ledger;
 mod listing;
 mod live;

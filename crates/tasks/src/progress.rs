@@ -1,16 +1,18 @@
 //! Where a task stands: all that changes about it besides its content. Stored as JSON, so its shape is part of the
 //! data format.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
 use postern_domain::{Answers, ReplicaId, TargetId, Timestamp};
 use postern_protocol::TaskState;
 use postern_store::{
     StoreError,
+    json::{Original, known_or_default},
     ledger::{Standing, TaskRow},
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::{Timeouts, event::is_default};
@@ -34,6 +36,7 @@ pub(crate) struct Progress {
     #[serde(with = "ts_milliseconds")]
     pub turn_at: Timestamp,
     /// Of the caller's latest message.
+    #[serde(deserialize_with = "known_or_in_doubt")]
     pub delivery: Delivery,
     /// Grows each time the work changes hands. Whoever has an older number may no longer write.
     pub lease: u32,
@@ -50,6 +53,9 @@ pub(crate) struct Progress {
     pub answer: Option<OwedAnswer>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_webhooks: bool,
+    /// As it was stored, if that has fields or variants of a later release.
+    #[serde(skip)]
+    original: Option<Arc<Original>>,
 }
 
 /// Whether a message has reached its agent.
@@ -63,6 +69,11 @@ pub enum Delivery {
     /// An earlier send may have arrived. Only a remote that deduplicates may be sent it again.
     InDoubt,
     Delivered,
+}
+
+/// Doubt is the safe reading of a later release's variant: nothing is sent twice for it.
+fn known_or_in_doubt<'de, D: Deserializer<'de>>(from: D) -> Result<Delivery, D::Error> {
+    Ok(known_or_default::<D, Option<_>>(from)?.unwrap_or(Delivery::InDoubt))
 }
 
 /// The task as its remote knows it. These ids never reach the caller.
@@ -89,7 +100,7 @@ pub(crate) struct RemoteSide {
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<String>,
     /// Of a message to the working task, until the remote has taken or refused it.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "known_or_default")]
     pub interjection: Option<Delivery>,
     /// When it was last asked whether the task still waits for input.
     #[serde(skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
@@ -125,7 +136,7 @@ pub(crate) struct Mail {
     #[serde(skip_serializing_if = "is_default")]
     pub answering: bool,
     /// The agent's setting when it first read the task. Without it, chunks and then the whole.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "known_or_default")]
     pub answers: Option<Answers>,
     /// How many the agent has asked.
     #[serde(skip_serializing_if = "is_default")]
@@ -159,11 +170,30 @@ impl Progress {
             mail: Mail::default(),
             answer: None,
             has_webhooks: false,
+            original: None,
         }
     }
 
     pub fn read(row: &TaskRow) -> Result<Self, StoreError> {
-        serde_json::from_str(&row.progress).map_err(StoreError::corrupt)
+        let progress: Self = serde_json::from_str(&row.progress).map_err(StoreError::corrupt)?;
+        Ok(Self { original: Original::of(&row.progress, &progress)?.map(Arc::new), ..progress })
+    }
+
+    /// The JSON to store, which keeps what a later release had added.
+    pub fn to_stored(&self) -> String {
+        let stored = match &self.original {
+            None => serde_json::to_string(self),
+            Some(original) => serde_json::to_value(self).map(|mut new| {
+                // These two are left out when they are empty, which removes nothing.
+                for part in ["remote", "mail"] {
+                    if new.get(part).is_none() {
+                        new[part] = Value::Object(Map::new());
+                    }
+                }
+                original.changed_to(new).to_string()
+            }),
+        };
+        stored.expect("progress always serialises")
     }
 
     pub fn standing(&self, timeouts: &Timeouts) -> Standing {

@@ -2,6 +2,7 @@
 
 mod backups;
 mod formats;
+mod other_releases;
 mod recovery;
 mod retention;
 mod rotation;

@@ -4,6 +4,7 @@ mod cable;
 mod outages;
 mod sharing;
 mod starts;
+mod upgrades;
 
 use std::time::Duration;
 

@@ -6,7 +6,7 @@ use figment::{
     Figment,
     providers::{Format, Serialized, Toml},
 };
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 use url::Url;
 use uuid::Uuid;
@@ -81,6 +81,18 @@ impl Site {
 
     pub fn database_url(&self) -> Option<&str> {
         self.config.get("database_url")?.as_str()
+    }
+
+    /// Runs a statement in the database, behind the server's back. Returns the first column, which must be text.
+    pub async fn sql(&self, statement: &str) -> Vec<String> {
+        let statement = AssertSqlSafe(statement);
+        if let Some(url) = self.database_url() {
+            let mut postgres = PgConnection::connect(url).await.unwrap();
+            return sqlx::query_scalar(statement).fetch_all(&mut postgres).await.unwrap();
+        }
+        let file = SqliteConnectOptions::new().filename(self.data_dir().join("postern.db"));
+        let mut sqlite = SqliteConnection::connect_with(&file).await.unwrap();
+        sqlx::query_scalar(statement).fetch_all(&mut sqlite).await.unwrap()
     }
 
     pub fn config_file(&self) -> PathBuf {

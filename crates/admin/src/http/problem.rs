@@ -134,6 +134,7 @@ impl From<Error> for Problem {
                 ChangeError::OwnsAgents { .. } => (StatusCode::CONFLICT, "owns_agents"),
                 ChangeError::EndpointLimit => (StatusCode::CONFLICT, "endpoint_limit"),
                 ChangeError::DefaultTenant => (StatusCode::CONFLICT, "default_tenant"),
+                ChangeError::UpgradePending(_) => (StatusCode::CONFLICT, "upgrade_pending"),
                 ChangeError::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
                 ChangeError::Store(cause) => return Refusal::from(cause.clone()).into(),
             },

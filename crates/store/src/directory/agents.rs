@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use postern_domain::{Agent, AgentId, AgentName, AllowEntry, Email, Embedding, Revision};
+use postern_domain::{Agent, AgentId, AgentKind, AgentName, AllowEntry, Answers, Email, Embedding, Revision};
 use sea_orm::{
     ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, QueryTrait, SqlErr,
     sea_query::{Expr, SelectStatement},
@@ -11,14 +11,14 @@ use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_json, from_optional_json, from_word, parsed, time, to_json, to_optional_json, to_word},
+    columns::{from_json, from_optional_json, from_word, parsed, rewrite_word, time, to_json, to_word},
     entities::{
         agent::{Column, Entity, Model},
         embedding, mention, retired_name,
     },
     save,
 };
-use crate::{StoreError, TenantStore};
+use crate::{StoreError, TenantStore, json::rewrite};
 
 /// What allow-lists can be looked up by.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -97,15 +97,18 @@ impl Records<'_> {
 
     fn read_agent(&self, row: Model) -> Result<Agent, StoreError> {
         let remote = row.remote.zip(row.sealed_auth).map(|(plain, sealed)| self.open_remote(row.id, &plain, &sealed));
+        let kind = from_word(&row.kind)?;
+        // 0.1.0 leaves the column empty, also after the migration that adds it.
+        let answers = row.answers.and_then(|word| from_word(&word).ok()).unwrap_or(Answers::ChunksThenWhole);
         Ok(Agent {
             id: row.id.into(),
             name: parsed(&row.name)?,
-            kind: from_word(&row.kind)?,
+            kind,
             owner: parsed(&row.owner)?,
             exposed: row.exposed,
             allow_list: from_json(&row.allow_list)?,
             deduplicate: row.deduplicate,
-            answers: row.answers.as_deref().map(from_word).transpose()?,
+            answers: (kind == AgentKind::Mcp).then_some(answers),
             description: row.description,
             template: from_optional_json(row.template)?,
             profile: from_json(&row.profile)?,
@@ -118,9 +121,14 @@ impl Records<'_> {
 
 impl Edit {
     pub async fn save_agent(&self, agent: &Agent) -> Result<(), StoreError> {
-        let id = agent.id.into();
-        let (remote, sealed_auth) =
-            agent.remote.as_ref().map(|remote| self.records().seal_remote(id, remote)).transpose()?.unzip();
+        let id = Uuid::from(agent.id);
+        let stored = self.records().find::<Entity>().filter(Column::Id.eq(id)).one(&self.transaction).await?;
+        let stored = stored.as_ref();
+        let stored_remote = stored.and_then(|row| row.remote.as_deref().zip(row.sealed_auth.as_deref()));
+        let sealed = agent.remote.as_ref().map(|remote| self.records().seal_remote(id, remote, stored_remote));
+        let (remote, sealed_auth) = sealed.transpose()?.unzip();
+        let stored_template = stored.and_then(|row| row.template.as_deref());
+        let stored_answers = stored.and_then(|row| row.answers.as_deref());
         let row = Model {
             id,
             tenant_id: self.tenant.into(),
@@ -130,10 +138,13 @@ impl Edit {
             exposed: agent.exposed,
             allow_list: to_json(&agent.allow_list)?,
             deduplicate: agent.deduplicate,
-            answers: agent.answers.map(to_word).transpose()?,
+            answers: agent
+                .answers
+                .map(|answers| rewrite_word(stored_answers, answers, Answers::ChunksThenWhole))
+                .transpose()?,
             description: agent.description.clone(),
-            template: to_optional_json(agent.template.as_ref())?,
-            profile: to_json(&agent.profile)?,
+            template: agent.template.as_ref().map(|template| rewrite(stored_template, template)).transpose()?,
+            profile: rewrite(stored.map(|row| row.profile.as_str()), &agent.profile)?,
             remote,
             sealed_auth,
             revision: self.revision,

@@ -50,3 +50,14 @@ pub fn to_word(variant: impl Serialize) -> Result<String, StoreError> {
 pub fn from_word<T: DeserializeOwned>(word: &str) -> Result<T, StoreError> {
     T::deserialize(word.into_deserializer()).map_err(|error: value::Error| StoreError::corrupt(error))
 }
+
+/// The word for `variant`. A `stored` word that this build does not know, and reads as `fallback`, stays until that changes.
+pub fn rewrite_word<T>(stored: Option<&str>, variant: T, fallback: T) -> Result<String, StoreError>
+where
+    T: Serialize + DeserializeOwned + PartialEq,
+{
+    match stored {
+        Some(word) if variant == fallback && from_word::<T>(word).is_err() => Ok(word.into()),
+        _ => to_word(variant),
+    }
+}

@@ -50,9 +50,12 @@ impl Records<'_> {
 
 impl Edit {
     pub async fn save_endpoint(&self, endpoint: &Endpoint) -> Result<(), StoreError> {
-        let (remote, sealed_auth) = self.records().seal_remote(endpoint.id.into(), &endpoint.remote)?;
+        let id = Uuid::from(endpoint.id);
+        let stored = self.records().find::<Entity>().filter(Column::Id.eq(id)).one(&self.transaction).await?;
+        let stored_remote = stored.as_ref().map(|row| (row.remote.as_str(), row.sealed_auth.as_slice()));
+        let (remote, sealed_auth) = self.records().seal_remote(id, &endpoint.remote, stored_remote)?;
         let row = Model {
-            id: endpoint.id.into(),
+            id,
             tenant_id: self.tenant.into(),
             name: endpoint.name.to_string(),
             remote,

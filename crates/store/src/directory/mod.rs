@@ -27,7 +27,7 @@ use uuid::Uuid;
 
 use self::entities::{Scoped, installation, tenant};
 pub use self::{across_tenants::Installation, activity::Activity, agents::Mention, sign_ins::SignIn};
-use crate::{Store, StoreError, TenantStore, connection::Connections, postgres::in_time};
+use crate::{Compatibility, Store, StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Enough for a script's burst of changes on a busy machine.
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,6 +46,7 @@ pub struct Edit {
     tenant: TenantId,
     master_key: MasterKey,
     revision: Revision,
+    compatibility: Compatibility,
     connections: Arc<Connections>,
     _turn: OwnedMutexGuard<()>,
 }
@@ -77,7 +78,8 @@ impl Edit {
             .exec_with_returning(&transaction);
         let revision = across_tenants::installation_row(in_time(&transaction, raised).await?)?.revision;
         let (master_key, connections) = (master_key.clone(), store.connections.clone());
-        Ok(Self { transaction, tenant, master_key, revision, connections, _turn: turn })
+        let compatibility = store.compatibility();
+        Ok(Self { transaction, tenant, master_key, revision, compatibility, connections, _turn: turn })
     }
 
     pub fn tenant_id(&self) -> TenantId {
@@ -86,6 +88,10 @@ impl Edit {
 
     pub fn revision(&self) -> Revision {
         self.revision
+    }
+
+    pub fn compatibility(&self) -> Compatibility {
+        self.compatibility
     }
 
     pub fn records(&self) -> Records<'_> {

@@ -7,14 +7,15 @@ use postern_domain::{
 use postern_protocol::{Binding, Version};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
 use url::Url;
 use uuid::Uuid;
 
-use super::{
-    Records,
-    columns::{from_json, to_json},
+use super::{Records, columns::from_json};
+use crate::{
+    StoreError,
+    json::{known_or_default, rewrite},
 };
-use crate::StoreError;
 
 #[derive(Serialize, Deserialize)]
 struct Plain {
@@ -22,9 +23,11 @@ struct Plain {
     card_url: Option<Url>,
     card: Option<String>,
     profile: Option<Profile>,
+    #[serde(default, deserialize_with = "known_or_default")]
     protocol: Option<Version>,
+    #[serde(default, deserialize_with = "known_or_default")]
     binding: Option<Binding>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "known_or_default")]
     send: SendMode,
     #[serde(default)]
     forward_headers: Vec<CustomHeader>,
@@ -82,16 +85,11 @@ struct ServiceAccountForm {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum Secrets {
-    WithHeaders {
-        #[serde(with = "AuthForm")]
-        auth: RemoteAuth,
-        #[serde(serialize_with = "expose_all")]
-        headers: FixedHeaders,
-    },
-    /// As 0.1.0 wrote it.
-    AuthAlone(#[serde(with = "AuthForm")] RemoteAuth),
+struct Secrets {
+    #[serde(with = "AuthForm")]
+    auth: RemoteAuth,
+    #[serde(default, skip_serializing_if = "FixedHeaders::is_empty", serialize_with = "expose_all")]
+    headers: FixedHeaders,
 }
 
 fn expose<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
@@ -106,27 +104,53 @@ fn expose_all<S: Serializer>(headers: &FixedHeaders, serializer: S) -> Result<S:
     serializer.collect_map(headers.iter().map(|(name, value)| (name, value.expose_secret())))
 }
 
+/// Serde's own message could quote the secret.
+fn unknown_form(_: serde_json::Error) -> StoreError {
+    StoreError::corrupt("a remote's credential has an unknown form")
+}
+
 impl Records<'_> {
-    pub(super) fn seal_remote(&self, row: Uuid, remote: &Remote) -> Result<(String, Vec<u8>), StoreError> {
+    /// `stored` holds the two columns that these replace, if there are any.
+    pub(super) fn seal_remote(
+        &self,
+        row: Uuid,
+        remote: &Remote,
+        stored: Option<(&str, &[u8])>,
+    ) -> Result<(String, Vec<u8>), StoreError> {
         let Remote { url, card_url, auth, options, card, profile } = remote.clone();
         let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = options;
         let plain = Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header };
-        let secrets = to_json(&Secrets::WithHeaders { auth, headers })?;
-        Ok((to_json(&plain)?, self.master_key.seal(self.auth_place(row), secrets.as_bytes())))
+
+        // A secret belongs to its origin, also one that only a later release can read.
+        let has_same_origin = |stored| from_json(stored).is_ok_and(|old: Plain| old.url.origin() == plain.url.origin());
+        let kept =
+            stored.filter(|(stored, _)| has_same_origin(stored)).map(|(_, sealed)| self.open_secrets(row, sealed));
+        let secrets = rewrite(kept.transpose()?.as_deref(), &Secrets { auth, headers })?;
+        Ok((rewrite(stored.map(|(stored, _)| stored), &plain)?, self.seal_secrets(row, &secrets)?))
     }
 
     pub(super) fn open_remote(&self, row: Uuid, plain: &str, sealed: &[u8]) -> Result<Remote, StoreError> {
         let Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header } =
             from_json(plain)?;
-        let opened = self.master_key.open(self.auth_place(row), sealed).map_err(StoreError::corrupt)?;
-        let (auth, headers) = match serde_json::from_slice(opened.expose_secret()) {
-            Ok(Secrets::WithHeaders { auth, headers }) => (auth, headers),
-            Ok(Secrets::AuthAlone(auth)) => (auth, FixedHeaders::new()),
-            // Serde's own message could quote the secret.
-            Err(_) => return Err(StoreError::corrupt("a remote's credential has an unknown form")),
-        };
+        let Secrets { auth, headers } = serde_json::from_str(&self.open_secrets(row, sealed)?).map_err(unknown_form)?;
         let options = RemoteOptions { protocol, binding, send, headers, forward_headers, session_header };
         Ok(Remote { url, card_url, auth, options, card, profile })
+    }
+
+    /// Takes the JSON of [`Secrets`]. A credential with nothing beside it is sealed bare, the only form that 0.1.0 reads.
+    fn seal_secrets(&self, row: Uuid, secrets: &str) -> Result<Vec<u8>, StoreError> {
+        let secrets: Value = serde_json::from_str(secrets).map_err(unknown_form)?;
+        let is_bare = secrets.as_object().is_some_and(|members| members.len() == 1);
+        let stored = if is_bare { &secrets["auth"] } else { &secrets };
+        Ok(self.master_key.seal(self.auth_place(row), stored.to_string().as_bytes()))
+    }
+
+    /// Returns the JSON of [`Secrets`].
+    fn open_secrets(&self, row: Uuid, sealed: &[u8]) -> Result<String, StoreError> {
+        let opened = self.master_key.open(self.auth_place(row), sealed).map_err(StoreError::corrupt)?;
+        let stored: Value = serde_json::from_slice(opened.expose_secret()).map_err(unknown_form)?;
+        let is_bare = stored.get("auth").is_none();
+        Ok(if is_bare { json!({"auth": stored}) } else { stored }.to_string())
     }
 
     fn auth_place(&self, row: Uuid) -> Place {

@@ -11,7 +11,7 @@ use super::{
     entities::{deleted_tenant, signing_key, tenant},
     save,
 };
-use crate::StoreError;
+use crate::{StoreError, json::rewrite};
 
 impl Records<'_> {
     pub async fn tenant(&self) -> Result<Option<Tenant>, StoreError> {
@@ -33,13 +33,14 @@ impl Records<'_> {
 
 impl Edit {
     pub async fn save_tenant(&self, tenant: &Tenant) -> Result<(), StoreError> {
+        let stored = self.records().find::<tenant::Entity>().one(&self.transaction).await?;
         let row = tenant::Model {
             id: self.tenant.into(),
             name: tenant.name.to_string(),
             host: tenant.public_url.host().into(),
             public_url: tenant.public_url.to_string(),
             allow_networks: to_json(&tenant.allow_networks)?,
-            settings: to_json(&tenant.settings)?,
+            settings: rewrite(stored.as_ref().map(|row| row.settings.as_str()), &tenant.settings)?,
             revision: self.revision,
             created_at: tenant.created_at.timestamp_millis(),
             updated_at: tenant.updated_at.timestamp_millis(),

@@ -6,7 +6,7 @@ use super::{
     TaskRef, Webhook,
     rows::{id, uuid},
 };
-use crate::{Store, StoreError, sql::Sql};
+use crate::{Store, StoreError, schema, sql::Sql};
 
 /// Keeps a list of ids within either database's limit on parameters.
 const IDS_PER_QUERY: usize = 1000;
@@ -38,8 +38,8 @@ impl Store {
 
     /// One statement, so that a process that is paused here holds no lock.
     pub async fn lease_replica(&self, replica: ReplicaId, until: Timestamp) -> Result<(), StoreError> {
-        Sql::new(&self.connections.writer, "INSERT INTO replica (id, alive_until) VALUES")
-            .rows([[uuid(replica).into(), until.timestamp_millis().into()]])
+        Sql::new(&self.connections.writer, "INSERT INTO replica (id, alive_until, format) VALUES")
+            .rows([[uuid(replica).into(), until.timestamp_millis().into(), (schema::latest_format() as i64).into()]])
             .push(" ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until")
             .execute()
             .await

@@ -109,6 +109,7 @@ impl Live {
         let timeouts = &ledger.config.timeouts;
         let mut drafted =
             Draft::new(&self.facts, &state.transcript, state.progress.clone(), now, timeouts, ledger.replica);
+        drafted.compatibility = ledger.services.store.compatibility();
         let result = draft(&mut drafted)?;
         let change = drafted.finish();
         let adds_nothing = change.events.is_empty() && change.new_webhook.is_none() && !change.reschedules;
@@ -134,7 +135,7 @@ impl Live {
             facts,
             revision,
             standing: progress.standing(self.ledger.timeouts()),
-            progress: to_json(&progress),
+            progress: progress.to_stored(),
             entry: entry.as_ref().map(|entry| to_json(entry).into()),
             keys,
             mailbox_limit: needs_room.then_some(self.ledger.0.config.unread_messages),

@@ -29,8 +29,8 @@ struct Plan {
 }
 
 /// `events` follow `transcript`.
-pub(super) fn compact(events: Vec<Event>, transcript: &Transcript) -> Vec<Event> {
-    let plans = plan(&events, transcript);
+pub(super) fn compact(events: Vec<Event>, transcript: &Transcript, may_splice: bool) -> Vec<Event> {
+    let plans = plan(&events, transcript, may_splice);
     let mut stored = Vec::with_capacity(events.len());
     for (event, Plan { written_first, splice }) in events.into_iter().zip(plans) {
         stored.extend(written_first.into_iter().map(Event::whole_artifact));
@@ -42,7 +42,7 @@ pub(super) fn compact(events: Vec<Event>, transcript: &Transcript) -> Vec<Event>
     stored
 }
 
-fn plan(events: &[Event], transcript: &Transcript) -> Vec<Plan> {
+fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan> {
     let ends_turn = events.iter().any(|event| matches!(event, Event::Status { state, .. } if state.is_settled()));
     let mut progress = transcript.long_progress();
     let mut artifacts: HashMap<&str, Written> = transcript
@@ -55,7 +55,7 @@ fn plan(events: &[Event], transcript: &Transcript) -> Vec<Plan> {
         let mut plan = Plan::default();
         match event {
             Event::Status { kind: StatusKind::Progress, message: Some(Message { parts, .. }), .. } => {
-                plan.splice = Splice::between(progress, parts).filter(|splice| splice.restates(progress));
+                plan.splice = Splice::between(progress, parts).filter(|splice| may_splice && splice.restates(progress));
                 if is_worth_splicing(parts) {
                     progress = parts;
                 }
@@ -73,7 +73,7 @@ fn plan(events: &[Event], transcript: &Transcript) -> Vec<Plan> {
                 let earlier = artifacts.get(id).map_or_else(|| transcript.artifact(id), |written| written.artifact);
                 let is_final =
                     || ends_turn && !events[position + 1..].iter().any(|later| later.artifact_id() == Some(id));
-                plan.splice = Splice::between(parts_of(earlier), &artifact.parts).filter(|_| !is_final());
+                plan.splice = Splice::between(parts_of(earlier), &artifact.parts).filter(|_| may_splice && !is_final());
                 artifacts.insert(id, Written { artifact: Some(artifact), is_spliced: plan.splice.is_some() });
             }
             Event::Withdrawn(ids) => {

@@ -9,6 +9,7 @@ use crate::{
     TaskError,
     event::{Event, Request, StatusKind},
     progress::Delivery,
+    replicas::upgrade::INTERJECTIONS,
 };
 
 /// Why a remote has not taken a message to a task that goes on.
@@ -30,7 +31,7 @@ impl Refused {
 impl Draft<'_> {
     /// Takes a message that answers no question. The task's runner forwards it, and goes on following the task.
     pub(super) fn receive_interjection(&mut self, message: Message, request: Request) -> Result<(), TaskError> {
-        if !self.change.progress.takes_interjection() {
+        if !self.change.progress.takes_interjection() || !self.compatibility.allows(INTERJECTIONS) {
             return Err(TaskError::Busy);
         }
         self.progress().remote.interjection = Some(Delivery::Unsent);

@@ -19,7 +19,10 @@ pub use follow_up::Refused;
 pub use mail::{Reply, ReplyState};
 use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
-use postern_store::ledger::{NewWebhook, RetryKeys, TaskFacts};
+use postern_store::{
+    Compatibility,
+    ledger::{NewWebhook, RetryKeys, TaskFacts},
+};
 pub use remote::{Failure, MESSAGE_ARTIFACT};
 use uuid::Uuid;
 
@@ -27,6 +30,7 @@ use crate::{
     TaskError, Timeouts,
     event::{Event, Request, StatusKind},
     progress::{Delivery, Progress},
+    replicas::upgrade::SPLICES,
     transcript::Transcript,
 };
 
@@ -38,6 +42,8 @@ pub(crate) struct Draft<'a> {
     timeouts: &'a Timeouts,
     /// The process that makes this change, and would run the task.
     replica: ReplicaId,
+    /// What the other replicas can read.
+    pub compatibility: Compatibility,
     written_artifacts: HashSet<String>,
     /// This change gives a waiting task to a runner, for one look at its remote.
     is_checking: bool,
@@ -81,6 +87,7 @@ impl<'a> Draft<'a> {
             now,
             timeouts,
             replica,
+            compatibility: Compatibility::default(),
             written_artifacts: HashSet::new(),
             is_checking: false,
             change,
@@ -220,7 +227,8 @@ impl<'a> Draft<'a> {
             progress.holder = None;
         }
         self.post_answer_if_due();
-        self.change.events = compact::compact(mem::take(&mut self.change.events), self.transcript);
+        let may_splice = self.compatibility.allows(SPLICES);
+        self.change.events = compact::compact(mem::take(&mut self.change.events), self.transcript, may_splice);
         self.change
     }
 

@@ -11,7 +11,8 @@ use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
 use crate::{
-    Ledger, Submission, TaskError, TaskHandle, live::Persistence, progress::Progress, retry::digest, submit::Terms,
+    Ledger, Submission, TaskError, TaskHandle, live::Persistence, progress::Progress, replicas::upgrade::SIDE_THREADS,
+    retry::digest, submit::Terms,
 };
 
 /// How far back in a thread a question may be, and still be what the next message answers.
@@ -103,7 +104,12 @@ impl Ledger {
         };
         // The first reply is the answer. What follows it is conversation.
         let outcome = if let Thread::Reply { original: None, state, .. } = note.thread { Some(state) } else { None };
-        let context = async |name: Option<&str>, is_new| match (SideThread::of(permit, name), is_new) {
+        let side_threads = self.store().compatibility().require(SIDE_THREADS);
+        if let Thread::Named { .. } = note.thread {
+            side_threads.map_err(|pending| TaskError::invalid("thread", pending))?;
+        }
+        let side_thread = |name: Option<&str>| SideThread::of(permit, name).filter(|_| side_threads.is_ok());
+        let context = async |name: Option<&str>, is_new| match (side_thread(name), is_new) {
             (Some(side), false) => self.latest_side_context(permit, &side).await,
             (Some(side), true) => Ok(side.new_context().to_string()),
             (None, false) => self.latest_main_context(permit, own_mailbox).await,

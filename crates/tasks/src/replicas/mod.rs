@@ -1,7 +1,9 @@
-//! Sharing a database with other replicas: `lease` says which of them are alive, and `news` what they have changed.
+//! Sharing a database with other replicas: `lease` says which of them are alive, `news` what they have changed, and
+//! `upgrade` whether one is of an earlier release.
 
 mod lease;
 mod news;
+pub(crate) mod upgrade;
 
 use postern_store::StoreError;
 use tokio::sync::Mutex;
@@ -21,6 +23,7 @@ pub(crate) struct Replicas {
 impl Ledger {
     pub(crate) async fn join_replicas(&self) -> Result<(), StoreError> {
         self.take_lease().await?;
+        self.watch_for_older_replicas().await?;
         self.exchange_news();
         Ok(())
     }

@@ -113,6 +113,8 @@ impl Draft<'_> {
         let reply_zero = (reply.seq == Some(0)).then(|| digest(&(TaskState::from(reply.state), &reply.parts)));
         let is_repeat = match reply.seq {
             None => false,
+            // 0.1.0 keeps no digest.
+            Some(0) if progress.mail.reply_zero.is_none() => progress.mail.seq == Some(0),
             Some(0) => reply_zero == progress.mail.reply_zero,
             seq => seq <= progress.mail.seq,
         };

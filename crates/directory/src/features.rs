@@ -1,0 +1,63 @@
+//! The settings that a replica of an earlier release would misread or bypass, and that must wait until it has gone.
+
+use postern_domain::{Agent, Answers, Remote, RemoteAuth, SendMode, Settings};
+use postern_store::Feature;
+
+use crate::{ChangeError, change::Change};
+
+const ANSWERS: Feature = Feature::after_0_1_0("`answers` other than `chunks_then_whole`");
+
+/// A record that may use such settings.
+pub(crate) trait UsesFeatures {
+    /// Each feature that it can use, and whether it does.
+    fn features(&self) -> Vec<(Feature, bool)>;
+}
+
+impl UsesFeatures for Agent {
+    fn features(&self) -> Vec<(Feature, bool)> {
+        let mut features = vec![(ANSWERS, self.answers.is_some_and(|answers| answers != Answers::ChunksThenWhole))];
+        features.extend(self.remote.iter().flat_map(Remote::features));
+        features
+    }
+}
+
+impl UsesFeatures for Remote {
+    fn features(&self) -> Vec<(Feature, bool)> {
+        let (new, Self { auth, options, .. }) = (Feature::after_0_1_0, self);
+        vec![
+            (new("a remote's `protocol`"), options.protocol.is_some()),
+            (new("a remote's `binding`"), options.binding.is_some()),
+            (new("a remote's `send`"), options.send != SendMode::Auto),
+            (new("a remote's `headers`"), !options.headers.is_empty()),
+            (new("a remote's `forward_headers`"), !options.forward_headers.is_empty()),
+            (new("a remote's `session_header`"), options.session_header.is_some()),
+            (new("`auth` of type `aws`"), matches!(auth, RemoteAuth::Aws(_))),
+            (new("`auth` of type `google`"), matches!(auth, RemoteAuth::Google(_))),
+            (new("`auth.audience`"), matches!(auth, RemoteAuth::OAuth2 { audience: Some(_), .. })),
+            (new("`auth.resource`"), matches!(auth, RemoteAuth::OAuth2 { resource: Some(_), .. })),
+        ]
+    }
+}
+
+impl UsesFeatures for Settings {
+    fn features(&self) -> Vec<(Feature, bool)> {
+        vec![(Feature::after_0_1_0("`browser_origins`"), !self.browser_origins.is_empty())]
+    }
+}
+
+impl Change<'_> {
+    /// Refuses a feature that a live replica does not know.
+    pub fn require(&self, feature: Feature) -> Result<(), ChangeError> {
+        Ok(self.edit.compatibility().require(feature)?)
+    }
+
+    pub fn require_features_of(&self, record: &impl UsesFeatures) -> Result<(), ChangeError> {
+        let mut used = record.features().into_iter().filter(|(_, is_used)| *is_used);
+        used.try_for_each(|(feature, _)| self.require(feature))
+    }
+
+    /// What a new `mcp` agent gets. During an upgrade that is the same whichever replica makes it.
+    pub fn default_answers(&self) -> Answers {
+        if self.edit.compatibility().allows(ANSWERS) { Answers::default() } else { Answers::ChunksThenWhole }
+    }
+}
