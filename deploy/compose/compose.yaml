@@ -18,8 +18,8 @@ x-replica: &replica
   ulimits:
     nofile: 131072
   restart: unless-stopped
-  # Over `timeouts.drain_seconds`.
-  stop_grace_period: 30s
+  # Over `timeouts.first_reply_seconds`: a stop waits for the replies to its last sends. Most take a few seconds.
+  stop_grace_period: 630s
   depends_on:
     postgres:
       condition: service_healthy

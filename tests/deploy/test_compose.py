@@ -1,12 +1,16 @@
 """What a proxy's defaults would break, through the proxy that deploy/compose configures."""
 
 import json
+import threading
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from gateway import bearer
+
+CALLERS = 8
 
 
 def send(method, text="hello"):
@@ -86,16 +90,30 @@ def test_the_only_limit_on_a_body_is_posterns(deployment):
     assert (refused.status_code, "request-id" in refused.headers) == (413, True)
 
 
-def test_calls_go_on_while_each_replica_is_replaced(deployment):
+@pytest.mark.parametrize("pause", [0, 1.5])
+def test_every_call_is_answered_while_the_replicas_are_replaced_in_turn(deployment, pause):
     acme = deployment.acme
-    agent, key = acme.expose(type="echo"), acme.admin_key()
+    agent, key, over = acme.expose(type="echo"), acme.admin_key(), threading.Event()
 
-    for replica in deployment.replicas:
-        replica.stop()
-        assert [answer(acme, agent, key) for _ in range(4)] == ["echo: hello"] * 4
-        replica.start()
-        # nginx's `fail_timeout`, which it counts in whole seconds. Compose waits longer, for the health check.
-        time.sleep(2)
+    def call_until_over():
+        statuses = Counter()
+        while not over.wait(0.05):
+            reply = acme.request("POST", f"/a2a/{agent.name}", headers=bearer(key), json=send("SendMessage"))
+            statuses[reply.status_code] += 1
+        return statuses
+
+    with ThreadPoolExecutor(CALLERS) as pool:
+        callers = [pool.submit(call_until_over) for _ in range(CALLERS)]
+        try:
+            for replica in 2 * deployment.replicas:
+                replica.stop()
+                replica.start()
+                time.sleep(pause)
+        finally:
+            over.set()
+
+    statuses = sum((caller.result() for caller in callers), Counter())
+    assert set(statuses) == {200}, statuses
 
 
 def test_the_replicas_have_written_nothing(deployment):

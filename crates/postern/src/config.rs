@@ -118,7 +118,7 @@ pub struct Timeouts {
     pub deliver_seconds: u32,
     pub first_reply_seconds: u32,
     pub task_seconds: u32,
-    /// At a stop, for sends that have had no reply yet.
+    /// Cuts short a stop's wait for sends that have had no reply yet. By default they get as long as they may take.
     pub drain_seconds: u32,
 }
 
@@ -130,7 +130,7 @@ impl Default for Timeouts {
             deliver_seconds: 120,
             first_reply_seconds: 600,
             task_seconds: 7 * 24 * 3600,
-            drain_seconds: 20,
+            drain_seconds: u32::MAX,
         }
     }
 }

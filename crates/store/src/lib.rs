@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use postern_domain::TenantId;
+use postern_supervisor::Supervisor;
 use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
 use tokio::sync::Mutex;
 
@@ -42,6 +43,7 @@ pub struct Store {
     turns: Arc<Turns>,
     health: Arc<Health>,
     compatibility: Arc<RwLock<Compatibility>>,
+    supervisor: Supervisor,
     /// Edits wait here, so that a burst of them does not hold the connections that tasks are written on.
     edits: Arc<Mutex<()>>,
 }
@@ -64,11 +66,12 @@ impl Store {
     }
 
     fn on(connections: Connections) -> Self {
-        let connections = Arc::new(connections);
+        let (connections, supervisor) = (Arc::new(connections), Supervisor::default());
         Self {
-            writer: Writer::start(connections.clone()),
-            loader: Loader::start(connections.clone()),
+            writer: Writer::start(connections.clone(), &supervisor),
+            loader: Loader::start(connections.clone(), &supervisor),
             connections,
+            supervisor,
             turns: Arc::default(),
             health: Arc::default(),
             compatibility: Arc::default(),
@@ -78,6 +81,11 @@ impl Store {
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {
         TenantStore { store: self.clone(), tenant }
+    }
+
+    /// Runs the store's own background loops, and those of everything that is built on it.
+    pub fn supervisor(&self) -> &Supervisor {
+        &self.supervisor
     }
 
     /// Whether other replicas may be writing too. On SQLite a file lock rules that out.

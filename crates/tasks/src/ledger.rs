@@ -1,9 +1,6 @@
 //! The ledger's handle: starting it, finding a task in it, and stopping it.
 
-use std::{
-    sync::{Arc, Weak},
-    time::Duration,
-};
+use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
 use postern_directory::Directory;
@@ -14,26 +11,19 @@ use postern_store::{
     Store, StoreError,
     ledger::{Origin, TaskFacts, TaskRef},
 };
-use tokio::{
-    sync::Notify,
-    time::{sleep, timeout},
-};
+use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Config, Delivery, Runner, TaskError, TaskHandle, Timeouts,
+    Config, Runner, TaskError, TaskHandle, Timeouts,
     capacity::Capacity,
     error::check_id,
     live::Live,
     mailbox::Bells,
-    progress::Progress,
     push::WebhookSender,
     replicas::Replicas,
     statistics::{self, Tallies},
 };
-
-const RUN_GRACE: Duration = Duration::from_secs(5);
-const DRAIN_CHECK: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<Inner>);
@@ -62,6 +52,8 @@ pub(crate) struct Inner {
     pub replicas: Replicas,
     /// No new work is taken on.
     pub draining: CancellationToken,
+    /// No further send begins.
+    pub handing_over: CancellationToken,
     /// Runs, waits and streams end.
     pub stopped: CancellationToken,
     pub runs: TaskTracker,
@@ -81,6 +73,7 @@ impl Ledger {
             webhooks_due: Notify::new(),
             replicas: Replicas::default(),
             draining: CancellationToken::new(),
+            handing_over: CancellationToken::new(),
             stopped: CancellationToken::new(),
             runs: TaskTracker::new(),
         }));
@@ -88,33 +81,9 @@ impl Ledger {
             ledger.join_replicas().await?;
         }
         ledger.start_sweeping();
-        ledger.repeat(statistics::STORE_EVERY, async |ledger| ledger.store_tallies().await);
-        tokio::spawn(ledger.0.stopped.clone().run_until_cancelled_owned(WebhookSender::new(&ledger).run()));
+        ledger.repeat("storing statistics", statistics::STORE_EVERY, async |ledger| ledger.store_tallies().await);
+        ledger.supervise("delivering webhooks", WebhookSender::new(&ledger).run());
         Ok(ledger)
-    }
-
-    /// Refuses new messages, gives running tasks a moment to finish, then ends every wait and stream. What is left
-    /// stays stored, for another replica or the next start. But nobody could take up a send that has had no reply,
-    /// so those get all of `patience`.
-    pub async fn drain(&self, patience: Duration) {
-        self.0.draining.cancel();
-        self.0.runs.close();
-        let settled = async {
-            _ = timeout(RUN_GRACE, self.0.runs.wait()).await;
-            while self.awaits_a_first_reply() {
-                sleep(DRAIN_CHECK).await;
-            }
-        };
-        _ = timeout(patience, settled).await;
-        self.0.stopped.cancel();
-    }
-
-    fn awaits_a_first_reply(&self) -> bool {
-        // Collected first: dropping the last handle on a task takes it out of the map.
-        let tasks: Vec<_> = self.0.live.iter().filter_map(|task| task.upgrade()).collect();
-        let is_sending =
-            |progress: &Progress| progress.holder == Some(self.0.replica) && progress.delivery == Delivery::Sending;
-        tasks.iter().any(|task| task.read(|state| is_sending(&state.progress)))
     }
 
     /// The last writes, after [`Self::drain`].

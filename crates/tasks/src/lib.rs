@@ -7,6 +7,7 @@
 mod capacity;
 mod config;
 mod dispatch;
+mod drain;
 mod echo;
 mod error;
 mod event;

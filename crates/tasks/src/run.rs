@@ -150,12 +150,15 @@ impl Run {
         *self.session.lock() = sealed;
     }
 
-    /// Call just before each send. Costs nothing while the mark is there.
+    /// Call just before each send. Costs nothing while the mark is there. A server that is stopping gives the task away
+    /// instead, since it would have to wait for the reply.
     pub async fn mark_sending(&self) -> Result<(), Released> {
         if self.is_held() && self.delivery() != Delivery::Unsent {
             return Ok(());
         }
-        self.change(|draft| draft.mark_sending()).await
+        let handing_over = self.live.ledger.0.handing_over.clone();
+        self.change(move |draft| if handing_over.is_cancelled() { draft.hand_over() } else { draft.mark_sending() })
+            .await
     }
 
     /// Nothing was sent, or the latest send provably did not arrive. Call it before any wait that precedes a send,

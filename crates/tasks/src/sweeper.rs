@@ -1,9 +1,9 @@
 //! What no request sets off: deadlines, and the work of dead processes.
 
-use std::time::Duration;
+use std::{error::Error, panic::AssertUnwindSafe, time::Duration};
 
-use futures_util::{StreamExt, stream};
-use postern_store::ledger::TaskRef;
+use futures_util::{FutureExt, StreamExt, stream};
+use postern_store::{StoreError, ledger::TaskRef};
 
 use crate::{Ledger, TaskError, live::Persistence, machine::Draft};
 
@@ -17,28 +17,34 @@ const AT_ONCE: usize = 32;
 
 impl Ledger {
     pub(crate) fn start_sweeping(&self) {
-        self.repeat(DEADLINE_CHECK, async |ledger| ledger.expire_due().await);
-        self.repeat(TAKEOVER_CHECK, async |ledger| ledger.take_over_orphans().await);
+        self.repeat("enforcing deadlines", DEADLINE_CHECK, async |ledger| ledger.expire_due().await);
+        self.repeat("taking over tasks", TAKEOVER_CHECK, async |ledger| ledger.take_over_orphans().await);
         if self.store().is_shared() {
-            self.repeat(TAKEOVER_CHECK, async |ledger| ledger.run_lost_commits().await);
+            self.repeat("running lost commits", TAKEOVER_CHECK, async |ledger| ledger.run_lost_commits().await);
         }
     }
 
-    /// Runs `job` again and again until the ledger stops.
-    pub(crate) fn repeat<F>(&self, pause: Duration, job: impl Fn(Self) -> F + Send + 'static)
+    /// Runs a background loop until the ledger stops. If it dies sooner, the server stops.
+    pub(crate) fn supervise(&self, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
+        self.store().supervisor().spawn_until(name, &self.0.stopped, work);
+    }
+
+    /// Runs `job` again and again, as a supervised loop.
+    pub(crate) fn repeat<F>(&self, name: &'static str, pause: Duration, job: impl Fn(Self) -> F + Send + 'static)
     where
         F: Future<Output = Result<(), TaskError>> + Send,
     {
         let ledger = self.clone();
-        tokio::spawn(self.0.stopped.clone().run_until_cancelled_owned(async move {
+        self.supervise(name, async move {
             loop {
-                if let Err(TaskError::Store(error)) = job(ledger.clone()).await {
-                    tracing::warn!(%error, "background work on tasks failed, and will be tried again");
+                if let Err(error) = job(ledger.clone()).await {
+                    let cause = error.source().unwrap_or(&error).to_string();
+                    tracing::warn!(error = cause, "{name} failed, and will be tried again");
                     tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
                 }
                 tokio::time::sleep(pause).await;
             }
-        }));
+        });
     }
 
     async fn expire_due(&self) -> Result<(), TaskError> {
@@ -102,11 +108,37 @@ impl Ledger {
     }
 }
 
-/// Several at a time. One that fails does not keep the others waiting.
-pub(crate) async fn for_each<T, F>(items: Vec<T>, work: impl FnMut(T) -> F) -> Result<(), TaskError>
+/// Works on several tasks at a time. One that fails does not keep the others waiting. Nor does one that panics end its
+/// loop: it would be there again after a restart, and so keep every tenant's server down.
+pub(crate) async fn for_each<T, F>(items: Vec<T>, mut work: impl FnMut(T) -> F) -> Result<(), TaskError>
 where
     F: Future<Output = Result<(), TaskError>>,
 {
-    let outcomes: Vec<_> = stream::iter(items).map(work).buffer_unordered(AT_ONCE).collect().await;
-    outcomes.into_iter().collect()
+    let attempts = stream::iter(items).map(|item| AssertUnwindSafe(work(item)).catch_unwind());
+    let outcomes: Vec<_> = attempts.buffer_unordered(AT_ONCE).collect().await;
+    outcomes.into_iter().try_for_each(|outcome| match outcome {
+        // Deleted since it was listed.
+        Ok(Err(TaskError::NotFound)) => Ok(()),
+        Ok(outcome) => outcome,
+        Err(_logged_by_the_panic_hook) => Err(StoreError::corrupt("a task made its change panic").into()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::for_each;
+
+    #[tokio::test]
+    async fn a_task_that_panics_is_an_error_and_the_others_are_still_done() {
+        let done = &AtomicUsize::new(0);
+        let outcome = for_each((0..100).collect(), |number: u32| async move {
+            assert_ne!(number, 3);
+            done.fetch_add(1, Ordering::Relaxed);
+            Ok(())
+        });
+        assert!(outcome.await.is_err());
+        assert_eq!(done.load(Ordering::Relaxed), 99);
+    }
 }

@@ -1,6 +1,12 @@
 //! What holds for every request, and for the process as a whole.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use serde_json::{Value, json};
 
@@ -86,6 +92,52 @@ async fn a_send_without_a_reply_yet_is_waited_for_longer_than_other_tasks() {
 
     server.restart().await;
     assert_eq!(state(&caller.get_task(&agent, &task).await), "completed");
+}
+
+#[tokio::test]
+async fn a_second_signal_or_drain_seconds_ends_the_wait_for_a_reply() {
+    for (config, signals_again) in [("", true), ("timeouts.drain_seconds = 1", false)] {
+        let (mut server, remote) = (Process::with(config).await, Mock::start(|_| Reply::Hold).await);
+        let (agent, caller) = (server.admin.front(&remote.url).await, server.admin.member().await);
+        let task = caller.submit(&agent, "hello").await;
+        let _held = remote.held().await;
+
+        if signals_again {
+            drop(server.terminate());
+            until(async || server.log().contains("signal again")).await;
+        }
+        assert!(server.terminate().await.success());
+
+        assert!(server.log().contains("stopping without the replies"));
+        server.restart().await;
+        assert_eq!(caller.reach(&agent, &task, "failed").await["metadata"]["possibly_delivered"], true);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_waits_for_a_reply_begins_no_other_send() {
+    let is_busy = Arc::new(AtomicBool::new(true));
+    let busy = Mock::start({
+        let is_busy = is_busy.clone();
+        move |request| if is_busy.load(Ordering::Relaxed) { Reply::status(429, json!({})) } else { completes(request) }
+    });
+    let (mut server, slow, busy) = (Process::start().await, Mock::start(|_| Reply::Hold).await, busy.await);
+    let (caller, retried) = (server.admin.member().await, server.admin.front(&busy.url).await);
+    caller.submit(&server.admin.front(&slow.url).await, "hello").await;
+    let (held, task) = (slow.held().await, caller.submit(&retried, "hello").await);
+
+    drop(server.terminate());
+    until(async || server.log().contains("signal again")).await;
+    let attempts = busy.sends().len();
+    is_busy.store(false, Ordering::Relaxed);
+    // The longest pause between two attempts. Another process, so there is no clock to move.
+    tokio::time::sleep(std::time::Duration::from_secs(8)).await;
+    assert_eq!(busy.sends().len(), attempts);
+    held.answer(completes);
+    assert!(server.exit().await.success());
+
+    server.restart().await;
+    caller.reach(&retried, &task, "completed").await;
 }
 
 #[tokio::test]

@@ -100,7 +100,11 @@ impl Process {
     /// Sends SIGTERM at once; the future waits for the exit.
     pub fn terminate(&mut self) -> impl Future<Output = ExitStatus> {
         kill_process(self.pid(), Signal::TERM).unwrap();
-        async { patiently(self.child.wait()).await.unwrap() }
+        self.exit()
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        patiently(self.child.wait()).await.unwrap()
     }
 
     /// Crashes the server, if it runs, and starts it again on the same port and data.

@@ -45,8 +45,7 @@ impl Args {
         let stop = stop_signal()?;
         let server = Server::start(&config, Clock::system()).await?;
         server.announce_first_sign_in().await?;
-        server.serve_until(stop).await;
-        Ok(())
+        Ok(server.serve(stop, next_stop_signal()).await?)
     }
 
     pub fn into_config(self) -> anyhow::Result<Config> {
@@ -70,4 +69,12 @@ pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Resolves on a Ctrl-C or SIGTERM that comes after the first poll.
+pub async fn next_stop_signal() {
+    match stop_signal() {
+        Ok(signal) => signal.await,
+        Err(_) => std::future::pending().await,
+    }
 }

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{
     client::{self, Client},
-    serve::{self, stop_signal},
+    serve::{self, next_stop_signal, stop_signal},
     terminal::plain,
 };
 use crate::{Config, Server, config::local_url};
@@ -40,14 +40,13 @@ impl Args {
         let stop = stop_signal()?;
         let server = Server::start(&config, Clock::system()).await?;
         let admin = operator(&config, &server)?;
-        server
-            .serve_until(async {
-                let invitation = share(&admin, &self.name, &self.agent_url).await?;
-                invitation.print();
-                stop.await;
-                Ok(())
-            })
-            .await
+        let sharing = async {
+            let invitation = share(&admin, &self.name, &self.agent_url).await?;
+            invitation.print();
+            stop.await;
+            Ok(())
+        };
+        server.serve(sharing, next_stop_signal()).await?
     }
 }
 

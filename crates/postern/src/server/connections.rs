@@ -1,16 +1,32 @@
 //! Accepting connections, and draining them at the end. `axum::serve` can neither time out a silent client nor
 //! stop waiting for an endless stream.
 
-use std::{convert::Infallible, io, mem, net::SocketAddr, pin::Pin, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    io, iter, mem,
+    net::SocketAddr,
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::{body::Body, extract::ConnectInfo, response::Response, serve::Listener};
 use futures_util::FutureExt;
-use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
+use hyper::{
+    Request,
+    body::Incoming,
+    header::{CONNECTION, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpSocket, TcpStream},
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{Notify, OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout, timeout_at},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -23,24 +39,40 @@ const BUFFER_BYTES: usize = 128 * 1024;
 const FIRST_REQUEST: Duration = Duration::from_secs(1);
 /// How long a client may go on sending a body that has been refused.
 const LINGER: Duration = Duration::from_secs(10);
+/// At a stop, idle connections are closed once none has been used for this long, or else after the longer time.
+const QUIET: Duration = Duration::from_secs(1);
+const LONGEST_LEAVE: Duration = Duration::from_secs(5);
 /// Every client of a replica that has died arrives at once.
 const BACKLOG: u32 = 4096;
 
 pub struct Connections {
     places: Arc<Semaphore>,
     open: TaskTracker,
+    last_replies: Arc<LastReplies>,
     draining: CancellationToken,
+}
+
+/// Once the port is closed, each reply tells its client that it is the connection's last.
+#[derive(Default)]
+struct LastReplies {
+    have_begun: AtomicBool,
+    sent: Notify,
 }
 
 impl Connections {
     pub fn new(limit: usize) -> Self {
-        Self { places: Semaphore::new(limit).into(), open: TaskTracker::new(), draining: CancellationToken::new() }
+        Self {
+            places: Semaphore::new(limit).into(),
+            open: TaskTracker::new(),
+            last_replies: Arc::default(),
+            draining: CancellationToken::new(),
+        }
     }
 
-    /// Dropping the future closes the listener, and leaves the connections open.
+    /// Dropping the future leaves the connections open.
     pub async fn accept<F>(
         &self,
-        mut listener: TcpListener,
+        listener: &mut TcpListener,
         app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static,
     ) -> Infallible
     where
@@ -49,26 +81,67 @@ impl Connections {
         let mut closing = self.draining.child_token();
         loop {
             // axum's `accept` waits out errors, such as having no file descriptor left.
-            let (socket, peer) = Listener::accept(&mut listener).await;
+            let (socket, peer) = Listener::accept(listener).await;
             if self.places.available_permits() == 0 {
                 // No tenant's requests can fill every place, so closing the idle connections makes room.
                 mem::replace(&mut closing, self.draining.child_token()).cancel();
             }
             let place = self.places.clone().acquire_owned().await.expect("this semaphore is never closed");
-            self.open.spawn(converse(socket, peer, app.clone(), closing.child_token(), place));
+            let last_replies = self.last_replies.clone();
+            self.open.spawn(converse(socket, peer, app.clone(), last_replies, closing.child_token(), place));
+        }
+    }
+
+    /// Takes the connections that the kernel has already accepted, which would otherwise be reset with their requests.
+    pub fn close_port<F>(&self, listener: TcpListener, app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static)
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        let waiting: Vec<_> = match listener.into_std() {
+            Ok(listener) => iter::from_fn(|| listener.accept().ok()).take(BACKLOG as usize).collect(),
+            Err(_) => Vec::new(),
+        };
+        self.last_replies.have_begun.store(true, Ordering::Relaxed);
+        for (socket, peer) in waiting {
+            if let Ok(socket) = socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket))
+                && let Ok(place) = self.places.clone().try_acquire_owned()
+            {
+                let last_replies = self.last_replies.clone();
+                self.open.spawn(converse(socket, peer, app.clone(), last_replies, self.draining.child_token(), place));
+            }
+        }
+        self.open.close();
+    }
+
+    /// Goes on serving while idle connections are being used up. Closing one just as a proxy writes a request to it
+    /// gives that caller a 502.
+    pub async fn let_proxies_leave(&self) {
+        let quiet = async { while timeout(QUIET, self.last_replies.sent.notified()).await.is_ok() {} };
+        tokio::select! {
+            () = quiet => {}
+            _ = self.wait(LONGEST_LEAVE) => {}
         }
     }
 
     /// Each connection closes once it has answered the request in hand.
     pub fn stop_taking_requests(&self) {
         self.draining.cancel();
-        self.open.close();
     }
 
-    pub async fn wait(&self, patience: Duration) {
-        if timeout(patience, self.open.wait()).await.is_err() {
-            tracing::info!(connections = self.open.len(), "closing connections that are still busy");
+    /// Waits for every connection to close, after the port has. Returns how many have not.
+    pub async fn wait(&self, patience: Duration) -> usize {
+        _ = timeout(patience, self.open.wait()).await;
+        self.open.len()
+    }
+}
+
+impl LastReplies {
+    fn mark(&self, mut response: Response) -> Response {
+        if self.have_begun.load(Ordering::Relaxed) {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            self.sent.notify_one();
         }
+        response
     }
 }
 
@@ -84,6 +157,7 @@ async fn converse<F: Future<Output = Response> + Send + 'static>(
     mut socket: TcpStream,
     peer: SocketAddr,
     app: impl Fn(Request<Body>) -> F,
+    last_replies: Arc<LastReplies>,
     closing: CancellationToken,
     _place: OwnedSemaphorePermit,
 ) {
@@ -93,10 +167,11 @@ async fn converse<F: Future<Output = Response> + Send + 'static>(
     // The kernel drops a client that has stopped reading, or has vanished.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(120))).ok();
+    let last_replies = &*last_replies;
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
         // Boxed, so that a connection that is idle or streaming keeps no room for it.
-        app(request.map(Body::new)).map(Ok::<_, Infallible>).boxed()
+        app(request.map(Body::new)).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
     });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
@@ -128,10 +203,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_refusal_reaches_a_client_that_is_still_sending() {
-        let listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
+        let mut listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         let app = |_| async { StatusCode::PAYLOAD_TOO_LARGE.into_response() };
-        tokio::spawn(async move { Connections::new(2).accept(listener, app).await });
+        tokio::spawn(async move { Connections::new(2).accept(&mut listener, app).await });
 
         // More than the kernel's buffers hold.
         let body = vec![b'x'; 32 << 20];
@@ -141,5 +216,20 @@ mod tests {
         let mut reply = String::new();
         client.read_to_string(&mut reply).await.unwrap();
         assert!(reply.starts_with("HTTP/1.1 413"), "{reply}");
+    }
+
+    #[tokio::test]
+    async fn a_connection_that_waits_as_the_port_closes_gets_one_last_reply() {
+        let listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
+        let address = listener.local_addr().unwrap();
+        let mut client = TcpStream::connect(address).await.unwrap();
+
+        Connections::new(2).close_port(listener, |_| async { StatusCode::OK.into_response() });
+
+        assert!(TcpStream::connect(address).await.is_err());
+        client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();
+        let mut reply = String::new();
+        client.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.starts_with("HTTP/1.1 200") && reply.contains("connection: close"), "{reply}");
     }
 }

@@ -56,7 +56,7 @@ impl Metrics {
     }
 
     /// Never returns.
-    pub async fn serve(self, gauges: Gauges) {
+    pub async fn serve(mut self, gauges: Gauges) {
         let app = Router::new().route("/metrics", get(scrape)).with_state((self.recorded.clone(), Arc::new(gauges)));
         let app = move |request| app.clone().oneshot(request).map(IntoResponse::into_response);
         let upkeep = async {
@@ -67,7 +67,7 @@ impl Metrics {
         };
         let connections = Connections::new(SCRAPERS);
         tokio::select! {
-            never = connections.accept(self.listener, app) => match never {},
+            never = connections.accept(&mut self.listener, app) => match never {},
             () = upkeep => {}
         }
     }

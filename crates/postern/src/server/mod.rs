@@ -9,13 +9,15 @@ mod open_files;
 mod services;
 pub(crate) mod storage;
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{future::pending, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context;
+use futures_util::FutureExt;
 use postern_domain::Clock;
+use postern_supervisor::DeadLoop;
 use tokio::{
     net::TcpListener,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 pub use self::metrics::MetricsConfig;
@@ -72,22 +74,62 @@ impl Server {
         self.services.announce_first_sign_in().await
     }
 
-    /// Serves until `stop` resolves, lets work in flight finish, and returns what `stop` gave.
+    /// [`Self::serve`], with no way to cut its stop short.
+    ///
+    /// # Panics
+    ///
+    /// If a background loop dies.
     pub async fn serve_until<T>(self, stop: impl Future<Output = T>) -> T {
+        self.serve(stop, pending()).await.unwrap_or_else(|dead| panic!("{dead}"))
+    }
+
+    /// Serves until `stop` resolves, lets work in flight finish unless `hurry` then resolves too, and returns what
+    /// `stop` gave. A background loop that dies stops the server as well, and is the error.
+    pub async fn serve<T>(
+        mut self,
+        stop: impl Future<Output = T>,
+        hurry: impl Future<Output = ()>,
+    ) -> Result<T, DeadLoop> {
         let app = move |request| {
             let front = self.front.clone();
             async move { front.receive(request).await }
         };
+        let (ledger, store) = (&self.services.ledger, &self.services.store);
+        let supervisor = store.supervisor().clone();
+        let dead_loop = supervisor.dead_loop().inspect(|dead| tracing::error!("{dead}")).shared();
         let outcome = tokio::select! {
-            never = self.connections.accept(self.listener, app) => match never {},
-            outcome = stop => outcome,
+            never = self.connections.accept(&mut self.listener, app.clone()) => match never {},
+            outcome = stop => Ok(outcome),
+            dead = dead_loop.clone() => Err(dead),
         };
-        tracing::info!("stopping");
-        self.connections.stop_taking_requests();
+        self.connections.close_port(self.listener, app);
+
         let began = Instant::now();
-        self.services.ledger.drain(self.drain).await;
-        // Requests that run no task get as long as a short drain would have given them.
-        self.connections.wait(REQUEST_GRACE.saturating_sub(began.elapsed()) + CONNECTION_GRACE).await;
+        let drain = async {
+            tracing::info!("stopping");
+            if store.is_shared() {
+                self.connections.let_proxies_leave().await;
+            }
+            self.connections.stop_taking_requests();
+            ledger.drain(self.drain).await;
+            // Requests that run no task get as long as a short drain would have given them.
+            self.connections.wait(REQUEST_GRACE.saturating_sub(began.elapsed())).await;
+        };
+        tokio::select! {
+            biased;
+            () = hurry => tracing::info!("stopping at once"),
+            // A server that lacks one of its loops must soon make way for a whole one.
+            () = dead_loop.clone().then(|_| sleep(REQUEST_GRACE)) => {}
+            () = drain => {}
+        }
+        // These do nothing unless the drain was cut short.
+        self.connections.stop_taking_requests();
+        ledger.drain(Duration::ZERO).await;
+        if let connections @ 1.. = self.connections.wait(CONNECTION_GRACE).await {
+            tracing::info!(connections, "closing connections that are still busy");
+        }
+        // Asked first: the store's loops end with the store.
+        let outcome = dead_loop.now_or_never().map_or(outcome, Err);
         if timeout(CLOSING_GRACE, self.services.close()).await.is_err() {
             tracing::warn!("stopping without waiting any longer for the database");
         }
@@ -97,4 +139,28 @@ impl Server {
 
 pub(crate) fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     connections::listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use postern_domain::Clock;
+
+    use super::Server;
+    use crate::Config;
+
+    #[tokio::test]
+    async fn a_background_loop_that_dies_stops_the_server_with_its_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let config =
+            Config { listen: "127.0.0.1:0".parse().unwrap(), data_dir: folder.path().into(), ..Config::default() };
+        let server = Server::start(&config, Clock::system()).await.unwrap();
+        server.services.store.supervisor().spawn("counting sheep", async { panic!("on purpose") });
+
+        let error = server.serve(pending::<()>(), pending()).await.unwrap_err().to_string();
+
+        assert!(error.contains("counting sheep panicked"), "{error}");
+        Server::start(&config, Clock::system()).await.expect("the database has been let go");
+    }
 }

@@ -14,7 +14,7 @@ use postern_outbound::Outbound;
 use postern_store::Store;
 use postern_tasks::Ledger;
 use secrecy::ExposeSecret;
-use tokio::task::JoinSet;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
     admission::Admission,
@@ -26,9 +26,10 @@ use crate::Config;
 
 pub struct Services {
     pub ledger: Ledger,
-    store: Store,
+    pub store: Store,
     directory: Directory,
-    background: JoinSet<()>,
+    /// Dropping it ends the background loops that are started here.
+    background: DropGuard,
 }
 
 impl Services {
@@ -65,6 +66,7 @@ impl Services {
             },
         )
         .await?;
+        let has_model = model.is_some();
         let catalog = Catalog::new(directory.clone(), model);
         let admin = Admin::new(postern_admin::Services {
             directory: directory.clone(),
@@ -99,24 +101,27 @@ impl Services {
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
 
-        let mut background = JoinSet::new();
-        background.spawn({
+        let (supervisor, closing) = (store.supervisor(), CancellationToken::new());
+        supervisor.spawn_until("keeping up the directory", &closing, {
             let directory = directory.clone();
             async move { directory.run().await }
         });
-        background.spawn(store.clone().watch_health());
-        background.spawn(retention);
-        background.spawn(async move { catalog.embed_cards().await });
-        background.spawn(async move { outbound.refresh_cards().await });
+        supervisor.spawn_until("watching the database", &closing, store.clone().watch_health());
+        supervisor.spawn_until("deleting what has expired", &closing, retention);
+        supervisor.spawn_until("refreshing cards", &closing, outbound.refresh_cards());
+        if has_model {
+            supervisor.spawn_until("embedding cards", &closing, async move { catalog.embed_cards().await });
+        }
 
         let admission = Admission::new(gate.clone(), store.clone(), &limits);
         if let Some(metrics) = metrics {
             let budgets = admission.budgets().into_iter().chain(ledger.budgets()).cloned().collect();
-            background.spawn(metrics.serve(Gauges { store: store.clone(), clock, budgets }));
+            let gauges = Gauges { store: store.clone(), clock, budgets };
+            supervisor.spawn_until("serving metrics", &closing, metrics.serve(gauges));
         }
 
         let front = Front::new(doors, gate, admission, store.clone(), config.trusted_proxies.clone());
-        Ok((Self { ledger, store, directory, background }, front))
+        Ok((Self { ledger, store, directory, background: closing.drop_guard() }, front))
     }
 
     /// On the first start only.
@@ -127,9 +132,9 @@ impl Services {
         Ok(())
     }
 
-    pub async fn close(mut self) {
+    pub async fn close(self) {
         self.ledger.close().await;
-        self.background.shutdown().await;
+        drop(self.background);
         self.directory.flush().await;
         if let Err(error) = self.store.close().await {
             tracing::warn!(%error, "the database did not close cleanly");

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 use postern_domain::TaskId;
+use postern_supervisor::Supervisor;
 use sea_orm::DatabaseConnection;
 use tokio::sync::{mpsc, oneshot};
 
@@ -40,9 +41,9 @@ impl TenantStore {
 }
 
 impl Loader {
-    pub fn start(connections: Arc<Connections>) -> Self {
+    pub fn start(connections: Arc<Connections>, supervisor: &Supervisor) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
-        tokio::spawn(async move {
+        supervisor.spawn("loading tasks", async move {
             let groups = stream::poll_fn(|context| queue.poll_recv(context)).ready_chunks(MAX_GROUP);
             groups.for_each_concurrent(STATEMENTS_AT_ONCE, |group| load(&connections.reader, group)).await;
         });

@@ -4,6 +4,7 @@
 use std::{collections::HashSet, slice, sync::Arc, time::Duration};
 
 use postern_domain::TaskId;
+use postern_supervisor::Supervisor;
 use sea_orm::DbBackend;
 use tokio::{
     sync::{mpsc, oneshot},
@@ -67,9 +68,9 @@ impl TenantStore {
 }
 
 impl Writer {
-    pub fn start(connections: Arc<Connections>) -> Self {
+    pub fn start(connections: Arc<Connections>, supervisor: &Supervisor) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
-        tokio::spawn(async move {
+        supervisor.spawn("storing tasks", async move {
             let mut writers = 0;
             while let Some(Group { commits, replies, .. }) = Group::gather(&mut queue, writers).await {
                 let outcomes = write(&connections, &commits).await;

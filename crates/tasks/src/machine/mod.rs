@@ -182,6 +182,12 @@ impl<'a> Draft<'a> {
         self.note("resumed after the server that was running it stopped");
     }
 
+    /// Leaves the task to be taken over: a holder that has no lease is one that is gone.
+    pub fn hand_over(&mut self) {
+        self.change.progress.holder = Some(ReplicaId::generate());
+        self.change.progress.lease += 1;
+    }
+
     /// Does whatever has fallen due.
     pub fn expire(&mut self) {
         let (now, progress) = (self.now, &self.change.progress);

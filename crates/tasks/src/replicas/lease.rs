@@ -18,7 +18,7 @@ impl Ledger {
     pub(super) async fn take_lease(&self) -> Result<(), StoreError> {
         self.store().forget_dead_replicas(self.clock().now()).await?;
         self.lease_for(LEASE).await?;
-        self.repeat(Duration::ZERO, async |ledger| {
+        self.repeat("renewing the lease", Duration::ZERO, async |ledger| {
             ledger.renew_and_rest().await;
             Ok(())
         });

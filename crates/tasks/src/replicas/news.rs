@@ -36,10 +36,10 @@ impl Pile {
 
 impl Ledger {
     pub(super) fn exchange_news(&self) {
-        self.repeat(ANNOUNCE_PAUSE, async |ledger| ledger.announce().await);
-        self.repeat(LISTEN_AGAIN, async |ledger| ledger.listen().await);
-        self.repeat(Duration::ZERO, async |ledger| ledger.act_on_news().await);
-        self.repeat(POLL, async |ledger| ledger.catch_up().await);
+        self.repeat("telling other replicas", ANNOUNCE_PAUSE, async |ledger| ledger.announce().await);
+        self.repeat("listening to other replicas", LISTEN_AGAIN, async |ledger| ledger.listen().await);
+        self.repeat("reading announced changes", Duration::ZERO, async |ledger| ledger.act_on_news().await);
+        self.repeat("polling for missed changes", POLL, async |ledger| ledger.catch_up().await);
     }
 
     pub(crate) fn tell_replicas(&self, changed: impl Into<Uuid>) {

@@ -10,7 +10,10 @@ use postern_domain::Clock;
 use tempfile::TempDir;
 
 use self::party::Party;
-use super::{client, serve::stop_signal};
+use super::{
+    client,
+    serve::{next_stop_signal, stop_signal},
+};
 use crate::{
     Config, Server,
     config::local_url,
@@ -61,13 +64,12 @@ impl Args {
             }
             Ok(())
         };
-        first
-            .serve_until(second.serve_until(async {
-                tokio::select! {
-                    outcome = tour => outcome,
-                    () = stop => Ok(()),
-                }
-            }))
-            .await
+        let over = async {
+            tokio::select! {
+                outcome = tour => outcome,
+                () = stop => Ok(()),
+            }
+        };
+        first.serve(second.serve(over, next_stop_signal()), next_stop_signal()).await??
     }
 }
