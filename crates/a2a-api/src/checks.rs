@@ -34,7 +34,10 @@ impl Doors {
 }
 
 pub async fn enter(gate: &Gate, entrance: &Entrance, request: &Parts, body: &[u8]) -> Result<Access, Refusal> {
-    let who = gate.authenticate(request, body, entrance.name()).await?;
+    gate.authenticate_and(request, body, entrance.name(), |who| admit(gate, entrance, who)).await
+}
+
+async fn admit(gate: &Gate, entrance: &Entrance, who: Authenticated) -> Result<Access, Refusal> {
     let permit = match entrance {
         Entrance::Agent(_, Some(agent)) => Some(gate.admit(&who, agent, Door::Agent).await?),
         Entrance::Agent(_, None) => return Err(Refusal::AgentNotFound),

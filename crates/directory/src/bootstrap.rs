@@ -26,6 +26,19 @@ pub struct Bootstrap {
     pub admin_token: Option<SecretString>,
 }
 
+impl Bootstrap {
+    /// Whether the database already is as this start would leave it.
+    fn is_in_effect(&self, default: &Tenant, installation: &Installation, master_key: &MasterKey) -> bool {
+        let Installation { master_key_ids: Some(ids), admin_token_digest: Some(digest) } = installation else {
+            return false;
+        };
+        (&default.public_url, &default.allow_networks) == (&self.public_url, &self.allow_networks)
+            && master_key.covers(ids)
+            && master_key.join(ids) == *ids
+            && self.admin_token.as_ref().is_none_or(|token| token::digest(token.expose_secret())[..] == digest[..])
+    }
+}
+
 impl Directory {
     /// Also returns the operator's manage token if this is the first start and none was given.
     pub async fn open(
@@ -35,10 +48,18 @@ impl Directory {
         bootstrap: Bootstrap,
     ) -> Result<(Self, Option<SecretString>), StartError> {
         let given_token = bootstrap.admin_token.as_ref().map(|token| token::digest(token.expose_secret()));
-        let edit = store.edit_default_tenant(&master_key).await?;
-        let change = Change { edit, actor: &Actor::default(), now: clock.now() };
-        let generated_token = change.bootstrap(&master_key, bootstrap).await?;
-        let default = change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?;
+        let (default, generated_token) = match store.last_start().await? {
+            // Nothing is written, so a server starts on a full disk, and other replicas keep their caches.
+            Some((default, installation)) if bootstrap.is_in_effect(&default, &installation, &master_key) => {
+                (default, None)
+            }
+            _ => {
+                let edit = store.edit_default_tenant(&master_key).await?;
+                let change = Change { edit, actor: &Actor::default(), now: clock.now() };
+                let generated_token = change.bootstrap(&master_key, bootstrap).await?;
+                (change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?, generated_token)
+            }
+        };
         let directory = Self::around(default, store, master_key, clock).await?;
         if let Some(digest) = given_token
             && directory.find_credential(digest).await?.is_none()

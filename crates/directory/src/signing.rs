@@ -44,6 +44,11 @@ impl Directory {
         self.inner.journal.note_replay_id();
         self.inner.store.tenant(tenant).claim_replay_id(id, expires_at).await
     }
+
+    /// Whether it has been claimed so far.
+    pub async fn has_replay_id(&self, tenant: TenantId, id: &[u8; 32]) -> Result<bool, StoreError> {
+        self.inner.store.tenant(tenant).has_replay_id(id).await
+    }
 }
 
 impl Change<'_> {

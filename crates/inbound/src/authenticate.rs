@@ -1,6 +1,6 @@
 //! From a request's credential to who is calling.
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
 use http::request::Parts;
 use postern_directory::{Credential, is_issued_token};
@@ -88,30 +88,53 @@ impl Gate {
         body: &[u8],
         addressee: Option<&str>,
     ) -> Result<Authenticated, Refusal> {
+        self.authenticate_and(request, body, addressee, |who| ready(Ok(who))).await
+    }
+
+    /// The same, followed by `check`, which must have no effect but to refuse. A signature is recorded as used only
+    /// after that, so a caller who is not admitted, or is over its rate, causes no write.
+    pub async fn authenticate_and<T, F: Future<Output = Result<T, Refusal>>>(
+        &self,
+        request: &Parts,
+        body: &[u8],
+        addressee: Option<&str>,
+        check: impl FnOnce(Authenticated) -> F,
+    ) -> Result<T, Refusal> {
         let (tenant, request_id) = (self.tenant(request).await?, RequestId::of(request));
-        match self.federated.authenticate(&tenant, request, body).await {
-            Some(Ok(Vouched { principal, expires_at })) => Ok(Authenticated {
-                a2a: self.modules.a2a(&tenant),
-                caller: Caller { tenant: tenant.id, principal },
-                tenant,
-                proof: Proof::Keyless,
-                expires_at: Some(expires_at),
-                request_id,
-                trace: request.extensions.get().cloned(),
-            }),
-            Some(Err(Rejection { claimed, refusal })) => {
-                let cause = refusal.to_string();
-                self.directory.record_refusal(tenant.id, request_id.0, claimed.as_deref(), addressee, &cause);
-                Err(refusal)
+        let tenant_id = tenant.id;
+        let record = |claimed: Option<&str>, refusal: Refusal| {
+            self.directory.record_refusal(tenant_id, request_id.0, claimed, addressee, &refusal.to_string());
+            refusal
+        };
+        let (who, replay_id) = match self.federated.authenticate(&tenant, request, body).await {
+            Some(Ok(Vouched { principal, expires_at, replay_id })) => {
+                let who = Authenticated {
+                    a2a: self.modules.a2a(&tenant),
+                    caller: Caller { tenant: tenant.id, principal },
+                    tenant,
+                    proof: Proof::Keyless,
+                    expires_at: Some(expires_at),
+                    request_id,
+                    trace: request.extensions.get().cloned(),
+                };
+                let replay_id = replay_id.map(|id| (id, who.caller.to_string()));
+                (who, replay_id)
             }
+            Some(Err(Rejection { claimed, refusal })) => return Err(record(claimed.as_deref(), refusal)),
             None => {
                 let may_sign = self.modules.signed_identity(&tenant).is_ok();
-                self.key_holder(tenant, request, addressee).await.map_err(|refusal| match refusal {
+                let who = self.key_holder(tenant, request, addressee).await.map_err(|refusal| match refusal {
                     Refusal::Unauthenticated if may_sign => Refusal::KeyOrSignatureNeeded,
                     other => other,
-                })
+                });
+                (who?, None)
             }
+        };
+        let checked = check(who).await?;
+        if let Some((id, signer)) = replay_id {
+            Box::pin(id.claim(&self.directory, tenant_id)).await.map_err(|refusal| record(Some(&signer), refusal))?;
         }
+        Ok(checked)
     }
 
     /// Takes call keys only.

@@ -5,7 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use http::StatusCode;
 use postern_egress::EgressError;
 use postern_protocol::{ErrorKind, client::RemoteError};
-use postern_tasks::Refused;
+use postern_tasks::{Refused, Released};
 use url::Url;
 
 use crate::Blocked;
@@ -182,6 +182,13 @@ impl From<EgressError> for Fault {
             EgressError::TooLarge(_) | EgressError::Malformed => (FaultKind::Garbled, "the remote's reply is unusable"),
         };
         Self::new(kind, format!("{summary}: {error}"))
+    }
+}
+
+/// Ends a call whose run has been released. Nobody is shown it.
+impl From<Released> for Fault {
+    fn from(_: Released) -> Self {
+        Self::new(FaultKind::Refused, "the task is no longer this server's to send")
     }
 }
 

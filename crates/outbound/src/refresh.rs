@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use postern_domain::{Target, Tenant, TenantId};
+use postern_protocol::AgentCard;
 use postern_store::StoreError;
 
 use crate::{FoundCard, Outbound, fault::Fault, link::Link, peer::Peer};
@@ -66,7 +67,7 @@ impl Outbound {
         peer: &Arc<Peer>,
         found: &FoundCard,
     ) -> Arc<Peer> {
-        if peer.remote.card.as_ref() == Some(&found.json) {
+        if peer.remote.card.as_ref().is_some_and(|stored| say_the_same(stored, &found.json)) {
             return peer.clone();
         }
         let stored =
@@ -76,4 +77,10 @@ impl Outbound {
         }
         peer.with_card(found)
     }
+}
+
+/// Whether two cards differ only in what Postern does not read, such as their layout, a timestamp or a signature.
+fn say_the_same(one: &str, other: &str) -> bool {
+    let read = |json: &str| AgentCard::read(json.as_bytes()).ok();
+    one == other || read(one).is_some_and(|one| Some(one) == read(other))
 }

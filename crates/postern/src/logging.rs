@@ -42,8 +42,9 @@ pub enum LogLevel {
 impl LogConfig {
     /// Starts the log, and the traces if they are asked for. Keep those until the server has stopped.
     pub fn install_with_traces(&self) -> anyhow::Result<Option<Traces>> {
-        let traces = Traces::from_env()?;
+        let (traces, warnings) = Traces::from_env();
         self.install(traces.as_ref())?;
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(traces)
     }
 

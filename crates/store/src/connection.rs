@@ -2,12 +2,13 @@
 
 use std::{
     fs::{File, TryLockError},
+    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use sea_orm::{
-    ConnectOptions, DatabaseConnection, DatabaseTransaction, DbBackend, SqliteTransactionMode, TransactionOptions,
+    ConnectOptions, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, TransactionOptions,
     TransactionTrait,
 };
 use secrecy::SecretString;
@@ -22,10 +23,13 @@ use crate::{
     ledger::shortcut,
     postgres::{self, in_time},
     schema,
+    wal::MAX_WAL_BYTES,
 };
 
 /// Longer than this, and a request is better off with a 503.
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Twice what SQLite needs for the index of an empty write-ahead log.
+const ROOM_TO_OPEN: usize = 64 * 1024;
 /// A grouped commit has a statement for each group size.
 pub(crate) const CACHED_STATEMENTS: usize = 256;
 
@@ -62,7 +66,7 @@ impl Database {
                 });
                 options
             }
-            Self::Postgres(url) => postgres::options(url),
+            Self::Postgres(url) => postgres::checked_options(url).await?,
         };
         connect(options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false), 1).await
     }
@@ -81,7 +85,7 @@ impl Connections {
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
         let (lock, mut options, writers, readers) = match database {
             Database::Sqlite(path) => (Some(lock_beside(path)?), sqlite(path), 1, 4),
-            Database::Postgres(url) => (None, postgres::options(url), 4, 12),
+            Database::Postgres(url) => (None, postgres::checked_options(url).await?, 4, 12),
         };
         options.acquire_timeout(ACQUIRE_TIMEOUT).sqlx_logging(false).test_before_acquire(false);
 
@@ -113,8 +117,13 @@ impl Connections {
     pub async fn close(&self) -> Result<(), StoreError> {
         self.reader.close_by_ref().await?;
         self.writer.close_by_ref().await?;
-        if let Some(Err(error)) = self.lock.as_ref().map(File::unlock) {
-            tracing::warn!(%error, "the database stays locked until this process ends");
+        if let Some(mut lock) = self.lock.as_ref() {
+            // SQLite has just deleted the files beside the database, and cannot even read without making them again.
+            // This keeps their room, should the disk fill up meanwhile: taking the lock empties its file.
+            _ = lock.write_all(&vec![0; ROOM_TO_OPEN]);
+            if let Err(error) = lock.unlock() {
+                tracing::warn!(%error, "the database stays locked until this process ends");
+            }
         }
         Ok(())
     }
@@ -123,12 +132,7 @@ impl Connections {
 async fn connect(options: &ConnectOptions, connections: u32) -> Result<DatabaseConnection, OpenError> {
     let mut options = options.clone();
     options.max_connections(connections);
-    match sea_orm::Database::connect(options.clone()).await {
-        Err(error) if DbBackend::Postgres.is_prefix_of(options.get_url()) => {
-            Err(OpenError::Connect(postgres::why_unreachable(options.get_url()).await.unwrap_or(error)))
-        }
-        connected => connected.map_err(OpenError::Connect),
-    }
+    sea_orm::Database::connect(options).await.map_err(OpenError::Connect)
 }
 
 fn sqlite(path: &Path) -> ConnectOptions {
@@ -147,6 +151,7 @@ fn sqlite(path: &Path) -> ConnectOptions {
             .pragma("secure_delete", "on")
             // In pages. A checkpoint copies a page once however often it was written, so rarer ones copy less.
             .pragma("wal_autocheckpoint", "8000")
+            .pragma("journal_size_limit", MAX_WAL_BYTES.to_string())
     });
     options
 }

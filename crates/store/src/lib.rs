@@ -13,6 +13,7 @@ mod postgres;
 mod schema;
 mod sql;
 pub mod upkeep;
+mod wal;
 
 use std::sync::Arc;
 

@@ -41,8 +41,10 @@ fn is_deadlock(error: &DbErr) -> bool {
 /// In one transaction, so that a crash leaves the old schema whole.
 async fn migrate(database: &DatabaseConnection) -> Result<(), OpenError> {
     let transaction = begin_in_turn(database).await.map_err(OpenError::Migrate)?;
-    format_of(&transaction).await?;
-    Migrator::up(&transaction, None).await.map_err(OpenError::Migrate)?;
+    // Asked first, so that a database that takes no writes can be opened.
+    if format_of(&transaction).await? < Migrator::migrations().len() {
+        Migrator::up(&transaction, None).await.map_err(OpenError::Migrate)?;
+    }
     transaction.commit().await.map_err(OpenError::Migrate)
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use postern_domain::Timestamp;
+use postern_domain::{Target, Timestamp};
 use postern_protocol::{Message, Metadata, StreamEvent, TaskState};
 use postern_store::ledger::TaskFacts;
 use secrecy::SecretSlice;
@@ -23,6 +23,12 @@ pub trait Runner: Send + Sync {
     /// Works until the task has ended or waits for input, which releases the run. The future is dropped soon after a
     /// release, and a task that it returns from unreleased fails.
     async fn run(&self, run: &Run) -> Result<(), Released>;
+
+    /// False if something must first be fetched, such as a token. The commit that gives a task to this runner then
+    /// leaves it unmarked. Asked for each message, so it must be cheap.
+    fn can_send_at_once(&self, _target: &Target) -> bool {
+        true
+    }
 }
 
 /// The task is no longer this run's: it ended, waits for input, or changed hands. Stop.

@@ -79,7 +79,8 @@ impl Ledger {
         targets: Option<&[TargetId]>,
         period: Period,
     ) -> Result<Trend, TaskError> {
-        self.store_tallies().await?;
+        // On a full disk the stored counts can still be shown.
+        _ = self.store_tallies().await;
         let range = period.range(self.clock().now(), targets);
         let starts =
             (0..period.steps()).filter_map(|step| Timestamp::from_timestamp_millis(range.since + step * range.span));
@@ -105,24 +106,33 @@ impl Ledger {
         Ok(self.store().tenant(tenant).failing_targets(period.range(self.clock().now(), targets), limit).await?)
     }
 
+    /// Stores the counts so far, or keeps them for the next time.
     pub(crate) async fn store_tallies(&self) -> Result<(), TaskError> {
+        // In a task of its own, so that a reader who hangs up loses nobody's counts.
+        let ledger = self.clone();
+        tokio::spawn(async move { ledger.store_or_keep_tallies().await }).await.map_err(|_| TaskError::ShuttingDown)?
+    }
+
+    async fn store_or_keep_tallies(&self) -> Result<(), TaskError> {
         let _storing = self.0.tallies.storing.lock().await;
         let unstored = mem::take(&mut *self.0.tallies.unstored.lock());
         if unstored.is_empty() {
             return Ok(());
         }
         let mut counts = BTreeMap::<TallyKey, i64>::new();
-        for (key, tasks) in unstored {
+        for (&key, &tasks) in &unstored {
             for (period, target) in Period::ALL.into_iter().flat_map(|period| [(period, key.target), (period, None)]) {
                 let (span, start_at) = (period.span(), period.step_of(key.start_at));
                 *counts.entry(TallyKey { span, start_at, target, ..key }).or_default() += tasks;
             }
         }
         let expired = Period::ALL.map(|period| (period.span(), period.range(self.clock().now(), None).since));
-        // In a task of its own, so that a reader who hangs up loses nobody's counts.
-        let store = self.store().clone();
-        let stored = tokio::spawn(async move { store.add_tallies(&Vec::from_iter(counts), &expired).await });
-        Ok(stored.await.map_err(|_| TaskError::ShuttingDown)??)
+        let stored = self.store().add_tallies(&Vec::from_iter(counts), &expired).await;
+        if stored.is_err() {
+            let mut kept = self.0.tallies.unstored.lock();
+            unstored.into_iter().for_each(|(key, tasks)| *kept.entry(key).or_default() += tasks);
+        }
+        Ok(stored?)
     }
 }
 

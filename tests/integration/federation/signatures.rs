@@ -214,3 +214,19 @@ async fn the_switch_governs_the_documents_the_challenge_and_the_calls() {
         assert_eq!(scene.deliver(scene.send()).await.status, if on { 200 } else { 401 });
     }
 }
+
+#[tokio::test]
+async fn only_a_call_that_is_let_in_uses_up_its_signature() {
+    let scene = Scene::start().await;
+    let allow = async |list| {
+        scene.world.admin.api("PATCH", &format!("/agents/{}", scene.agent), json!({"allow_list": [list]})).await
+    };
+    let request = scene.sign(scene.send());
+    let status = async || fetch(request.try_clone().unwrap()).await.status;
+
+    allow("aauth:other@peer.test").await;
+    assert_eq!([status().await, status().await], [403, 403]);
+    allow(SCOUT).await;
+    assert_eq!([status().await, status().await], [200, 401]);
+    assert_eq!(scene.tasks().await, 1);
+}

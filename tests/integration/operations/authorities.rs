@@ -19,15 +19,19 @@ use crate::support::{
     mock::{CARD_PATH, card, completes},
 };
 
-const TEST_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../egress/testdata");
+pub(super) const TEST_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../egress/testdata");
 
-/// Answers as `partner.test`, and passes everything on.
-async fn tls_in_front_of(remote: SocketAddr) -> SocketAddr {
+/// Answers as `partner.test`.
+pub(super) fn partner_tls() -> TlsAcceptor {
     let certificate = CertificateDer::from_pem_file(format!("{TEST_DATA}/partner.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(format!("{TEST_DATA}/partner-key.pem")).unwrap();
     let tls = ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions();
     let tls = tls.unwrap().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap();
-    let (tls, listener) = (TlsAcceptor::from(Arc::new(tls)), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    TlsAcceptor::from(Arc::new(tls))
+}
+
+async fn tls_in_front_of(remote: SocketAddr) -> SocketAddr {
+    let (tls, listener) = (partner_tls(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let address = listener.local_addr().unwrap();
     tokio::spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {

@@ -1,6 +1,8 @@
 //! Faults, overload, telemetry and `postern doctor`.
 
 mod authorities;
+mod databases;
+mod disks;
 mod doctor;
 mod faults;
 mod metrics;

@@ -9,7 +9,7 @@ use crate::support::{
     a2a::{message, text},
     eventually, fetch,
     mock::completes,
-    postern, run, until,
+    until,
 };
 
 const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
@@ -106,13 +106,30 @@ async fn a_collector_that_is_down_costs_a_line_in_the_log() {
 }
 
 #[tokio::test]
-async fn a_setting_that_cannot_work_stops_the_start() {
-    let (site, nobody) = (Site::new(Port::reserve(), "").await, Port::reserve());
-    for (name, value) in
-        [("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"), (ENDPOINT, "127.0.0.1"), ("OTEL_TRACES_EXPORTER", "zipkin")]
-    {
-        let mut serve = postern(site.folder.path(), &["serve", "--config", "postern.toml"]);
-        assert!(run(serve.env(ENDPOINT, nobody.url()).env(name, value)).await.failure().contains(name));
+async fn an_unsupported_value_is_ignored_with_a_warning() {
+    let (collector, remote) = (collector().await, Mock::start(completes).await);
+    let unsupported = [
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"),
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "10s"),
+        ("OTEL_TRACES_EXPORTER", "console,otlp"),
+        ("OTEL_TRACES_SAMPLER", "xray"),
+        ("OTEL_PROPAGATORS", "b3"),
+        ("OTEL_SDK_DISABLED", "maybe"),
+    ];
+    let server = traced(&collector.url, &unsupported).await;
+    for (name, _) in unsupported {
+        assert!(server.log().lines().any(|line| line.contains("WARN") && line.contains(name)), "{name}");
+    }
+    send_in_trace(&server.admin.member().await, &server.admin.front(&remote.url).await).await;
+    until(async || !collector.posts().is_empty()).await;
+}
+
+#[tokio::test]
+async fn an_endpoint_that_is_no_url_turns_traces_off_with_a_warning() {
+    for endpoint in ["me:hidden@127.0.0.1", "http://me:hidden@127.0.0.1 /"] {
+        let log = traced(endpoint, &[]).await.log();
+        assert!(log.contains("no spans are sent") && log.contains(ENDPOINT) && !log.contains("hidden"), "{log}");
     }
 }
 

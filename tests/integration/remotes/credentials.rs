@@ -2,10 +2,17 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Front, assert_answered, assert_failed, done, in_turn, is_possibly_delivered, reply};
-use crate::support::{Mock, Reply, a2a::status_text, mock::completes};
+use crate::support::{
+    Mock, Reply,
+    a2a::status_text,
+    merged,
+    mock::{CARD_PATH, card, completes},
+    until,
+};
 
 fn token(value: &str) -> super::Step {
     reply(Reply::json(json!({"access_token": value, "token_type": "Bearer", "expires_in": 600})))
@@ -73,4 +80,78 @@ async fn a_refused_client_fails_the_task_as_undelivered() {
     let task = Front::with("", behind(&tokens, &remote)).await.send("hello").await;
     assert_failed(&task, "invalid_client");
     assert!(!is_possibly_delivered(&task) && !status_text(&task).contains("s&t") && remote.posts().is_empty());
+}
+
+#[tokio::test]
+async fn a_crash_while_a_token_is_fetched_casts_no_doubt() {
+    let tokens = Mock::start(in_turn([reply(Reply::Hold), token("t")])).await;
+    let remote = Mock::start(completes).await;
+    let mut front = Front::with("", behind(&tokens, &remote)).await;
+    let mut tasks = vec![front.submit().await];
+    let _unanswered = tokens.held().await;
+    tasks.extend(join_all((0..8).map(|_| front.submit())).await);
+
+    front.restart().await;
+
+    for task in &tasks {
+        assert_answered(&front.reach(task, "completed").await, "done");
+    }
+    assert_eq!(remote.sends().len(), tasks.len());
+}
+
+#[tokio::test]
+async fn a_crash_while_a_withdrawn_token_is_replaced_casts_no_doubt() {
+    let tokens = Mock::start(in_turn([token("withdrawn"), reply(Reply::Hold), token("fresh")])).await;
+    let remote = Mock::start(in_turn([reply(Reply::status(401, json!({}))), done()])).await;
+    let mut front = Front::with("", behind(&tokens, &remote)).await;
+    let (task, _unanswered) = (front.submit().await, tokens.held().await);
+
+    front.restart().await;
+
+    assert_answered(&front.reach(&task, "completed").await, "done");
+    assert_eq!(bearers(&remote), ["withdrawn", "fresh"]);
+}
+
+#[tokio::test]
+async fn sends_that_wait_for_one_token_share_its_failure() {
+    let (tokens, remote) = (Mock::start(|_| Reply::Hold).await, Mock::start(completes).await);
+    let front = Front::with("", behind(&tokens, &remote)).await;
+    let tasks = join_all((0..8).map(|_| front.submit())).await;
+    // By the time that this has been stored, the runs above have got as far as the token.
+    front.caller.send(&front.admin.echo().await, "hi").await;
+
+    tokens.held().await.answer(|_| Reply::status(403, json!({"error": "access_denied"})));
+
+    for task in &tasks {
+        assert_failed(&front.reach(task, "failed").await, "access_denied");
+    }
+    assert_eq!(tokens.posts().len(), 1);
+}
+
+#[tokio::test]
+async fn a_hanging_token_server_gets_no_longer_than_the_delivery() {
+    let (tokens, remote) = (Mock::start(|_| Reply::Hold).await, Mock::start(completes).await);
+    let front = Front::with("timeouts.deliver_seconds = 1", behind(&tokens, &remote)).await;
+    for task in join_all((0..8).map(|_| front.send("hello"))).await {
+        assert_failed(&task, "an OAuth token could not be fetched in time");
+        assert!(!is_possibly_delivered(&task));
+    }
+}
+
+#[tokio::test]
+async fn a_card_that_differs_only_in_its_time_and_signature_changes_nothing() {
+    let (tokens, remote) = (Mock::start(token("t")).await, Mock::start(completes).await);
+    let front = Front::with("remotes.card_refresh_seconds = 1", behind(&tokens, &remote)).await;
+    front.send("one").await;
+    let updated_at = front.record().await["updated_at"].clone();
+
+    let stamps =
+        json!({"generatedAt": "2030-01-01T00:00:00Z", "signatures": [{"protected": "e30", "signature": "AA"}]});
+    remote.serve(CARD_PATH, Reply::json(merged(card(&remote.url, false), stamps)));
+    let requests = remote.requests().len();
+    until(async || remote.requests().len() >= requests + 2).await;
+
+    front.send("two").await;
+    assert!(updated_at.is_string());
+    assert_eq!((front.record().await["updated_at"].clone(), tokens.posts().len()), (updated_at, 1));
 }

@@ -115,7 +115,7 @@ impl EndUsers {
         if provider.claim == "email" && claims["email_verified"] != true {
             return Err(TokenFault::UnverifiedEmail);
         }
-        Ok(Vouched { principal: Principal::EndUser(email), expires_at })
+        Ok(Vouched { principal: Principal::EndUser(email), expires_at, replay_id: None })
     }
 }
 

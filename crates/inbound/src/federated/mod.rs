@@ -13,6 +13,7 @@ use postern_modules::Modules;
 use crate::{Refusal, request::bearer};
 pub use end_user::TokenFault;
 use end_user::{EndUsers, is_jwt};
+pub(crate) use signed::ReplayId;
 use signed::SignedCallers;
 
 pub(crate) struct Federated {
@@ -23,6 +24,8 @@ pub(crate) struct Federated {
 pub(crate) struct Vouched {
     pub principal: Principal,
     pub expires_at: Timestamp,
+    /// Must be claimed before the request is acted on.
+    pub replay_id: Option<ReplayId>,
 }
 
 pub(crate) struct Rejection {

@@ -3,7 +3,7 @@
 use http::request::Parts;
 use postern_aauth::{Claim, Code, Message, Verifier, claimed_identity};
 use postern_directory::Directory;
-use postern_domain::{Clock, Principal, Tenant};
+use postern_domain::{Clock, Principal, Tenant, TenantId, Timestamp};
 use postern_egress::Egress;
 use postern_modules::Modules;
 
@@ -47,10 +47,34 @@ impl SignedCallers {
             return Err(Code::InvalidJwt.because(cause).into());
         }
         let verified = self.verifier.verify(claim).await?;
-        if !self.directory.claim_replay_id(tenant.id, &verified.replay_id, verified.replayable_until).await? {
-            let cause = "this request is a replay; sign each attempt anew, with a JSON-RPC id of its own";
-            return Err(Code::InvalidSignature.because(cause).into());
+        // Only a read, so that a replay does not use up its signer's rate.
+        if self.directory.has_replay_id(tenant.id, &verified.replay_id).await? {
+            return Err(replay());
         }
-        Ok(Vouched { principal: Principal::Signed(verified.identity), expires_at: verified.token_expires_at })
+        let replay_id = Some(ReplayId { digest: verified.replay_id, until: verified.replayable_until });
+        Ok(Vouched {
+            principal: Principal::Signed(verified.identity),
+            expires_at: verified.token_expires_at,
+            replay_id,
+        })
     }
+}
+
+/// What makes a signed request good for one use.
+pub(crate) struct ReplayId {
+    digest: [u8; 32],
+    until: Timestamp,
+}
+
+impl ReplayId {
+    /// Fails if another request has had it. This is a write to the database.
+    pub async fn claim(self, directory: &Directory, tenant: TenantId) -> Result<(), Refusal> {
+        directory.claim_replay_id(tenant, &self.digest, self.until).await?.then_some(()).ok_or_else(replay)
+    }
+}
+
+fn replay() -> Refusal {
+    Code::InvalidSignature
+        .because("this request is a replay; sign each attempt anew, with a JSON-RPC id of its own")
+        .into()
 }

@@ -134,7 +134,7 @@ impl Link {
         request.headers.extend(session.map(|header| (header.name().clone(), CARD_SESSION)));
         match asker {
             Asker::Anyone => self.add_fixed_headers(request).map(|()| None),
-            Asker::Registered => self.authorize(request).await,
+            Asker::Registered => self.fetch_token().await.and_then(|token| self.authorize(request, token)),
         }
         .map_err(Miss::NoCredential)
     }

@@ -23,6 +23,7 @@ pub(crate) use self::{
     session::Session,
 };
 use crate::{
+    credentials::FetchedToken,
     dialect::{Dialect, SendStyle},
     fault::Fault,
     link::Link,
@@ -31,6 +32,11 @@ use crate::{
 
 /// For calls that start no work.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// What is done before a post. It gives the token to post with.
+pub(crate) trait Preparation: Future<Output = Result<FetchedToken, Fault>> {}
+
+impl<F: Future<Output = Result<FetchedToken, Fault>>> Preparation for F {}
 
 /// Makes the calls of one context.
 #[derive(Clone)]
@@ -56,18 +62,28 @@ enum Wanted<'a> {
 }
 
 impl Client {
-    /// Waits up to `timeout` for the reply, or for a stream's first event.
-    pub(crate) async fn send(&self, outgoing: Outgoing<'_>, timeout: Duration) -> Result<Reply, Fault> {
-        self.call(Wanted::Send(outgoing), self.link.peer.dialect(), timeout).await
+    /// Waits up to `timeout` for the reply, or for a stream's first event. `prepare` runs before each post.
+    pub(crate) async fn send<P: Preparation>(
+        &self,
+        outgoing: Outgoing<'_>,
+        timeout: Duration,
+        prepare: impl Fn() -> P,
+    ) -> Result<Reply, Fault> {
+        self.call(Wanted::Send(outgoing), self.link.peer.dialect(), timeout, prepare).await
     }
 
-    /// For a message to a task that is being followed already.
-    pub(crate) async fn send_unstreamed(&self, outgoing: Outgoing<'_>, timeout: Duration) -> Result<Reply, Fault> {
+    /// The same, for a message to a task that is being followed already.
+    pub(crate) async fn send_unstreamed<P: Preparation>(
+        &self,
+        outgoing: Outgoing<'_>,
+        timeout: Duration,
+        prepare: impl Fn() -> P,
+    ) -> Result<Reply, Fault> {
         let mut dialect = self.link.peer.dialect();
         if dialect.send == SendStyle::Stream {
             dialect.send = SendStyle::Poll;
         }
-        self.call(Wanted::Send(outgoing), dialect, timeout).await
+        self.call(Wanted::Send(outgoing), dialect, timeout, prepare).await
     }
 
     pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Task, Fault> {
@@ -91,15 +107,22 @@ impl Client {
 
     async fn query(&self, wanted: Wanted<'_>) -> Result<Reply, Fault> {
         // Boxed, so that a run that is only reading its stream keeps no room for a call.
-        Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT)).await
+        Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT, || self.link.fetch_token())).await
     }
 
     /// The only place that posts a call more than once.
-    async fn call(&self, wanted: Wanted<'_>, dialect: Dialect, timeout: Duration) -> Result<Reply, Fault> {
+    async fn call<P: Preparation>(
+        &self,
+        wanted: Wanted<'_>,
+        dialect: Dialect,
+        timeout: Duration,
+        prepare: impl Fn() -> P,
+    ) -> Result<Reply, Fault> {
         let (peer, first_style) = (&self.link.peer, dialect.send);
         let mut attempts = Attempts::new(wanted.kind(), dialect, &peer.alternatives);
         loop {
-            let outcome = self.post(wanted, attempts.current(), timeout).await;
+            let token = prepare().await?;
+            let outcome = self.post(wanted, attempts.current(), token, timeout).await;
             if outcome.as_ref().err().is_none_or(Fault::is_unknown_task)
                 && let Some(mut lesson) = attempts.lesson()
             {
@@ -117,7 +140,13 @@ impl Client {
         }
     }
 
-    async fn post(&self, wanted: Wanted<'_>, attempt: &Attempt, timeout: Duration) -> Result<Reply, Fault> {
+    async fn post(
+        &self,
+        wanted: Wanted<'_>,
+        attempt: &Attempt,
+        token: FetchedToken,
+        timeout: Duration,
+    ) -> Result<Reply, Fault> {
         let (link, dialect) = (&self.link, &attempt.dialect);
         let call = wanted.call(dialect.send);
         let route = dialect.route_for(call);
@@ -132,14 +161,14 @@ impl Client {
         self.session.write(link.peer.remote.options.session_header.as_ref(), &url, &mut headers);
 
         let observation = Observation::begin(call, &url, &mut headers);
-        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout }, route).await;
+        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout }, route, token).await;
         observation.end(reply.as_ref().err());
         reply
     }
 
-    async fn reply_to(&self, mut request: Request, route: Route) -> Result<Reply, Fault> {
+    async fn reply_to(&self, mut request: Request, route: Route, token: FetchedToken) -> Result<Reply, Fault> {
         let (link, url, timeout) = (&self.link, request.url.clone(), request.timeout);
-        let secret = link.authorize(&mut request).await?;
+        let secret = link.authorize(&mut request, token)?;
         let response = link.http.send(request).await?;
         self.session.read(link.peer.remote.options.session_header.as_ref(), &url, response.headers());
         if response.status().is_success() {
@@ -148,8 +177,7 @@ impl Client {
         let (status, redirect) = (response.status(), redirect_within_origin(&url, &response));
         let mut fault = Box::pin(link.refusal(&route, response, secret.as_ref())).await.heeding_conflict();
         fault.redirect = redirect.map(Box::new);
-        fault.has_renewed_credential =
-            status == StatusCode::UNAUTHORIZED && Box::pin(link.renew_credential(secret.as_ref())).await;
+        fault.has_renewed_credential = status == StatusCode::UNAUTHORIZED && link.renew_credential(secret.as_ref());
         Err(fault)
     }
 }

@@ -6,7 +6,7 @@ mod oauth;
 mod token;
 
 use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
-use postern_domain::RemoteAuth;
+use postern_domain::{Clock, RemoteAuth};
 use postern_egress::Request;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -16,42 +16,74 @@ pub(crate) use self::token::TokenCache;
 use crate::{
     fault::{Fault, FaultKind},
     link::{Link, Signing},
+    peer::Peer,
 };
 
+/// An access token from a token server, if the remote takes those.
+pub(crate) type FetchedToken = Option<SecretString>;
+
+impl Peer {
+    /// Whether a call would first have to ask a token server.
+    pub(crate) fn lacks_token(&self, clock: &Clock) -> bool {
+        self.fetches_tokens() && !self.token.is_good(clock.now())
+    }
+
+    fn fetches_tokens(&self) -> bool {
+        matches!(self.remote.auth, RemoteAuth::OAuth2 { .. } | RemoteAuth::Google(_))
+    }
+}
+
 impl Link {
+    /// The only part of authorising that may wait.
+    pub(crate) async fn fetch_token(&self) -> Result<FetchedToken, Fault> {
+        let (clock, cache) = (&self.outbound.0.clock, &self.peer.token);
+        match &self.peer.remote.auth {
+            RemoteAuth::OAuth2 { token_url, client_id, client_secret, scope, audience, resource } => {
+                let wanted = [("scope", scope), ("audience", audience), ("resource", resource)];
+                let grant = Grant { token_url, client_id, client_secret, wanted };
+                cache.get(clock, || grant.fetch(&self.http)).await.map(Some)
+            }
+            RemoteAuth::Google(account) => {
+                cache.get(clock, || google::fetch(account, &self.http, clock.now())).await.map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Adds the fixed headers and the credential to a request for the registered origin. It comes last, since a
     /// signature covers the request as it stands. Returns the secret that the remote will see, if there is one.
-    pub(crate) async fn authorize(&self, request: &mut Request) -> Result<Option<SecretString>, Fault> {
+    pub(crate) fn authorize(
+        &self,
+        request: &mut Request,
+        fetched: FetchedToken,
+    ) -> Result<Option<SecretString>, Fault> {
         if !self.is_at_origin(&request.url) {
             return Ok(None);
         }
         self.add_fixed_headers(request)?;
-        let (clock, cache) = (&self.outbound.0.clock, &self.peer.token);
         let token = match &self.peer.remote.auth {
-            RemoteAuth::None => return Ok(None),
+            RemoteAuth::None => None,
             RemoteAuth::Aauth => return self.sign_as_agent(request).map(|()| None),
-            RemoteAuth::Aws(key) => return aws::sign(request, key, clock.now()).map(|()| key.session_token.clone()),
+            RemoteAuth::Aws(key) => {
+                return aws::sign(request, key, self.outbound.0.clock.now()).map(|()| key.session_token.clone());
+            }
             RemoteAuth::Header { name, value } => {
                 let name = HeaderName::try_from(name).map_err(|_| unfit_for_a_header())?;
                 return put_secret(request, name, value.expose_secret()).map(|()| Some(value.clone()));
             }
-            RemoteAuth::Bearer { token } => token.clone(),
-            RemoteAuth::OAuth2 { token_url, client_id, client_secret, scope, audience, resource } => {
-                let wanted = [("scope", scope), ("audience", audience), ("resource", resource)];
-                let grant = Grant { token_url, client_id, client_secret, wanted };
-                cache.get(clock, || grant.fetch(&self.http)).await?
-            }
-            RemoteAuth::Google(account) => cache.get(clock, || google::fetch(account, &self.http, clock.now())).await?,
+            RemoteAuth::Bearer { token } => Some(token.clone()),
+            RemoteAuth::OAuth2 { .. } | RemoteAuth::Google(_) => fetched,
         };
-        put_secret(request, AUTHORIZATION, &format!("Bearer {}", token.expose_secret()))?;
-        Ok(Some(token))
+        if let Some(token) = &token {
+            put_secret(request, AUTHORIZATION, &format!("Bearer {}", token.expose_secret()))?;
+        }
+        Ok(token)
     }
 
     /// Forgets a fetched token that the remote has refused. Says whether the 401 is worth one more attempt.
-    pub(crate) async fn renew_credential(&self, refused: Option<&SecretString>) -> bool {
-        let is_fetched = matches!(self.peer.remote.auth, RemoteAuth::OAuth2 { .. } | RemoteAuth::Google(_));
-        let Some(refused) = refused.filter(|_| is_fetched) else { return false };
-        self.peer.token.forget(refused).await;
+    pub(crate) fn renew_credential(&self, refused: Option<&SecretString>) -> bool {
+        let Some(refused) = refused.filter(|_| self.peer.fetches_tokens()) else { return false };
+        self.peer.token.forget(refused);
         true
     }
 

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use http::{HeaderValue, StatusCode, header};
+use parking_lot::Mutex;
 use postern_domain::{Clock, Timestamp};
 use postern_egress::{Client, EgressError, Request};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
-use tokio::sync::Mutex;
 use url::{Url, form_urlencoded};
 
 use crate::{
@@ -20,35 +20,72 @@ const MAX_REPLY_BYTES: usize = 64 * 1024;
 const ASSUMED_LIFETIME: Duration = Duration::from_secs(300);
 const LONGEST_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
-/// One remote's token. The lock is held while fetching, so that simultaneous calls share one request.
+/// One remote's token. Calls that need it at the same time share one request, and its outcome whatever that is.
 #[derive(Default)]
-pub(crate) struct TokenCache(Mutex<Option<Token>>);
+pub(crate) struct TokenCache {
+    latest: Mutex<LatestFetch>,
+    fetching: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct LatestFetch {
+    /// How many have ended.
+    number: u64,
+    outcome: Option<Result<Token, Fault>>,
+}
 
 struct Token {
     value: SecretString,
     renew_at: Timestamp,
 }
 
+impl LatestFetch {
+    fn good_token(&self, now: Timestamp) -> Option<&SecretString> {
+        let token = self.outcome.as_ref()?.as_ref().ok()?;
+        (token.renew_at > now).then_some(&token.value)
+    }
+
+    fn shared_outcome(&self) -> Option<Result<SecretString, Fault>> {
+        Some(self.outcome.as_ref()?.as_ref().map(|token| token.value.clone()).map_err(Fault::clone))
+    }
+}
+
 impl TokenCache {
+    pub(super) fn is_good(&self, now: Timestamp) -> bool {
+        self.latest.lock().good_token(now).is_some()
+    }
+
     pub(super) async fn get<F>(&self, clock: &Clock, fetch: impl FnOnce() -> F) -> Result<SecretString, Fault>
     where
         F: Future<Output = Result<Issued, Fault>>,
     {
-        let mut cached = self.0.lock().await;
-        let now = clock.now();
-        let token = match cached.take() {
-            Some(token) if token.renew_at > now => token,
-            _ => {
-                let Issued { value, lifetime } = Box::pin(fetch()).await?;
-                Token { value, renew_at: now + lifetime.mul_f32(0.8) }
+        let seen = {
+            let latest = self.latest.lock();
+            if let Some(token) = latest.good_token(clock.now()) {
+                return Ok(token.clone());
             }
+            latest.number
         };
-        Ok(cached.insert(token).value.clone())
+        let _fetching = self.fetching.lock().await;
+        if let Some(outcome) =
+            Some(self.latest.lock()).filter(|latest| latest.number > seen).and_then(|latest| latest.shared_outcome())
+        {
+            return outcome;
+        }
+        let asked_at = clock.now();
+        let issued = Box::pin(fetch()).await;
+        let outcome = issued.as_ref().map(|issued| issued.value.clone()).map_err(Fault::clone);
+        let token =
+            issued.map(|Issued { value, lifetime }| Token { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
+        let mut latest = self.latest.lock();
+        *latest = LatestFetch { number: latest.number + 1, outcome: Some(token) };
+        outcome
     }
 
     /// Leaves a token alone that another call has fetched in the meantime.
-    pub(super) async fn forget(&self, refused: &SecretString) {
-        self.0.lock().await.take_if(|token| token.value.expose_secret() == refused.expose_secret());
+    pub(super) fn forget(&self, refused: &SecretString) {
+        let is_refused = |token: &Token| token.value.expose_secret() == refused.expose_secret();
+        self.latest.lock().outcome.take_if(|outcome| outcome.as_ref().is_ok_and(is_refused));
     }
 }
 

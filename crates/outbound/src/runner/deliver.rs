@@ -2,21 +2,26 @@
 
 use std::{borrow::Cow, mem, time::Duration};
 
+use postern_domain::Timestamp;
 use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
 use postern_tasks::{Delivery, Failure, Handshake, Origin, Outgoing, Released, Request};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Job, context::Opener};
 use crate::{
     Blocked,
     client::{Client, Reply},
+    credentials::FetchedToken,
     fault::{Fault, FaultKind},
     following::{MISSING_PATIENCE, ids_of, reason},
+    link::Link,
     peer::Peer,
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+/// The last attempt begins at the deadline, and gets this long for its card or its token.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 impl Job<'_> {
     /// Returns the remote's first reply, or nothing if the task waits again for the answer that this was.
@@ -28,7 +33,7 @@ impl Job<'_> {
         let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
             let began = Instant::now();
-            let fault = match self.attempt(&outgoing).await? {
+            let fault = match self.attempt(&outgoing, deadline).await? {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
@@ -58,7 +63,11 @@ impl Job<'_> {
         }
     }
 
-    async fn attempt(&self, outgoing: &Outgoing) -> Result<Result<(Client, Reply), Fault>, Released> {
+    async fn attempt(
+        &self,
+        outgoing: &Outgoing,
+        deadline: Timestamp,
+    ) -> Result<Result<(Client, Reply), Fault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(blocked.into())),
@@ -67,7 +76,7 @@ impl Job<'_> {
         if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {
             self.run.clear_mark(None).await?;
             let discovery = self.outbound.discover(&registration.tenant, &self.run.facts().target, &registration.peer);
-            match Box::pin(discovery).await {
+            match Box::pin(self.before(deadline, "the agent's card", discovery)).await {
                 Ok(peer) => registration.peer = peer,
                 Err(fault) if fault.kind == FaultKind::Unavailable => {
                     self.record(Err(&fault));
@@ -83,13 +92,15 @@ impl Job<'_> {
             Ok(client) => client,
             Err(blocked) => return Ok(Err(blocked.into())),
         };
-        self.run.mark_sending().await?;
-        let outcome = self.send(&client, outgoing).await;
+        let outcome = self.send(&client, outgoing, deadline).await;
+        if !self.run.is_held() {
+            return Err(Released);
+        }
         self.record(outcome.as_ref().map(drop));
         Ok(outcome.map(|reply| (client, reply)))
     }
 
-    async fn send(&self, client: &Client, outgoing: &Outgoing) -> Result<Reply, Fault> {
+    async fn send(&self, client: &Client, outgoing: &Outgoing, deadline: Timestamp) -> Result<Reply, Fault> {
         let (Outgoing { message, request, opens_context }, peer) = (outgoing, &client.link.peer);
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
         if message.task_id.is_some() && self.is_in_doubt() {
@@ -102,7 +113,8 @@ impl Job<'_> {
         if *opens_context && !self.offers_our_context(peer, request) {
             message.to_mut().context_id = None;
         }
-        let outcome = client.send(on_the_wire(&message, request), self.run.timeouts().first_reply).await;
+        let prepare = || self.prepare_post(&client.link, deadline);
+        let outcome = client.send(on_the_wire(&message, request), self.run.timeouts().first_reply, prepare).await;
         if *opens_context {
             let named = outcome.as_ref().map(|reply| ids_of(&reply.first).1);
             peer.learn(|learnt| learnt.contexts.learn(message.context_id.is_some(), named));
@@ -111,6 +123,30 @@ impl Job<'_> {
         let activated_extensions = mem::take(&mut reply.extensions);
         self.run.note_handshake(Handshake { context_id: message.context_id.clone(), activated_extensions });
         Ok(reply)
+    }
+
+    /// Gets the token, and only then marks the send: a crash while a token server is asked must cast no doubt.
+    async fn prepare_post(&self, link: &Link, deadline: Timestamp) -> Result<FetchedToken, Fault> {
+        let token = if link.peer.lacks_token(&self.outbound.0.clock) {
+            Box::pin(self.run.clear_mark(None)).await?;
+            Box::pin(self.before(deadline, "an OAuth token", link.fetch_token())).await?
+        } else {
+            link.fetch_token().await?
+        };
+        self.run.mark_sending().await?;
+        Ok(token)
+    }
+
+    /// Waits for something that a send needs, while there is time left to deliver it.
+    async fn before<T>(
+        &self,
+        deadline: Timestamp,
+        what: &str,
+        fetch: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let time_left = self.outbound.0.clock.until(deadline).max(LAST_CHANCE);
+        let late = |_| Err(Fault::new(FaultKind::Unavailable, format!("{what} could not be fetched in time")));
+        timeout(time_left, fetch).await.unwrap_or_else(late)
     }
 
     fn offers_our_context(&self, peer: &Peer, request: &Request) -> bool {

@@ -22,10 +22,17 @@ impl Job<'_> {
             Ok(_) => self.client_at_origin_of(first).await,
             Err(blocked) => return self.refuse_message(&blocked.into()).await,
         };
-        self.run.mark_interjection().await?;
-        self.interjected.notify_one();
+        let prepare = || async {
+            let token = client.link.fetch_token().await?;
+            self.run.mark_interjection().await?;
+            self.interjected.notify_one();
+            Ok(token)
+        };
         let sent = on_the_wire(&outgoing.message, &outgoing.request);
-        let outcome = client.send_unstreamed(sent, self.run.timeouts().first_reply).await;
+        let outcome = client.send_unstreamed(sent, self.run.timeouts().first_reply, prepare).await;
+        if !self.run.is_held() {
+            return Err(Released);
+        }
         self.record(outcome.as_ref().map(drop));
         let reply = match outcome {
             Ok(reply) => reply.first,

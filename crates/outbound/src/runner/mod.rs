@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{HeaderName, HeaderValue};
-use postern_domain::{AgentName, TargetKind};
+use postern_domain::{AgentName, Target, TargetKind};
 use postern_protocol::{Task, TaskState};
 use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
 use secrecy::ExposeSecret;
@@ -38,6 +38,11 @@ impl Runner for Outbound {
             Some((client, reply)) => job.follow(client, Some(reply)).await,
             None => job.follow(Box::pin(job.resume()).await?, None).await,
         }
+    }
+
+    fn can_send_at_once(&self, target: &Target) -> bool {
+        let known = self.0.peers.get(&target.id);
+        known.is_some_and(|(_, peer)| peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock))
     }
 }
 

@@ -44,7 +44,7 @@ impl Args {
         let _traces = config.log.install_with_traces()?;
         let stop = stop_signal()?;
         let server = Server::start(&config, Clock::system()).await?;
-        server.announce_first_sign_in().await?;
+        server.announce_first_sign_in().await;
         Ok(server.serve(stop, next_stop_signal()).await?)
     }
 

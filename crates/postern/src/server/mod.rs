@@ -57,7 +57,7 @@ impl Server {
         let public_url = config.public_url.clone().map_or_else(|| local_url.as_str().parse(), Ok)?;
         let (services, front) = Services::start(config, public_url.clone(), clock).await?;
         if config.uses_data_dir() {
-            DataDir(&config.data_dir).write(SERVER_URL, local_url.as_str())?;
+            note_address(&DataDir(&config.data_dir), local_url.as_str());
         }
         tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
         let connections = Connections::new(config.limits.connections.get());
@@ -70,8 +70,8 @@ impl Server {
     }
 
     /// Logs the link that sets the admin's password, if there has never been one.
-    pub(crate) async fn announce_first_sign_in(&self) -> anyhow::Result<()> {
-        self.services.announce_first_sign_in().await
+    pub(crate) async fn announce_first_sign_in(&self) {
+        self.services.announce_first_sign_in().await;
     }
 
     /// [`Self::serve`], with no way to cut its stop short.
@@ -134,6 +134,15 @@ impl Server {
             tracing::warn!("stopping without waiting any longer for the database");
         }
         outcome
+    }
+}
+
+/// Tells commands on this machine where the server is. A full disk must not keep it from starting.
+fn note_address(files: &DataDir<'_>, url: &str) {
+    if files.read(SERVER_URL).ok().flatten().as_deref() != Some(url)
+        && let Err(error) = files.write(SERVER_URL, url)
+    {
+        tracing::warn!(error = format!("{error:#}"), "commands will need POSTERN_URL to find this server");
     }
 }
 

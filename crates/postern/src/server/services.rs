@@ -109,6 +109,9 @@ impl Services {
         supervisor.spawn_until("watching the database", &closing, store.clone().watch_health());
         supervisor.spawn_until("deleting what has expired", &closing, retention);
         supervisor.spawn_until("refreshing cards", &closing, outbound.refresh_cards());
+        if !store.is_shared() {
+            supervisor.spawn_until("trimming the write-ahead log", &closing, store.clone().trim_wal());
+        }
         if has_model {
             supervisor.spawn_until("embedding cards", &closing, async move { catalog.embed_cards().await });
         }
@@ -125,11 +128,16 @@ impl Services {
     }
 
     /// On the first start only.
-    pub async fn announce_first_sign_in(&self) -> anyhow::Result<()> {
-        if let Some(Invitation { email, url, .. }) = self.directory.invite_operator().await? {
-            tracing::info!(%email, link = %url.expose_secret(), "open this within a day to set the admin's console password");
+    pub async fn announce_first_sign_in(&self) {
+        match self.directory.invite_operator().await {
+            Ok(Some(Invitation { email, url, .. })) => {
+                tracing::info!(%email, link = %url.expose_secret(), "open this within a day to set the admin's console password");
+            }
+            Ok(None) => {}
+            Err(error) => {
+                tracing::warn!(%error, "if the admin has no console password yet, the next start will invite them")
+            }
         }
-        Ok(())
     }
 
     pub async fn close(self) {

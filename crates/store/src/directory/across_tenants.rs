@@ -23,6 +23,14 @@ impl Store {
         Ok(self.installation().await?.master_key_ids.is_some())
     }
 
+    /// The default tenant, and what the last start left. Unlike an edit, this writes nothing.
+    pub async fn last_start(&self) -> Result<Option<(Tenant, Installation)>, StoreError> {
+        let default = tenant::Entity::find().filter(tenant::Column::Name.eq(Tenant::DEFAULT_NAME)).one(self.reader());
+        let Some(default) = in_time(self.reader(), default).await? else { return Ok(None) };
+        let installation::Model { master_key_ids, admin_token_digest, .. } = self.installation().await?;
+        Ok(Some((tenants::read(default)?, Installation { master_key_ids, admin_token_digest })))
+    }
+
     /// Every edit up to this one has been committed.
     pub async fn directory_revision(&self) -> Result<Revision, StoreError> {
         Ok(self.installation().await?.revision)

@@ -103,6 +103,11 @@ impl TenantStore {
         let claim = replay_id::Entity::insert(row).on_conflict(keep_first).exec_without_returning(writer);
         Ok(in_time(writer, claim).await? == 1)
     }
+
+    pub async fn has_replay_id(&self, digest: &[u8]) -> Result<bool, StoreError> {
+        let claimed = replay_id::Entity::find_by_id((self.tenant.into(), digest.to_vec())).one(self.reader());
+        Ok(in_time(self.reader(), claimed).await?.is_some())
+    }
 }
 
 impl Records<'_> {

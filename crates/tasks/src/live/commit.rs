@@ -111,6 +111,11 @@ impl Live {
             Draft::new(&self.facts, &state.transcript, state.progress.clone(), now, timeouts, ledger.replica);
         drafted.compatibility = ledger.services.store.compatibility();
         let result = draft(&mut drafted)?;
+        if drafted.claims_for_remote_send(&state.progress)
+            && !ledger.services.remote.can_send_at_once(&self.facts.target)
+        {
+            drafted.clear_mark(None);
+        }
         let change = drafted.finish();
         let adds_nothing = change.events.is_empty() && change.new_webhook.is_none() && !change.reschedules;
         if adds_nothing && change.progress == state.progress {

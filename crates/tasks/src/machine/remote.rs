@@ -11,7 +11,7 @@ use postern_protocol::{
 use super::Draft;
 use crate::{
     event::{Event, StatusKind},
-    progress::Delivery,
+    progress::{Delivery, Progress},
     transcript::joined,
 };
 
@@ -36,6 +36,14 @@ impl Draft<'_> {
         if self.progress().delivery == Delivery::Unsent {
             self.progress().delivery = Delivery::Sending;
         }
+    }
+
+    /// Whether this change both gives the task to a new remote run and marks it, so that nothing has been sent yet.
+    pub fn claims_for_remote_send(&self, before: &Progress) -> bool {
+        let after = &self.change.progress;
+        after.lease > before.lease
+            && (before.delivery != Delivery::Sending && after.delivery == Delivery::Sending)
+            && matches!(self.facts.target.kind, TargetKind::Remote | TargetKind::Endpoint)
     }
 
     /// The latest send certainly did not arrive. Doubt about an earlier one remains.

@@ -50,6 +50,9 @@ impl Args {
     async fn examine(self, report: &mut Report) -> Option<()> {
         let (config, egress, url) = report.require("configuration", configuration(self.server))?;
         report.add("configuration", Ok(Finding::ok("valid")));
+        for warning in Traces::from_env().1 {
+            report.add("traces", Ok(Finding::warning(warning)));
+        }
 
         let readiness = report.require("server", ask_if_ready(&url).await);
         if readiness.is_some() {
@@ -71,7 +74,6 @@ impl Args {
 
 fn configuration(flags: serve::Args) -> anyhow::Result<(Config, Egress, Url)> {
     let config = flags.into_config()?;
-    Traces::from_env()?;
     config.admin_token.as_ref().map(check_admin_token).transpose()?;
     Model::open(&config.search, &config.data_dir)?;
     let (egress, url) = (Egress::new(config.egress.clone())?, client::url_of(&config)?);

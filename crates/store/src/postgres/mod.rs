@@ -1,52 +1,60 @@
 //! What a database across a network needs. After a failover the old server may vanish without closing its
 //! connections, and nothing but a deadline of our own ends the wait for it.
 
+mod preflight;
+mod url;
+
 use std::time::Duration;
 
 use sea_orm::{ConnectOptions, ConnectionTrait, DatabaseConnection, DbBackend, DbErr, RuntimeErr};
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
+use sqlx::{Connection, Executor, PgConnection, postgres::PgConnectOptions};
 use tokio::time::timeout;
 
-use crate::{StoreError, connection::CACHED_STATEMENTS};
+use self::preflight::preflight;
+use crate::{OpenError, StoreError, connection::CACHED_STATEMENTS};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 /// A connection that was in use a moment ago is not tested again.
 const TRUSTED_IDLE: Duration = Duration::from_secs(1);
 
-const SETTINGS: [(&str, &str); 2] = [
-    ("statement_timeout", "30s"),
-    // A replica that is paused in mid-commit holds up the others' writes to those rows for this long.
-    ("idle_in_transaction_session_timeout", "5s"),
-];
+/// Run on each connection, since a pooler refuses settings in the greeting. One that the URL's `options` names stays.
+/// A replica that is paused in mid-commit holds up the others' writes for the second of these times.
+const SETTINGS: &str = "
+    SELECT set_config(name, wanted, false) FROM pg_settings
+    JOIN (VALUES ('statement_timeout', '30s'), ('idle_in_transaction_session_timeout', '5s')) AS ours (name, wanted)
+        USING (name)
+    WHERE source <> 'client'";
 
-pub(crate) fn options(url: &SecretString) -> ConnectOptions {
-    let mut options = ConnectOptions::new(url.expose_secret());
-    options.map_sqlx_postgres_opts(|postgres| {
-        postgres.application_name("postern").statement_cache_capacity(CACHED_STATEMENTS).options(SETTINGS)
-    });
+/// How to connect, once the server has been found fit for use.
+pub(crate) async fn checked_options(url: &SecretString) -> Result<ConnectOptions, OpenError> {
+    preflight(url).await?;
+    let (url, mut options) = (url.clone(), ConnectOptions::new(url.expose_secret()));
+    options.map_sqlx_postgres_opts(move |postgres| with_defaults(postgres, &url));
     // The pool's own tests have no deadline, so a dead connection would keep its place for good.
     options.map_sqlx_postgres_pool_opts(|pool| {
+        let pool = pool.after_connect(|connection, _| Box::pin(async { connection.execute(SETTINGS).await.map(drop) }));
         pool.after_release(|connection, _| Box::pin(ping(connection))).before_acquire(|connection, metadata| {
             Box::pin(async move { if metadata.idle_for < TRUSTED_IDLE { Ok(true) } else { ping(connection).await } })
         })
     });
-    options
+    Ok(options)
+}
+
+fn with_defaults(mut options: PgConnectOptions, url: &SecretString) -> PgConnectOptions {
+    if options.get_application_name().is_none() {
+        options = options.application_name("postern");
+    }
+    if !url::has_parameter(url.expose_secret(), url::STATEMENT_CACHE) {
+        options = options.statement_cache_capacity(CACHED_STATEMENTS);
+    }
+    // PgBouncer refuses a connection that sets this, and no column holds a float.
+    options.extra_float_digits(None)
 }
 
 async fn ping(connection: &mut PgConnection) -> Result<bool, sqlx::Error> {
     timeout(PING_TIMEOUT, connection.ping()).await.map_err(std::io::Error::from)?.map(|()| true)
-}
-
-/// A pool retries a refused connection until its time is up, and then reports only the time.
-pub(crate) async fn why_unreachable(url: &str) -> Option<DbErr> {
-    let options: PgConnectOptions = url.parse().ok()?;
-    let cause = match timeout(PING_TIMEOUT, PgConnection::connect_with(&options)).await {
-        Ok(outcome) => outcome.err()?.to_string(),
-        Err(_) => "no answer".into(),
-    };
-    Some(DbErr::Conn(RuntimeErr::Internal(format!("{}:{}: {cause}", options.get_host(), options.get_port()))))
 }
 
 /// A session stays read-only if it began so, and stays with a primary that has since become a standby. One that a brief
