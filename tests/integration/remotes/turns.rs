@@ -102,9 +102,13 @@ async fn an_unanswered_cancellation_holds_and_says_so() {
 
 #[tokio::test]
 async fn a_task_that_waits_for_input_is_cancelled_at_the_remote() {
-    let remote = Mock::start(in_turn([shows(asking("q", "Which?")), shows(task("CANCELED", None))])).await;
+    // A poll may come before the cancellation.
+    let (waits, ends) = (shows(asking("q", "Which?")), shows(task("CANCELED", None)));
+    let remote =
+        Mock::start(move |request| if request.rpc_method() == "CancelTask" { ends(request) } else { waits(request) })
+            .await;
     let front = Front::of(&remote).await;
     let id = json!({"id": front.send("guess").await["id"]});
     assert_eq!(state(&front.caller.result(&front.agent, "CancelTask", id).await), "canceled");
-    assert_eq!(methods(&remote)[..2], ["SendMessage", "CancelTask"]);
+    assert!(methods(&remote).contains(&"CancelTask".into()));
 }

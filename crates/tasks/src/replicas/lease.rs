@@ -15,14 +15,16 @@ const RENEWAL_RETRY: Duration = Duration::from_secs(1);
 const SUSPICIOUS_DELAY: Duration = Duration::from_secs(3);
 
 impl Ledger {
-    pub(super) async fn take_lease(&self) -> Result<(), StoreError> {
-        self.store().forget_dead_replicas(self.clock().now()).await?;
-        self.lease_for(LEASE).await?;
+    /// On a database that takes no writes the replica serves reads, and gets its lease when that is over.
+    pub(super) async fn take_lease(&self) {
+        let forgotten = self.store().forget_dead_replicas(self.clock().now()).await;
+        if forgotten.and(self.lease_for(LEASE).await).is_err() {
+            self.store().doubt();
+        }
         self.repeat("renewing the lease", Duration::ZERO, async |ledger| {
             ledger.renew_and_rest().await;
             Ok(())
         });
-        Ok(())
     }
 
     /// Lets other replicas take this one's tasks at once.

@@ -22,7 +22,7 @@ pub(crate) struct Replicas {
 
 impl Ledger {
     pub(crate) async fn join_replicas(&self) -> Result<(), StoreError> {
-        self.take_lease().await?;
+        self.take_lease().await;
         self.watch_for_older_replicas().await?;
         self.exchange_news();
         Ok(())

@@ -24,7 +24,7 @@ const CHECK_OTHERWISE: Duration = Duration::from_secs(2);
 impl Ledger {
     pub(super) async fn watch_for_older_replicas(&self) -> Result<(), StoreError> {
         self.look_for_older_replicas().await?;
-        self.repeat(Duration::ZERO, async |ledger| {
+        self.repeat("watching for older replicas", Duration::ZERO, async |ledger| {
             let is_upgrading = ledger.store().compatibility().has_older_replicas();
             sleep(if is_upgrading { CHECK_DURING_UPGRADE } else { CHECK_OTHERWISE }).await;
             ledger.leases_can_be_trusted().await;
