@@ -4,6 +4,7 @@ mod m0001_directory;
 mod m0002_ledger;
 mod m0003_console;
 mod m0004_doors;
+mod m0005_history;
 mod m0006_replicas;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
@@ -17,6 +18,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_ledger::Migration),
             Box::new(m0003_console::Migration),
             Box::new(m0004_doors::Migration),
+            Box::new(m0005_history::Migration),
             Box::new(m0006_replicas::Migration),
         ]
     }

@@ -48,7 +48,7 @@ pub async fn serve(
     body: Bytes,
 ) -> Result<Response, Problem> {
     let access = checks::enter(&services.gate, entrance, head, &body).await?;
-    let (writer, request) = read(entrance, path, head, body);
+    let (who, (writer, request)) = (access.who().clone(), read(entrance, path, head, body));
     let answer = async {
         let (request, hops) = (request?, headers::hops(head)?);
         let (version, extensions) = (writer.version(), headers::extensions(head));
@@ -57,7 +57,10 @@ pub async fn serve(
     };
     match answer.await {
         Ok(answer) => Ok(writer.answer(answer)),
-        Err(Failure::Protocol(error)) => Ok(writer.refuse(error)),
+        Err(Failure::Protocol(error)) => {
+            services.gate.record_refused_call(&who, entrance.name(), &error.to_string());
+            Ok(writer.refuse(error))
+        }
         Err(Failure::Door(problem)) => Err(problem),
     }
 }

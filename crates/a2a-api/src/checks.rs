@@ -7,7 +7,12 @@ use axum::{
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use postern_inbound::{Authenticated, Door, Gate, Permit, Refusal};
 
-use crate::{Doors, address::Entrance, failure::Problem};
+use crate::{
+    Doors,
+    address::{Address, Entrance},
+    failure::Problem,
+    is_public,
+};
 
 /// What a caller who has passed the checks holds.
 pub enum Access {
@@ -17,7 +22,26 @@ pub enum Access {
 }
 
 impl Doors {
-    pub async fn read_body(&self, body: Body) -> Result<Bytes, Problem> {
+    /// For a call that is refused before its credential is checked. A look at a public card is no call.
+    pub async fn record_refusal(&self, request: &Parts, cause: &str) {
+        let path = request.uri.path();
+        let Some(address) = Address::parse(path).filter(|_| !is_public(&request.method, path)) else { return };
+        let addressee = match &address {
+            Address::Card(entrance) | Address::Root(entrance) | Address::Resource(entrance, _) => entrance.name(),
+            Address::Search(_) => None,
+        };
+        Box::pin(self.services.gate.record_refused_request(request, addressee, cause)).await;
+    }
+
+    pub async fn read_body(&self, request: &Parts, body: Body) -> Result<Bytes, Problem> {
+        let read = self.read_within_limit(body).await;
+        if let Err(problem) = &read {
+            self.record_refusal(request, problem.detail()).await;
+        }
+        read
+    }
+
+    async fn read_within_limit(&self, body: Body) -> Result<Bytes, Problem> {
         let too_large = || {
             let detail = format!("a request may be at most {} bytes (limits.request_bytes)", self.request_bytes);
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)

@@ -27,6 +27,10 @@ impl Problem {
         Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path takes {allowed}")).with(header::ALLOW, allowed)
     }
 
+    pub fn detail(&self) -> &str {
+        &self.detail
+    }
+
     fn with(mut self, name: header::HeaderName, value: &'static str) -> Self {
         self.headers.insert(name, HeaderValue::from_static(value));
         self

@@ -82,13 +82,14 @@ pub fn is_public(method: &Method, path: &str) -> bool {
 async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> Result<Response, Problem> {
     let (mut request, body) = request.into_parts();
     let tenant = doors.services.gate.tenant(&request).await?;
-    if doors.services.modules.a2a(&tenant).is_err() {
+    request.extensions.insert(tenant.clone());
+    if let Err(off) = doors.services.modules.a2a(&tenant) {
+        doors.record_refusal(&request, &off.to_string()).await;
         return Ok(StatusCode::NOT_FOUND.into_response());
     }
-    request.extensions.insert(tenant.clone());
     let address =
         Address::parse(request.uri.path()).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no such path"))?;
-    let body = doors.read_body(body).await?;
+    let body = doors.read_body(&request, body).await?;
     match (address, &request.method) {
         (Address::Search(family), &Method::POST) => {
             Box::pin(search::serve(&doors.services, family, &request, &body)).await

@@ -2,13 +2,16 @@
 
 use std::net::IpAddr;
 
-use postern_domain::{AgentName, AuditEntry, AuditFilter, Email, KeyId, RefusalFilter, RefusedCall, Timestamp};
+use postern_domain::{
+    AgentName, AllowEntry, AuditEntry, AuditFilter, Email, KeyId, Principal, RefusalFilter, RefusedCall, Timestamp,
+};
+use postern_inbound::NOT_ON_ALLOW_LIST;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::{Admin, Error, Member, Page, PageRequest};
+use crate::{Admin, Error, Member, Page, PageRequest, input::search_text};
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -20,8 +23,10 @@ pub struct AuditQuery {
     /// Only changes made by the person with this email address.
     #[param(value_type = Option<String>)]
     pub actor: Option<Email>,
-    /// Such as `agent.update`.
+    /// Such as `agent.update`, or its start; or any part that has no dot, such as `delete`.
     pub action: Option<String>,
+    /// Part of the name, email address or id of what was changed, or of a key's holder or label.
+    pub target: Option<String>,
     #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
@@ -55,6 +60,8 @@ pub struct RefusalQuery {
     /// Only calls to this agent or endpoint.
     #[param(value_type = Option<String>)]
     pub agent: Option<AgentName>,
+    /// Part of the caller's identity.
+    pub caller: Option<String>,
     /// The `Request-Id` that the caller got.
     pub request_id: Option<Uuid>,
 }
@@ -69,6 +76,8 @@ pub struct RefusalView {
     pub agent: Option<String>,
     /// Exact, unlike what the caller was told.
     pub cause: String,
+    /// The agent's allow-list stood in the way, and still lacks `identity`.
+    pub needs_allow_entry: bool,
 }
 
 impl Admin {
@@ -79,8 +88,9 @@ impl Admin {
         page: &PageRequest,
     ) -> Result<Page<AuditView>, Error> {
         let cursor = page.cursor()?;
-        let AuditQuery { agent, actor, action, since, until } = query;
-        let filter = AuditFilter { agent, owner: member.confined_to(), actor, action, since, until };
+        let AuditQuery { agent, actor, action, target, since, until } = query;
+        let (action, target) = (search_text(action).map(|action| action.replace(' ', ".")), search_text(target));
+        let filter = AuditFilter { agent, owner: member.confined_to(), actor, action, target, since, until };
         let entries = self.directory.audit(member.tenant.id, &filter, cursor.after, cursor.limit().into()).await?;
         Ok(cursor.page(entries, |entry| entry.id).map(AuditView::from))
     }
@@ -98,10 +108,36 @@ impl Admin {
             None => return Err(Error::Forbidden("only an admin sees every refusal; name one of your agents")),
         };
         let cursor = page.cursor()?;
-        let filter = RefusalFilter { request_id: query.request_id, agent: query.agent };
+        let filter =
+            RefusalFilter { request_id: query.request_id, agent: query.agent, caller: search_text(query.caller) };
         let mut calls = self.directory.refusals(member.tenant.id, &filter, cursor.after, cursor.limit().into()).await?;
         calls.retain(|call| call.at >= visible_since);
-        Ok(cursor.page(calls, |call| call.id).map(RefusalView::from))
+        let mut page = cursor.page(calls, |call| call.id).map(RefusalView::from);
+        for refusal in &mut page.items {
+            refusal.needs_allow_entry = self.needs_allow_entry(member, refusal).await?;
+        }
+        Ok(page)
+    }
+
+    async fn needs_allow_entry(&self, member: &Member, refusal: &RefusalView) -> Result<bool, Error> {
+        let tenant = member.tenant.id;
+        let entry = refusal.identity.as_ref().and_then(|identity| identity.parse().ok());
+        let Some((entry, name)) = entry.zip(refusal.agent.as_ref().and_then(|name| name.parse().ok())) else {
+            return Ok(false);
+        };
+        let caller = match entry {
+            // A signature from a host that no list names is refused before any list is looked at.
+            AllowEntry::Identity(identity) => Some(Principal::Signed(identity)),
+            _ if refusal.cause != NOT_ON_ALLOW_LIST => None,
+            AllowEntry::Agent(name) => self.directory.agent(tenant, &name).await?.map(|agent| agent.principal()),
+            AllowEntry::Email(email) => {
+                let person = self.directory.person(tenant, &email).await?;
+                Some(person.map_or(Principal::EndUser(email), |person| person.principal()))
+            }
+            _ => None,
+        };
+        let agent = self.directory.agent(tenant, &name).await?;
+        Ok(agent.zip(caller).is_some_and(|(agent, caller)| !agent.allow_list.admits(&caller)))
     }
 }
 
@@ -123,6 +159,6 @@ impl From<AuditEntry> for AuditView {
 
 impl From<RefusedCall> for RefusalView {
     fn from(RefusedCall { at, request_id, identity, agent, cause, .. }: RefusedCall) -> Self {
-        Self { time: at, request_id, identity, agent, cause }
+        Self { time: at, request_id, identity, agent, cause, needs_allow_entry: false }
     }
 }

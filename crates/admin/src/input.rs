@@ -28,6 +28,11 @@ pub fn given_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<O
     time(deserializer).map(Some)
 }
 
+/// What was typed into a search, as it is matched: in lower case, and without the `@` before an agent's name.
+pub fn search_text(typed: Option<String>) -> Option<String> {
+    typed.map(|text| text.trim().trim_start_matches('@').to_lowercase()).filter(|text| !text.is_empty())
+}
+
 /// Stores `change` in `field`, if there is one.
 pub fn set<T>(field: &mut T, change: Option<T>) {
     if let Some(value) = change {

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Admin, Error, Member, Page, PageRequest,
-    input::{given, set},
+    input::{given, search_text, set},
 };
 
 /// Names either a `user` or an `agent`.
@@ -49,6 +49,8 @@ pub struct KeyQuery {
     /// Only this agent's keys.
     #[param(value_type = Option<String>)]
     pub agent: Option<AgentName>,
+    /// Part of the holder's name or of the label. Letter case is ignored.
+    pub query: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -66,6 +68,7 @@ pub struct KeyView {
     pub created_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Timestamp>,
+    pub expired: bool,
     /// To the minute.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub last_used_at: Option<Timestamp>,
@@ -83,13 +86,17 @@ pub struct CreatedKey {
 impl Admin {
     pub async fn keys(&self, member: &Member, query: KeyQuery, page: &PageRequest) -> Result<Page<KeyView>, Error> {
         let cursor = page.cursor()?;
-        let filter = KeyFilter { holder: holder(query.user, query.agent)?, owner: member.confined_to() };
+        let filter = KeyFilter {
+            holder: holder(query.user, query.agent)?,
+            owner: member.confined_to(),
+            text: search_text(query.query),
+        };
         let keys = self.directory.keys(member.tenant.id, &filter, cursor.after, cursor.limit().into()).await?;
-        Ok(cursor.page(keys, |key| key.id).map(view))
+        Ok(cursor.page(keys, |key| key.id).map(|key| self.key_view(key)))
     }
 
     pub async fn key(&self, member: &Member, id: KeyId) -> Result<KeyView, Error> {
-        self.visible_key(member, id).await.map(view)
+        self.visible_key(member, id).await.map(|key| self.key_view(key))
     }
 
     pub async fn create_key(&self, member: &Member, new: NewKey) -> Result<CreatedKey, Error> {
@@ -99,7 +106,7 @@ impl Admin {
         self.require_keys_of(member, &holder).await?;
         let (scope, terms) = (new.scope.unwrap_or_default(), KeyTerms { label: new.label, expires_at: new.expires_at });
         let (details, key) = self.directory.create_key(member.tenant.id, &member.actor, holder, scope, terms).await?;
-        Ok(CreatedKey { details: view(details), key })
+        Ok(CreatedKey { details: self.key_view(details), key })
     }
 
     pub async fn update_key(&self, member: &Member, id: KeyId, changes: KeyChanges) -> Result<KeyView, Error> {
@@ -108,12 +115,21 @@ impl Admin {
             set(&mut terms.label, changes.label);
             set(&mut terms.expires_at, changes.expires_at);
         };
-        Ok(view(self.directory.update_key(member.tenant.id, &member.actor, id, alter).await?))
+        Ok(self.key_view(self.directory.update_key(member.tenant.id, &member.actor, id, alter).await?))
     }
 
     pub async fn delete_key(&self, member: &Member, id: KeyId) -> Result<(), Error> {
         self.require_keys_of(member, &self.visible_key(member, id).await?.holder).await?;
         Ok(self.directory.revoke_key(member.tenant.id, &member.actor, id).await?)
+    }
+
+    fn key_view(&self, Key { id, holder, scope, label, created_at, expires_at, last_used_at }: Key) -> KeyView {
+        let (user, agent) = match holder {
+            Holder::Person(email) => (Some(email), None),
+            Holder::Agent(name) => (None, Some(name)),
+        };
+        let expired = expires_at.is_some_and(|expiry| expiry <= self.clock.now());
+        KeyView { id, user, agent, scope, label, created_at, expires_at, expired, last_used_at }
     }
 
     async fn visible_key(&self, member: &Member, id: KeyId) -> Result<Key, Error> {
@@ -140,14 +156,6 @@ fn holder(user: Option<Email>, agent: Option<AgentName>) -> Result<Option<Holder
         (Some(_), Some(_)) => Err(Error::invalid("agent", "name a `user` or an `agent`, not both")),
         (user, agent) => Ok(user.map(Holder::Person).or(agent.map(Holder::Agent))),
     }
-}
-
-fn view(Key { id, holder, scope, label, created_at, expires_at, last_used_at }: Key) -> KeyView {
-    let (user, agent) = match holder {
-        Holder::Person(email) => (Some(email), None),
-        Holder::Agent(name) => (None, Some(name)),
-    };
-    KeyView { id, user, agent, scope, label, created_at, expires_at, last_used_at }
 }
 
 /// For the one reply that shows a new secret.

@@ -41,7 +41,7 @@ pub use postern_tasks::{Period, Totals, Trend};
 
 pub use crate::{
     access::{Member, Operator, TenantAdmin},
-    agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView},
+    agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView, check_template},
     apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
     calling::Trial,
     diagnosis::{TestRequest, TestResult},
@@ -50,14 +50,14 @@ pub use crate::{
     history::{AuditQuery, AuditView, RefusalQuery, RefusalView},
     http::{MAX_BODY_BYTES, TENANT_HEADER, router},
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
-    page::{MAX_PAGE_SIZE, Page, PageRequest},
+    page::{MAX_PAGE_SIZE, NameQuery, Page, PageRequest},
     passwords::MIN_PASSWORD_CHARACTERS,
     remote::{AuthInput, AuthView, ContactView, HeadersInput, RemoteInput, RemoteView, read_header_lines},
     settings::{IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView},
     sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,
     statistics::Failing,
-    tasks::{EventKind, TaskDetails, TaskEvent, TaskQuery, TaskView},
+    tasks::{EventKind, TaskDetails, TaskEvent, TaskQuery, TaskView, UNSUCCESSFUL},
     tenants::{CreatedTenant, NewTenant, TenantChanges, TenantView},
     users::{NewUser, UserChanges, UserView},
 };

@@ -1,7 +1,7 @@
 //! Paging. A token names the last item seen, so adding or removing items never repeats or skips the others.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::Error;
@@ -16,6 +16,15 @@ pub struct PageRequest {
     pub page_size: Option<usize>,
     /// The `next_page_token` of the page before.
     pub page_token: Option<String>,
+}
+
+/// The filter of a list that is searched by name.
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct NameQuery {
+    /// Part of a person's email address; or of an agent's name, description or owner. Letter case is ignored.
+    pub query: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -3,13 +3,13 @@
 use std::{net::IpAddr, sync::Arc};
 
 use postern_directory::{Invitation, Welcome};
-use postern_domain::{Actor, Email, Person, Role, Tenant, Timestamp};
-use postern_inbound::Manager;
+use postern_domain::{Actor, Agent, Email, Person, Role, Tenant, Timestamp};
+use postern_inbound::{Door, Manager};
 use secrecy::SecretString;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Admin, Error, Member, TenantAdmin, keys::reveal};
+use crate::{Admin, Error, Member, NewUser, TenantAdmin, keys::reveal};
 
 /// Someone who has not shown who they are.
 #[derive(Clone, Debug)]
@@ -28,6 +28,8 @@ pub struct InvitationView {
     pub url: SecretString,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
+    /// What the person will not be able to do yet.
+    pub warnings: Vec<String>,
 }
 
 impl Admin {
@@ -35,7 +37,44 @@ impl Admin {
     pub async fn invite(&self, admin: &TenantAdmin, email: &Email) -> Result<InvitationView, Error> {
         self.require_say_over(admin, email).await?;
         let Invitation { email, url, expires_at } = self.directory.invite(admin.tenant.id, &admin.actor, email).await?;
-        Ok(InvitationView { email, url, expires_at })
+        let mut warnings = Vec::new();
+        if let Some(guest) = self.directory.person(admin.tenant.id, &email).await?.filter(|it| it.role == Role::Guest) {
+            let visitor = Visitor { tenant: admin.tenant.clone(), address: None };
+            if self.agents_open_to(&visitor, &guest).await?.is_empty() {
+                warnings.push(format!(
+                    "{email} can call no agent yet: a guest needs an entry on an exposed agent's allow-list"
+                ));
+            }
+        }
+        Ok(InvitationView { email, url, expires_at, warnings })
+    }
+
+    /// Adds a person and invites them. Someone who has that role already, and no password, just gets a new link.
+    pub async fn invite_newcomer(&self, admin: &TenantAdmin, new: NewUser) -> Result<InvitationView, Error> {
+        let email = new.email.clone();
+        match self.user(admin, &email).await {
+            Err(Error::NotFound(_)) => _ = self.create_user(admin, new).await?,
+            Err(error) => return Err(error),
+            Ok(known) if known.has_password => {
+                let reason = format!("{email} has joined already; their own page makes a link for a lost password");
+                return Err(Error::invalid("email", reason));
+            }
+            Ok(known) if known.role != new.standing().role => {
+                let reason =
+                    format!("{email} was added with another role; choose that, or change it on their own page");
+                return Err(Error::invalid("role", reason));
+            }
+            Ok(_) => {}
+        }
+        self.invite(admin, &email).await
+    }
+
+    /// The agents that an [`invited`](Self::invited) person's key can call, by name.
+    pub async fn agents_open_to(&self, visitor: &Visitor, person: &Person) -> Result<Vec<Arc<Agent>>, Error> {
+        let (tenant, actor) = (visitor.tenant.clone(), visitor.acting_as(&person.email));
+        let who = self.gate.as_caller(&Manager { tenant, person: person.clone().into(), actor });
+        let agents = self.directory.agents(visitor.tenant.id).await?;
+        Ok(agents.iter().filter(|agent| who.may_call(agent, Door::Agent)).cloned().collect())
     }
 
     pub async fn invited(&self, visitor: &Visitor, token: &str) -> Result<Person, Error> {

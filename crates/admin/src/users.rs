@@ -2,12 +2,13 @@
 
 use postern_directory::Standing;
 use postern_domain::{Email, Person, Role, Timestamp};
+use postern_store::directory::Enrolment;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Admin, Error, Page, PageRequest, TenantAdmin,
-    input::{given, set, unchanged},
+    Admin, Error, NameQuery, Page, PageRequest, TenantAdmin,
+    input::{given, search_text, set, unchanged},
 };
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -45,24 +46,43 @@ pub struct UserView {
     pub role: Role,
     pub disabled: bool,
     pub operator: bool,
+    /// Whether they can sign in to the console.
+    pub has_password: bool,
+    /// Of an invitation link that they have not used, which may be past.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub invitation_expires_at: Option<Timestamp>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
 }
 
 impl Admin {
     pub async fn users(&self, admin: &TenantAdmin, page: &PageRequest) -> Result<Page<UserView>, Error> {
-        let cursor = page.cursor()?;
-        let people = self.directory.people(admin.tenant.id, cursor.after.as_ref(), cursor.limit().into()).await?;
-        Ok(cursor.page(people, |person| person.email.clone()).map(view))
+        self.find_users(admin, NameQuery::default(), page).await
+    }
+
+    pub async fn find_users(
+        &self,
+        admin: &TenantAdmin,
+        NameQuery { query }: NameQuery,
+        page: &PageRequest,
+    ) -> Result<Page<UserView>, Error> {
+        let (tenant, cursor, part) = (admin.tenant.id, page.cursor()?, search_text(query));
+        let people =
+            self.directory.people_matching(tenant, part.as_deref(), cursor.after.as_ref(), cursor.limit().into());
+        let page = cursor.page(people.await?, |person| person.email.clone());
+        let ids: Vec<_> = page.items.iter().map(|person| person.id).collect();
+        let mut enrolments = self.directory.enrolments(tenant, &ids).await?;
+        Ok(page.map(|person| view(enrolments.remove(&person.id), person)))
     }
 
     pub async fn user(&self, admin: &TenantAdmin, email: &Email) -> Result<UserView, Error> {
-        self.directory.person(admin.tenant.id, email).await?.map(view).ok_or(Error::NotFound("user"))
+        let person = self.directory.person(admin.tenant.id, email).await?.ok_or(Error::NotFound("user"))?;
+        self.user_view(admin, person).await
     }
 
     pub async fn create_user(&self, admin: &TenantAdmin, new: NewUser) -> Result<UserView, Error> {
         let standing = new.standing();
-        Ok(view(self.directory.create_person(admin.tenant.id, &admin.actor, new.email, standing).await?))
+        Ok(view(None, self.directory.create_person(admin.tenant.id, &admin.actor, new.email, standing).await?))
     }
 
     pub async fn update_user(
@@ -77,12 +97,16 @@ impl Admin {
             set(&mut standing.role, changes.role);
             set(&mut standing.disabled, changes.disabled);
         };
-        Ok(view(self.directory.update_person(admin.tenant.id, &admin.actor, email, alter).await?))
+        self.user_view(admin, self.directory.update_person(admin.tenant.id, &admin.actor, email, alter).await?).await
     }
 
     pub async fn delete_user(&self, admin: &TenantAdmin, email: &Email) -> Result<(), Error> {
         self.require_say_over(admin, email).await?;
         Ok(self.directory.delete_person(admin.tenant.id, &admin.actor, email).await?)
+    }
+
+    async fn user_view(&self, admin: &TenantAdmin, person: Person) -> Result<UserView, Error> {
+        Ok(view(self.directory.enrolments(admin.tenant.id, &[person.id]).await?.remove(&person.id), person))
     }
 }
 
@@ -92,6 +116,7 @@ impl NewUser {
     }
 }
 
-fn view(Person { email, role, disabled, operator, created_at, .. }: Person) -> UserView {
-    UserView { email, role, disabled, operator, created_at }
+fn view(enrolment: Option<Enrolment>, Person { email, role, disabled, operator, created_at, .. }: Person) -> UserView {
+    let Enrolment { has_password, invitation_expires_at } = enrolment.unwrap_or_default();
+    UserView { email, role, disabled, operator, has_password, invitation_expires_at, created_at }
 }

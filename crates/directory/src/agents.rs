@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use postern_domain::{
-    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Email, Embedding, Profile, Remote,
-    Role, TenantId, Timestamp,
+    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Email, Embedding, Holder, Profile,
+    Remote, Role, TenantId, Timestamp,
 };
 use postern_store::{StoreError, directory::Mention};
 
@@ -164,6 +164,9 @@ impl Directory {
     pub async fn delete_agent(&self, tenant: TenantId, actor: &Actor, id: AgentId) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let agent = change.agent_by_id(id).await?;
+        for key in change.keys_of(Holder::Agent(agent.name.clone())).await? {
+            change.edit.revoke_key(&key, change.now).await?;
+        }
         change.edit.delete_agent(&agent).await?;
         change.audit(Event::Deleted(&agent)).await?;
         change.withdraw_from_allow_lists(&AllowEntry::Agent(agent.name.clone())).await?;

@@ -1,8 +1,7 @@
 //! What the audit log says about each kind of record. Never a secret.
 
 use postern_domain::{
-    Actor, Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, Settings, SigningKey, Target, TaskId, Tenant,
-    TenantId,
+    Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, Settings, SigningKey, Tenant, TenantId,
 };
 use postern_store::StoreError;
 use serde_json::{Value, json};
@@ -78,29 +77,6 @@ impl Directory {
         limit: u64,
     ) -> Result<Vec<AuditEntry>, StoreError> {
         self.records(tenant).audit(filter, before, limit).await
-    }
-
-    /// Notes that someone other than its caller has asked for a task to be canceled.
-    pub async fn audit_cancellation(
-        &self,
-        tenant: TenantId,
-        actor: &Actor,
-        task: TaskId,
-        target: &Target,
-    ) -> Result<(), ChangeError> {
-        let change = self.begin(tenant, actor).await?;
-        let entry = AuditEntry {
-            id: Uuid::now_v7(),
-            at: change.now,
-            actor: actor.clone(),
-            action: "task.cancel".into(),
-            target: task.to_string(),
-            agent: target.agent_id().zip(target.name.parse().ok()),
-            before: None,
-            after: None,
-        };
-        change.edit.append_audit(tenant, entry).await?;
-        self.commit(change).await.map(drop)
     }
 }
 

@@ -14,7 +14,9 @@ use crate::Directory;
 
 const PAUSE_BETWEEN_WRITES: Duration = Duration::from_millis(500);
 /// For each tenant, so that a flood at one hides nothing at another. The rest of a flood is dropped.
-const REFUSALS_PER_WRITE: usize = 250;
+const REFUSALS_PER_WRITE: usize = 1_000;
+/// Of those, from one known caller, or from all strangers together.
+const REFUSALS_PER_CALLER: usize = 250;
 /// Strangers choose some of this text.
 const MAX_TEXT_CHARACTERS: usize = 500;
 /// A remote's outcome is noted when it differs from the last one, and otherwise this often.
@@ -57,6 +59,18 @@ impl Journal {
         self.noted.notify_one();
     }
 
+    fn note_refusal(&self, tenant: TenantId, call: RefusedCall) {
+        let is_alike = |other: &&RefusedCall| {
+            other.is_known == call.is_known && (!call.is_known || other.identity == call.identity)
+        };
+        let mut pending = self.pending.lock();
+        let refusals = &mut pending.activity.entry(tenant).or_default().refusals;
+        if refusals.len() < REFUSALS_PER_WRITE && refusals.iter().filter(is_alike).count() < REFUSALS_PER_CALLER {
+            refusals.push(call);
+            self.noted.notify_one();
+        }
+    }
+
     fn note(&self, tenant: TenantId, write: impl FnOnce(&mut Activity)) {
         write(self.pending.lock().activity.entry(tenant).or_default());
         self.noted.notify_one();
@@ -64,7 +78,7 @@ impl Journal {
 }
 
 impl Directory {
-    /// `identity` is who the caller was or claimed to be, and `agent` what they called.
+    /// `identity` is whose credential the caller showed, and `agent` what they called.
     pub fn record_refusal(
         &self,
         tenant: TenantId,
@@ -73,19 +87,40 @@ impl Directory {
         agent: Option<&str>,
         cause: &str,
     ) {
-        let call = RefusedCall {
+        let call = self.refused_call(request_id, identity, agent, cause);
+        self.inner.journal.note_refusal(tenant, call);
+    }
+
+    /// The same for a caller who only `claimed` to be someone.
+    pub fn record_strangers_refusal(
+        &self,
+        tenant: TenantId,
+        request_id: Uuid,
+        claimed: Option<&str>,
+        agent: Option<&str>,
+        cause: &str,
+    ) {
+        let call = RefusedCall { is_known: false, ..self.refused_call(request_id, claimed, agent, cause) };
+        self.inner.journal.note_refusal(tenant, call);
+    }
+
+    fn refused_call(&self, request_id: Uuid, identity: Option<&str>, agent: Option<&str>, cause: &str) -> RefusedCall {
+        RefusedCall {
             id: Uuid::now_v7(),
             at: self.inner.clock.now(),
             request_id,
             identity: identity.map(storable),
+            is_known: identity.is_some(),
             agent: agent.map(storable),
             cause: storable(cause),
-        };
-        self.inner.journal.note(tenant, |activity| {
-            if activity.refusals.len() < REFUSALS_PER_WRITE {
-                activity.refusals.push(call);
-            }
-        });
+        }
+    }
+
+    /// A card is often public, so reading it shows that the remote is up, and never that calls have stopped failing.
+    pub fn record_card_reading(&self, tenant: TenantId, target: TargetId, outcome: Result<(), String>) {
+        let (journal, now) = (&self.inner.journal, self.inner.clock.now());
+        journal.note(tenant, |activity| add_outcome(activity.card_readings.entry(target).or_default(), &outcome, now));
+        journal.last_outcomes.invalidate(&target);
     }
 
     /// Cheap enough to call after every exchange with a remote.
@@ -94,13 +129,7 @@ impl Directory {
         if journal.last_outcomes.get(&target).is_some_and(|(at, last)| last == outcome && now - at < CONTACT_INTERVAL) {
             return;
         }
-        journal.note(tenant, |activity| {
-            let contact = activity.contacts.entry(target).or_default();
-            match &outcome {
-                Ok(()) => contact.last_contact_at = Some(now),
-                Err(error) => (contact.last_error, contact.last_error_at) = (Some(storable(error)), Some(now)),
-            }
-        });
+        journal.note(tenant, |activity| add_outcome(activity.contacts.entry(target).or_default(), &outcome, now));
         journal.last_outcomes.insert(target, (now, outcome));
     }
 
@@ -148,6 +177,13 @@ impl Directory {
             tokio::time::sleep(PAUSE_BETWEEN_WRITES).await;
             self.flush().await;
         }
+    }
+}
+
+fn add_outcome(contact: &mut Contact, outcome: &Result<(), String>, now: Timestamp) {
+    match outcome {
+        Ok(()) => contact.last_contact_at = Some(now),
+        Err(error) => (contact.last_error, contact.last_error_at) = (Some(storable(error)), Some(now)),
     }
 }
 

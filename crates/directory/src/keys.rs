@@ -35,7 +35,26 @@ pub struct Credential {
     recorded_use: AtomicI64,
 }
 
+/// A key that no longer works.
+#[derive(Debug)]
+pub struct EndedKey {
+    /// An email address or `@alias`.
+    pub holder: String,
+    /// If not, it expired.
+    pub is_revoked: bool,
+    pub ended_at: Timestamp,
+}
+
 impl Directory {
+    /// For a token that [`Self::present_token`] did not take: what became of it, if it was ever this tenant's.
+    pub async fn ended_key(&self, tenant: TenantId, token: &str) -> Result<Option<EndedKey>, StoreError> {
+        let (records, digest) = (self.records(tenant), token::digest(token));
+        if let Some(Key { holder, expires_at: Some(ended_at), .. }) = records.key_with_digest(&digest).await? {
+            return Ok(Some(EndedKey { holder: holder.to_string(), is_revoked: false, ended_at }));
+        }
+        Ok(records.revocation(&digest).await?.map(|(holder, ended_at)| EndedKey { holder, is_revoked: true, ended_at }))
+    }
+
     /// Finds the key that a request presents, and notes that it was used. `None` if it is unknown, revoked or expired.
     pub async fn present_token(&self, token: &str) -> Result<Option<Arc<Credential>>, StoreError> {
         let Some(credential) = self.find_credential(token::digest(token)).await? else { return Ok(None) };
@@ -135,9 +154,7 @@ impl Directory {
 
     pub async fn revoke_key(&self, tenant: TenantId, actor: &Actor, id: KeyId) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
-        let key = change.key(id).await?;
-        change.edit.delete_key(id).await?;
-        change.audit(Event::Deleted(&(&key, change.agent_holding(&key).await?.as_ref()))).await?;
+        change.revoke_key(&change.key(id).await?).await?;
         self.commit(change).await.map(drop)
     }
 }
@@ -174,6 +191,24 @@ impl Change<'_> {
         self.edit.insert_key(&key, &token::digest(secret.expose_secret())).await?;
         self.audit(Event::Created(&(&key, agent.as_ref()))).await?;
         Ok((key, secret))
+    }
+
+    /// Each gets its own entry in the audit log.
+    pub async fn revoke_keys_of(&self, holder: Holder) -> Result<(), ChangeError> {
+        for key in self.keys_of(holder).await? {
+            self.revoke_key(&key).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn keys_of(&self, holder: Holder) -> Result<Vec<Key>, StoreError> {
+        let theirs = KeyFilter { holder: Some(holder), ..KeyFilter::default() };
+        self.records().keys(&theirs, None, u32::MAX.into()).await
+    }
+
+    async fn revoke_key(&self, key: &Key) -> Result<(), ChangeError> {
+        self.edit.revoke_key(key, self.now).await?;
+        self.audit(Event::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
     }
 
     async fn key(&self, id: KeyId) -> Result<Key, ChangeError> {

@@ -11,6 +11,7 @@ mod audit;
 mod audit_remote;
 mod bootstrap;
 mod cache;
+mod cancellations;
 mod change;
 mod endpoints;
 mod error;
@@ -37,15 +38,16 @@ use postern_store::{Store, directory::Records};
 pub use crate::{
     agents::AgentSpec,
     bootstrap::{Bootstrap, check_admin_token},
+    cancellations::Cancellation,
     endpoints::{EndpointSpec, MAX_ENDPOINTS},
     error::{ChangeError, StartError},
-    keys::{Credential, KeyTerms},
+    keys::{Credential, EndedKey, KeyTerms},
     pasted::tidy_pasted,
     people::Standing,
     profile::complete_profile,
     register::Changes,
     sign_ins::{Invitation, Welcome},
-    template::{TemplateError, parse_template},
+    template::{TemplateError, parse_template, template_warnings, write_template},
     tenants::TenantSpec,
     token::is_issued_token,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use postern_domain::{Actor, AllowEntry, Email, Person, PersonId, Role, TenantId};
+use postern_domain::{Actor, AllowEntry, Email, Holder, Person, PersonId, Role, TenantId};
 use postern_store::StoreError;
 
 use crate::{ChangeError, Directory, audit::Event, change::Change};
@@ -32,6 +32,17 @@ impl Directory {
     /// By email address.
     pub async fn people(&self, tenant: TenantId, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
         self.records(tenant).people(after, limit).await
+    }
+
+    /// The same, of those whose address contains `part`.
+    pub async fn people_matching(
+        &self,
+        tenant: TenantId,
+        part: Option<&str>,
+        after: Option<&Email>,
+        limit: u64,
+    ) -> Result<Vec<Person>, StoreError> {
+        self.records(tenant).people_matching(part, after, limit).await
     }
 
     /// The longest-serving active admin other than `except`.
@@ -70,7 +81,7 @@ impl Directory {
             after.operator = false;
         }
         if after.disabled {
-            change.edit.delete_keys_of(email).await?;
+            change.revoke_keys_of(Holder::Person(email.clone())).await?;
             change.edit.shut_out(after.id).await?;
         }
         change.edit.save_person(&after).await?;
@@ -88,6 +99,7 @@ impl Directory {
             return Err(ChangeError::OwnsAgents { owner: person.email, agent });
         }
         change.withdraw_from_allow_lists(&AllowEntry::Email(email.clone())).await?;
+        change.revoke_keys_of(Holder::Person(email.clone())).await?;
         change.edit.delete_person(person.id).await?;
         change.audit(Event::Deleted(&person)).await?;
         self.commit(change).await.map(drop)

@@ -9,14 +9,15 @@ use crate::AgentSpec;
 const DEFAULT_VERSION: &str = "1.0.0";
 const DEFAULT_MODES: [&str; 2] = ["text/plain", "application/json"];
 
-/// A template replaces what the remote says about itself. Modes and extensions stay the remote's, since it is the one
-/// that must understand the messages.
+/// A template replaces what the remote says about itself, but for a description that it leaves out. Modes and
+/// extensions stay the remote's, since it is the one that must understand the messages.
 pub(crate) fn compose(name: &AgentName, spec: &AgentSpec) -> Profile {
     let remote = spec.remote.as_ref().and_then(|remote| remote.profile.clone()).unwrap_or_default();
     let published = spec.template.clone().unwrap_or_else(|| Profile { display_name: String::new(), ..remote.clone() });
 
+    let descriptions = [spec.description.clone().unwrap_or_default(), published.description, remote.description];
     let profile = Profile {
-        description: spec.description.clone().and_then(filled).unwrap_or(published.description),
+        description: descriptions.into_iter().find_map(filled).unwrap_or_default(),
         input_modes: remote.input_modes,
         output_modes: remote.output_modes,
         extensions: remote.extensions,
@@ -151,6 +152,7 @@ mod tests {
         };
         for (description, template, shown, skill) in [
             (None, None, "theirs", "inner"),
+            (None, Some("skills: [own]"), "theirs", "own"),
             (None, Some("description: template's"), "template's", "scout"),
             (Some("by hand"), Some("description: template's"), "by hand", "scout"),
         ] {

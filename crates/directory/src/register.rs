@@ -24,6 +24,8 @@ struct Tenants {
     by_host: HashMap<String, TenantId>,
     /// So that news of an earlier change, arriving late, cannot bring one back.
     deleted: HashSet<TenantId>,
+    /// Hosts that a tenant has left. One that is in `by_host` too has been taken again.
+    retired_hosts: HashSet<String>,
 }
 
 /// Hears of every change to a tenant, or to anything in it, from the moment it is made.
@@ -71,6 +73,10 @@ impl Register {
         tenants.deleted.insert(id);
     }
 
+    pub fn retire_hosts(&self, hosts: impl IntoIterator<Item = String>) {
+        self.tenants.write().retired_hosts.extend(hosts);
+    }
+
     fn at_host(&self, host: &str) -> Option<Arc<Tenant>> {
         let tenants = self.tenants.read();
         tenants.get(*tenants.by_host.get(host)?)
@@ -115,6 +121,11 @@ impl Directory {
             Box::pin(self.refresh()).await?;
         }
         Ok(self.inner.register.at_host(host))
+    }
+
+    /// Whether a tenant has moved away from `host`, or was deleted there.
+    pub fn was_tenants_host(&self, host: &str) -> bool {
+        self.inner.register.tenants.read().retired_hosts.contains(host)
     }
 
     /// By name.

@@ -67,6 +67,7 @@ impl Directory {
         let (since, began) = (register.freshness.read().revision, Instant::now());
         let latest = store.directory_revision().await?;
         if latest > since {
+            register.retire_hosts(store.hosts_retired_since(since).await?);
             store.tenants_deleted_since(since).await?.into_iter().for_each(|id| register.remove(id));
             store.tenants_changed_since(since).await?.into_iter().for_each(|tenant| register.update(Arc::new(tenant)));
         }

@@ -1,12 +1,15 @@
 //! Invitations, passwords and sign-ins. Nothing here is cached, so an end holds on every replica at once.
 //! Hashing a password is slow, and is left to the caller: it must not happen inside a transaction.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use chrono::TimeDelta;
 use postern_domain::{Actor, Email, Holder, Person, PersonId, Role, Scope, TenantId, Timestamp, random_bytes};
-use postern_store::{StoreError, directory::SignIn};
+use postern_store::{
+    StoreError,
+    directory::{Enrolment, SignIn},
+};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
@@ -89,8 +92,8 @@ impl Directory {
 
         let mut welcome = Welcome { sign_in: None, first_key: None };
         if person.role == Role::Guest || change.records().password_hash(id).await?.is_none() {
-            let (holder, terms) =
-                (Holder::Person(person.email.clone()), KeyTerms { label: Some("first key".into()), expires_at: None });
+            let label = Some(format!("invitation accepted {}", change.now.format("%Y-%m-%d %H:%M UTC")));
+            let (holder, terms) = (Holder::Person(person.email.clone()), KeyTerms { label, expires_at: None });
             welcome.first_key = Some(change.issue_key(holder, Scope::Call, terms, None).await?.1);
         }
         match password_hash {
@@ -99,6 +102,15 @@ impl Directory {
         }
         self.commit(change).await?;
         Ok(welcome)
+    }
+
+    /// Leaves out those who have neither a password nor an invitation.
+    pub async fn enrolments(
+        &self,
+        tenant: TenantId,
+        people: &[PersonId],
+    ) -> Result<HashMap<PersonId, Enrolment>, StoreError> {
+        self.records(tenant).enrolments(people).await
     }
 
     pub async fn password_hash(&self, tenant: TenantId, person: PersonId) -> Result<Option<String>, StoreError> {

@@ -1,17 +1,21 @@
 //! Reads a `template.yaml`. Only the keys named here are taken from it: real templates also hold credentials.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use postern_domain::{Profile, Skill};
 use serde::{
-    Deserialize, Deserializer,
-    de::{self, DeserializeOwned, MapAccess, Visitor, value::MapAccessDeserializer},
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned, IgnoredAny, MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
 use crate::tidy_pasted;
 
 /// Of the text, and of what it may grow to by repeating itself. Other gateways refuse a card beyond this.
 const MAX_BYTES: usize = 256 * 1024;
+
+/// The top-level keys that are read.
+const KEYS: [&str; 8] =
+    ["name", "display_name", "description", "tagline", "version", "skills", "capabilities", "use_cases"];
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TemplateError {
@@ -58,6 +62,71 @@ struct SkillKeys {
 
 /// A mapping, or just a name.
 struct ListedSkill(Skill);
+
+/// A template or one of its skills, as it is written back.
+#[derive(Default, Serialize)]
+struct Written<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    id: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    version: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tags: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    examples: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skills: Vec<Self>,
+}
+
+/// A template that publishes `profile`, and holds nothing else.
+pub fn write_template(profile: &Profile) -> String {
+    let Profile { display_name: name, description, version, skills, .. } = profile;
+    let skills = skills.iter().map(|Skill { id, name, description, tags, examples, .. }| Written {
+        id,
+        name,
+        description,
+        tags,
+        examples,
+        ..Written::default()
+    });
+    let template = Written { name, description, version, skills: skills.collect(), ..Written::default() };
+    let options = serde_saphyr::ser_options! { compact_list_indent: false };
+    serde_saphyr::to_string_with_options(&template, options).unwrap_or_default()
+}
+
+/// Why a text that can be read as a template is probably not the one that was meant. Quotes keys, and never a value.
+pub fn template_warnings(text: &str) -> Vec<String> {
+    let Ok(profile) = parse_template(text) else { return Vec::new() };
+    let keys: BTreeMap<String, IgnoredAny> = read(&tidy_pasted(text)).unwrap_or_default();
+    let ignored: Vec<_> = keys.keys().filter(|key| !KEYS.contains(&key.as_str())).collect();
+    let misspelling = |key: &&String| {
+        let meant = KEYS.into_iter().find(|meant| resembles(key, meant) && !keys.contains_key(*meant))?;
+        Some(format!("the template's `{key}` is ignored; write `{meant}`"))
+    };
+    let mut warnings: Vec<_> = ignored.iter().filter_map(misspelling).take(KEYS.len()).collect();
+    if let Some(key) = ignored.first().filter(|_| warnings.is_empty())
+        && profile.skills.is_empty()
+        && profile.description.is_empty()
+    {
+        warnings.push(format!("the template has neither `skills` nor a `description`, and its `{key:.60}` is ignored; is it the right file?"));
+    }
+    warnings
+}
+
+/// Whether two keys differ only in letter case, separators, doubled letters or a closing `s`.
+fn resembles(key: &str, other: &str) -> bool {
+    let outline = |key: &str| {
+        let key = key.to_ascii_lowercase();
+        let mut letters: Vec<_> = key.trim_end_matches('s').chars().filter(|letter| !" -_".contains(*letter)).collect();
+        letters.dedup();
+        letters
+    };
+    outline(key) == outline(other)
+}
 
 /// What the template leaves out is left empty.
 pub fn parse_template(text: &str) -> Result<Profile, TemplateError> {
@@ -153,7 +222,7 @@ impl<'de> Visitor<'de> for SkillVisitor {
 
 #[cfg(test)]
 mod tests {
-    use super::{MAX_BYTES, TemplateError, parse_template};
+    use super::{MAX_BYTES, TemplateError, parse_template, template_warnings, write_template};
 
     const TEMPLATE: &str = "\
 name: market-scout
@@ -179,6 +248,32 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
         assert_eq!(profile.skills[0].tags, ["news", "2026", "no"]);
         assert_eq!(profile.skills[1].name, "price-watch");
         assert!(!format!("{profile:?}").contains("never-published"));
+    }
+
+    #[test]
+    fn a_written_template_publishes_the_same_and_nothing_else() {
+        let long = format!("description: {}", "many  words # ".repeat(40).replace('#', "-"));
+        let odd = "name: 'no'\nversion: '~'\ndescription: \"a: b\\n```\\n  c\"\nskills: ['1', 'null', '- x', '@y']";
+        for text in [TEMPLATE, &long, odd, ""] {
+            let profile = parse_template(text).unwrap();
+            let written = write_template(&profile);
+            assert_eq!(parse_template(&written).unwrap(), profile, "{written}");
+            assert!(template_warnings(&written).is_empty() && !written.contains("credentials"), "{written}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_key_or_another_kind_of_file_gets_a_warning() {
+        for (text, warning) in [
+            ("description: a\nSkills: [b]", "`Skills` is ignored; write `skills`"),
+            ("description: a\nskils: [b]", "write `skills`"),
+            ("Display-Name: a\nskills: [b]", "write `display_name`"),
+            ("version: '3.8'\nname: shop\nservices: {db: {image: secret}}", "`services` is ignored"),
+        ] {
+            let warnings = template_warnings(text).concat();
+            assert!(warnings.contains(warning) && !warnings.contains("secret"), "{warnings}");
+        }
+        assert_eq!([TEMPLATE, "name: a"].map(|text| template_warnings(text).len()), [0, 0]);
     }
 
     #[test]

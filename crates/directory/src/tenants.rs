@@ -58,6 +58,9 @@ impl Directory {
         alter(&mut spec);
 
         let after = change.respecify_tenant(&before, spec).await?;
+        if after.public_url.host() != before.public_url.host() {
+            self.retire_host(&change, &before.public_url).await?;
+        }
         change.audit_in(self.default_tenant().id, Event::Updated { before: &before, after: &after }).await?;
         self.commit_tenant(change).await
     }
@@ -67,6 +70,7 @@ impl Directory {
         let change = self.begin(tenant, actor).await?;
         let tenant = change.tenant_other_than_default().await?;
         change.edit.delete_tenant().await?;
+        self.retire_host(&change, &tenant.public_url).await?;
         change.audit_in(self.default_tenant().id, Event::Deleted(&tenant)).await?;
         self.commit(change).await.map(drop)
     }
@@ -86,6 +90,17 @@ impl Directory {
         change.edit.save_tenant(&after).await?;
         change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
         self.commit_tenant(change).await
+    }
+
+    /// Keeps the default tenant from answering at a host that another has left. An address or `localhost` names the
+    /// server itself, where the operator's commands must go on reaching the default tenant.
+    async fn retire_host(&self, change: &Change<'_>, left: &PublicUrl) -> Result<(), ChangeError> {
+        if left.as_url().domain().is_some() && left.host() != "localhost" {
+            change.edit.retire_host(left.host()).await?;
+            // This has no effect until the commit takes the tenant away.
+            self.inner.register.retire_hosts([left.host().into()]);
+        }
+        Ok(())
     }
 
     async fn begin_tenant<'a>(

@@ -40,7 +40,10 @@ pub struct AuditFilter {
     /// Only entries about the agents that this person owns now.
     pub owner: Option<Email>,
     pub actor: Option<Email>,
+    /// In lower case. With a dot it is how the action starts, and without one any part of it.
     pub action: Option<String>,
+    /// In lower case: part of the target, or of what the entry says about a key.
+    pub target: Option<String>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
 }
@@ -53,6 +56,8 @@ pub struct RefusedCall {
     pub request_id: Uuid,
     /// Who the caller was, or claimed to be.
     pub identity: Option<String>,
+    /// The caller showed a credential of `identity`, though perhaps one that has ended.
+    pub is_known: bool,
     /// The agent or endpoint that was called.
     pub agent: Option<String>,
     /// Exact, unlike what the caller was told.
@@ -64,4 +69,6 @@ pub struct RefusedCall {
 pub struct RefusalFilter {
     pub request_id: Option<Uuid>,
     pub agent: Option<AgentName>,
+    /// Part of the identity, in lower case.
+    pub caller: Option<String>,
 }

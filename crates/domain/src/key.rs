@@ -1,5 +1,7 @@
 //! What is known about a call key or manage token. Its secret is never kept.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{AgentName, Email, KeyId, Timestamp};
@@ -24,6 +26,16 @@ pub enum Holder {
     Agent(AgentName),
 }
 
+/// As a caller is spelled: an email address, or `@alias`.
+impl fmt::Display for Holder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Person(email) => email.fmt(formatter),
+            Self::Agent(name) => write!(formatter, "@{name}"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -40,4 +52,6 @@ pub struct KeyFilter {
     pub holder: Option<Holder>,
     /// Only this person's own keys, and those of the agents they own.
     pub owner: Option<Email>,
+    /// Part of the holder's name or of the label, in lower case.
+    pub text: Option<String>,
 }

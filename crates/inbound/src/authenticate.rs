@@ -103,7 +103,7 @@ impl Gate {
         let (tenant, request_id) = (self.tenant(request).await?, RequestId::of(request));
         let tenant_id = tenant.id;
         let record = |claimed: Option<&str>, refusal: Refusal| {
-            self.directory.record_refusal(tenant_id, request_id.0, claimed, addressee, &refusal.to_string());
+            self.directory.record_strangers_refusal(tenant_id, request_id.0, claimed, addressee, &refusal.to_string());
             refusal
         };
         let (who, replay_id) = match self.federated.authenticate(&tenant, request, body).await {
@@ -154,11 +154,12 @@ impl Gate {
                 let trace = request.extensions.get().cloned();
                 return Ok(Authenticated { trace, ..self.holder_of(&credential, tenant, request_id) });
             }
-            Some(credential) => (Some(credential.caller.to_string()), "a manage token was sent in place of a call key"),
-            None if bearer(request).is_some() => (None, "the key is unknown, revoked, expired or another tenant's"),
-            None => (None, "no credential was sent"),
+            Some(credential) => {
+                (Some(credential.caller.to_string()), "a manage token was sent in place of a call key".into())
+            }
+            None => Box::pin(self.explain_bad_key(&tenant, request)).await,
         };
-        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), addressee, cause);
+        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), addressee, &cause);
         Err(Refusal::Unauthenticated)
     }
 
@@ -231,8 +232,7 @@ impl Gate {
 
     /// Notes a denial for the tenant's admins, and returns what the caller may know of it.
     pub(crate) fn record(&self, who: &Authenticated, target: Option<&str>, denial: Denial) -> Refusal {
-        let identity = who.caller.to_string();
-        self.directory.record_refusal(who.tenant.id, who.request_id.0, Some(&identity), target, &denial.cause());
+        self.record_refused_call(who, target, &denial.cause());
         denial.refusal
     }
 }

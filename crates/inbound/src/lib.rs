@@ -6,6 +6,7 @@ mod authenticate;
 mod budget;
 mod federated;
 mod rate;
+mod record;
 mod refusal;
 mod request;
 mod revocation;
@@ -25,7 +26,7 @@ pub use crate::{
     budget::{Budget, Claim, Holder, Overloaded},
     federated::TokenFault,
     rate::RateLimits,
-    refusal::Refusal,
+    refusal::{NOT_ON_ALLOW_LIST, Refusal},
     request::{RequestId, client_address, resolve_tenant, see_through_proxies},
     rule::Door,
 };

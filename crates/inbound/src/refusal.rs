@@ -12,11 +12,16 @@ use postern_store::StoreError;
 
 use crate::TokenFault;
 
+/// The cause on record for a caller whom an allow-list entry would admit.
+pub const NOT_ON_ALLOW_LIST: &str = "the caller is not on the agent's allow-list";
+
 /// Its text is safe to show to the caller.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]
     Off(#[from] Off),
+    #[error("nothing is served at this host any more")]
+    NoTenant,
     #[error("this needs a valid credential of the right kind, sent as `Authorization: Bearer <key>`")]
     Unauthenticated,
     #[error("this needs a valid call key, sent as `Authorization: Bearer <key>`, or an AAuth signature")]
@@ -46,7 +51,7 @@ pub enum Refusal {
 impl Refusal {
     pub fn status(&self) -> StatusCode {
         match self {
-            Self::Off(_) | Self::AgentNotFound | Self::EndpointNotFound => StatusCode::NOT_FOUND,
+            Self::Off(_) | Self::NoTenant | Self::AgentNotFound | Self::EndpointNotFound => StatusCode::NOT_FOUND,
             Self::Unauthenticated | Self::KeyOrSignatureNeeded | Self::Signature(_) | Self::Token(_) => {
                 StatusCode::UNAUTHORIZED
             }

@@ -43,7 +43,8 @@ impl fmt::Display for RequestId {
 }
 
 impl Gate {
-    /// The host picks the tenant. On a host that is no tenant's a key picks its own, and the rest get the default.
+    /// The host picks the tenant. On a host that is no tenant's a key picks its own, and the rest get the default;
+    /// but a host that a tenant has left serves nobody.
     pub async fn tenant(&self, request: &Parts) -> Result<Arc<Tenant>, Refusal> {
         if let Some(resolved) = request.extensions.get::<Arc<Tenant>>() {
             return Ok(resolved.clone());
@@ -51,6 +52,9 @@ impl Gate {
         let host = host(request).unwrap_or_default();
         if let Some(tenant) = self.directory.known_tenant_by_host(&host).await? {
             return Ok(tenant);
+        }
+        if self.directory.was_tenants_host(&host) {
+            return self.directory.tenant_by_host(&host).await?.ok_or(Refusal::NoTenant);
         }
         let found = match self.presented_key(request).await? {
             Some(credential) => self.directory.tenant(credential.caller.tenant).await?,

@@ -4,7 +4,7 @@ use postern_domain::{Agent, AgentKind, Principal, Role};
 use postern_modules::Off;
 use serde::{Deserialize, Serialize};
 
-use crate::{Refusal, refusal::Denial};
+use crate::{NOT_ON_ALLOW_LIST, Refusal, refusal::Denial};
 
 /// Where a call came in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub(crate) fn may_reach(caller: &Principal, agent: &Agent, door: Door, a2a: Resu
         return Err(Refusal::AgentNotFound.because(cause));
     }
     if !owns(caller, agent) && !agent.allow_list.admits(caller) {
-        return Err(Refusal::NotAllowed.because("the caller is not on the agent's allow-list"));
+        return Err(Refusal::NotAllowed.because(NOT_ON_ALLOW_LIST));
     }
     Ok(())
 }

@@ -51,18 +51,22 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
     Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { server, mcp, request_bytes }))
 }
 
+impl Door {
+    async fn too_large(&self, request: &Parts) -> Response {
+        let detail = format!("the request is over {} bytes (limits.request_bytes); send less", self.request_bytes);
+        self.server.services.gate.record_refused_request(request, None, &detail).await;
+        failure(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail)
+    }
+}
+
 async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Response> {
     let (mut head, body) = request.into_parts();
-    let too_large = || {
-        let detail = format!("the request is over {} bytes (limits.request_bytes); send less", door.request_bytes);
-        failure(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail)
-    };
     if body.size_hint().lower() > door.request_bytes as u64 {
-        return Err(too_large());
+        return Err(door.too_large(&head).await);
     }
     check_origin(&door.server.services.gate, &head).await?;
     let who = door.server.services.gate.authenticate_key(&head).await.map_err(refused)?;
-    let body = body::to_bytes(body, door.request_bytes).await.map_err(|_| too_large())?;
+    let Ok(body) = body::to_bytes(body, door.request_bytes).await else { return Err(door.too_large(&head).await) };
     door.server.services.gate.throttle(&who).map_err(refused)?;
 
     let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
@@ -70,6 +74,10 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
     // Every answer here is JSON, yet `rmcp` refuses a client that does not name both types, as curl does not.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     let response = door.mcp.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new);
+    if response.status().is_client_error() {
+        let cause = format!("the request is not valid MCP ({})", response.status());
+        door.server.services.gate.record_refused_call(&exchange.who, None, &cause);
+    }
     if response.status() == StatusCode::ACCEPTED {
         door.server.withdrawals.hear(exchange.who.caller().id(), &exchange.body);
     }

@@ -75,6 +75,7 @@ impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
         let (code, advice) = match refusal {
             Refusal::Off(off) => return off.into(),
+            Refusal::NoTenant => ("not_found", ""),
             Refusal::AgentNotFound => ("agent_not_found", "; list_agents shows those that you may write to"),
             Refusal::EndpointNotFound => ("endpoint_not_found", "; give a name from list_endpoints, never a URL"),
             Refusal::NotAllowed | Refusal::WrongScope => ("not_allowed", ""),

@@ -46,6 +46,10 @@ impl Modules {
         Self { operator }
     }
 
+    pub fn operator_allows_a2a(&self) -> bool {
+        self.operator.a2a
+    }
+
     pub fn a2a(&self, tenant: &Tenant) -> Result<(), Off> {
         (self.operator.a2a && tenant.settings.a2a_enabled).then_some(()).ok_or(Off::A2a)
     }

@@ -84,11 +84,13 @@ impl Outbound {
         let mut problems = match (self.require_open(&registration, agent), agent) {
             (Ok(()), _) => Vec::new(),
             // A caller is told less, so that it cannot learn of endpoints that are closed to it.
-            (Err(Blocked::Gone), Some(agent)) => vec![format!("@{agent} is not among this endpoint's `agents`")],
+            (Err(Blocked::Gone), Some(agent)) => {
+                vec![format!("@{agent} is not among the agents that may use this endpoint")]
+            }
             (Err(cause), _) => vec![cause.to_string()],
         };
         problems.extend(
-            registration.is_open_to_nobody().then(|| "its list of `agents` is empty, so none can call it".into()),
+            registration.is_open_to_nobody().then(|| "its list of agents is empty, so none can call it".into()),
         );
         let Probe { found, mut warnings, .. } = match self.probe(tenant, &registration.peer.remote).await {
             Ok(probe) => probe,
@@ -103,7 +105,7 @@ impl Outbound {
         let mut identity = None;
         match self.link(&registration, agent).await {
             Err(Blocked::Signing(CannotSign::NotTheAgentsKey)) => {
-                problems.push("the remote takes signed calls, so test it as an agent (--as AGENT)".into());
+                problems.push("the remote takes signed calls, so name an agent to test it as".into());
             }
             Err(blocked) => problems.push(blocked.to_string()),
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}

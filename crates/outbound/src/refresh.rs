@@ -7,7 +7,12 @@ use postern_domain::{Target, Tenant, TenantId};
 use postern_protocol::AgentCard;
 use postern_store::StoreError;
 
-use crate::{FoundCard, Outbound, fault::Fault, link::Link, peer::Peer};
+use crate::{
+    FoundCard, Outbound,
+    fault::{Fault, FaultKind},
+    link::Link,
+    peer::Peer,
+};
 
 const REMOTES_AT_ONCE: usize = 16;
 
@@ -44,8 +49,13 @@ impl Outbound {
         let Some(open) = registration.filter(|registration| self.require_open(registration, None).is_ok()) else {
             return;
         };
-        let outcome = self.discover(&open.tenant, target, &open.peer).await;
-        self.0.directory.record_contact(tenant, target.id, outcome.map(drop).map_err(|fault| fault.reason));
+        let outcome = match self.discover(&open.tenant, target, &open.peer).await {
+            Ok(_) => Ok(()),
+            // It is up, and has never had a card: calls do without one.
+            Err(fault) if fault.kind != FaultKind::Unavailable && open.peer.remote.card.is_none() => return,
+            Err(fault) => Err(fault.reason),
+        };
+        self.0.directory.record_card_reading(tenant, target.id, outcome);
     }
 
     /// Finds and stores a remote's card, and returns the remote as that card describes it.

@@ -52,6 +52,14 @@ impl<'a, C: ConnectionTrait> Sql<'a, C> {
         }
     }
 
+    /// Adds `text`, then a test for whether the value before it contains `part`, if there is one.
+    pub fn containing(self, text: &'static str, part: Option<&str>) -> Self {
+        match part {
+            Some(part) => self.push(text).bind(" LIKE ", format!("%{}%", like_literal(part))).push(" ESCAPE '!'"),
+            None => self,
+        }
+    }
+
     /// Adds the rows of a `VALUES` clause.
     pub fn rows(self, rows: impl IntoIterator<Item = impl IntoIterator<Item = Value>>) -> Self {
         rows.into_iter().enumerate().fold(self, |sql, (index, row)| sql.list(if index == 0 { " " } else { ", " }, row))
@@ -78,4 +86,9 @@ impl<'a, C: ConnectionTrait> Sql<'a, C> {
     fn into_statement(self) -> Statement {
         Statement::from_sql_and_values(self.connection.get_database_backend(), self.text, self.values)
     }
+}
+
+/// `text` in a LIKE pattern whose escape character is `!`. PostgreSQL refuses a NUL, and no column holds one.
+pub(crate) fn like_literal(text: &str) -> String {
+    text.replace('!', "!!").replace('%', "!%").replace('_', "!_").replace('\0', "\u{fffd}")
 }

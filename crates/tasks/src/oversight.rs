@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
-use postern_protocol::{Task, TaskState};
+use postern_protocol::{Message, Task, TaskState};
 use postern_store::ledger::{Found, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
-use crate::{Delivery, Entry, Ledger, TaskError, TaskHandle, live::require_unexpired, progress::Progress};
+use crate::{Delivery, Entry, Event, Ledger, TaskError, TaskHandle, live::require_unexpired, progress::Progress};
+
+/// How far from its last entry a task's ending is looked for. Only a note can follow it.
+const ENTRIES_AFTER_ENDING: u32 = 2;
 
 /// A task without its content.
 #[derive(Clone, Debug)]
@@ -15,7 +18,10 @@ pub struct Summary {
     pub state: TaskState,
     pub status_at: Timestamp,
     pub delivery: Delivery,
+    /// A send may have arrived, and its reply is no longer awaited.
     pub possibly_delivered: bool,
+    /// Its agent has been asked to cancel it, and has neither ended it nor refused.
+    pub cancel_requested: bool,
     /// This summary is all that is left of the task.
     pub content_expired: bool,
 }
@@ -33,12 +39,14 @@ pub struct Inspection {
 impl Summary {
     fn new(facts: TaskFacts, progress: &Progress) -> Self {
         let Progress { state, status_at, delivery, .. } = *progress;
+        let awaits_first_reply = delivery == Delivery::Sending && !state.is_terminal();
         Self {
             facts,
             state,
             status_at,
             delivery,
-            possibly_delivered: progress.possibly_delivered(),
+            possibly_delivered: progress.possibly_delivered() && !awaits_first_reply,
+            cancel_requested: progress.cancel_by.is_some(),
             content_expired: false,
         }
     }
@@ -62,6 +70,18 @@ impl Ledger {
 
     pub async fn summary(&self, tenant: TenantId, id: TaskId) -> Result<Summary, TaskError> {
         Summary::read(self.store().tenant(tenant).task(id).await?.ok_or(TaskError::NotFound)?)
+    }
+
+    /// What came with the last status of a task that has ended. Reads none of the rest.
+    pub async fn last_words(&self, task: &TaskFacts) -> Result<Option<Message>, TaskError> {
+        for stored in self.store().tenant(task.tenant).last_entries(task.id, ENTRIES_AFTER_ENDING).await? {
+            for event in Entry::read(&stored)?.events.into_iter().rev() {
+                if let Event::Status { message, .. } = event {
+                    return Ok(message);
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Any of the tenant's tasks, whoever its caller is.

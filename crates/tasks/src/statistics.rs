@@ -40,7 +40,7 @@ pub struct Totals {
 
 #[derive(Clone, Debug)]
 pub struct Trend {
-    /// When each step began, oldest first. The last is still running.
+    /// When each step began, oldest first. The period begins within the first, and the last is still running.
     pub steps: Vec<(Timestamp, Totals)>,
     pub totals: Totals,
 }
@@ -149,12 +149,19 @@ impl Period {
         }
     }
 
+    /// The whole steps that make up the period, and the one that is running.
     fn steps(self) -> i64 {
-        match self {
+        let whole = match self {
             Self::Hour | Self::Month => 30,
             Self::Day => 24,
             Self::Week => 28,
-        }
+        };
+        whole + 1
+    }
+
+    /// From when its figures count: the start of the step in which it began.
+    pub fn start(self, now: Timestamp) -> Timestamp {
+        Timestamp::from_timestamp_millis(self.range(now, None).since).unwrap_or(now)
     }
 
     fn step_of(self, time: i64) -> i64 {

@@ -89,6 +89,7 @@ impl Sample {
             .tool("call_a2a_agent", json!({"endpoint": "supplier", "message": "price?", "dedup_label": "quote"}))
             .await;
         assert_eq!(ada.status("nobody").await, 404);
+        admin.delete(&format!("/keys/{}", id(&admin.api("POST", "/keys", json!({"agent": "scout"})).await))).await;
 
         let mut readings = Vec::new();
         for list in ["settings", "users", "keys", "agents", "endpoints", "signing-keys", "refusals", "audit", "tasks"] {

@@ -3,22 +3,37 @@
 mod input;
 mod view;
 
-use postern_directory::{AgentSpec, parse_template};
-use postern_domain::{Agent, AgentKind, AgentName, AllowEntry, Answers, Email, Profile, Remote, TargetId, TenantId};
+use postern_directory::{AgentSpec, Standing, parse_template, template_warnings, write_template};
+use postern_domain::{
+    Agent, AgentKind, AgentName, AllowEntry, Answers, Email, Profile, Remote, Role, TargetId, TenantId,
+};
 
 pub use self::{
     input::{AgentChanges, AllowListEdit, NewAgent},
     view::{AgentView, SkillView},
 };
 use crate::{
-    Admin, Error, Member, Page, PageRequest, RemoteInput,
-    input::{set, unchanged},
+    Admin, Error, Member, NameQuery, Page, PageRequest, RemoteInput,
+    input::{search_text, set, unchanged},
     remote::Vetted,
 };
 
 impl Admin {
     pub async fn agents(&self, member: &Member, page: &PageRequest) -> Result<Page<AgentView>, Error> {
-        let page = page.cursor()?.cut(self.managed_agents(member).await?, |agent| agent.name.clone());
+        self.find_agents(member, NameQuery::default(), page).await
+    }
+
+    pub async fn find_agents(
+        &self,
+        member: &Member,
+        NameQuery { query }: NameQuery,
+        page: &PageRequest,
+    ) -> Result<Page<AgentView>, Error> {
+        let mut agents = self.managed_agents(member).await?;
+        if let Some(part) = search_text(query) {
+            agents.retain(|agent| mentions(agent, &part));
+        }
+        let page = page.cursor()?.cut(agents, |agent| agent.name.clone());
         let targets: Vec<TargetId> = page.items.iter().map(|agent| agent.id.into()).collect();
         let mut contacts = self.directory.contacts(member.tenant.id, &targets).await?;
         Ok(page.map(|agent| AgentView::new(&agent, contacts.remove(&agent.id.into()), &member.tenant, &self.modules)))
@@ -33,12 +48,14 @@ impl Admin {
         require_role_for(member, new.owner.as_ref(), new.remote.as_ref())?;
         let kind = new.kind.unwrap_or_default();
         let mut spec = new.spec_without_remote(self.account_of(member).await?)?;
+        self.require_fit_owner(member, &spec.owner).await?;
+        let doubts = new.template.as_deref().map(template_warnings).unwrap_or_default();
         let vetted = self.vet_for_agent(member, kind, new.remote, None).await?;
         spec.remote = vetted.as_ref().map(|vetted| vetted.replacing(None));
 
         let Member { tenant, person, actor } = member;
         let agent = self.directory.create_agent(tenant.id, actor, person.role, new.name, kind, spec).await?;
-        self.saved_agent(member, &agent, vetted).await
+        Ok(self.saved_agent(member, &agent, vetted).await?.with_warnings(doubts))
     }
 
     pub async fn update_agent(
@@ -52,7 +69,17 @@ impl Admin {
         unchanged("name", changes.name.as_ref(), name)?;
         unchanged("type", changes.kind.as_ref(), &stored.kind)?;
         check_answers(stored.kind, changes.answers)?;
+        if let Some(owner) = changes.owner.as_ref().filter(|owner| **owner != stored.owner) {
+            self.require_fit_owner(member, owner).await?;
+        }
+        let mut doubts = changes.template.iter().flatten().flat_map(|text| template_warnings(text)).collect::<Vec<_>>();
         let template = changes.template.map(template).transpose()?;
+        if let Some(Some(new)) = &template
+            && new.skills.is_empty()
+            && stored.template.as_ref().is_some_and(|old| !old.skills.is_empty())
+        {
+            doubts.push("the new template has no `skills`, so the card has lost those that it had".into());
+        }
         let vetted = self.vet_for_agent(member, stored.kind, changes.remote, stored.remote.as_ref()).await?;
 
         let alter = |spec: &mut AgentSpec| {
@@ -69,7 +96,7 @@ impl Admin {
             Ok(())
         };
         let agent = self.alter_agent(member, &stored, alter).await?;
-        self.saved_agent(member, &agent, vetted).await
+        Ok(self.saved_agent(member, &agent, vetted).await?.with_warnings(doubts))
     }
 
     pub async fn edit_allow_list(
@@ -99,6 +126,16 @@ impl Admin {
             }
         }
         Ok(warnings)
+    }
+
+    async fn require_fit_owner(&self, member: &Member, owner: &Email) -> Result<(), Error> {
+        let Some(person) = self.directory.person(member.tenant.id, owner).await? else {
+            return Err(Error::invalid(
+                "owner",
+                format!("nobody in this tenant has the address {owner}; add them first"),
+            ));
+        };
+        check_owner(owner, Standing { role: person.role, disabled: person.disabled })
     }
 
     /// Checks the owner again inside the transaction, since the agent may just have changed hands.
@@ -157,6 +194,40 @@ impl NewAgent {
         spec.answers = self.answers;
         Ok(spec)
     }
+}
+
+impl AgentView {
+    fn with_warnings(mut self, more: Vec<String>) -> Self {
+        self.warnings.extend(more);
+        self
+    }
+}
+
+/// What would be kept of a template, as YAML. Refuses one that saving would warn about, for a door that can ask again.
+pub fn check_template(text: &str) -> Result<String, Error> {
+    let profile = parse_template(text).map_err(|cause| Error::invalid("template", cause))?;
+    match template_warnings(text).first() {
+        Some(warning) => Err(Error::invalid("template", format!("nothing was saved: {warning}"))),
+        None => Ok(write_template(&profile)),
+    }
+}
+
+/// An owner must be able to manage the agent.
+pub(crate) fn check_owner(owner: &Email, standing: Standing) -> Result<(), Error> {
+    let fault = match standing {
+        Standing { disabled: true, .. } => "is disabled",
+        Standing { role: Role::Guest, .. } => "is a guest",
+        _ => return Ok(()),
+    };
+    Err(Error::invalid("owner", format!("{owner} {fault}, and could not manage the agent; name a member or an admin")))
+}
+
+/// `part` is in lower case.
+fn mentions(agent: &Agent, part: &str) -> bool {
+    let Profile { display_name, description, .. } = &agent.profile;
+    [agent.name.as_str(), agent.owner.as_str(), display_name, description]
+        .iter()
+        .any(|text| text.to_lowercase().contains(part))
 }
 
 pub(crate) fn vacancy(name: &AgentName) -> String {

@@ -1,6 +1,7 @@
 //! An agent, as those who manage it see it.
 
 use postern_aauth::Issuer;
+use postern_directory::write_template;
 use postern_domain::{
     Agent, AgentIdentity, AgentKind, AgentName, AllowEntry, AllowList, Answers, Contact, Email, Skill, Tenant,
     Timestamp,
@@ -37,8 +38,13 @@ pub struct AgentView {
     /// The description that was given by hand, for a form that changes it.
     #[serde(skip)]
     pub own_description: Option<String>,
+    /// Its card's description is the remote's own, which for some frameworks is the system prompt.
+    #[serde(skip)]
+    pub shows_remotes_description: bool,
     #[serde(skip)]
     pub has_template: bool,
+    /// What was kept of its `template.yaml`, as YAML.
+    pub template: Option<String>,
     /// What a peer lists to admit this agent's signed calls. Null if the tenant's public URL cannot sign.
     #[schema(value_type = Option<String>)]
     pub identity: Option<AgentIdentity>,
@@ -65,6 +71,7 @@ pub struct SkillView {
 impl AgentView {
     pub(super) fn new(agent: &Agent, contact: Option<Contact>, tenant: &Tenant, modules: &Modules) -> Self {
         let profile = agent.profile.clone();
+        let remotes_profile = agent.remote.as_ref().and_then(|remote| remote.profile.as_ref());
         Self {
             name: agent.name.clone(),
             kind: agent.kind,
@@ -79,7 +86,10 @@ impl AgentView {
             version: profile.version,
             skills: profile.skills.into_iter().map(SkillView::from).collect(),
             own_description: agent.description.clone(),
+            shows_remotes_description: remotes_profile
+                .is_some_and(|theirs| theirs.description == agent.profile.description),
             has_template: agent.template.is_some(),
+            template: agent.template.as_ref().map(write_template),
             identity: Issuer::at(&tenant.public_url).ok().map(|issuer| issuer.identity(&agent.name)),
             remote: agent.remote.as_ref().map(RemoteView::from),
             contact: contact.into(),

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_ENDPOINTS, Standing};
+use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_ENDPOINTS, Standing, template_warnings};
 use postern_domain::{
     Agent, AgentName, AllowEntry, Email, Endpoint, EndpointName, Person, Remote, Settings, TenantName,
 };
@@ -18,8 +18,11 @@ use super::{
     step::Step,
 };
 use crate::{
-    AuthInput, Error, NewAgent, NewUser, RemoteInput, TenantAdmin, agents::vacancy, endpoints::check_agents,
-    input::unchanged, remote::with_options_of,
+    AuthInput, Error, NewAgent, NewUser, RemoteInput, TenantAdmin,
+    agents::{check_owner, vacancy},
+    endpoints::check_agents,
+    input::unchanged,
+    remote::with_options_of,
 };
 
 pub(super) struct Planner<'a> {
@@ -51,6 +54,8 @@ struct Roll<N> {
 
 struct Rolls {
     users: Roll<Email>,
+    /// As the plan will leave them.
+    standings: BTreeMap<Email, Standing>,
     agents: Roll<AgentName>,
     endpoints: Roll<EndpointName>,
 }
@@ -95,7 +100,11 @@ impl Planner<'_> {
         emails.extend(stored.operator.as_ref().map(|operator| operator.email.clone()));
         let aliases = at("agents").distinct(agents.as_deref().unwrap_or_default(), "name", |agent| &agent.name)?;
         let names = at("endpoints").distinct(endpoints.as_deref().unwrap_or_default(), "name", |one| &one.name)?;
+        let mut standings = stored.people.clone();
+        standings.extend(users.iter().flatten().map(|user| (user.email.clone(), user.standing())));
+        standings.insert(self.keeper.clone(), Standing::ADMIN);
         let rolls = Rolls {
+            standings,
             users: Roll::new(&stored.people, emails, prune && users.is_some()),
             agents: Roll::new(&stored.agents, aliases, prune && agents.is_some()),
             endpoints: Roll::new(&stored.endpoints, names, prune && endpoints.is_some()),
@@ -163,6 +172,12 @@ impl Planner<'_> {
         spec.answers = spec.answers.or(stored.and_then(|stored| stored.answers));
         if !rolls.users.present.contains(&spec.owner) {
             return Err(Error::invalid("owner", format!("list {} under `users`, or name another owner", spec.owner)));
+        }
+        if stored.is_none_or(|stored| stored.owner != spec.owner) {
+            rolls.standings.get(&spec.owner).map_or(Ok(()), |standing| check_owner(&spec.owner, *standing))?;
+        }
+        for warning in listed.template.as_deref().map(template_warnings).unwrap_or_default() {
+            self.plan.warnings.push(format!("in {}, for @{}, {warning}", self.tenant, listed.name));
         }
         for entry in spec.allow_list.entries() {
             match entry {

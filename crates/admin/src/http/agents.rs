@@ -6,9 +6,11 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Api, Created, Removed, Reply, created,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Listing, Named},
 };
-use crate::{AgentChanges, AgentView, AllowListEdit, Member, NewAgent, Page, PageRequest, TestRequest, TestResult};
+use crate::{
+    AgentChanges, AgentView, AllowListEdit, Member, NameQuery, NewAgent, Page, PageRequest, TestRequest, TestResult,
+};
 
 pub fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
@@ -19,13 +21,13 @@ pub fn routes() -> OpenApiRouter<Api> {
 }
 
 /// List the agents that you manage, by name.
-#[utoipa::path(get, path = "/agents", params(PageRequest), responses((status = OK, body = Page<AgentView>)))]
+#[utoipa::path(get, path = "/agents", params(NameQuery, PageRequest), responses((status = OK, body = Page<AgentView>)))]
 async fn agents(
     member: Member,
     State(api): State<Api>,
-    Listing(_, page): Listing<Everything>,
+    Listing(filter, page): Listing<NameQuery>,
 ) -> Reply<Page<AgentView>> {
-    Ok(Json(api.admin.agents(&member, &page).await?))
+    Ok(Json(api.admin.find_agents(&member, filter, &page).await?))
 }
 
 /// Create an agent.

@@ -6,11 +6,11 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Api, Created, Removed, Reply, created,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Listing, Named},
 };
 use crate::{
-    CreatedKey, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NewKey, NewUser, Page, PageRequest, TenantAdmin,
-    UserChanges, UserView,
+    CreatedKey, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NameQuery, NewKey, NewUser, Page, PageRequest,
+    TenantAdmin, UserChanges, UserView,
 };
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -23,13 +23,13 @@ pub fn routes() -> OpenApiRouter<Api> {
 }
 
 /// List the tenant's people, by email address.
-#[utoipa::path(get, path = "/users", params(PageRequest), responses((status = OK, body = Page<UserView>)))]
+#[utoipa::path(get, path = "/users", params(NameQuery, PageRequest), responses((status = OK, body = Page<UserView>)))]
 async fn users(
     admin: TenantAdmin,
     State(api): State<Api>,
-    Listing(_, page): Listing<Everything>,
+    Listing(filter, page): Listing<NameQuery>,
 ) -> Reply<Page<UserView>> {
-    Ok(Json(api.admin.users(&admin, &page).await?))
+    Ok(Json(api.admin.find_users(&admin, filter, &page).await?))
 }
 
 /// Add a person.

@@ -95,12 +95,12 @@ impl Admin {
         let mut vetted = Vetted { keeps_credential, keeps_headers, ..self.probe(tenant, input.over(stored)?).await? };
         let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
         if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&vetted.remote) {
-            let warning = "the URL has another origin, so the stored credential was dropped; give `auth` again";
+            let warning = "the URL has another origin, so the stored credential was dropped; give it again";
             vetted.warnings.push(warning.into());
         }
         let has_headers = |remote: &Remote| !remote.options.headers.is_empty();
         if keeps_headers && stored.is_some_and(has_headers) && !has_headers(&vetted.remote) {
-            let warning = "the URL has another origin, so the stored headers were dropped; give `headers` again";
+            let warning = "the URL has another origin, so the stored headers were dropped; give them again";
             vetted.warnings.push(warning.into());
         }
         Ok(vetted)
@@ -117,11 +117,11 @@ impl Admin {
         Ok(Vetted { remote, keeps_credential: false, keeps_headers: false, answered, warnings: probe.warnings })
     }
 
-    /// Counts finding the card as a contact, now that the remote has an id. Returns the warnings.
+    /// Notes that the card was found, now that the remote has an id. Returns the warnings.
     pub(crate) fn registered(&self, tenant: TenantId, target: TargetId, vetted: Option<Vetted>) -> Vec<String> {
         let Some(vetted) = vetted else { return Vec::new() };
         if vetted.answered {
-            self.directory.record_contact(tenant, target, Ok(()));
+            self.directory.record_card_reading(tenant, target, Ok(()));
         }
         vetted.warnings
     }

@@ -129,7 +129,10 @@ fn custom_header(field: &'static str, name: &str) -> Result<CustomHeader, Error>
 fn without_credential(field: &'static str, name: &str) -> Result<CustomHeader, Error> {
     let name = custom_header(field, name)?;
     if name.names_a_credential() {
-        return Err(Error::invalid(field, format!("{name} carries a credential; a remote's own belongs in `auth`")));
+        return Err(Error::invalid(
+            field,
+            format!("{name} carries a credential; give a remote's own as its credential"),
+        ));
     }
     Ok(name)
 }
@@ -140,12 +143,12 @@ pub(super) fn check_overlaps(options: &RemoteOptions, auth: &RemoteAuth) -> Resu
     let fixed = options.headers.keys().map(|name| ("headers", name));
     let others = fixed.chain(options.forward_headers.iter().map(|name| ("forward_headers", name)));
     if let Some((field, name)) = others.clone().find(|(_, name)| Some(*name) == session) {
-        return Err(Error::invalid(field, format!("{name} is the `session_header`")));
+        return Err(Error::invalid(field, format!("{name} is the session header")));
     }
     let RemoteAuth::Header { name: credential, .. } = auth else { return Ok(()) };
     let mut all = others.chain(session.map(|name| ("session_header", name)));
     match all.find(|(_, name)| name.as_str().eq_ignore_ascii_case(credential)) {
-        Some((field, name)) => Err(Error::invalid(field, format!("{name} carries the credential in `auth`"))),
+        Some((field, name)) => Err(Error::invalid(field, format!("{name} carries the remote's credential"))),
         None => Ok(()),
     }
 }

@@ -1,56 +1,32 @@
 //! Tasks, as admins see them. An owner sees those sent to, or by, their agents.
 
+mod cancel;
+mod search;
+mod timeline;
 mod view;
 
 use std::time::Duration;
 
-use postern_domain::{
-    AgentName, AllowEntry, Caller, CallerId, EndpointName, Principal, TargetId, TaskId, TenantId, Timestamp,
+use postern_domain::{CallerId, TargetId, TaskId, TenantId};
+use postern_protocol::text_of;
+use postern_tasks::{Summary, TaskError, TaskFacts};
+
+use self::view::has_failed;
+pub use self::{
+    search::{TaskQuery, UNSUCCESSFUL},
+    timeline::{EventKind, TaskEvent},
+    view::{TaskDetails, TaskView},
 };
-use postern_protocol::TaskState;
-use postern_tasks::{Direction, Summary, TaskError, TaskFacts, TaskFilter};
-use serde::Deserialize;
-use utoipa::IntoParams;
-
-pub use self::view::{EventKind, TaskDetails, TaskEvent, TaskView};
-use crate::{Admin, Error, Member, Page, PageRequest, input::line};
-
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct TaskQuery {
-    /// Only tasks sent to, or by, this agent.
-    #[param(value_type = Option<String>)]
-    pub agent: Option<AgentName>,
-    /// Only calls to this endpoint.
-    #[param(value_type = Option<String>)]
-    pub endpoint: Option<EndpointName>,
-    /// The caller: an email address, `@alias` or `aauth:` identity.
-    pub actor: Option<String>,
-    /// `inbound` (to agents) or `outbound` (to endpoints).
-    pub direction: Option<String>,
-    /// Such as `working`, `input-required` or `failed`.
-    pub state: Option<String>,
-    #[serde(default, deserialize_with = "crate::input::time")]
-    #[param(value_type = Option<String>, format = DateTime)]
-    pub since: Option<Timestamp>,
-    #[serde(default, deserialize_with = "crate::input::time")]
-    #[param(value_type = Option<String>, format = DateTime)]
-    pub until: Option<Timestamp>,
-}
+use crate::{Admin, Error, Member};
 
 impl Admin {
-    /// One page searches a bounded number of tasks, so it may be short, even empty, and still not be the last.
-    pub async fn tasks(&self, member: &Member, query: TaskQuery, page: &PageRequest) -> Result<Page<TaskView>, Error> {
-        let cursor = page.cursor()?;
-        let filter = TaskFilter { before: cursor.after, ..self.task_filter(member, query).await? };
-        let found = self.ledger.summaries(member.tenant.id, &filter, cursor.limit()).await?;
-        Ok(cursor.page(found.tasks, |summary| summary.facts.id).or_on_from(found.stopped_at).map(TaskView::from))
+    pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
+        self.details(self.overseen_task(member, id).await?).await
     }
 
-    pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        let summary = self.overseen_task(member, id).await?;
-        let inspection = async { self.ledger.oversee(member.tenant.id, id).await?.inspect().await };
+    /// For a task that the person has been found to be allowed to see.
+    pub(crate) async fn details(&self, summary: Summary) -> Result<TaskDetails, Error> {
+        let inspection = async { self.ledger.oversee(summary.facts.tenant, summary.facts.id).await?.inspect().await };
         match inspection.await {
             // Retention has taken the content, perhaps only since the summary was read.
             Err(TaskError::NotFound) => {
@@ -75,18 +51,6 @@ impl Admin {
         self.task(member, id).await
     }
 
-    /// Waits for the remote's answer, as a caller's cancel does.
-    pub async fn cancel_task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        let summary = self.overseen_task(member, id).await?;
-        if summary.state.is_terminal() {
-            return Err(TaskError::NotCancelable(summary.state).into());
-        }
-        self.directory.audit_cancellation(member.tenant.id, &member.actor, id, &summary.facts.target).await?;
-        let task = self.ledger.oversee(member.tenant.id, id).await?;
-        task.cancel().await?;
-        Ok(task.inspect().await?.into())
-    }
-
     /// Ends the open tasks of targets that have just been deleted, even if the admin does not wait for that.
     pub(crate) async fn end_tasks(
         &self,
@@ -104,53 +68,10 @@ impl Admin {
         ending.await.unwrap_or(Err(TaskError::ShuttingDown.into()))
     }
 
-    async fn task_filter(&self, member: &Member, query: TaskQuery) -> Result<TaskFilter, Error> {
-        let mut filter = TaskFilter {
-            caller_name: query.actor.map(caller_name).transpose()?,
-            direction: query.direction.as_deref().map(direction).transpose()?,
-            state: query.state.as_deref().map(state).transpose()?,
-            since: query.since,
-            until: query.until,
-            ..TaskFilter::default()
-        };
-        if let Some(name) = &filter.caller_name {
-            filter.callers = self.callers_named(member, name).await?;
-        }
-        if !member.is_admin() {
-            let agents = self.managed_agents(member).await?;
-            let wanted = agents.iter().filter(|agent| query.agent.as_ref().is_none_or(|name| *name == agent.name));
-            filter.agents = Some(wanted.map(|agent| agent.id.into()).collect());
-        } else if let Some(name) = &query.agent {
-            // An id is indexed; a name also finds what has been deleted.
-            match self.directory.agent(member.tenant.id, name).await? {
-                Some(agent) => filter.agents = Some(vec![agent.id.into()]),
-                None => filter.target_name = Some(name.to_string()),
-            }
-        }
-        if let Some(name) = &query.endpoint {
-            match self.directory.endpoint(member.tenant.id, name).await? {
-                Some(endpoint) => filter.endpoint = Some(endpoint.id.into()),
-                None => filter.target_name = Some(name.to_string()),
-            }
-        }
-        Ok(filter)
-    }
-
-    /// The ids that go by `name` today, which unlike the name are indexed.
-    async fn callers_named(&self, member: &Member, name: &str) -> Result<Option<Vec<CallerId>>, Error> {
-        let tenant = member.tenant.id;
-        let principals = match name.parse() {
-            Ok(AllowEntry::Identity(identity)) => Some(vec![Principal::Signed(identity)]),
-            Ok(AllowEntry::Agent(name)) => {
-                self.directory.agent(tenant, &name).await?.map(|agent| vec![agent.principal()])
-            }
-            Ok(AllowEntry::Email(email)) => {
-                let person = self.directory.person(tenant, &email).await?;
-                person.map(|person| vec![person.principal(), Principal::EndUser(email)])
-            }
-            _ => None,
-        };
-        Ok(principals.map(|all| all.into_iter().map(|principal| Caller { tenant, principal }.id()).collect()))
+    /// With the cause of its failure, if it failed.
+    pub(crate) async fn task_view(&self, summary: Summary) -> Result<TaskView, Error> {
+        let last_words = if has_failed(summary.state) { self.ledger.last_words(&summary.facts).await? } else { None };
+        Ok(TaskView::from(summary).failed_with(&last_words.map(|message| text_of(&message.parts)).unwrap_or_default()))
     }
 
     async fn overseen_task(&self, member: &Member, id: TaskId) -> Result<Summary, Error> {
@@ -163,25 +84,4 @@ impl Admin {
         let agents = self.managed_agents(member).await?;
         Ok(agents.iter().any(|agent| task.target.id == agent.id.into() || task.caller == CallerId::from(agent.id)))
     }
-}
-
-/// In the spelling that tasks are stored with. Only a signed identity keeps its letter case.
-fn caller_name(actor: String) -> Result<String, Error> {
-    line("actor", &actor)?;
-    Ok(if actor.starts_with("aauth:") { actor } else { actor.to_ascii_lowercase() })
-}
-
-fn direction(text: &str) -> Result<Direction, Error> {
-    match text {
-        "inbound" => Ok(Direction::Inbound),
-        "outbound" => Ok(Direction::Outbound),
-        _ => Err(Error::invalid("direction", "use `inbound` or `outbound`")),
-    }
-}
-
-fn state(text: &str) -> Result<TaskState, Error> {
-    let state = TaskState::ALL.into_iter().find(|state| state.as_str() == text);
-    state.ok_or_else(|| {
-        Error::invalid("state", format!("use one of {}", TaskState::ALL.map(TaskState::as_str).join(", ")))
-    })
 }

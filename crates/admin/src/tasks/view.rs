@@ -1,12 +1,14 @@
 //! A task in a list, and a task with its timeline.
 
-use std::collections::HashMap;
-
-use postern_domain::{TargetKind, TaskId, Timestamp};
-use postern_protocol::{Part, text_of};
-use postern_tasks::{Entry, Event, Inspection, Summary};
+use postern_domain::{TargetId, TargetKind, TaskId, Timestamp};
+use postern_protocol::TaskState;
+use postern_tasks::{Inspection, Summary};
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use super::{EventKind, TaskEvent, timeline};
+
+const MAX_CAUSE_CHARACTERS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct TaskView {
@@ -18,8 +20,15 @@ pub struct TaskView {
     /// The agent that it was sent to; null for a call to an endpoint.
     pub agent: Option<String>,
     pub endpoint: Option<String>,
+    /// The id of that agent or endpoint.
+    #[schema(value_type = Uuid)]
+    pub target_id: TargetId,
     /// Spelled as in A2A 0.3.
     pub state: &'static str,
+    /// Why it failed or was rejected: the first 500 characters of its last status.
+    pub cause: Option<String>,
+    /// Its agent has been asked to cancel it, and has neither ended it nor refused.
+    pub cancel_requested: bool,
     /// A send may have reached the remote, and nothing confirms it.
     pub possibly_delivered: bool,
     /// Retention has deleted its messages and artifacts, so its timeline is empty.
@@ -41,34 +50,20 @@ pub struct TaskDetails {
     pub revision: i64,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct TaskEvent {
-    #[schema(value_type = String, format = DateTime)]
-    pub time: Timestamp,
-    pub kind: EventKind,
-    /// Of a `status`.
-    pub state: Option<&'static str>,
-    /// Of an `artifact`.
-    pub artifact_id: Option<String>,
-    pub text: String,
-    /// Its file and data parts, as A2A 1.0 writes them.
-    #[schema(value_type = Vec<Object>)]
-    pub attachments: Vec<Part>,
+pub(super) fn has_failed(state: TaskState) -> bool {
+    matches!(state, TaskState::Failed | TaskState::Rejected)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum EventKind {
-    /// From the caller.
-    Message,
-    Status,
-    Artifact,
-    /// About a delivery attempt. The caller never sees it.
-    Note,
+impl TaskView {
+    pub(super) fn failed_with(self, last_words: &str) -> Self {
+        let cause: String = last_words.trim().chars().take(MAX_CAUSE_CHARACTERS).collect();
+        Self { cause: Some(cause).filter(|cause| !cause.is_empty()), ..self }
+    }
 }
 
 impl From<Summary> for TaskView {
-    fn from(Summary { facts, state, status_at, possibly_delivered, content_expired, .. }: Summary) -> Self {
+    fn from(summary: Summary) -> Self {
+        let Summary { facts, state, status_at, possibly_delivered, cancel_requested, content_expired, .. } = summary;
         let name = Some(facts.target.name.to_string());
         let (agent, endpoint) = if facts.target.kind == TargetKind::Endpoint { (None, name) } else { (name, None) };
         Self {
@@ -77,7 +72,10 @@ impl From<Summary> for TaskView {
             caller: facts.caller_name,
             agent,
             endpoint,
+            target_id: facts.target.id,
             state: state.as_str(),
+            cause: None,
+            cancel_requested,
             possibly_delivered,
             content_expired,
             created_at: facts.created_at,
@@ -87,45 +85,10 @@ impl From<Summary> for TaskView {
 }
 
 impl From<Inspection> for TaskDetails {
-    fn from(inspection: Inspection) -> Self {
-        let (mut timeline, mut artifacts) = Default::default();
-        for Entry { at, events } in inspection.timeline {
-            events.into_iter().for_each(|event| append(&mut timeline, &mut artifacts, at, event));
-        }
-        Self { task: inspection.summary.into(), timeline, revision: inspection.revision }
-    }
-}
-
-/// `artifacts` holds where in the timeline this turn's artifacts are.
-fn append(timeline: &mut Vec<TaskEvent>, artifacts: &mut HashMap<String, usize>, time: Timestamp, event: Event) {
-    let shown = |kind, parts: Vec<Part>| {
-        let text = text_of(&parts);
-        let attachments = parts.into_iter().filter(|part| part.as_text().is_none()).collect();
-        TaskEvent { time, kind, state: None, artifact_id: None, text, attachments }
-    };
-    match event {
-        Event::Received { message, .. } => {
-            artifacts.clear();
-            timeline.push(shown(EventKind::Message, message.parts));
-        }
-        Event::Status { state, message, .. } => {
-            let parts = message.map(|message| message.parts).unwrap_or_default();
-            timeline.push(TaskEvent { state: Some(state.as_str()), ..shown(EventKind::Status, parts) });
-        }
-        Event::Artifact { artifact, append, .. } => {
-            let place = *artifacts.entry(artifact.artifact_id.clone()).or_insert(timeline.len());
-            let chunk =
-                TaskEvent { artifact_id: Some(artifact.artifact_id), ..shown(EventKind::Artifact, artifact.parts) };
-            match timeline.get_mut(place) {
-                Some(held) if append => {
-                    held.text += &chunk.text;
-                    held.attachments.extend(chunk.attachments);
-                }
-                Some(held) => *held = TaskEvent { time: held.time, ..chunk },
-                None => timeline.push(chunk),
-            }
-        }
-        Event::Note(note) => timeline.push(shown(EventKind::Note, vec![Part::text(note)])),
-        Event::Withdrawn(_) | Event::Withheld { .. } | Event::CancelMetadata(_) | Event::Metadata(_) => {}
+    fn from(Inspection { summary, timeline: entries, revision, .. }: Inspection) -> Self {
+        let timeline = timeline::of(entries);
+        let failure = timeline.iter().rfind(|event| event.kind == EventKind::Status && has_failed(summary.state));
+        let task = TaskView::from(summary).failed_with(failure.map_or("", |event| &event.text));
+        Self { task, timeline, revision }
     }
 }

@@ -28,7 +28,7 @@ impl Keys {
     pub async fn add(visit: &mut Visit, holder: Holder) -> Result<Self, Failure> {
         let Visit { admin, member, form, clock, .. } = &*visit;
         let created = async {
-            let (KeyQuery { user, agent }, days) = (query(holder.clone()), form.optional::<u16>("days")?);
+            let (KeyQuery { user, agent, .. }, days) = (query(holder.clone()), form.optional::<u16>("days")?);
             let expires_at = days.map(|days| clock.now() + Days::new(days.into()));
             let (scope, label) = (form.choice("scope")?, form.text("label"));
             admin.create_key(member, NewKey { user, agent, scope, label, expires_at }).await
@@ -53,8 +53,8 @@ impl Keys {
 
 fn query(holder: Holder) -> KeyQuery {
     match holder {
-        Holder::Person(email) => KeyQuery { user: Some(email), agent: None },
-        Holder::Agent(name) => KeyQuery { user: None, agent: Some(name) },
+        Holder::Person(email) => KeyQuery { user: Some(email), ..KeyQuery::default() },
+        Holder::Agent(name) => KeyQuery { agent: Some(name), ..KeyQuery::default() },
     }
 }
 

@@ -69,7 +69,8 @@ pub async fn cancel(mut visit: Visit) -> Reply {
 pub async fn refusals(mut visit: Visit) -> Reply {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let found = async {
-        let query = RefusalQuery { agent: form.optional("agent")?, request_id: form.optional("request_id")? };
+        let (agent, request_id) = (form.optional("agent")?, form.optional("request_id")?);
+        let query = RefusalQuery { agent, request_id, caller: None };
         visit.admin.refusals(&admin, query, &form.page()).await
     };
     let found = found.await;

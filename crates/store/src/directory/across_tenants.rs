@@ -5,7 +5,7 @@ use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder};
 
 use super::{
     Edit,
-    entities::{api_key, deleted_tenant, installation, replay_id, tenant},
+    entities::{api_key, deleted_tenant, installation, replay_id, retired_host, tenant},
     tenants,
 };
 use crate::{Store, StoreError, postgres::in_time};
@@ -51,6 +51,11 @@ impl Store {
         let deleted = deleted_tenant::Entity::find().filter(deleted_tenant::Column::Revision.gt(revision));
         let deleted = in_time(self.reader(), deleted.all(self.reader())).await?;
         Ok(deleted.into_iter().map(|row| row.tenant_id.into()).collect())
+    }
+
+    pub async fn hosts_retired_since(&self, revision: Revision) -> Result<Vec<String>, StoreError> {
+        let retired = retired_host::Entity::find().filter(retired_host::Column::Revision.gt(revision));
+        Ok(in_time(self.reader(), retired.all(self.reader())).await?.into_iter().map(|row| row.host).collect())
     }
 
     pub async fn find_key(&self, digest: &[u8]) -> Result<Option<(TenantId, KeyId)>, StoreError> {

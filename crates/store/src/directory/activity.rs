@@ -1,24 +1,26 @@
 //! What calls leave behind in the directory: refusals, contact with remotes, the use of keys, and replay ids.
 //! None of it is an edit, so none of it changes a revision.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use postern_domain::{Contact, KeyId, RefusalFilter, RefusedCall, TargetId, Timestamp};
 use sea_orm::{
-    ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-    sea_query::OnConflict,
+    ColumnTrait, Condition, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, sea_query::OnConflict,
 };
 use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{optional_time, time},
+    columns::{contains, optional_time, time},
     entities::{api_key, contact, refusal, replay_id},
 };
 use crate::{StoreError, TenantStore, postgres::in_time};
 
-/// Per tenant. Strangers cause refusals, so they must not fill the disk.
+/// Of a tenant's known callers, and as many again of strangers, who must neither fill the disk nor push those out.
 const REFUSALS_KEPT: u64 = 1_000;
+/// So that one known caller in a loop does not push out the others either.
+const REFUSALS_KEPT_PER_CALLER: u64 = 250;
 
 /// One tenant's, gathered for one commit. In order, so that replicas that write the same rows do not deadlock.
 #[derive(Debug, Default)]
@@ -26,7 +28,15 @@ pub struct Activity {
     pub refusals: Vec<RefusedCall>,
     /// What is `None` here keeps its stored value.
     pub contacts: BTreeMap<TargetId, Contact>,
+    /// The same for readings of a card. One that succeeds does not count while the remote's last call has failed.
+    pub card_readings: BTreeMap<TargetId, Contact>,
     pub key_uses: BTreeMap<KeyId, Timestamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exchange {
+    Call,
+    Card,
 }
 
 impl TenantStore {
@@ -35,8 +45,12 @@ impl TenantStore {
         if !activity.refusals.is_empty() {
             self.save_refusals(&transaction, activity.refusals).await?;
         }
-        for (target, contact) in activity.contacts {
-            self.save_contact(&transaction, target, contact).await?;
+        let calls = activity.contacts.into_iter().map(|(target, contact)| (target, Exchange::Call, contact));
+        let cards = activity.card_readings.into_iter().map(|(target, contact)| (target, Exchange::Card, contact));
+        let mut contacts: Vec<_> = calls.chain(cards).collect();
+        contacts.sort_by_key(|(target, _, contact)| (*target, contact.last_contact_at.max(contact.last_error_at)));
+        for (target, exchange, contact) in contacts {
+            self.save_contact(&transaction, target, exchange, contact).await?;
         }
         for (key, at) in activity.key_uses {
             api_key::Entity::update_many()
@@ -54,25 +68,30 @@ impl TenantStore {
         calls: Vec<RefusedCall>,
     ) -> Result<(), StoreError> {
         let tenant_id = Uuid::from(self.tenant);
-        let rows = calls.into_iter().map(|RefusedCall { id, at, request_id, identity, agent, cause }| {
+        let known: BTreeSet<_> =
+            calls.iter().filter(|call| call.is_known).flat_map(|call| call.identity.clone()).collect();
+        let rows = calls.into_iter().map(|RefusedCall { id, at, request_id, identity, is_known, agent, cause }| {
             let at = at.timestamp_millis();
-            refusal::Model { id, tenant_id, at, request_id, identity, agent, cause }.into_active_model()
+            refusal::Model { id, tenant_id, at, request_id, identity, is_known, agent, cause }.into_active_model()
         });
         refusal::Entity::insert_many(rows).exec_without_returning(transaction).await?;
 
-        let ours = refusal::Column::TenantId.eq(tenant_id);
-        let newest_first = refusal::Entity::find().filter(ours.clone()).order_by_desc(refusal::Column::Id);
-        if let Some(first_too_many) = newest_first.offset(REFUSALS_KEPT).one(transaction).await? {
-            let too_old = refusal::Column::Id.lte(first_too_many.id);
-            refusal::Entity::delete_many().filter(ours).filter(too_old).exec(transaction).await?;
+        let group = |is_known| {
+            Condition::all().add(refusal::Column::TenantId.eq(tenant_id)).add(refusal::Column::IsKnown.eq(is_known))
+        };
+        for caller in known {
+            let theirs = group(true).add(refusal::Column::Identity.eq(caller));
+            keep_newest_refusals(transaction, theirs, REFUSALS_KEPT_PER_CALLER).await?;
         }
-        Ok(())
+        keep_newest_refusals(transaction, group(true), REFUSALS_KEPT).await?;
+        keep_newest_refusals(transaction, group(false), REFUSALS_KEPT).await
     }
 
     async fn save_contact(
         &self,
         transaction: &DatabaseTransaction,
         target: TargetId,
+        exchange: Exchange,
         contact: Contact,
     ) -> Result<(), StoreError> {
         let mut merge = OnConflict::columns([contact::Column::TenantId, contact::Column::TargetId]);
@@ -82,7 +101,13 @@ impl TenantStore {
         if contact.last_error.is_some() {
             merge.update_columns([contact::Column::LastError, contact::Column::LastErrorAt]);
         }
+        if exchange == Exchange::Call {
+            merge.update_column(contact::Column::LastCallFailed);
+        } else if contact.last_contact_at.is_some() {
+            merge.action_and_where(contact::Column::LastCallFailed.eq(false));
+        }
         let row = contact::Model {
+            last_call_failed: exchange == Exchange::Call && contact.last_error_at >= contact.last_contact_at,
             tenant_id: self.tenant.into(),
             target_id: target.into(),
             last_contact_at: contact.last_contact_at.map(|at| at.timestamp_millis()),
@@ -110,6 +135,15 @@ impl TenantStore {
     }
 }
 
+async fn keep_newest_refusals(transaction: &DatabaseTransaction, of: Condition, kept: u64) -> Result<(), StoreError> {
+    let newest_first = refusal::Entity::find().filter(of.clone()).order_by_desc(refusal::Column::Id);
+    if let Some(first_too_many) = newest_first.offset(kept).one(transaction).await? {
+        let too_old = refusal::Column::Id.lte(first_too_many.id);
+        refusal::Entity::delete_many().filter(of).filter(too_old).exec(transaction).await?;
+    }
+    Ok(())
+}
+
 impl Records<'_> {
     /// Newest first.
     pub async fn refusals(
@@ -122,9 +156,12 @@ impl Records<'_> {
             .find::<refusal::Entity>()
             .apply_if(filter.request_id, |all, id| all.filter(refusal::Column::RequestId.eq(id)))
             .apply_if(filter.agent.as_ref(), |all, name| all.filter(refusal::Column::Agent.eq(name.as_str())))
+            .apply_if(filter.caller.as_deref(), |all, part| {
+                all.filter(contains(refusal::Column::Identity.into_expr(), part))
+            })
             .apply_if(before, |all, id| all.filter(refusal::Column::Id.lt(id)));
-        let read = |refusal::Model { id, at, request_id, identity, agent, cause, .. }| {
-            Ok(RefusedCall { id, at: time(at)?, request_id, identity, agent, cause })
+        let read = |refusal::Model { id, at, request_id, identity, is_known, agent, cause, .. }| {
+            Ok(RefusedCall { id, at: time(at)?, request_id, identity, is_known, agent, cause })
         };
         refusals
             .order_by_desc(refusal::Column::Id)

@@ -1,12 +1,12 @@
 //! The audit log.
 
 use postern_domain::{Actor, AuditEntry, AuditFilter, TenantId};
-use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::{ColumnTrait, Condition, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr};
 use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_optional_json, parsed, time, to_optional_json},
+    columns::{contains, from_optional_json, parsed, starts_with, time, to_optional_json},
     entities::{
         agent,
         audit_entry::{Column, Entity, Model},
@@ -30,8 +30,8 @@ impl Records<'_> {
                 all.filter(Column::AgentId.in_subquery(self.of_agents_owned_by(owner, agent::Column::Id)))
             })
             .apply_if(filter.actor.as_ref(), |all, email| all.filter(Column::Actor.eq(email.as_str())))
-            // PostgreSQL refuses a NUL, and no action holds one.
-            .apply_if(filter.action.as_ref(), |all, action| all.filter(Column::Action.eq(action.replace('\0', "?"))))
+            .apply_if(filter.action.as_deref(), |all, action| all.filter(has_action(action)))
+            .apply_if(filter.target.as_deref(), |all, target| all.filter(concerns(target)))
             .apply_if(filter.since, |all, at| all.filter(Column::At.gte(at.timestamp_millis())))
             .apply_if(filter.until, |all, at| all.filter(Column::At.lt(at.timestamp_millis())))
             .apply_if(before, |all, id| all.filter(Column::Id.lt(id)));
@@ -39,8 +39,24 @@ impl Records<'_> {
     }
 }
 
+/// A whole action finds only itself: `key.create` is not `signing_key.create`.
+fn has_action(text: &str) -> Expr {
+    let action = Column::Action.into_expr();
+    if text.contains('.') { starts_with(action, text) } else { contains(action, text) }
+}
+
+/// A key's target is its id, and people look for its holder.
+fn concerns(text: &str) -> Condition {
+    let in_values = Condition::any()
+        .add(contains(Column::ValueBefore.into_expr(), text))
+        .add(contains(Column::ValueAfter.into_expr(), text));
+    let of_a_key = Condition::all().add(has_action("key.")).add(in_values);
+    Condition::any().add(contains(Column::Target.into_expr(), text)).add(of_a_key)
+}
+
 impl Edit {
-    /// `log` is the edit's own tenant, or the operator's for a change to a tenant as a whole.
+    /// `log` is the edit's own tenant, or the operator's for a change to a tenant as a whole. An entry with the id of
+    /// an earlier one replaces it.
     pub async fn append_audit(&self, log: TenantId, entry: AuditEntry) -> Result<(), StoreError> {
         let (agent_id, agent_name) = entry.agent.map(|(id, name)| (Uuid::from(id), name.to_string())).unzip();
         let row = Model {

@@ -3,13 +3,23 @@
 use std::{fmt::Display, str::FromStr};
 
 use postern_domain::Timestamp;
+use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use serde::{
     Serialize,
     de::{DeserializeOwned, IntoDeserializer, value},
 };
 use serde_json::Value;
 
-use crate::StoreError;
+use crate::{StoreError, sql::like_literal};
+
+/// Whether the text in `column` contains `part`, which is in lower case.
+pub fn contains(column: impl Into<Expr>, part: &str) -> Expr {
+    Expr::from(Func::lower(column)).like(LikeExpr::new(format!("%{}%", like_literal(part))).escape('!'))
+}
+
+pub fn starts_with(column: impl Into<Expr>, start: &str) -> Expr {
+    column.into().like(LikeExpr::new(format!("{}%", like_literal(start))).escape('!'))
+}
 
 pub fn time(milliseconds: i64) -> Result<Timestamp, StoreError> {
     Timestamp::from_timestamp_millis(milliseconds).ok_or_else(|| StoreError::corrupt("a time is out of range"))

@@ -59,6 +59,12 @@ entity!(deleted_tenant = "deleted_tenant" {
     pub tenant_id: uuid::Uuid,
 });
 
+entity!(retired_host = "retired_host" {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub host: String,
+    pub revision: i64,
+});
+
 entity!(signing_key = "signing_key" by TenantId {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: uuid::Uuid,
@@ -137,6 +143,15 @@ entity!(api_key = "api_key" by TenantId {
     pub last_used_at: Option<i64>,
 });
 
+entity!(revoked_key = "revoked_key" by TenantId {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: uuid::Uuid,
+    pub tenant_id: uuid::Uuid,
+    pub digest: Vec<u8>,
+    pub holder: String,
+    pub at: i64,
+});
+
 entity!(endpoint = "endpoint" by TenantId {
     #[sea_orm(primary_key, auto_increment = false)]
     pub id: uuid::Uuid,
@@ -157,6 +172,7 @@ entity!(contact = "contact" by TenantId {
     pub last_contact_at: Option<i64>,
     pub last_error: Option<String>,
     pub last_error_at: Option<i64>,
+    pub last_call_failed: bool,
 });
 
 entity!(audit_entry = "audit_entry" by TenantId {
@@ -182,6 +198,7 @@ entity!(refusal = "refusal" by TenantId {
     pub at: i64,
     pub request_id: uuid::Uuid,
     pub identity: Option<String>,
+    pub is_known: bool,
     pub agent: Option<String>,
     pub cause: String,
 });

@@ -1,15 +1,16 @@
 //! Call keys and manage tokens, known by the digests of their secrets.
 
-use postern_domain::{Email, Holder, Key, KeyFilter, KeyId};
+use postern_domain::{Email, Holder, Key, KeyFilter, KeyId, Timestamp};
 use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr};
 use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_word, optional_time, parsed, time, to_word},
+    columns::{contains, from_word, optional_time, parsed, time, to_word},
     entities::{
         agent,
         api_key::{Column, Entity, Model},
+        revoked_key,
     },
     save,
 };
@@ -29,8 +30,24 @@ impl Records<'_> {
                 let their_agents = Column::Agent.in_subquery(self.of_agents_owned_by(owner, agent::Column::Name));
                 keys.filter(Condition::any().add(Column::Person.eq(owner.as_str())).add(their_agents))
             })
+            .apply_if(filter.text.as_deref(), |keys, text| {
+                let found =
+                    [Column::Person, Column::Agent, Column::Label].map(|column| contains(column.into_expr(), text));
+                keys.filter(found.into_iter().fold(Condition::any(), Condition::add))
+            })
             .apply_if(after, |keys, id| keys.filter(Column::Id.gt(Uuid::from(id))));
         keys.order_by_asc(Column::Id).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
+    }
+
+    /// The key with this digest, even if it has expired.
+    pub async fn key_with_digest(&self, digest: &[u8]) -> Result<Option<Key>, StoreError> {
+        self.find::<Entity>().filter(Column::Digest.eq(digest)).one(&self.database).await?.map(read).transpose()
+    }
+
+    /// Who held the revoked key with this digest, and when it was revoked.
+    pub async fn revocation(&self, digest: &[u8]) -> Result<Option<(String, Timestamp)>, StoreError> {
+        let revoked = self.find::<revoked_key::Entity>().filter(revoked_key::Column::Digest.eq(digest));
+        revoked.one(&self.database).await?.map(|row| Ok((row.holder, time(row.at)?))).transpose()
     }
 }
 
@@ -65,6 +82,17 @@ impl Edit {
             .exec(&self.transaction)
             .await?;
         Ok(())
+    }
+
+    /// Deletes the key, and remembers whose it was for the record of calls that still use it.
+    pub async fn revoke_key(&self, key: &Key, now: Timestamp) -> Result<(), StoreError> {
+        if let Some(Model { tenant_id, digest, .. }) =
+            self.records().find::<Entity>().filter(has_id(key.id)).one(&self.transaction).await?
+        {
+            let (id, holder, at) = (Uuid::now_v7(), key.holder.to_string(), now.timestamp_millis());
+            save(&self.transaction, revoked_key::Model { id, tenant_id, digest, holder, at }).await?;
+        }
+        self.delete_key(key.id).await
     }
 
     pub async fn delete_key(&self, id: KeyId) -> Result<(), StoreError> {

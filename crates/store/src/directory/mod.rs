@@ -26,7 +26,12 @@ use tokio::{sync::OwnedMutexGuard, time::timeout};
 use uuid::Uuid;
 
 use self::entities::{Scoped, installation, tenant};
-pub use self::{across_tenants::Installation, activity::Activity, agents::Mention, sign_ins::SignIn};
+pub use self::{
+    across_tenants::Installation,
+    activity::Activity,
+    agents::Mention,
+    sign_ins::{Enrolment, SignIn},
+};
 use crate::{Compatibility, Store, StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Enough for a script's burst of changes on a busy machine.

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_word, parsed, time, to_word},
+    columns::{contains, from_word, parsed, time, to_word},
     entities::person::{Column, Entity, Model},
     save,
 };
@@ -33,7 +33,20 @@ impl Records<'_> {
 
     /// By email address.
     pub async fn people(&self, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
-        let people = self.find::<Entity>().apply_if(after, |all, email| all.filter(Column::Email.gt(email.as_str())));
+        self.people_matching(None, after, limit).await
+    }
+
+    /// The same, of those whose address contains `part`.
+    pub async fn people_matching(
+        &self,
+        part: Option<&str>,
+        after: Option<&Email>,
+        limit: u64,
+    ) -> Result<Vec<Person>, StoreError> {
+        let people = self
+            .find::<Entity>()
+            .apply_if(part, |all, part| all.filter(contains(Column::Email.into_expr(), part)))
+            .apply_if(after, |all, email| all.filter(Column::Email.gt(email.as_str())));
         people.order_by_asc(Column::Email).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
     }
 

@@ -1,5 +1,7 @@
 //! Passwords, the invitations that set them, and sign-ins. Only hashes and digests are stored.
 
+use std::collections::HashMap;
+
 use postern_domain::{PersonId, Timestamp};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::ExprTrait};
 use uuid::Uuid;
@@ -19,7 +21,29 @@ pub struct SignIn {
     pub used_at: Timestamp,
 }
 
+/// How far a person has come in joining.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Enrolment {
+    pub has_password: bool,
+    /// Of the invitation that they have not used, which may be past.
+    pub invitation_expires_at: Option<Timestamp>,
+}
+
 impl Records<'_> {
+    /// Leaves out those who have neither a password nor an invitation.
+    pub async fn enrolments(&self, people: &[PersonId]) -> Result<HashMap<PersonId, Enrolment>, StoreError> {
+        let (ids, mut found) = (|| people.iter().copied().map(Uuid::from), HashMap::<PersonId, Enrolment>::new());
+        let passwords = self.find::<password::Entity>().filter(password::Column::PersonId.is_in(ids()));
+        for row in passwords.all(&self.database).await? {
+            found.entry(row.person_id.into()).or_default().has_password = true;
+        }
+        let invitations = self.find::<invitation::Entity>().filter(invitation::Column::PersonId.is_in(ids()));
+        for row in invitations.all(&self.database).await? {
+            found.entry(row.person_id.into()).or_default().invitation_expires_at = Some(time(row.expires_at)?);
+        }
+        Ok(found)
+    }
+
     pub async fn password_hash(&self, person: PersonId) -> Result<Option<String>, StoreError> {
         let theirs = self.find::<password::Entity>().filter(password::Column::PersonId.eq(Uuid::from(person)));
         Ok(theirs.one(&self.database).await?.map(|row| row.hash))

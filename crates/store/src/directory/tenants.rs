@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{
     Edit, Records,
     columns::{from_json, parsed, time, to_json},
-    entities::{deleted_tenant, signing_key, tenant},
+    entities::{deleted_tenant, retired_host, signing_key, tenant},
     save,
 };
 use crate::{StoreError, json::rewrite};
@@ -52,6 +52,11 @@ impl Edit {
     pub async fn delete_tenant(&self) -> Result<(), StoreError> {
         self.delete::<tenant::Entity>().exec(&self.transaction).await?;
         save(&self.transaction, deleted_tenant::Model { revision: self.revision, tenant_id: self.tenant.into() }).await
+    }
+
+    /// Notes that this tenant is no longer at `host`.
+    pub async fn retire_host(&self, host: &str) -> Result<(), StoreError> {
+        save(&self.transaction, retired_host::Model { host: host.into(), revision: self.revision }).await
     }
 
     pub async fn save_signing_key(&self, key: &SigningKey) -> Result<(), StoreError> {

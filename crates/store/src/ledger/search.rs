@@ -7,21 +7,30 @@ use std::cmp::Reverse;
 
 use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
 use postern_protocol::TaskState;
-use sea_orm::DatabaseConnection;
+use sea_orm::{DatabaseConnection, DbBackend};
 
 use super::{
-    TaskRow,
+    Ending, Entry, TaskRow,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
 
 const ROWS_PER_TRAIL: i64 = 10_000;
 
+const FAILED: Trail<'_> = Trail::BadEnd(" AND state = 'failed'");
+const REJECTED: Trail<'_> = Trail::BadEnd(" AND state = 'rejected'");
+const CANCELED: Trail<'_> = Trail::BadEnd(" AND state = 'canceled'");
+
 type Query<'a> = Sql<'a, DatabaseConnection>;
 
 /// Every field that is set narrows the result.
 #[derive(Clone, Debug, Default)]
 pub struct TaskFilter {
+    pub id: Option<TaskId>,
+    /// Part of the task's id or of its context's, in lower case. No index helps.
+    pub id_part: Option<String>,
+    /// Tasks sent to one of these agents or endpoints.
+    pub targets: Option<Vec<TargetId>>,
     /// Tasks sent to, or by, one of these agents.
     pub agents: Option<Vec<TargetId>>,
     pub endpoint: Option<TargetId>,
@@ -30,8 +39,13 @@ pub struct TaskFilter {
     pub callers: Option<Vec<CallerId>>,
     /// The same for a caller.
     pub caller_name: Option<String>,
+    /// Part of the caller's name, in lower case.
+    pub caller_part: Option<String>,
     pub direction: Option<Direction>,
     pub state: Option<TaskState>,
+    pub ending: Option<Ending>,
+    /// The tasks that the tallies from this time on have counted: those that ended since, other than posted answers.
+    pub ended_since: Option<Timestamp>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     /// Where the page before ended.
@@ -61,7 +75,8 @@ enum Trail<'a> {
     Target(TargetId),
     /// Holds the condition, spelled as in `task_by_bad_end`.
     BadEnd(&'static str),
-    // These three come in no useful order, so they are read whole, and only while they are short.
+    // The rest come in no useful order, so they are read whole, and only while they are short.
+    Task(TaskId),
     Targets(&'a [TargetId]),
     Callers(&'a [CallerId]),
     Open,
@@ -96,6 +111,16 @@ impl TenantStore {
         Ok(Found { tasks, stopped_at })
     }
 
+    /// A task's newest entries, newest first.
+    pub async fn last_entries(&self, task: TaskId, limit: u32) -> Result<Vec<Entry>, StoreError> {
+        Sql::new(self.reader(), "SELECT e.revision, e.body FROM task t JOIN task_entry e ON e.task_id = t.id")
+            .bind(" WHERE t.id = ", uuid(task))
+            .bind(" AND t.tenant_id = ", uuid(self.tenant))
+            .bind(" ORDER BY e.revision DESC LIMIT ", i64::from(limit))
+            .all(|row| Ok(Entry { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
+            .await
+    }
+
     /// Together they lead to every task that matches. `senders` are the filter's agents, as callers.
     async fn best_trails<'a>(
         &self,
@@ -104,18 +129,23 @@ impl TenantStore {
     ) -> Result<Vec<Trail<'a>>, StoreError> {
         let by_state = filter.state.and_then(|state| match state {
             TaskState::Completed => None,
-            TaskState::Failed => Some(Trail::BadEnd(" AND state = 'failed'")),
-            TaskState::Canceled => Some(Trail::BadEnd(" AND state = 'canceled'")),
-            TaskState::Rejected => Some(Trail::BadEnd(" AND state = 'rejected'")),
+            TaskState::Failed => Some(FAILED),
+            TaskState::Canceled => Some(CANCELED),
+            TaskState::Rejected => Some(REJECTED),
             _ => Some(Trail::Open),
         });
-        let by_agents = filter.agents.as_deref().map(|agents| match agents {
-            [agent] => vec![Trail::Target(*agent), Trail::Callers(senders)],
-            _ => vec![Trail::Targets(agents), Trail::Callers(senders)],
+        let by_ending = filter.ending.and_then(|ending| match ending {
+            Ending::Completed => None,
+            Ending::Failed => Some(vec![FAILED, REJECTED]),
+            Ending::Canceled => Some(vec![CANCELED]),
         });
+        let by_agents = filter.agents.as_deref().map(|agents| vec![Trail::to(agents), Trail::Callers(senders)]);
         let choices = [
+            filter.id.map(|id| vec![Trail::Task(id)]),
             filter.callers.as_deref().map(|callers| vec![Trail::Callers(callers)]),
             by_state.map(|trail| vec![trail]),
+            by_ending,
+            filter.targets.as_deref().map(|targets| vec![Trail::to(targets)]),
             filter.endpoint.map(|endpoint| vec![Trail::Target(endpoint)]),
             by_agents,
         ];
@@ -145,7 +175,14 @@ impl TenantStore {
     }
 }
 
-impl Trail<'_> {
+impl<'t> Trail<'t> {
+    fn to(targets: &'t [TargetId]) -> Self {
+        match targets {
+            [target] => Self::Target(*target),
+            _ => Self::Targets(targets),
+        }
+    }
+
     fn is_ordered(self) -> bool {
         matches!(self, Self::Tenant | Self::Target(_) | Self::BadEnd(_))
     }
@@ -157,6 +194,7 @@ impl Trail<'_> {
         match self {
             Self::Tenant => along_tenant(),
             Self::BadEnd(condition) => along_tenant().push(condition),
+            Self::Task(task) => anywhere().bind("id = ", uuid(task)),
             Self::Target(target) => anywhere().bind("target_id = ", uuid(target)),
             Self::Targets(targets) => anywhere().list("target_id IN ", targets.iter().copied().map(uuid)),
             Self::Callers(callers) => anywhere().list("caller_id IN ", callers.iter().map(CallerId::as_str)),
@@ -179,6 +217,28 @@ impl TaskFilter {
         if let Some(callers) = &self.callers {
             query = query.list(" AND coalesce(caller_id, caller_id) IN ", callers.iter().map(CallerId::as_str));
         }
+        if let Some(targets) = &self.targets {
+            query = query.list(" AND coalesce(target_id, target_id) IN ", targets.iter().copied().map(uuid));
+        }
+        if let Some(part) = &self.id_part {
+            let hexadecimal_id = match store.reader().get_database_backend() {
+                DbBackend::Postgres => " AND (replace(CAST(id AS text), '-', '')",
+                _ => " AND (lower(hex(id))",
+            };
+            query = query
+                .containing(hexadecimal_id, Some(&part.replace('-', "")))
+                .containing(" OR lower(context_id)", Some(part))
+                .push(")");
+        }
+        if let Some(ending) = self.ending {
+            query = query.list(" AND coalesce(state, state) IN ", ending.states().iter().map(|state| state.as_str()));
+        }
+        if let Some(since) = milliseconds(self.ended_since) {
+            let ends = TaskState::ALL.into_iter().filter(|state| state.is_terminal()).map(TaskState::as_str);
+            query = query
+                .list(" AND coalesce(state, state) IN ", ends)
+                .bind(" AND coalesce(origin, origin) <> 'answer' AND status_at >= ", since);
+        }
         query = match self.direction {
             Some(Direction::Inbound) => query.push(" AND target_kind <> 'endpoint'"),
             Some(Direction::Outbound) => query.push(" AND target_kind = 'endpoint'"),
@@ -188,6 +248,7 @@ impl TaskFilter {
             .bind_some(" AND coalesce(target_id, target_id) = ", self.endpoint.map(uuid))
             .bind_some(" AND target_name = ", self.target_name.as_deref())
             .bind_some(" AND caller_name = ", self.caller_name.as_deref())
+            .containing(" AND lower(caller_name)", self.caller_part.as_deref())
             .bind_some(" AND coalesce(state, state) = ", self.state.map(TaskState::as_str))
             .bind_some(" AND created_at >= ", milliseconds(self.since))
             .bind_some(" AND created_at < ", milliseconds(self.until))

@@ -1,6 +1,7 @@
 //! Counts of ended tasks, so that statistics cost the same however many tasks there are.
 
 use postern_domain::{TargetId, TenantId};
+use postern_protocol::TaskState;
 use sea_orm::{DatabaseConnection, Value};
 use uuid::Uuid;
 
@@ -127,6 +128,14 @@ impl TenantStore {
 
 impl Ending {
     const ALL: [Self; 3] = [Self::Completed, Self::Failed, Self::Canceled];
+
+    pub(super) fn states(self) -> &'static [TaskState] {
+        match self {
+            Self::Completed => &[TaskState::Completed],
+            Self::Failed => &[TaskState::Failed, TaskState::Rejected],
+            Self::Canceled => &[TaskState::Canceled],
+        }
+    }
 
     fn name(self) -> &'static str {
         match self {

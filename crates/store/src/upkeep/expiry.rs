@@ -111,9 +111,9 @@ impl Store {
         self.expire_oldest("audit_entry", before).await
     }
 
-    /// Deletes one batch. False if there was none left.
+    /// Deletes one batch, and one of the revoked keys that refusals are told by. False if there was none left.
     pub async fn expire_refusals(&self, before: Timestamp) -> Result<bool, StoreError> {
-        self.expire_oldest("refusal", before).await
+        Ok(self.expire_oldest("refusal", before).await? | self.expire_oldest("revoked_key", before).await?)
     }
 
     /// Deletes one batch of a deleted tenant's statistics. False if there was none left.

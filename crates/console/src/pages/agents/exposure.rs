@@ -31,7 +31,7 @@ fn tab(agent: &AgentView) -> String {
 
 pub async fn show(mut visit: Visit) -> Reply {
     let agent = named(&visit).await?;
-    let query = RefusalQuery { agent: Some(agent.name.clone()), request_id: None };
+    let query = RefusalQuery { agent: Some(agent.name.clone()), ..RefusalQuery::default() };
     let refusals = visit.admin.refusals(&visit.member, query, &first(RECENT_REFUSALS)).await?.items;
     visit.form.suggest("keep_tenant", true);
     visit.show(&Exposure { visit: &visit, agent, refusals })
