@@ -34,7 +34,10 @@ pub enum Action {
   postern agent add billing --url https://billing.example --auth bearer < token.txt")]
     Add(Add),
     /// List the agents that you manage
-    List,
+    List {
+        /// Only those with this in their name, description or owner
+        query: Option<String>,
+    },
     /// Show an agent and its skills
     Show { name: AgentName },
     /// Change an agent
@@ -127,7 +130,9 @@ impl Run for Action {
         let shown = |text: fn(&Value) -> String, agent| Output::new(text(&agent), agent);
         Ok(match self {
             Self::Add(add) => add.run(api).await?,
-            Self::List => Output::list(COLUMNS, api.all("/agents").await?),
+            Self::List { query } => {
+                Output::list(COLUMNS, api.first(usize::MAX, "/agents", &given(json!({"query": query}))).await?)
+            }
             Self::Show { name } => shown(agent_text::details, api.get(&path(name)).await?),
             Self::Update { name, no_template, details } => {
                 let mut changes = details.fields()?;

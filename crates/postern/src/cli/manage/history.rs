@@ -47,9 +47,12 @@ pub struct Audit {
     /// Only changes made by this person
     #[arg(long, value_name = "EMAIL")]
     actor: Option<Email>,
-    /// Only this action, such as agent.update
+    /// Only this action, such as agent.update, or part of one, such as delete
     #[arg(long)]
     action: Option<String>,
+    /// Only changes to what has this in its name, or to its keys
+    #[arg(long, value_name = "TEXT")]
+    target: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     window: Window,
@@ -60,6 +63,9 @@ pub struct Refusals {
     /// Only calls to this agent or endpoint
     #[arg(long, value_name = "NAME")]
     agent: Option<AgentName>,
+    /// Only calls from those with this in their identity
+    #[arg(long, value_name = "TEXT")]
+    caller: Option<String>,
     /// Only the call that got this Request-Id
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
@@ -88,6 +94,8 @@ fn with_changed_fields(mut entry: Value) -> Value {
     if let (Some(before), Some(after)) = (entry["before"].as_object(), entry["after"].as_object()) {
         let fields: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         entry["changed"] = fields.into_iter().filter(|&field| before.get(field) != after.get(field)).cloned().collect();
+    } else if entry["action"] == "task.cancel" {
+        entry["changed"] = entry["after"]["outcome"].clone();
     }
     entry
 }

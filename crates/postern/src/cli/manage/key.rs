@@ -3,7 +3,6 @@
 use clap::{Args, Subcommand};
 use postern_domain::{AgentName, Email, KeyId, Timestamp};
 use reqwest::Method;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
@@ -20,6 +19,7 @@ const FIELDS: Fields = &[
     ("Label", "/label"),
     ("Expires", "/expires_at"),
     ("Last used", "/last_used_at"),
+    ("Expired", "/expired"),
 ];
 
 #[derive(Subcommand)]
@@ -36,7 +36,12 @@ pub enum Action {
         details: Details,
     },
     /// List keys, without their secrets
-    List(Holder),
+    List {
+        #[command(flatten)]
+        holder: Holder,
+        /// Only those with this in their holder's name or their label
+        query: Option<String>,
+    },
     /// Show a key, without its secret
     Show { id: KeyId },
     /// Change a key's label or expiry
@@ -53,7 +58,7 @@ pub enum Action {
     Revoke { id: KeyId },
 }
 
-#[derive(Args, Serialize)]
+#[derive(Args)]
 #[group(multiple = false)]
 pub struct Holder {
     /// The person who holds it
@@ -84,7 +89,10 @@ impl Run for Action {
                     format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
                 Output::new(text, key)
             }
-            Self::List(holder) => Output::list(FIELDS, api.first(usize::MAX, "/keys", &holder).await?),
+            Self::List { holder: Holder { user, agent }, query } => {
+                let filter = given(json!({"user": user, "agent": agent, "query": query}));
+                Output::list(FIELDS, api.first(usize::MAX, "/keys", &filter).await?)
+            }
             Self::Show { id } => Output::record(FIELDS, api.get(&path(id)).await?),
             Self::Update { id, no_expiry, details } => {
                 let mut changes = given(json!({"label": details.label, "expires_at": details.expires}));

@@ -20,6 +20,7 @@ const COLUMNS: Fields = &[
     ("agent", "/agent"),
     ("endpoint", "/endpoint"),
     ("state", "/state"),
+    ("cause", "/cause"),
 ];
 
 const DETAILS: Fields = &[
@@ -29,6 +30,7 @@ const DETAILS: Fields = &[
     ("Endpoint", "/endpoint"),
     ("Context", "/context_id"),
     ("State", "/state"),
+    ("Cancel requested", "/cancel_requested"),
     ("Possibly delivered", "/possibly_delivered"),
     ("Started", "/created_at"),
     ("Updated", "/updated_at"),
@@ -48,20 +50,23 @@ pub enum Action {
 
 #[derive(Args, Serialize)]
 pub struct Filter {
+    /// Only tasks with this in their id or their context's
+    #[arg(long, value_name = "TEXT")]
+    id: Option<String>,
     /// Only tasks sent to, or by, this agent
     #[arg(long, value_name = "NAME")]
     agent: Option<AgentName>,
     /// Only calls to this endpoint
     #[arg(long, value_name = "NAME")]
     endpoint: Option<EndpointName>,
-    /// Only tasks from this caller: an email address, @alias or aauth: identity
+    /// Only tasks from this caller: an email address, @alias or aauth: identity, or part of one
     #[arg(long)]
     #[serde(rename = "actor")]
     caller: Option<String>,
-    /// Only tasks sent to agents (inbound), or only calls to endpoints (outbound)
-    #[arg(long, value_parser = ["inbound", "outbound"])]
+    /// Only tasks sent to agents (inbound), to endpoints (outbound), or to --agent and not by it (received)
+    #[arg(long, value_parser = ["inbound", "outbound", "received"])]
     direction: Option<String>,
-    /// Only tasks in this state, such as working, input-required or failed
+    /// Only tasks in this state, such as working, input-required or failed; unsuccessful is failed or rejected
     #[arg(long)]
     state: Option<String>,
     #[command(flatten)]

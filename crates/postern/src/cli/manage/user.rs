@@ -12,7 +12,13 @@ use super::{
     output::{Fields, Output},
 };
 
-const FIELDS: Fields = &[("Email", "/email"), ("Role", "/role"), ("Disabled", "/disabled"), ("Added", "/created_at")];
+const FIELDS: Fields = &[
+    ("Email", "/email"),
+    ("Role", "/role"),
+    ("Disabled", "/disabled"),
+    ("Added", "/created_at"),
+    ("Invited until", "/invitation_expires_at"),
+];
 
 const ROLES: [&str; 3] = ["admin", "member", "guest"];
 
@@ -29,7 +35,10 @@ pub enum Action {
     #[command(visible_alias = "reset-password")]
     Invite { email: Email },
     /// List the tenant's people
-    List,
+    List {
+        /// Only those with this in their email address
+        query: Option<String>,
+    },
     /// Show a person
     Show { email: Email },
     /// Change a person's role, or disable them
@@ -56,7 +65,9 @@ impl Run for Action {
                 let invitation = api.send(Method::POST, &format!("{}/invitation", path(&email)), &json!({})).await?;
                 Output::record(&[("Link", "/url"), ("For", "/email"), ("Expires", "/expires_at")], invitation)
             }
-            Self::List => Output::list(FIELDS, api.all("/users").await?),
+            Self::List { query } => {
+                Output::list(FIELDS, api.first(usize::MAX, "/users", &given(json!({"query": query}))).await?)
+            }
             Self::Show { email } => Output::record(FIELDS, api.get(&path(&email)).await?),
             Self::Update { email, role, disabled } => {
                 let changes = given(json!({"role": role, "disabled": disabled}));
