@@ -3,6 +3,8 @@
 const PAUSE_BETWEEN_UPDATES_MS = 150;
 const PAUSE_AFTER_FAILURE_MS = 3000;
 const COPIED_MS = 2000;
+/** The server answers within 25 seconds even if nothing has changed. */
+const LONGEST_SILENCE_MS = 35_000;
 
 const TIME_FORMATS = {
   clock: { hour: "numeric", minute: "2-digit" },
@@ -67,17 +69,24 @@ function updateChildren(shown, fresh) {
  * @param {HTMLElement} live
  */
 async function follow(live) {
+  const page = document.body.dataset;
+  page.connection = "live";
   for (let next = live.dataset.next; next; ) {
     try {
-      const response = await fetch(next);
+      const url = new URL(next, location.href);
+      // Without it the server answers at once, which shows that it is back.
+      if (page.connection === "lost") url.searchParams.delete("seen");
+      const response = await fetch(url, { signal: AbortSignal.timeout(LONGEST_SILENCE_MS) });
       if (response.status === 429 || response.status >= 500) throw new Error(response.statusText);
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(live.id);
       if (!fresh) return location.reload();
+      page.connection = "live";
       showLocalTimes(fresh);
       next = fresh.dataset.next;
       updateChildren(live, fresh);
       await pause(PAUSE_BETWEEN_UPDATES_MS);
     } catch {
+      page.connection = "lost";
       await pause(PAUSE_AFTER_FAILURE_MS);
     }
     // Browsers allow six connections to a host, and tabs in the background must not hold them all.
@@ -103,7 +112,51 @@ function explainSteps(chart) {
   }
 }
 
+/**
+ * Tells the server the zone of each time that was picked.
+ * @param {HTMLFormElement} form
+ */
+function addOffsets(form) {
+  for (const time of form.querySelectorAll("input")) {
+    if (time.type !== "datetime-local" || !time.value) continue;
+    form[`${time.name}.offset`].value = new Date(time.value).getTimezoneOffset();
+  }
+}
+
+/**
+ * The controls whose values are kept for a form that meets an ended sign-in, each under a name that outlasts the page.
+ * @param {HTMLFormElement} form
+ */
+function draftControls(form) {
+  const controls = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("input, select, textarea")]);
+  const kept = controls.filter((control) => !["password", "file"].includes(control.type) && !control.hasAttribute("data-secret"));
+  const isChoice = (/** @type {HTMLInputElement} */ control) => ["checkbox", "radio"].includes(control.type);
+  return kept.map((control) => ({ control, key: `${control.name} ${isChoice(control) ? control.value : ""}` }));
+}
+
+/**
+ * Holds what was typed until the next page, in this tab only.
+ * @param {HTMLFormElement} form
+ */
+function keepDraft(form) {
+  const values = Object.fromEntries(draftControls(form).map(({ control: { value, checked }, key }) => [key, { value, checked }]));
+  sessionStorage.setItem("draft", JSON.stringify({ action: form.getAttribute("action"), values }));
+}
+
+/** Carries a draft through the sign-in page that says that it was not sent, and back into its form. */
+function restoreDraft() {
+  const draft = JSON.parse(sessionStorage.getItem("draft") ?? "null");
+  sessionStorage.removeItem("draft");
+  if (draft && document.querySelector("[name=unsent]")) return sessionStorage.setItem("draft", JSON.stringify({ ...draft, isUnsent: true }));
+  const form = draft?.isUnsent && [...document.forms].find((each) => each.method === "post" && each.getAttribute("action") === draft.action);
+  if (!form?.querySelector(".field")) return;
+  for (const { control, key } of draftControls(form)) Object.assign(control, draft.values[key]);
+  document.getElementById("restored")?.removeAttribute("hidden");
+}
+
 showLocalTimes(document);
+restoreDraft();
+for (const element of document.querySelectorAll("[data-without-script]")) element.remove();
 document.querySelectorAll(".chart").forEach(explainSteps);
 
 document.getElementById(location.hash.slice(1))?.focus({ preventScroll: true });
@@ -117,6 +170,8 @@ addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
+  addOffsets(form);
+  if (form.method === "post" && form.closest(".frame")) keepDraft(form);
   if (event.submitter?.role === "switch") event.submitter.ariaChecked = event.submitter.getAttribute("value");
   setTimeout(() => (form.ariaBusy = null), PAUSE_AFTER_FAILURE_MS);
 });

@@ -3,7 +3,8 @@
 
 use std::time::Duration;
 
-use postern_admin::{Period, Totals, Trend};
+use chrono::SecondsFormat;
+use postern_admin::{Period, Totals, Trend, UNSUCCESSFUL};
 use postern_domain::Timestamp;
 
 use crate::{form::Form, words};
@@ -25,6 +26,8 @@ const TIMES_ON_THE_AXIS: usize = 4;
 
 pub struct Charts {
     pub period: Period,
+    /// From when the figures count.
+    pub since: Timestamp,
     pub totals: Totals,
     pub steps: Vec<Step>,
     pub step_width: f64,
@@ -93,9 +96,20 @@ impl Charts {
             task_scale: lines.map(|share| words::count(&((most_tasks * share) as u64))),
             latency_scale: lines.map(|share| words::duration(Duration::from_secs_f64(slowest * share / 1000.0))),
             period,
+            since: steps.first().map(|(start, _)| *start).unwrap_or_default(),
             totals,
             step_width,
         }
+    }
+
+    /// The list of the tasks that ended in the period. More filters may follow.
+    pub fn ended_tasks(&self) -> String {
+        format!("/tasks?ended_since={}", self.since.to_rfc3339_opts(SecondsFormat::Secs, true))
+    }
+
+    /// The same, of those that count as failed.
+    pub fn failed_tasks(&self) -> String {
+        format!("{}&state={UNSUCCESSFUL}", self.ended_tasks())
     }
 
     /// Which part of a time labels the axis: its name for the page's script, and its pattern for browsers without one.

@@ -27,6 +27,7 @@ struct Explanation<'a> {
     site: &'a Site,
     title: &'a str,
     failure: &'a Failure,
+    offers_sign_out: bool,
 }
 
 impl Failure {
@@ -51,13 +52,15 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "The server cannot do this just now. Try again in a moment.")
     }
 
-    pub fn page(self, site: &Site) -> Response {
+    /// Someone who has been made a guest is refused every page that has the usual way to sign out.
+    pub fn page(self, site: &Site, has_sign_in: bool) -> Response {
+        let offers_sign_out = has_sign_in && self.status == StatusCode::FORBIDDEN;
         let title = match self.status {
             StatusCode::NOT_FOUND => "Not found",
             StatusCode::FORBIDDEN => "Not allowed",
             _ => "That did not work",
         };
-        let page = Explanation { site, title, failure: &self }.render();
+        let page = Explanation { site, title, failure: &self, offers_sign_out }.render();
         (self.status, page.map(Html).map_err(|_| title)).into_response()
     }
 }

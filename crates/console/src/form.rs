@@ -7,7 +7,9 @@ use axum::{
     extract::{FromRequest, Multipart, Request, multipart::MultipartError},
     http::{Method, StatusCode, header::CONTENT_TYPE},
 };
+use chrono::{NaiveDateTime, TimeDelta};
 use postern_admin::{ChangeError, Error, PageRequest};
+use postern_domain::Timestamp;
 use secrecy::SecretString;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use url::form_urlencoded;
@@ -16,6 +18,10 @@ use crate::{failure::Failure, words};
 
 const ROWS_PER_PAGE: usize = 50;
 const PAGE_TOKEN: &str = "page_token";
+/// Before a field's name, names the hidden field that holds what the page showed in it.
+const SHOWN: &str = "shown.";
+/// After a time field's name, names the one in which the page's script says how many minutes it is behind UTC.
+const OFFSET: &str = ".offset";
 
 #[derive(Default)]
 pub struct Form {
@@ -83,26 +89,38 @@ impl Form {
         self.values.insert(name.into(), value.replace("\r\n", "\n"));
     }
 
-    /// What a field shows unless something was typed into it. A link cannot pass its own value off as the stored one.
+    /// Gives a field its stored value, unless the person has changed it. So a form that is filled again before it is
+    /// saved keeps what others have changed meanwhile. A link cannot pass its own value off as the stored one.
     pub fn suggest(&mut self, name: &str, value: impl Display) {
-        if self.is_linked || !self.values.contains_key(name) {
-            self.values.insert(name.into(), value.to_string());
+        if self.is_linked || !self.is_changed(name) {
+            let value = value.to_string().replace("\r\n", "\n").replace('\r', "\n");
+            self.values.insert(format!("{SHOWN}{name}"), value.clone());
+            self.values.insert(name.into(), value);
         }
     }
 
-    /// Puts the text of the file chosen in `upload`, if any, into `field`. A byte-order mark may say UTF-16.
-    pub fn take_upload(&mut self, upload: &str, field: &'static str) -> Result<(), Error> {
-        if let Some(bytes) = self.files.remove(upload) {
-            let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-            if is_malformed {
-                return Err(invalid(field, "the file is not UTF-8 text; save it in that encoding"));
-            }
-            if text.trim().is_empty() {
-                return Err(invalid(field, "the file is empty"));
-            }
-            self.set(field, &text);
+    /// Whether the field was sent, with another value than the page showed in it.
+    pub fn is_changed(&self, name: &str) -> bool {
+        let (sent, shown) = (self.values.get(name), self.values.get(&format!("{SHOWN}{name}")));
+        sent.is_some_and(|sent| shown.is_none_or(|shown| shown.trim() != sent.trim()))
+    }
+
+    /// The hidden fields by which [`Self::is_changed`] will judge.
+    pub fn shown(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values.iter().filter(|(name, _)| name.starts_with(SHOWN))
+    }
+
+    /// The text of the file chosen in `upload`, if any; a fault is `field`'s. A byte-order mark may say UTF-16.
+    pub fn upload(&self, upload: &str, field: &'static str) -> Result<Option<String>, Error> {
+        let Some(bytes) = self.files.get(upload) else { return Ok(None) };
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(invalid(field, "the file is not UTF-8 text; save it in that encoding"));
         }
-        Ok(())
+        if text.trim().is_empty() {
+            return Err(invalid(field, "the file is empty"));
+        }
+        Ok(Some(text.into()))
     }
 
     /// Exactly as typed.
@@ -129,6 +147,20 @@ impl Form {
 
     pub fn optional<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Option<T>, Error> {
         self.text(name).map(|text| text.parse().map_err(|cause| invalid(name, cause))).transpose()
+    }
+
+    /// A time with its zone; or a date, or a date and time, on the person's own clock.
+    pub fn time(&self, name: &'static str) -> Result<Option<Timestamp>, Error> {
+        let minutes_behind_utc: i16 = self.get(&format!("{name}{OFFSET}")).parse().unwrap_or_default();
+        let read = |text: String| {
+            let local = ["", ":00", "T00:00:00"].iter().find_map(|rest| format!("{text}{rest}").parse().ok());
+            let behind = TimeDelta::minutes(minutes_behind_utc.into());
+            let local = local.and_then(|local: NaiveDateTime| local.and_utc().checked_add_signed(behind));
+            local
+                .or_else(|| text.parse().ok())
+                .ok_or_else(|| invalid(name, "use a date and time, such as 2027-01-31T09:00"))
+        };
+        self.text(name).map(read).transpose()
     }
 
     /// One of an enum's variants, spelled as in the management API.

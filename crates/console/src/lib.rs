@@ -8,6 +8,7 @@ mod assets;
 mod chart;
 mod cookies;
 mod envelope;
+mod examples;
 mod failure;
 mod form;
 mod pages;

@@ -36,37 +36,4 @@ impl Site {
     pub fn redirect(&self, page: &str) -> Response {
         Redirect::to(&format!("{}{page}", self.root)).into_response()
     }
-
-    /// What an MCP client's configuration file needs in order to connect with `key`.
-    pub fn mcp_configuration(&self, key: &str) -> String {
-        let url = serde_json::Value::from(self.tenant.url("/mcp/v1/grid"));
-        format!(
-            r#"{{
-  "mcpServers": {{
-    "postern": {{
-      "type": "http",
-      "url": {url},
-      "headers": {{ "Authorization": "Bearer {key}" }}
-    }}
-  }}
-}}"#
-        )
-    }
-
-    /// The public URL of `path`, as one word for a shell.
-    pub fn quoted_url(&self, path: &str) -> String {
-        format!("'{}'", self.tenant.url(path).replace('\'', "%27"))
-    }
-
-    pub fn curl_example(&self, agent: &str) -> String {
-        let url = self.quoted_url(&format!("/a2a/{agent}"));
-        format!(
-            r#"curl {url} \
-  -H "Authorization: Bearer $POSTERN_KEY" \
-  -H 'Content-Type: application/json' \
-  -d '{{"jsonrpc": "2.0", "id": 1, "method": "message/send",
-       "params": {{"message": {{"role": "user",
-         "parts": [{{"kind": "text", "text": "Hello"}}]}}}}}}'"#
-        )
-    }
 }

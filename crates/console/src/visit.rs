@@ -101,11 +101,12 @@ async fn read_form(request: Request) -> Result<Form, Response> {
 }
 
 fn to_sign_in(site: &Site, head: &Parts) -> Response {
-    match head.uri.path_and_query().map(|wanted| below_root(wanted.as_str())) {
-        Some(page) if head.method == Method::GET && !page.is_empty() => {
-            site.redirect(&format!("/sign-in?next={}", words::segment(page)))
-        }
-        _ => site.redirect("/sign-in"),
+    let page = head.uri.path_and_query().map_or("", |wanted| below_root(wanted.as_str()));
+    // A form's path leads back to its page, where the script puts back what was typed.
+    let unsent = if head.method == Method::POST { "&unsent=true" } else { "" };
+    match page {
+        "" => site.redirect("/sign-in"),
+        page => site.redirect(&format!("/sign-in?next={}{unsent}", words::segment(page))),
     }
 }
 
@@ -138,6 +139,10 @@ impl Visit {
     /// Of the path, from 0. Empty beyond its end.
     pub fn segment(&self, index: usize) -> &str {
         self.path.split('/').nth(index + 1).unwrap_or_default()
+    }
+
+    pub fn is_past(&self, moment: &Timestamp) -> bool {
+        *moment <= self.clock.now()
     }
 
     pub fn ago(&self, moment: &Timestamp) -> String {

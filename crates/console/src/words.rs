@@ -5,8 +5,11 @@ use std::{fmt::Display, time::Duration};
 use postern_admin::{AuthView, ContactView};
 use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp};
 
-/// Messages name a switch as the management API does.
-const SWITCH_LABELS: [(&str, &str); 3] = [
+/// Messages name a switch or a field as the management API does.
+const LABELS: [(&str, &str); 6] = [
+    ("`url`", "`URL`"),
+    ("`card_url`", "`Card URL`"),
+    ("`auth.token_url`", "`Token URL`"),
     ("`a2a_enabled`", "`A2A`, under Modules"),
     ("`outbound_enabled`", "`Allow outbound A2A calls`"),
     ("`signed_identity_enabled`", "`Sign and accept agent-to-agent calls`"),
@@ -15,7 +18,7 @@ const SWITCH_LABELS: [(&str, &str); 3] = [
 /// Starts with a capital, unless it starts with a name or an address, and ends with a full stop. What the
 /// message has in backticks is quoted.
 pub fn sentence(text: &str) -> String {
-    let text = SWITCH_LABELS.into_iter().fold(text.to_owned(), |text, (name, label)| text.replace(name, label));
+    let text = LABELS.into_iter().fold(text.to_owned(), |text, (name, label)| text.replace(name, label));
     let first_word = text.split(' ').next().unwrap_or_default();
     let quotes = if text.matches('`').count().is_multiple_of(2) { ["“", "”"] } else { ["`", "`"] };
     let mut sentence = String::new();
@@ -29,6 +32,11 @@ pub fn sentence(text: &str) -> String {
         sentence.push('.');
     }
     sentence
+}
+
+/// What a test has learnt of a remote, without the management API's field that follows it in brackets.
+pub fn lesson(learnt: &str) -> &str {
+    learnt.split_once(" (").map_or(learnt, |(lesson, _)| lesson)
 }
 
 /// For one segment of a path, or one value of a query.
@@ -130,7 +138,7 @@ pub fn is_failing(contact: &ContactView) -> bool {
 mod tests {
     use std::time::Duration;
 
-    use super::{count, duration, sentence};
+    use super::{count, duration, lesson, sentence};
 
     #[test]
     fn a_sentence_leaves_names_as_they_are() {
@@ -141,8 +149,10 @@ mod tests {
     }
 
     #[test]
-    fn a_sentence_calls_a_switch_by_its_label() {
+    fn the_apis_names_give_way_to_the_pages_labels() {
         assert_eq!(sentence("turn on `outbound_enabled`"), "Turn on “Allow outbound A2A calls”.");
+        assert_eq!(sentence("`card_url` is not allowed"), "“Card URL” is not allowed.");
+        assert_eq!(lesson("it does not stream (send: poll)"), "it does not stream");
     }
 
     #[test]

@@ -13,6 +13,8 @@ enum Needs {
     Anyone,
     /// Any member; what they are shown is their own.
     Member,
+    /// Whoever may call the agent.
+    Caller,
     /// Whoever owns the agent, task or key, or an admin.
     Owner,
     Admin,
@@ -44,6 +46,9 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Owner, "GET", "/console/tasks/{name}/file"),
     (Admin, "GET", "/console/refusals"),
     (Member, "GET", "/console/catalog"),
+    (Needs::Caller, "GET", "/console/catalog/{name}"),
+    (Needs::Caller, "GET POST", "/console/catalog/{name}/try"),
+    (Needs::Caller, "GET", "/console/catalog/{name}/file"),
     (Member, "GET", "/console/account"),
     (Member, "POST", "/console/account/password"),
     (Member, "POST", "/console/account/keys"),
@@ -63,6 +68,7 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Admin, "POST", "/console/settings/people/{name}/invitation"),
     (Admin, "POST", "/console/settings/people/{name}/keys"),
     (Admin, "GET POST", "/console/settings/people/{name}/delete"),
+    (Admin, "GET", "/console/settings/keys"),
     (Member, "GET", "/console/settings/audit"),
     (Operator, "GET POST", "/console/settings/tenants"),
     (Operator, "GET POST", "/console/settings/tenants/{name}"),
@@ -126,6 +132,7 @@ impl Belongings {
         let (neighbour, nowhere) = (admin.tenant().await, support::Port::reserve());
         let names = vec![
             ("agents", agent.clone()),
+            ("catalog", admin.agent(json!({"allow_list": ["owner"]})).await),
             ("tasks", task["id"].as_str().unwrap().into()),
             ("keys", key["id"].as_str().unwrap().into()),
             ("endpoints", admin.endpoint(json!({"url": nowhere.url()})).await),
@@ -153,7 +160,7 @@ impl Belongings {
 fn refusals(needs: Needs, method: &str, route: &str) -> [Option<u16>; 2] {
     match needs {
         Anyone | Member => [None, None],
-        Owner => [Some(404), Some(404)],
+        Needs::Caller | Owner => [Some(404), Some(404)],
         Admin => [Some(403), (route.contains('{') && method != "PUT").then_some(404)],
         Operator => [Some(403), Some(403)],
     }

@@ -128,3 +128,153 @@ async fn the_form_of_answers_and_the_browser_origins_are_saved_and_shown() {
     assert!(error_at(&save("https://app.test/chat").await, "browser_origins").contains("no path"));
     assert!(browser.page("/settings").await.contains("\nhttps://app.test\nhttp://localhost:5173<"));
 }
+
+#[tokio::test]
+async fn saving_a_page_that_has_gone_stale_undoes_nobodys_change() {
+    let (world, partner) = (World::start().await, Mock::start(completes).await);
+    let (admin, browser) = (&world.admin, Browser::of(&world.admin, OPERATOR).await);
+    let (ada, bob, agent) = (admin.member().await.name, admin.member().await.name, admin.front(&partner.url).await);
+    let endpoint = admin.endpoint(json!({"url": partner.url})).await;
+    let tenant = admin.tenant().await.host.clone().unwrap().replace(".test", "");
+    let (moved, provider) =
+        (format!("{}/moved", partner.url), |name| json!({"organization": name, "url": "https://a.test"}));
+    admin.settings(json!({"provider": provider("Old")})).await;
+
+    for (page, record, theirs, (field, typed), kept, saved) in [
+        (
+            format!("/settings/people/{ada}"),
+            format!("/users/{ada}"),
+            json!({"disabled": true}),
+            ("role", "admin"),
+            "/disabled",
+            "/role",
+        ),
+        (
+            format!("/agents/{agent}/settings"),
+            format!("/agents/{agent}"),
+            json!({"owner": bob}),
+            ("description", "Mine"),
+            "/owner",
+            "/description",
+        ),
+        (
+            format!("/agents/{agent}/settings"),
+            format!("/agents/{agent}"),
+            json!({"template": "skills: [new]"}),
+            ("description", "Again"),
+            "/skills",
+            "/description",
+        ),
+        (
+            format!("/agents/{agent}/settings"),
+            format!("/agents/{agent}"),
+            json!({"remote": {"url": moved}}),
+            ("owner", OPERATOR),
+            "/remote/url",
+            "/owner",
+        ),
+        (
+            format!("/settings/endpoints/{endpoint}"),
+            format!("/endpoints/{endpoint}"),
+            json!({"agents": [agent]}),
+            ("url", &moved),
+            "/agents",
+            "/url",
+        ),
+        (
+            format!("/settings/tenants/{tenant}"),
+            format!("/tenants/{tenant}"),
+            json!({"allow_networks": []}),
+            ("public_url", "https://new.test"),
+            "/allow_networks",
+            "/public_url",
+        ),
+        (
+            "/settings".into(),
+            "/settings".into(),
+            json!({"provider": provider("New")}),
+            ("provider.url", "https://b.test"),
+            "/provider/organization",
+            "/provider/url",
+        ),
+    ] {
+        let (stale, changed) = (browser.page(&page).await, admin.api("PATCH", &record, theirs).await);
+        let action = if page == "/settings" { "/settings/provider" } else { &page };
+        assert_eq!(browser.submit(&stale, action, &[(field, typed)]).await.status, 303, "{page}");
+        let stored = admin.read(&record).await;
+        assert_eq!(
+            (stored.pointer(kept), stored.pointer(saved)),
+            (changed.pointer(kept), Some(&json!(typed))),
+            "{page}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_template_changes_nothing_and_is_never_shown() {
+    let world = World::start().await;
+    let browser = Browser::of(&world.admin, OPERATOR).await;
+    let agent = world.admin.agent(json!({"template": TEMPLATE})).await;
+    for (file, reason) in [
+        ("version: '3'\nservices: {db: {password: hunter2}}", "right file"),
+        ("credentials: {token: hunter2}\nSkills: [News]", "write “skills”"),
+        ("credentials: {token: hunter2}\nname: a: b", "line 2"),
+    ] {
+        let refused = upload(&browser, "new", file.as_bytes()).await;
+        assert!(error_at(&refused, "template").contains(reason) && !refused.text.contains("hunter2"), "{file}");
+        let pasted = browser.post(&format!("/agents/{agent}/settings"), &[("template", file)]).await;
+        assert!(error_at(&pasted, "template").contains(reason), "{file}");
+    }
+    let taken = upload(&browser, &agent, format!("{TEMPLATE}credentials: {{token: hunter2}}").as_bytes()).await;
+    assert!(taken.text.contains(TEMPLATE) && !taken.text.contains("hunter2"));
+    assert_eq!(world.admin.read(&format!("/agents/{agent}")).await["template"], TEMPLATE);
+
+    let saved = world.admin.api("PATCH", &format!("/agents/{agent}"), json!({"template": "Skills: [News]"})).await;
+    assert!(saved["warnings"][0].as_str().unwrap().contains("`Skills` is ignored") && saved["warnings"][1].is_string());
+    let manifest = json!({"agents": [{"name": "listed", "template": "Skills: [News]"}]});
+    assert!(
+        world.admin.api("POST", "/apply", manifest).await["warnings"][0].to_string().contains("`Skills` is ignored")
+    );
+}
+
+#[tokio::test]
+async fn the_current_template_is_edited_in_place_and_forgotten_by_emptying_it() {
+    let world = World::start().await;
+    let browser = Browser::of(&world.admin, OPERATOR).await;
+    let record = format!("/agents/{}", world.admin.agent(json!({"template": TEMPLATE})).await);
+    let (path, longer) = (format!("{record}/settings"), format!("{TEMPLATE}  - name: Prices\n"));
+    assert!(browser.page(&path).await.contains(&format!("{TEMPLATE}</textarea>")));
+    for (typed, stored) in [(&*longer, json!(longer)), ("", json!(null))] {
+        browser.submit(&browser.page(&path).await, &path, &[("template", typed)]).await;
+        assert_eq!(world.admin.read(&record).await["template"], stored);
+    }
+}
+
+#[tokio::test]
+async fn an_agent_is_never_given_to_someone_who_could_not_manage_it() {
+    let world = World::start().await;
+    let (admin, browser) = (&world.admin, Browser::of(&world.admin, OPERATOR).await);
+    let (guest, leaver) = (admin.person("guest", "call").await.name, admin.member().await.name);
+    let (agent, left_behind) = (admin.echo().await, admin.agent(json!({"owner": leaver})).await);
+    admin.api("PATCH", &format!("/users/{leaver}"), json!({"disabled": true})).await;
+
+    for (owner, reason) in [(&guest, "is a guest"), (&leaver, "is disabled")] {
+        let refused = browser.post(&format!("/agents/{agent}/settings"), &[("owner", owner)]).await;
+        assert!(error_at(&refused, "owner").contains(reason));
+        let new = json!({"name": "new", "owner": owner});
+        for (path, body) in [("/api/v1/agents", new.clone()), ("/api/v1/apply", json!({"agents": [new]}))] {
+            let refused = admin.http("POST", path, body).await;
+            assert!(refused.status == 422 && refused.text.contains(reason), "{refused:?}");
+        }
+    }
+    admin.api("PATCH", &format!("/agents/{left_behind}"), json!({"owner": leaver, "exposed": false})).await;
+}
+
+#[tokio::test]
+async fn exposing_previews_a_remotes_description_which_a_template_of_skills_leaves() {
+    let (world, partner) = (World::start().await, Mock::start(completes).await);
+    let fields = json!({"type": "a2a", "remote": {"url": partner.url}, "template": "skills: [News]", "exposed": false});
+    let (agent, browser) = (world.admin.agent(fields).await, Browser::of(&world.admin, OPERATOR).await);
+    let page = browser.page(&format!("/agents/{agent}/a2a")).await;
+    assert!(page.contains(r#"advertised-description">Scripted peer<"#) && page.contains("system prompt"));
+}

@@ -1,13 +1,18 @@
 //! The console over plain HTTP. What needs a real browser is in tests/browser.
 
 mod access;
+mod calling;
+mod figures;
+mod finding;
 mod forms;
+mod refusals;
 mod remote_form;
 mod signing_in;
 mod tasks;
+mod truth;
 
 use reqwest::{Client, RequestBuilder, redirect::Policy};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Admin, Caller, Response, fetch, unique};
 
@@ -71,6 +76,26 @@ impl Browser {
         response.text
     }
 
+    /// The page that the first link with this `text` on `page` leads to.
+    async fn follow(&self, page: &str, text: &str) -> String {
+        let is_it = |link: &&str| link.split_once('>').is_some_and(|(_, rest)| rest.trim_start().starts_with(text));
+        let link = page.split("<a ").skip(1).find(is_it).unwrap_or_else(|| panic!("no link {text} in {page}"));
+        self.page(&unescaped(between(link, r#"href="/console"#, "\""))).await
+    }
+
+    /// Sends `fields` as the form on `page` would, with what that page showed in them.
+    async fn submit(&self, page: &str, path: &str, fields: &[(&str, &str)]) -> Response {
+        let hidden = page.split(r#"<input type="hidden" name="shown."#).skip(1);
+        let shown = hidden.map(|input| {
+            (between(&format!("<{input}"), "<", "\"").to_owned(), unescaped(between(input, "value=\"", "\"")))
+        });
+        let shown: Vec<_> =
+            shown.flat_map(|(name, value)| [(format!("shown.{name}"), value.clone()), (name, value)]).collect();
+        let form: Vec<_> =
+            shown.iter().map(|(name, value)| (&**name, &**value)).chain(fields.iter().copied()).collect();
+        self.post(path, &form).await
+    }
+
     async fn is_signed_in(&self) -> bool {
         self.get("/account").await.status == 200
     }
@@ -95,6 +120,26 @@ fn token_in(text: &str) -> String {
 fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
     let found = text.split_once(start).and_then(|(_, rest)| rest.split_once(end));
     found.unwrap_or_else(|| panic!("no {start} in {text}")).0
+}
+
+fn unescaped(html: &str) -> String {
+    html.replace("&#34;", "\"").replace("&#39;", "'").replace("&#38;", "&").replace("&amp;", "&")
+}
+
+fn rows(page: &str) -> usize {
+    page.matches("row-link").count()
+}
+
+fn task_path(task: &Value) -> String {
+    format!("/tasks/{}", task["id"].as_str().unwrap())
+}
+
+/// Sends a task to a mailbox, which ends it in `state`.
+async fn ended_by(mailbox: &Caller, caller: &Caller, state: &str, words: &str) -> Value {
+    let task = caller.submit(&mailbox.name, &unique("work")).await;
+    mailbox.read_one().await;
+    mailbox.tool("reply", json!({"message_id": task["id"], "state": state, "message": words})).await;
+    task
 }
 
 /// The error that a page shows beside `field`.

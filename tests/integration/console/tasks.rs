@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Browser, OPERATOR, between, error_at};
-use crate::support::{World, until};
+use super::{Browser, OPERATOR, between, error_at, rows, task_path};
+use crate::support::{Mock, World, mock, until};
 
 #[tokio::test]
 async fn the_overview_counts_the_ended_tasks_of_ones_own_agents() {
@@ -23,11 +23,14 @@ async fn the_overview_counts_the_ended_tasks_of_ones_own_agents() {
     failing.read_one().await;
     failing.tool("reply", json!({"message_id": task["id"], "state": "failed", "message": "out of paper"})).await;
 
-    let figure = |page: &str, name| between(page, &format!("<dt>{name}</dt><dd>"), "<").trim().to_owned();
+    let figure = |page: &str, name| {
+        let value = between(page, &format!("<dt>{name}</dt>"), "<small>").replace("</a>", "");
+        value.rsplit('>').next().unwrap().trim().to_owned()
+    };
     for (browser, tasks, rate, sees_failure) in [(&operator, "4", "75%", true), (&member, "3", "100%", false)] {
         let page = browser.page("").await;
         assert_eq!([figure(&page, "Tasks ended"), figure(&page, "Success rate")], [tasks, rate]);
-        assert_eq!(page.contains(&format!("state=failed&amp;agent={}", failing.name)), sees_failure);
+        assert_eq!(page.contains("1 of 1 failed"), sees_failure);
         let agents = browser.page("/agents").await;
         assert_eq!([agents.contains("3 tasks"), agents.contains("1 failed")], [true, sees_failure]);
     }
@@ -55,7 +58,6 @@ async fn tasks_are_filtered_and_paged() {
     assert_eq!(browser.post(&format!("/tasks/{}/cancel", canceled["id"].as_str().unwrap()), &[]).await.status, 303);
     futures_util::future::join_all((0..51).map(|_| ada.send(&echo, "hello"))).await;
 
-    let rows = |page: &str| page.matches("row-link").count();
     for (query, expected) in [
         (format!("agent=@{}", mailbox.name), 2),
         (format!("actor={}&state=canceled", bob.name), 1),
@@ -104,4 +106,52 @@ async fn a_page_that_refreshes_after_the_content_has_expired_still_shows_the_tas
     let page = Browser::of(&world.admin, OPERATOR).await.page(&format!("{path}?seen=0")).await;
 
     assert!(page.contains("No longer kept") && !page.contains("confidential"), "{page}");
+}
+
+#[tokio::test]
+async fn artifacts_show_their_names_and_a_file_in_chunks_is_one_download() {
+    let remote = Mock::start(|request| {
+        let update = |id: &str, name: Option<&str>, part, append: bool| {
+            let artifact = json!({"artifactId": id, "name": name, "parts": [part]});
+            json!({"artifactUpdate": {"taskId": "remote-task", "contextId": "remote-context", "artifact": artifact, "append": append}})
+        };
+        request.events([
+            json!({"task": mock::task("WORKING", None)}),
+            update(
+                "f",
+                Some("Sales report"),
+                json!({"raw": "YSxi", "filename": "q1.csv", "mediaType": "text/csv"}),
+                false,
+            ),
+            update("f", None, json!({"raw": "Cg==", "filename": "q1.csv"}), true),
+            update("f", None, json!({"raw": "MSwy"}), true),
+            update("f", None, json!({"raw": "eA==", "filename": "q2.csv"}), true),
+            update("d", None, json!({"data": {"total": [1]}}), false),
+            mock::status("COMPLETED"),
+        ])
+    });
+    let (world, remote) = (World::start().await, remote.await.streaming());
+    let (browser, agent) = (Browser::of(&world.admin, OPERATOR).await, world.admin.front(&remote.url).await);
+    let page = browser.page(&task_path(&world.admin.member().await.send(&agent, "report").await)).await;
+
+    for shown in ["</strong> Sales report", "text/csv, 7 bytes", "{\n  &#34;total&#34;: [\n    1\n  ]\n}"] {
+        assert!(page.contains(shown), "no {shown} in {page}");
+    }
+    assert_eq!(browser.follow(&page, "Download q1.csv").await, "a,b\n1,2");
+    assert_eq!(browser.follow(&page, "Download q2.csv").await, "x");
+}
+
+#[tokio::test]
+async fn a_long_stream_shows_its_newest_words_and_is_whole_as_a_download() {
+    let world = World::start().await;
+    let (browser, agent) = (Browser::of(&world.admin, OPERATOR).await, world.admin.mailbox().await);
+    let (task, start) = (world.admin.member().await.submit(&agent.name, "go").await, "é".repeat(80_000));
+    agent.read_one().await;
+    for piece in [&*start, "the newest words"] {
+        agent.tool("reply", json!({"message_id": task["id"], "state": "working", "message": piece})).await;
+    }
+
+    let page = browser.page(&task_path(&task)).await;
+    assert!(page.contains("the newest words") && page.len() < 130_000);
+    assert_eq!(browser.follow(&page, "Download all").await, start + "the newest words");
 }

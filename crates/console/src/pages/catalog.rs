@@ -1,18 +1,62 @@
-//! Search over the agents that the person may call.
+//! Search over the agents that the person may call, and a page for each that says how.
+
+use std::sync::Arc;
 
 use askama::Template;
 use postern_catalog::{Mode, Page, Query};
 use postern_domain::Agent;
 
-use crate::{failure::Reply, visit::Visit};
+use super::conversation::{self, Conversation};
+use crate::{
+    failure::{Failure, Reply},
+    visit::Visit,
+};
 
 const CARDS_PER_PAGE: u32 = 24;
 
 #[derive(Template)]
-#[template(path = "catalog.html")]
+#[template(path = "catalog/search.html")]
 struct Catalog<'a> {
     visit: &'a Visit,
     found: Option<Page>,
+}
+
+#[derive(Template)]
+#[template(path = "catalog/about.html")]
+struct About<'a> {
+    visit: &'a Visit,
+    agent: Arc<Agent>,
+}
+
+#[derive(Template)]
+#[template(path = "catalog/trial.html")]
+struct Trial<'a> {
+    visit: &'a Visit,
+    agent: Arc<Agent>,
+    conversation: Conversation,
+}
+
+/// An agent that is not exposed has no address to show, even to its owner.
+async fn named(visit: &Visit) -> Result<Arc<Agent>, Failure> {
+    let agent = visit.admin.callable_agent(&visit.member, &visit.name()?).await?;
+    Some(agent).filter(|agent| agent.exposed && visit.serves_a2a()).ok_or_else(Failure::not_found)
+}
+
+pub async fn about(visit: Visit) -> Reply {
+    visit.show(&About { visit: &visit, agent: named(&visit).await? })
+}
+
+pub async fn trial(visit: Visit) -> Reply {
+    let agent = named(&visit).await?;
+    visit.show(&Trial { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
+}
+
+pub async fn send(mut visit: Visit) -> Reply {
+    named(&visit).await?;
+    match conversation::send(&mut visit).await? {
+        Some(onward) => Ok(onward),
+        None => trial(visit).await,
+    }
 }
 
 pub async fn search(mut visit: Visit) -> Reply {
@@ -28,13 +72,5 @@ impl Catalog<'_> {
             Mode::Keyword => "keyword",
             Mode::Hybrid => "keyword and meaning",
         }
-    }
-
-    fn manages(&self, agent: &Agent) -> bool {
-        self.visit.member.manages(&agent.owner)
-    }
-
-    fn card_url(&self, agent: &Agent) -> String {
-        self.visit.site.tenant.url(&format!("/a2a/{}/.well-known/agent-card.json", agent.name))
     }
 }

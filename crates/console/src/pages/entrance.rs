@@ -1,9 +1,11 @@
 //! Signing in and out, and accepting an invitation.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::http::{StatusCode, uri::PathAndQuery};
 use postern_admin::{Error, MIN_PASSWORD_CHARACTERS};
-use postern_domain::{Person, Role};
+use postern_domain::{Agent, Person, Role};
 use secrecy::ExposeSecret;
 
 use crate::{
@@ -11,6 +13,9 @@ use crate::{
     failure::{Failure, Reply},
     visit::Arrival,
 };
+
+/// On the welcome page, which is all the console that a guest sees.
+const MOST_AGENTS_LISTED: usize = 20;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -31,6 +36,8 @@ struct Welcome<'a> {
     visit: &'a Arrival,
     key: &'a str,
     is_signed_in: bool,
+    /// Those that the key can call.
+    agents: Vec<Arc<Agent>>,
 }
 
 pub async fn sign_in_page(arrival: Arrival) -> Reply {
@@ -63,7 +70,8 @@ pub async fn join_page(arrival: Arrival) -> Reply {
         Ok(person) => arrival.show(&Join { visit: &arrival, person }),
         Err(Error::NotFound(_)) => Err(Failure::new(
             StatusCode::NOT_FOUND,
-            "This link has been used or replaced, or has expired. Ask an admin for a new one.",
+            "This link has been used or replaced, or has expired. An admin can make another. If you run this server, \
+             `postern user reset-password EMAIL` prints one.",
         )),
         Err(error) => Err(error.into()),
     }
@@ -71,8 +79,12 @@ pub async fn join_page(arrival: Arrival) -> Reply {
 
 pub async fn join(mut arrival: Arrival) -> Reply {
     let Arrival { admin, visitor, form, site, .. } = &arrival;
-    let welcome = match admin.accept_invitation(visitor, form.get("token"), form.password("new_password")).await {
-        Ok(welcome) => welcome,
+    let accepted = async {
+        let agents = admin.agents_open_to(visitor, &admin.invited(visitor, form.get("token")).await?).await?;
+        Ok((agents, admin.accept_invitation(visitor, form.get("token"), form.password("new_password")).await?))
+    };
+    let (agents, welcome) = match accepted.await {
+        Ok(accepted) => accepted,
         Err(Error::NotFound(_)) => return join_page(arrival).await,
         Err(error) => {
             arrival.form.refuse(error, None)?;
@@ -84,6 +96,7 @@ pub async fn join(mut arrival: Arrival) -> Reply {
             visit: &arrival,
             key: key.expose_secret(),
             is_signed_in: welcome.sign_in.is_some(),
+            agents,
         })?,
         None => site.redirect(""),
     };

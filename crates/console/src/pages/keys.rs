@@ -1,5 +1,6 @@
-//! The keys of a person or an agent, as part of their holder's page.
+//! The keys of a person or an agent, as part of their holder's page; and the page of all keys.
 
+use askama::Template;
 use chrono::Days;
 use postern_admin::{CreatedKey, KeyQuery, KeyView, NewKey, Page};
 use postern_domain::{Holder, Scope};
@@ -11,6 +12,13 @@ use crate::{
     visit::Visit,
     words,
 };
+
+#[derive(Template)]
+#[template(path = "settings/keys.html")]
+struct All<'a> {
+    visit: &'a Visit,
+    keys: Page<KeyView>,
+}
 
 pub struct Keys {
     pub page: Page<KeyView>,
@@ -44,10 +52,9 @@ impl Keys {
         self.new.as_ref().map(|new| new.key.expose_secret())
     }
 
-    /// For examples: the new key if it can call, or else a placeholder.
-    pub fn call_key(&self) -> &str {
-        let calls = self.new.as_ref().filter(|new| new.details.scope == Scope::Call);
-        calls.map_or("YOUR_KEY", |new| new.key.expose_secret())
+    /// The new key, if it can call and so belongs in the examples.
+    pub fn new_call_key(&self) -> Option<&str> {
+        self.new.as_ref().filter(|new| new.details.scope == Scope::Call).map(|new| new.key.expose_secret())
     }
 }
 
@@ -58,11 +65,20 @@ fn query(holder: Holder) -> KeyQuery {
     }
 }
 
+pub async fn list(visit: Visit) -> Reply {
+    let query = KeyQuery { query: visit.form.text("query"), ..KeyQuery::default() };
+    let keys = visit.admin.keys(&*visit.as_admin()?, query, &visit.form.page()).await?;
+    visit.show(&All { visit: &visit, keys })
+}
+
 pub async fn confirm_revocation(visit: Visit) -> Reply {
     let key = visit.admin.key(&visit.member, visit.name()?).await?;
+    let holder = key.user.clone().map(Holder::Person).or(key.agent.clone().map(Holder::Agent));
+    let of_holder = holder.map(|holder| format!(" of {holder}")).unwrap_or_default();
+    let label = key.label.as_ref().map(|label| format!(" “{label}”")).unwrap_or_default();
     visit.show(&Confirmation {
         visit: &visit,
-        question: key.label.as_ref().map_or("Revoke this key?".into(), |label| format!("Revoke “{label}”?")),
+        question: format!("Revoke the key{label}{of_holder}?"),
         consequence: "Whatever uses the key is refused from now on, and its open streams end. This cannot be undone.",
         button: "Revoke key",
         back: holders_page(&visit, &key),

@@ -3,6 +3,8 @@
 pub mod account;
 pub mod agents;
 pub mod catalog;
+pub mod content;
+pub mod conversation;
 pub mod entrance;
 pub mod keys;
 pub mod overview;

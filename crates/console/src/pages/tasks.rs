@@ -1,5 +1,7 @@
 //! The list of tasks, one task's page, and the calls that never became tasks.
 
+use std::time::Duration;
+
 use askama::Template;
 use postern_admin::{AgentView, Error, Page, RefusalQuery, RefusalView, TaskQuery, TaskView};
 use postern_protocol::TaskState;
@@ -8,6 +10,8 @@ use super::{first, timeline::Timeline};
 use crate::{failure::Reply, form::Form, visit::Visit};
 
 const SUGGESTED_AGENTS: usize = 200;
+/// How long the Cancel button waits for the agent's answer. The task's page shows a later one when it comes.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
 #[template(path = "tasks/list.html")]
@@ -41,12 +45,16 @@ pub async fn list(mut visit: Visit) -> Reply {
 
 fn query(form: &Form) -> Result<TaskQuery, Error> {
     Ok(TaskQuery {
+        id: form.text("id"),
+        target_id: form.optional("target_id")?,
         agent: form.optional("agent")?,
         endpoint: form.optional("endpoint")?,
         actor: form.text("actor"),
         direction: form.text("direction"),
         state: form.text("state"),
-        ..TaskQuery::default()
+        since: form.time("since")?,
+        until: form.time("until")?,
+        ended_since: form.time("ended_since")?,
     })
 }
 
@@ -57,8 +65,11 @@ pub async fn show(visit: Visit) -> Reply {
 
 pub async fn cancel(mut visit: Visit) -> Reply {
     let id = visit.name()?;
-    match visit.admin.cancel_task(&visit.member, id).await {
-        Ok(_) => visit.done(&format!("/tasks/{id}"), "The task is canceled.", &[]),
+    match visit.admin.cancel_task_within(&visit.member, id, CANCEL_PATIENCE).await {
+        Ok(details) if details.task.state == TaskState::Canceled.as_str() => {
+            visit.done(&format!("/tasks/{id}"), "The task is canceled.", &[])
+        }
+        Ok(_) => Ok(visit.site.redirect(&format!("/tasks/{id}"))),
         Err(error) => {
             visit.form.refuse(error, None)?;
             show(visit).await
@@ -69,8 +80,8 @@ pub async fn cancel(mut visit: Visit) -> Reply {
 pub async fn refusals(mut visit: Visit) -> Reply {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let found = async {
-        let (agent, request_id) = (form.optional("agent")?, form.optional("request_id")?);
-        let query = RefusalQuery { agent, request_id, caller: None };
+        let (agent, caller, request_id) = (form.optional("agent")?, form.text("caller"), form.optional("request_id")?);
+        let query = RefusalQuery { agent, caller, request_id };
         visit.admin.refusals(&admin, query, &form.page()).await
     };
     let found = found.await;

@@ -1,4 +1,4 @@
-//! What happened in a task, ready to be shown as plain text, and the files among it.
+//! What happened in a task, ready to be shown, and the downloads of its files.
 
 use std::time::Duration;
 
@@ -14,43 +14,35 @@ use postern_admin::{EventKind, TaskDetails, TaskEvent, TaskView};
 use postern_domain::TaskId;
 use postern_protocol::{Content, Part, TaskState};
 
+use super::content::file_name;
 use crate::{
     failure::{Failure, Reply},
+    form::Form,
     visit::Visit,
     words,
 };
 
 /// Less than the minute after which proxies commonly give up.
-const LONGEST_WAIT: Duration = Duration::from_secs(25);
-/// A browser chokes on much more. The management API gives all of it.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(25);
+/// A browser chokes on much more. The management API gives all of them.
 const MAX_EVENTS: usize = 500;
-const MAX_TEXT_BYTES: usize = 100_000;
 
 pub struct Timeline {
     pub task: TaskView,
     pub revision: i64,
+    /// Where its files are, below the root. An `event` and a `part` complete the query.
+    pub files: String,
     events: Vec<TaskEvent>,
 }
 
-pub enum Attachment<'a> {
-    Data(&'a str),
-    /// Only an `https` URL becomes a link.
-    Link(&'a str),
-    Address(&'a str),
-    File,
-}
-
 impl Timeline {
-    pub async fn now(visit: &Visit, id: TaskId) -> Result<Self, Failure> {
-        Ok(visit.admin.task(&visit.member, id).await?.into())
-    }
-
     /// The page's script names the revision that it has `seen`, and is answered when there is more.
     pub async fn once_changed(visit: &Visit, id: TaskId) -> Result<Self, Failure> {
-        match visit.form.optional("seen")? {
-            Some(seen) => Ok(visit.admin.task_after(&visit.member, id, seen, LONGEST_WAIT).await?.into()),
-            None => Self::now(visit, id).await,
-        }
+        let details = match visit.form.optional("seen")? {
+            Some(seen) => visit.admin.task_after(&visit.member, id, seen, LONGEST_WAIT).await?,
+            None => visit.admin.task(&visit.member, id).await?,
+        };
+        Ok(details.into())
     }
 
     /// The latest, each with its place among all.
@@ -70,17 +62,36 @@ impl Timeline {
         state(&self.task).is_interrupted()
     }
 
-    /// The last words of a task that failed or was rejected.
-    pub fn failure(&self) -> Option<&str> {
-        let has_failed = matches!(state(&self.task), TaskState::Failed | TaskState::Rejected);
-        let ending = self.events.iter().rfind(|event| event.kind == EventKind::Status).filter(|_| has_failed)?;
-        Some(shown(&ending.text)).filter(|text| !text.is_empty())
+    /// Why a task is still `submitted`, if an attempt to deliver it has failed.
+    pub fn holdup(&self) -> Option<&str> {
+        let note = self.events.last().filter(|event| event.kind == EventKind::Note);
+        note.filter(|_| state(&self.task) == TaskState::Submitted).map(|note| note.text.as_str())
+    }
+
+    /// The `part` of the `event` that the form names, or without one its text. Always as a download of no particular
+    /// type, whatever the sender says that it is.
+    pub fn download(&self, form: &Form) -> Reply {
+        let event = self.events.get(form.required::<usize>("event")?).ok_or_else(Failure::not_found)?;
+        let text = Part::text(event.text.as_str());
+        let part = match form.optional::<usize>("part")? {
+            Some(index) => event.attachments.get(index).ok_or_else(Failure::not_found)?,
+            None => &text,
+        };
+        let bytes = match &part.content {
+            Content::Bytes(encoded) => BASE64_STANDARD.decode(encoded).map_err(|_| {
+                Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "The file was not sent in valid base64.")
+            })?,
+            Content::Text(text) | Content::Url(text) => text.as_bytes().into(),
+            Content::Data(json) => json.as_str().into(),
+        };
+        let disposition = format!("attachment; filename*=UTF-8''{}", words::segment(file_name(part)));
+        Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, &disposition)], bytes).into_response())
     }
 }
 
 impl From<TaskDetails> for Timeline {
     fn from(TaskDetails { task, timeline, revision }: TaskDetails) -> Self {
-        Self { task, revision, events: timeline }
+        Self { files: format!("/tasks/{}/file?", task.id), task, revision, events: timeline }
     }
 }
 
@@ -92,36 +103,6 @@ pub fn is_over(task: &TaskView) -> bool {
     state(task).is_terminal()
 }
 
-pub fn shown(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
-}
-
-pub fn attachment(part: &Part) -> Attachment<'_> {
-    match &part.content {
-        Content::Text(text) => Attachment::Data(text),
-        Content::Data(json) => Attachment::Data(json.as_str()),
-        Content::Url(url) if url.starts_with("https://") => Attachment::Link(url),
-        Content::Url(url) => Attachment::Address(url),
-        Content::Bytes(_) => Attachment::File,
-    }
-}
-
-pub fn file_name(part: &Part) -> String {
-    format!("{:.200}", part.filename.as_deref().unwrap_or("file"))
-}
-
-/// Always as a download of no particular type, whatever the sender says that it is.
 pub async fn download(visit: Visit) -> Reply {
-    let timeline = Timeline::now(&visit, visit.name()?).await?;
-    let (event, part): (usize, usize) = (visit.form.required("event")?, visit.form.required("part")?);
-    let Some(file @ Part { content: Content::Bytes(encoded), .. }) =
-        timeline.events.get(event).and_then(|event| event.attachments.get(part))
-    else {
-        return Err(Failure::not_found());
-    };
-    let bytes = BASE64_STANDARD
-        .decode(encoded)
-        .map_err(|_| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "The file was not sent in valid base64."))?;
-    let disposition = format!("attachment; filename*=UTF-8''{}", words::segment(file_name(file)));
-    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, &disposition)], bytes).into_response())
+    Timeline::from(visit.admin.task(&visit.member, visit.name()?).await?).download(&visit.form)
 }

@@ -1,13 +1,13 @@
 //! Creating, changing and deleting an agent.
 
 use askama::Template;
-use postern_admin::{AgentChanges, AgentView, ChangeError, Error, NewAgent};
+use postern_admin::{AgentChanges, AgentView, ChangeError, Error, NewAgent, check_template};
 use postern_domain::AgentKind;
 
 use super::named;
 use crate::{
     failure::Reply,
-    form::{Form, invalid},
+    form::Form,
     pages::{Confirmation, remote},
     visit::Visit,
 };
@@ -74,36 +74,35 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
     })
 }
 
-/// Untrimmed, because YAML's first line may be indented like the rest.
+/// Leaves in the field only what is kept of the template, so that a refused form shows none of a file's credentials.
 fn template(form: &mut Form) -> Result<Option<String>, Error> {
-    form.take_upload("template_file", "template")?;
-    Ok(form.text("template").map(|_| form.get("template").into()))
+    // Untrimmed, because YAML's first line may be indented like the rest.
+    let typed = form.text("template").filter(|_| form.is_changed("template")).map(|_| form.get("template").into());
+    let Some(text) = form.upload("template_file", "template")?.or(typed) else { return Ok(None) };
+    form.set("template", &check_template(&text)?);
+    Ok(Some(text))
 }
 
 pub async fn show(mut visit: Visit) -> Reply {
     let agent = named(&visit).await?;
-    visit.form.suggest("description", agent.own_description.as_deref().unwrap_or_default());
-    visit.form.suggest("owner", &agent.owner);
-    visit.form.suggest("deduplicate", agent.deduplicate);
-    visit.form.suggest("answers", agent.answers.unwrap_or_default().as_str());
-    if let Some(stored) = &agent.remote {
-        remote::suggest(&mut visit.form, stored);
-    }
+    suggest(&mut visit.form, &agent);
     visit.show(&Settings { visit: &visit, agent })
 }
 
+fn suggest(form: &mut Form, agent: &AgentView) {
+    form.suggest("template", agent.template.as_deref().unwrap_or_default());
+    form.suggest("description", agent.own_description.as_deref().unwrap_or_default());
+    form.suggest("owner", &agent.owner);
+    form.suggest("deduplicate", agent.deduplicate);
+    form.suggest("answers", agent.answers.unwrap_or_default().as_str());
+    if let Some(stored) = &agent.remote {
+        remote::suggest(form, stored);
+    }
+}
+
 pub async fn save(mut visit: Visit) -> Reply {
-    let AgentView { name, remote: stored, .. } = named(&visit).await?;
-    let saved = async {
-        stored.iter().try_for_each(|stored| remote::protect_credential(&visit.form, stored))?;
-        let changes = changes(&mut visit.form)?;
-        if let (Some(owner), Ok(admin)) = (&changes.owner, visit.member.clone().into_admin())
-            && let Err(Error::NotFound(_)) = visit.admin.user(&admin, owner).await
-        {
-            return Err(invalid("owner", "nobody in this tenant has this address; invite them first"));
-        }
-        visit.admin.update_agent(&visit.member, &name, changes).await
-    };
+    let agent = named(&visit).await?;
+    let saved = async { visit.admin.update_agent(&visit.member, &agent.name, changes(&mut visit.form, &agent)?).await };
     match saved.await {
         Ok(agent) => visit.done(visit.path(), "The settings are saved.", &agent.warnings),
         Err(error) => {
@@ -114,15 +113,20 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-/// A member's form has no owner and no remote.
-fn changes(form: &mut Form) -> Result<AgentChanges, Error> {
+/// Only what the person changed. A member's form has no owner and no remote.
+fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
+    let has_remote = form.text("auth").is_some();
+    let forgets_template = form.text("shown.template").is_some() && form.text("template").is_none();
+    let template = template(form)?.map(Some).or(forgets_template.then_some(None));
+    suggest(form, stored);
+    stored.remote.iter().try_for_each(|stored| remote::protect_credential(form, stored))?;
     Ok(AgentChanges {
-        template: template(form)?.map(Some).or(form.is("forget_template", "true").then_some(None)),
-        description: Some(form.text("description")),
-        owner: form.optional("owner")?,
-        deduplicate: form.optional("deduplicate")?,
-        answers: form.choice("answers")?,
-        remote: form.text("auth").map(|_| remote::read(form)).transpose()?,
+        template,
+        description: form.is_changed("description").then(|| form.text("description")),
+        owner: form.is_changed("owner").then(|| form.required("owner")).transpose()?,
+        deduplicate: form.optional("deduplicate")?.filter(|_| form.is_changed("deduplicate")),
+        answers: form.choice("answers")?.filter(|_| form.is_changed("answers")),
+        remote: has_remote.then(|| remote::read(form)).transpose()?,
         ..AgentChanges::default()
     })
 }

@@ -5,7 +5,7 @@ pub mod exposure;
 pub mod trial;
 
 use askama::Template;
-use postern_admin::{AgentView, Error, Period, TaskQuery, TaskView, TestRequest, TestResult};
+use postern_admin::{AgentView, Error, NameQuery, Period, TaskQuery, TaskView, TestRequest, TestResult};
 use postern_domain::Holder;
 
 use super::{first, keys::Keys};
@@ -50,7 +50,10 @@ async fn named(visit: &Visit) -> Result<AgentView, Failure> {
 }
 
 pub async fn list(visit: Visit) -> Reply {
-    let agents = visit.admin.agents(&visit.member, &visit.form.page()).await?;
+    let agents = visit
+        .admin
+        .find_agents(&visit.member, NameQuery { query: visit.form.text("query") }, &visit.form.page())
+        .await?;
     let mut rows = Vec::new();
     for agent in agents.items {
         let trend = visit.admin.trend(&visit.member, Some(&agent.name), Period::Day).await;
@@ -91,11 +94,4 @@ pub async fn create_key(mut visit: Visit) -> Reply {
     let agent = named(&visit).await?;
     let keys = Keys::add(&mut visit, Holder::Agent(agent.name.clone())).await?;
     visit.show(&Connect { visit: &visit, agent, keys })
-}
-
-impl Connect<'_> {
-    fn work_example(&self) -> String {
-        let (url, key) = (self.visit.site.quoted_url(""), self.keys.call_key());
-        format!("export POSTERN_URL={url}\nexport POSTERN_KEY={key}\npostern work -- ./your-command")
-    }
 }

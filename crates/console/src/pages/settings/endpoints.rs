@@ -102,15 +102,20 @@ pub async fn test(mut visit: Visit) -> Reply {
 
 async fn details(mut visit: Visit, test: Option<TestResult>) -> Reply {
     let endpoint = named(&visit).await?;
-    let listed: Vec<_> = endpoint.agents.iter().flatten().map(AgentName::as_str).collect();
-    remote::suggest(&mut visit.form, &endpoint.remote);
-    visit.form.suggest("users", if endpoint.agents.is_some() { "listed" } else { "all" });
-    visit.form.suggest("agents", listed.join(", "));
+    suggest(&mut visit.form, &endpoint);
     visit.show(&Endpoint { visit: &visit, endpoint, test })
+}
+
+fn suggest(form: &mut Form, endpoint: &EndpointView) {
+    let listed: Vec<_> = endpoint.agents.iter().flatten().map(AgentName::as_str).collect();
+    remote::suggest(form, &endpoint.remote);
+    form.suggest("users", if endpoint.agents.is_some() { "listed" } else { "all" });
+    form.suggest("agents", listed.join(", "));
 }
 
 pub async fn save(mut visit: Visit) -> Reply {
     let (admin, stored) = (visit.as_admin()?, named(&visit).await?);
+    suggest(&mut visit.form, &stored);
     let saved = async {
         remote::protect_credential(&visit.form, &stored.remote)?;
         let changes = EndpointChanges::of(remote::read(&visit.form)?, Some(users(&visit.form)?));

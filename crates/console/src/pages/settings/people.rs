@@ -1,26 +1,23 @@
 //! People, their invitations and their keys.
 
 use askama::Template;
-use postern_admin::{InvitationView, KeyQuery, KeyView, NewUser, Page, UserChanges, UserView};
+use postern_admin::{InvitationView, NameQuery, NewUser, Page, UserChanges, UserView};
 use postern_domain::{Email, Holder};
 use secrecy::ExposeSecret;
 
 use crate::{
     failure::{Failure, Reply},
-    pages::{Confirmation, first, keys::Keys},
+    form::Form,
+    pages::{Confirmation, keys::Keys},
     visit::Visit,
     words,
 };
-
-/// Each holder's page has all of theirs.
-const MAX_KEYS: usize = 100;
 
 #[derive(Template)]
 #[template(path = "settings/people.html")]
 struct People<'a> {
     visit: &'a Visit,
     people: Page<UserView>,
-    keys: Page<KeyView>,
     invitation: Option<InvitationView>,
 }
 
@@ -45,12 +42,11 @@ pub async fn create(mut visit: Visit) -> Reply {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let invited = async {
         let new = NewUser { email: form.required("email")?, role: form.choice("role")?, disabled: None };
-        let person = visit.admin.create_user(&admin, new).await?;
-        visit.admin.invite(&admin, &person.email).await
+        visit.admin.invite_newcomer(&admin, new).await
     };
     match invited.await {
         Ok(invitation) => {
-            visit.form.set("email", "");
+            visit.form = Form::default();
             people(visit, Some(invitation)).await
         }
         Err(error) => {
@@ -61,9 +57,9 @@ pub async fn create(mut visit: Visit) -> Reply {
 }
 
 async fn people(visit: Visit, invitation: Option<InvitationView>) -> Reply {
-    let people = visit.admin.users(&visit.as_admin()?, &visit.form.page()).await?;
-    let keys = visit.admin.keys(&visit.member, KeyQuery::default(), &first(MAX_KEYS)).await?;
-    visit.show(&People { visit: &visit, people, keys, invitation })
+    let query = NameQuery { query: visit.form.text("query") };
+    let people = visit.admin.find_users(&visit.as_admin()?, query, &visit.form.page()).await?;
+    visit.show(&People { visit: &visit, people, invitation })
 }
 
 pub async fn show(visit: Visit) -> Reply {
@@ -96,7 +92,9 @@ async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<Invitat
 pub async fn save(mut visit: Visit) -> Reply {
     let (admin, email, form) = (visit.as_admin()?, visit.name()?, &visit.form);
     let saved = async {
-        let changes = UserChanges { email: None, role: form.choice("role")?, disabled: form.optional("disabled")? };
+        let role = form.choice("role")?.filter(|_| form.is_changed("role"));
+        let disabled = form.optional("disabled")?.filter(|_| form.is_changed("disabled"));
+        let changes = UserChanges { email: None, role, disabled };
         visit.admin.update_user(&admin, &email, changes).await
     };
     match saved.await {

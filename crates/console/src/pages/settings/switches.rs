@@ -25,20 +25,24 @@ struct Identity<'a> {
 
 pub async fn modules(mut visit: Visit) -> Reply {
     let settings = visit.admin.settings(&*visit.as_admin()?);
-    if let Some(ProviderFields { organization, url }) = &settings.provider {
-        visit.form.suggest("provider.organization", organization);
-        visit.form.suggest("provider.url", url);
-    }
-    let origins: Vec<_> = settings.browser_origins.iter().map(WebOrigin::as_str).collect();
-    visit.form.suggest("browser_origins", origins.join("\n"));
+    suggest(&mut visit.form, &settings);
     visit.show(&Modules { visit: &visit, settings })
+}
+
+fn suggest(form: &mut Form, settings: &SettingsView) {
+    let provider = settings.provider.as_ref();
+    form.suggest("provider.organization", provider.map_or("", |provider| &provider.organization));
+    form.suggest("provider.url", provider.map_or("", |provider| &provider.url));
+    let origins: Vec<_> = settings.browser_origins.iter().map(WebOrigin::as_str).collect();
+    form.suggest("browser_origins", origins.join("\n"));
 }
 
 pub async fn switch_a2a(visit: Visit) -> Reply {
     let admin = visit.as_admin()?;
     let is_on = visit.form.required("a2a_enabled")?;
     visit.admin.update_settings(&admin, SettingsChanges { a2a_enabled: Some(is_on), ..Default::default() }).await?;
-    visit.done(MODULES, if is_on { "A2A is switched on." } else { "A2A is switched off." }, &[])
+    let done = if is_on && visit.admin.may_serve_a2a() { "A2A is switched on." } else { "A2A is switched off." };
+    visit.done(MODULES, done, &[])
 }
 
 /// Each switch is a form of its own, and leaves the other as it is.
@@ -55,6 +59,7 @@ pub async fn switch_federation(visit: Visit) -> Reply {
 
 pub async fn save_provider(mut visit: Visit) -> Reply {
     let admin = visit.as_admin()?;
+    suggest(&mut visit.form, &visit.admin.settings(&admin));
     let saved = async {
         let changes = SettingsChanges { provider: Some(provider(&visit.form)?), ..SettingsChanges::default() };
         visit.admin.update_settings(&admin, changes).await
@@ -80,6 +85,7 @@ fn provider(form: &Form) -> Result<Option<ProviderFields>, Error> {
 
 pub async fn save_browser_origins(mut visit: Visit) -> Reply {
     let admin = visit.as_admin()?;
+    suggest(&mut visit.form, &visit.admin.settings(&admin));
     let saved = async {
         let browser_origins = Some(visit.form.list("browser_origins")?);
         visit.admin.update_settings(&admin, SettingsChanges { browser_origins, ..SettingsChanges::default() }).await
@@ -95,16 +101,20 @@ pub async fn save_browser_origins(mut visit: Visit) -> Reply {
 
 pub async fn identity_provider(mut visit: Visit) -> Reply {
     let stored = visit.admin.settings(&*visit.as_admin()?).identity_provider;
-    if let Some(IdentityProviderFields { issuer, audience, claim }) = &stored {
-        visit.form.suggest("identity_provider.issuer", issuer);
-        visit.form.suggest("identity_provider.audience", audience);
-        visit.form.suggest("identity_provider.claim", claim.as_deref().unwrap_or_default());
-    }
+    suggest_identity_provider(&mut visit.form, stored.as_ref());
     visit.show(&Identity { visit: &visit, is_set: stored.is_some() })
 }
 
+fn suggest_identity_provider(form: &mut Form, stored: Option<&IdentityProviderFields>) {
+    form.suggest("identity_provider.issuer", stored.map_or("", |stored| &stored.issuer));
+    form.suggest("identity_provider.audience", stored.map_or("", |stored| &stored.audience));
+    form.suggest("identity_provider.claim", stored.and_then(|stored| stored.claim.as_deref()).unwrap_or_default());
+}
+
 pub async fn save_identity_provider(mut visit: Visit) -> Reply {
-    let (admin, form) = (visit.as_admin()?, &visit.form);
+    let admin = visit.as_admin()?;
+    suggest_identity_provider(&mut visit.form, visit.admin.settings(&admin).identity_provider.as_ref());
+    let form = &visit.form;
     let saved = async {
         let fields = IdentityProviderFields {
             issuer: form.required("identity_provider.issuer")?,

@@ -91,14 +91,20 @@ pub async fn invite(mut visit: Visit) -> Reply {
 
 async fn details(mut visit: Visit, invitation: Option<InvitationView>) -> Reply {
     let tenant = named(&visit).await?;
-    let networks: Vec<_> = tenant.allow_networks.iter().map(ToString::to_string).collect();
-    visit.form.suggest("public_url", &tenant.public_url);
-    visit.form.suggest("allow_networks", networks.join(", "));
+    suggest(&mut visit.form, &tenant);
     visit.show(&Details { visit: &visit, is_default: tenant.name.as_str() == Tenant::DEFAULT_NAME, tenant, invitation })
 }
 
+fn suggest(form: &mut Form, tenant: &TenantView) {
+    let networks: Vec<_> = tenant.allow_networks.iter().map(ToString::to_string).collect();
+    form.suggest("public_url", &tenant.public_url);
+    form.suggest("allow_networks", networks.join(", "));
+}
+
 pub async fn save(mut visit: Visit) -> Reply {
-    let (operator, name, form) = (visit.as_operator()?, named(&visit).await?.name, &visit.form);
+    let stored = named(&visit).await?;
+    suggest(&mut visit.form, &stored);
+    let (operator, name, form) = (visit.as_operator()?, stored.name, &visit.form);
     let saved = async {
         let (public_url, allow_networks) = (Some(form.required("public_url")?), Some(form.list("allow_networks")?));
         visit.admin.update_tenant(&operator, &name, TenantChanges { name: None, public_url, allow_networks }).await
