@@ -131,6 +131,7 @@ test("an answer streams in, a question is answered, and an open task is canceled
   await page.getByRole("button", { name: "Cancel task" }).click();
   await expect(page.locator(".timeline li").last()).toContainText("canceled");
   await expect(page.getByRole("button", { name: "Cancel task" })).toBeHidden();
+  await expect(page.getByText("The task is canceled.")).toBeVisible();
 });
 
 test("a card, a message and an error full of markup stay text", async ({ page, postern }) => {
@@ -147,7 +148,7 @@ test("a card, a message and an error full of markup stay text", async ({ page, p
   };
   postern.partner.answer = () => ["failed", markup];
   const task = await caller.task("hostile", markup);
-  for (const path of ["agents", "agents/hostile/a2a", "agents/hostile/keys", "catalog", `tasks/${task.id}`, "settings/endpoints/hostile", "settings/audit"]) {
+  for (const path of ["agents", "agents/hostile/a2a", "agents/hostile/keys", "catalog", "catalog/hostile", "", "tasks", `tasks/${task.id}`, "settings/endpoints/hostile", "settings/audit"]) {
     await page.goto(`/console/${path}`);
     await staysText(path);
   }

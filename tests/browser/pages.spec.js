@@ -1,46 +1,27 @@
-// Every page, in light, in dark and at a phone's width. Leaves a screenshot of each in target/browser.
+// Every page, with sample data.
 
-import AxeBuilder from "@axe-core/playwright";
 import { expect } from "@playwright/test";
+import { inspect } from "./inspect.js";
 import { SETTINGS, populate } from "./sample.js";
-import { Client, signUp, test } from "./support.js";
-
-const LOOKS = {
-  light: { colorScheme: "light", width: 1360 },
-  dark: { colorScheme: "dark", width: 1360 },
-  phone: { colorScheme: "light", width: 375 },
-};
+import { Client, invite, say, signUp, test } from "./support.js";
 
 test.use({ settings: SETTINGS });
 
 test("every page fits its screen, and axe-core finds nothing serious", async ({ page, postern }) => {
   test.slow();
-  const inspect = async (name) => {
-    for (const [look, { colorScheme, width }] of Object.entries(LOOKS)) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 850 });
-      await page.screenshot({ path: test.info().outputPath(`${name}.${look}.png`), fullPage: true, caret: "initial" });
-      expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), `${name}, ${look}`).toBe(width);
-      const axe = new AxeBuilder({ page }).setLegacyMode();
-      // The dark page differs from the light one only in its colours.
-      const { violations } = await (look === "dark" ? axe.withRules("color-contrast") : axe).analyze();
-      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      expect.soft(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)), `${name}, ${look}`).toEqual([]);
-    }
-  };
   const visit = async (name, path, status = 200) => {
     expect((await page.goto(path)).status(), path).toBe(status);
-    await inspect(name);
+    await inspect(page, name);
   };
 
   await visit("sign-in", "/");
   await visit("join", postern.link);
   await signUp(page, postern);
-  await inspect("welcome");
+  await inspect(page, "welcome");
   await visit("first-steps", "/console");
   await visit("not-found", "/console/nothing", 404);
 
-  const { answered, failed, open } = await populate(postern);
+  const { failed, open } = await populate(postern);
   const pages = {
     overview: "",
     agents: "/agents",
@@ -48,14 +29,15 @@ test("every page fits its screen, and axe-core finds nothing serious", async ({ 
     "agent-activity": "/agents/invoice-reader",
     "agent-a2a": "/agents/market-scout/a2a",
     "agent-connect": "/agents/market-scout/keys",
-    "agent-try": `/agents/market-scout/try?tasks=${answered},${open}`,
     "agent-settings": "/agents/invoice-reader/settings",
+    "agent-template": "/agents/market-scout/settings",
     confirmation: "/agents/market-scout/delete",
     tasks: "/tasks",
     "task-failed": `/tasks/${failed}`,
     "task-open": `/tasks/${open}`,
     refusals: "/refusals",
     catalog: "/catalog",
+    "catalog-agent": "/catalog/market-scout",
     account: "/account",
     modules: "/settings",
     integrations: "/settings/integrations",
@@ -64,28 +46,32 @@ test("every page fits its screen, and axe-core finds nothing serious", async ({ 
     identity: "/settings/identity",
     people: "/settings/people",
     person: "/settings/people/finance@acme.example",
+    keys: "/settings/keys",
     audit: "/settings/audit",
     tenants: "/settings/tenants",
     tenant: "/settings/tenants/labs",
   };
   for (const [name, path] of Object.entries(pages)) await visit(name, `/console${path}`);
 
+  await page.goto("/console/agents/support-triage/try");
+  await say(page, "The export has been stuck since Monday.");
+  await expect(page.locator(".outcome")).toContainText("completed");
+  await inspect(page, "agent-try");
+
   await page.goto("/console/settings/people");
-  await page.getByLabel("Email").fill("finance@acme.example");
+  await page.getByLabel("Email").fill("admin@acme.example");
   await page.getByRole("button", { name: "Invite" }).click();
-  await expect(page.getByLabel("Email")).toHaveAccessibleDescription(/is taken/);
-  await inspect("form-error");
+  await expect(page.getByLabel("Email")).toHaveAccessibleDescription(/has joined already/);
+  await inspect(page, "form-error");
 });
 
 test("a member's pages hold the longest names at any width", async ({ page, postern }) => {
   const [agent, email] = ["w".repeat(63), `${"w".repeat(60)}@${"w".repeat(60)}.example`];
-  await postern.admin.api("POST", "/users", { email });
-  const { url } = await postern.admin.api("POST", `/users/${email}/invitation`, {});
-  const member = new Client(postern.origin, await signUp(page, { link: `/console/join${new URL(url).search}` }));
+  const member = new Client(postern.origin, await invite(page, postern, email));
   await postern.admin.api("POST", "/agents", { name: agent, type: "echo", owner: email, exposed: true });
   const task = await member.task(agent, "w".repeat(500));
 
-  for (const path of ["", "/agents", `/agents/${agent}`, `/agents/${agent}/a2a`, "/tasks", `/tasks/${task.id}`, "/catalog", "/settings/audit"]) {
+  for (const path of ["", "/agents", `/agents/${agent}`, `/agents/${agent}/a2a`, "/tasks", `/tasks/${task.id}`, "/catalog", `/catalog/${agent}`, "/settings/audit"]) {
     expect((await page.goto(`/console${path}`)).status(), path).toBe(200);
     for (const width of [320, 800, 1100]) {
       await page.setViewportSize({ width, height: 850 });

@@ -23,7 +23,7 @@ skills:
     tags: [research, hiring]
 `;
 
-/** Returns the ids of an answered, a failed and an open task. */
+/** Returns the ids of a failed and an open task. */
 export async function populate({ admin, partner }) {
   const provider = { organization: "Acme", url: "https://acme.example" };
   await admin.api("PATCH", "/settings", { outbound_enabled: true, signed_identity_enabled: true, provider });
@@ -56,9 +56,9 @@ export async function populate({ admin, partner }) {
   await scout.tool("call_a2a_agent", { endpoint: "research-partner", message: "Summarise the latest findings on battery costs" });
   const failed = await scout.tool("call_a2a_agent", { endpoint: "translator", message: "Translate the weekly brief into German." });
 
-  const answered = await orchestrator.task("market-scout", "Summarise competitor news this week", false);
+  await orchestrator.task("market-scout", "Summarise competitor news this week", false);
   await (await scout.nextMessage())("completed", "Three things moved this week.\n\n1. Globex cut its enterprise tier by 12%.\n2. Initech opened a beta of its workflow builder.\n3. Umbrella is hiring for a payments team.");
   const open = await finance.task("market-scout", "Compare our prices with the competition's.", false);
   await (await scout.nextMessage())("input-required", "Which region: Europe, or North America?");
-  return { answered: answered.id, failed: failed.task_id, open: open.id };
+  return { failed: failed.task_id, open: open.id };
 }

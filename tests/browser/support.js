@@ -13,7 +13,7 @@ import { test as base, expect } from "@playwright/test";
 export const PASSWORD = "correct horse battery staple";
 /** The server dials the partner on loopback in place of this host. */
 export const PARTNER = "https://agents.partner.example";
-const ADMIN_TOKEN = "browser-admin-token-0123456789abcdef";
+export const ADMIN_TOKEN = "browser-admin-token-0123456789abcdef";
 
 /** One credential at the server. */
 export class Client {
@@ -62,36 +62,50 @@ export class Client {
 
 const rpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
 
-/** An A2A agent at every path. `answer` gives the state and text of a task, or nothing to hang up. */
+/**
+ * An A2A agent at every path, which takes any token but `wrong`. `answer` gives the state and text of a task, or nothing
+ * to hang up; a third value holds its artifacts. It agrees to cancel, and goes on until the test changes a task's state.
+ */
 async function startPartner() {
-  const partner = { card: { name: "Partner", description: "Answers questions." }, answer: () => ["completed", "Done."] };
+  const partner = { card: { name: "Partner", description: "Answers questions." }, answer: () => ["completed", "Done."], tasks: [] };
   partner.server = createServer(async (request, response) => {
     const reply = (body) => response.setHeader("content-type", "application/json").end(JSON.stringify(body));
     const path = request.url.split("/.well-known/")[0];
     if (request.method === "GET") return reply({ protocolVersion: "0.3.0", version: "1.0.0", url: PARTNER + path, ...partner.card });
-    const { id, method } = await json(request);
+    if (request.headers.authorization === "Bearer wrong") return response.writeHead(401).end();
+    const { id, method, params } = await json(request);
+    const known = partner.tasks.find((task) => task.id === params.id);
+    if (known) return reply({ jsonrpc: "2.0", id, result: known });
     if (method !== "message/send") return reply({ jsonrpc: "2.0", id, error: { code: -32001, message: "No such task." } });
-    const [state, text] = (await partner.answer(path)) ?? [];
+    const [state, text, artifacts] = (await partner.answer(path)) ?? [];
     if (!state) return response.destroy();
     const message = { kind: "message", messageId: crypto.randomUUID(), role: "agent", parts: [{ kind: "text", text }] };
-    reply({ jsonrpc: "2.0", id, result: { kind: "task", id: crypto.randomUUID(), contextId: "c", status: { state, message } } });
+    partner.tasks.push({ kind: "task", id: crypto.randomUUID(), contextId: "c", status: { state, message }, artifacts });
+    reply({ jsonrpc: "2.0", id, result: partner.tasks.at(-1) });
   });
   await once(partner.server.listen(0, "127.0.0.1"), "listening");
   return partner;
 }
 
-/** The server's address and first link, from its log. */
-function announcement(server) {
-  return new Promise((resolve, reject) => {
-    const seen = [];
-    server.on("exit", () => reject(new Error(seen.join("\n"))));
-    createInterface(server.stderr).on("line", (line) => {
-      seen.push(line);
-      const link = line.match(/\/console\/join\S+/)?.[0];
-      if (link) resolve({ origin: `http://${seen.join(" ").match(/\baddress=(\S+)/)[1]}`, link });
-    });
-  });
+/** Runs the server whose configuration is in `folder`. `logged` gives the first match of a pattern in its log. */
+export async function serve(folder, address = "127.0.0.1:0") {
+  const server = spawn(process.env.TEST_POSTERN, ["serve", "--config", "postern.toml", "--listen", address], { cwd: folder, env: {} });
+  const [exited, lines] = [once(server, "exit"), []];
+  createInterface(server.stderr).on("line", (line) => lines.push(line));
+  const logged = async (pattern) => {
+    await expect.poll(() => lines.join("\n")).toMatch(pattern);
+    return lines.join("\n").match(pattern)[1];
+  };
+  const stop = () => (server.kill("SIGKILL"), exited);
+  try {
+    return { address: await logged(/\baddress=(\S+)/), logged, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
 }
+
+export const FIRST_LINK = /(\/console\/join\S+)/;
 
 export const test = base.extend({
   /** Lines for the top of the server's configuration. */
@@ -101,16 +115,14 @@ export const test = base.extend({
     const [folder, partner] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await startPartner()];
     const connectTo = `"${new URL(PARTNER).host}" = "http://127.0.0.1:${partner.server.address().port}"`;
     await writeFile(join(folder, "postern.toml"), `${settings}\nadmin_token = "${ADMIN_TOKEN}"\n[egress.connect_to]\n${connectTo}\n`);
-    const options = ["serve", "--config", "postern.toml", "--listen", "127.0.0.1:0"];
-    const server = spawn(process.env.TEST_POSTERN, options, { cwd: folder, env: {} });
-    const exited = once(server, "exit");
+    let server = await serve(folder);
+    const origin = `http://${server.address}`;
+    const [stop, resume] = [() => server.stop(), async () => (server = await serve(folder, server.address))];
     try {
-      const { origin, link } = await announcement(server);
-      await use({ origin, link, folder, partner, admin: new Client(origin, ADMIN_TOKEN) });
+      await use({ origin, link: await server.logged(FIRST_LINK), folder, partner, admin: new Client(origin, ADMIN_TOKEN), stop, resume });
     } finally {
-      server.kill("SIGKILL");
+      await stop();
       partner.server.close();
-      await exited;
       await rm(folder, { recursive: true });
     }
   },
@@ -134,4 +146,26 @@ export async function signUp(page, postern) {
   await page.getByLabel("Password").fill(PASSWORD);
   await page.getByRole("button", { name: "Set password" }).click();
   return page.getByRole("group", { name: "your key" }).textContent();
+}
+
+/** Adds a person with this role, and accepts their invitation. Returns their first key. */
+export async function invite(page, postern, email, role = "member") {
+  await postern.admin.api("POST", "/users", { email, role });
+  const { url } = await postern.admin.api("POST", `/users/${email}/invitation`, {});
+  const link = `/console/join${new URL(url).search}`;
+  if (role !== "guest") return signUp(page, { link });
+  await page.goto(link);
+  await page.getByRole("button", { name: "Show my key" }).click();
+  return page.getByRole("group", { name: "your key" }).textContent();
+}
+
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+export const follow = (page, name) => page.getByRole("link", { name, exact: true }).click();
+
+/** Sends a message from Try it. */
+export async function say(page, text) {
+  await page.waitForLoadState();
+  await page.getByLabel("Message").fill(text);
+  await page.getByLabel("Message").press("Enter");
+  await expect(page.locator(".bubble.own", { hasText: text })).toBeVisible();
 }
