@@ -112,6 +112,23 @@ async fn tasks_are_stored_as_an_old_replica_reads_them() {
 }
 
 #[tokio::test]
+async fn an_answer_in_doubt_fails_its_task_while_an_old_replica_would_send_a_retry_of_it() {
+    let Some(world) = beside_0_1_0().await else { return };
+    let remote = Mock::start(|request| match &request.body["params"]["message"]["taskId"] {
+        Value::String(_) => Reply::status(504, json!({})),
+        _ if request.is_send() => request.result(json!({"task": mock::asking("q", "Sure?")})),
+        _ => request.result(mock::asking("q", "Sure?")),
+    })
+    .await;
+    let (caller, agent) = (world.admin.member().await, world.admin.front(&remote.url).await);
+    let task = caller.send(&agent, "go").await;
+
+    let ended = caller.send_with(&agent, "yes", json!({"taskId": task["id"]})).await;
+    assert_eq!((state(&ended).as_str(), &ended["metadata"]["possibly_delivered"]), ("failed", &json!(true)));
+    assert_eq!(remote.sends().len(), 2);
+}
+
+#[tokio::test]
 async fn there_are_no_side_threads_while_an_old_replica_would_mix_them_up() {
     let Some(world) = beside_0_1_0().await else { return };
     let (sender, agent) = (world.admin.member().await, world.admin.echo().await);

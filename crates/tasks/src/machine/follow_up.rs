@@ -9,7 +9,7 @@ use crate::{
     TaskError,
     event::{Event, Request, StatusKind},
     progress::Delivery,
-    replicas::upgrade::INTERJECTIONS,
+    replicas::upgrade::{ANSWERS_IN_DOUBT, INTERJECTIONS},
 };
 
 /// Why a remote has not taken a message to a task that goes on.
@@ -66,6 +66,10 @@ impl Draft<'_> {
 
     /// The remote has not taken the answer to its question, so the question stands, after the reason.
     pub fn refuse_answer(&mut self, refused: &Refused) {
+        if refused.may_have_arrived && !self.compatibility.allows(ANSWERS_IN_DOUBT) {
+            self.progress().delivery = Delivery::InDoubt;
+            return self.end(TaskState::Failed, Some(&refused.reason));
+        }
         let asked = self.transcript.question().and_then(|question| question.message.clone()).unwrap_or_default();
         let parts = iter::once(Part::text(format!("{refused}\n\n"))).chain(asked.parts).collect();
         let message = Message { message_id: String::new(), parts, ..asked };

@@ -11,6 +11,9 @@ use crate::Ledger;
 pub(crate) const SPLICES: Feature = Feature::after_0_1_0("storing restatements as differences");
 /// 0.1.0 would never forward it.
 pub(crate) const INTERJECTIONS: Feature = Feature::after_0_1_0("a message to a working task");
+/// 0.1.0 would send a retry of that answer.
+pub(crate) const ANSWERS_IN_DOUBT: Feature =
+    Feature::after_0_1_0("waiting again after an answer that may have arrived");
 /// 0.1.0 could no longer read the task.
 pub(crate) const CANCEL_METADATA: Feature = Feature::after_0_1_0("a cancellation's metadata");
 /// 0.1.0 would continue a side thread in place of the main one.
