@@ -14,12 +14,15 @@ use tokio::time::{sleep, timeout};
 pub const PATIENCE: Duration = Duration::from_secs(180);
 /// After this long without a byte, a client suspects its replica.
 const SILENCE: Duration = Duration::from_secs(5);
+/// Once it has tried both, they may only be slow, and hanging up again would make them slower.
+const LONG_SILENCE: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Balancer {
     origins: [String; 2],
     http: reqwest::Client,
+    patient_http: reqwest::Client,
     retries: AtomicUsize,
 }
 
@@ -31,11 +34,13 @@ pub struct Call<'a> {
     pub body: Value,
     /// Gets the first attempt.
     pub replica: usize,
+    /// It gets the later ones too.
+    is_pinned: bool,
 }
 
 impl<'a> Call<'a> {
     pub fn new(method: Method, path: String, key: &'a str, body: Value) -> Self {
-        Self { method, path, key, body, replica: rand::random_range(0..2) }
+        Self { method, path, key, body, replica: rand::random_range(0..2), is_pinned: false }
     }
 
     pub fn rpc(path: String, key: &'a str, method: &str, params: Value) -> Self {
@@ -45,12 +50,16 @@ impl<'a> Call<'a> {
     pub fn on(self, replica: usize) -> Self {
         Self { replica, ..self }
     }
+
+    pub fn only_on(self, replica: usize) -> Self {
+        Self { replica, is_pinned: true, ..self }
+    }
 }
 
 impl Balancer {
     pub fn new(origins: [String; 2]) -> anyhow::Result<Self> {
-        let http = reqwest::Client::builder().no_proxy().read_timeout(SILENCE).build()?;
-        Ok(Self { origins, http, retries: AtomicUsize::new(0) })
+        let client = |silence| reqwest::Client::builder().no_proxy().read_timeout(silence).build();
+        Ok(Self { origins, http: client(SILENCE)?, patient_http: client(LONG_SILENCE)?, retries: AtomicUsize::new(0) })
     }
 
     pub fn retries(&self) -> usize {
@@ -61,7 +70,7 @@ impl Balancer {
     pub async fn json(&self, call: Call<'_>) -> anyhow::Result<Value> {
         let body = self.until_answered(call, Response::text).await?;
         let json = body.lines().filter_map(|line| line.strip_prefix("data:")).next_back().unwrap_or(&body);
-        serde_json::from_str(json).with_context(|| format!("not JSON: {body}"))
+        serde_json::from_str(json).with_context(|| format!("not JSON: {body:.300}"))
     }
 
     /// The first reply that begins.
@@ -74,9 +83,11 @@ impl Balancer {
         F: Future<Output = reqwest::Result<T>>,
     {
         let attempts = async {
-            let (mut replica, mut pause) = (call.replica, FIRST_PAUSE);
+            let (mut replica, mut pause, mut attempts) = (call.replica, FIRST_PAUSE, 0);
             loop {
-                match self.send(&call, replica).await {
+                let http = if attempts < self.origins.len() { &self.http } else { &self.patient_http };
+                attempts += 1;
+                match self.send(http, &call, replica).await {
                     Ok(response) if response.status().is_success() => {
                         if let Ok(answer) = read(response).await {
                             return Ok(answer);
@@ -89,14 +100,16 @@ impl Balancer {
                 }
                 self.retries.fetch_add(1, Ordering::Relaxed);
                 sleep(pause).await;
-                (replica, pause) = (1 - replica, LONGEST_PAUSE.min(pause * 2));
+                (replica, pause) = (if call.is_pinned { replica } else { 1 - replica }, LONGEST_PAUSE.min(pause * 2));
             }
         };
-        timeout(PATIENCE, attempts).await.with_context(|| format!("no replica answers {}", call.body))?
+        timeout(PATIENCE, attempts)
+            .await
+            .with_context(|| format!("no replica answers {:.300}", call.body.to_string()))?
     }
 
-    async fn send(&self, call: &Call<'_>, replica: usize) -> reqwest::Result<Response> {
-        let request = self.http.request(call.method.clone(), format!("{}{}", self.origins[replica], call.path));
+    async fn send(&self, http: &reqwest::Client, call: &Call<'_>, replica: usize) -> reqwest::Result<Response> {
+        let request = http.request(call.method.clone(), format!("{}{}", self.origins[replica], call.path));
         let request = request
             .header("accept", "application/json, text/event-stream")
             .header("a2a-version", "1.0")

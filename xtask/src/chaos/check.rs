@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    history::{Delivery, Story, View, Work},
+    history::{Delivery, Story, View, Work, abridged},
     plan::{Job, Manner, Route},
 };
 
@@ -42,7 +42,7 @@ pub fn check(stories: &[Story], work: &HashMap<usize, Work>) -> Vec<Violation> {
 }
 
 fn breaches(story: &Story, work: &Work) -> impl Iterator<Item = Breach> + use<> {
-    let Story { job, told, stored, complaint } = story;
+    let Story { job, told, stored, complaint, .. } = story;
     let stored_as = |view: &View| stored.iter().find(|task| task.id == view.id);
     let has_changed = |view: &View| view.has_ended() && stored_as(view).is_some_and(|task| task != view);
     let is_wrong = |task: &View| task.state == "COMPLETED" && !is_produced(&task.answer, *job, work);
@@ -52,7 +52,7 @@ fn breaches(story: &Story, work: &Work) -> impl Iterator<Item = Breach> + use<> 
         (Breach::Unfinished, stored.iter().any(|task| !task.has_ended())),
         (Breach::WrongAnswer, stored.iter().any(is_wrong)),
         (Breach::EndingChanged, told.iter().any(has_changed)),
-        (Breach::NeedlessEnding, stored.iter().any(|task| task.has_ended() && !may_end_so(task, *job))),
+        (Breach::NeedlessEnding, stored.iter().any(|task| task.has_ended() && !may_end_so(task, story))),
         (Breach::Refused, complaint.is_some()),
     ];
     findings.into_iter().filter_map(|(breach, is_found)| is_found.then_some(breach))
@@ -72,16 +72,17 @@ fn ran_twice(deliveries: &[Delivery]) -> bool {
 
 fn is_produced(answer: &str, job: Job, work: &Work) -> bool {
     match job.route {
-        Route::Echo => answer == format!("echo: {}", job.order()),
+        Route::Echo => answer == abridged(&format!("echo: {}", job.order())),
         _ => work.answers.iter().any(|produced| produced == answer),
     }
 }
 
-fn may_end_so(task: &View, job: Job) -> bool {
+fn may_end_so(task: &View, story: &Story) -> bool {
+    let allows_no_resend = matches!(story.job.route, Route::Streaming | Route::Polled | Route::Endpoint);
     match task.state.as_str() {
         "COMPLETED" => true,
-        "CANCELED" => job.manner == Manner::Cancel,
-        "FAILED" => task.possibly_delivered && matches!(job.route, Route::Streaming | Route::Polled | Route::Endpoint),
+        "CANCELED" => story.job.manner == Manner::Cancel || (story.doubts_its_answer && allows_no_resend),
+        "FAILED" => task.possibly_delivered && allows_no_resend,
         _ => false,
     }
 }
@@ -94,10 +95,10 @@ mod tests {
 
     /// What the checker finds in a faultless job, after `spoil`.
     fn found(route: Route, spoil: impl FnOnce(&mut Story, &mut Work)) -> Vec<Breach> {
-        let job = Job { number: 7, route, manner: Manner::Poll, asks: false };
+        let job = Job { number: 7, route, manner: Manner::Poll, asks: false, padding: 0 };
         let open = View { id: "t".into(), state: "WORKING".into(), ..View::default() };
         let done = View { state: "COMPLETED".into(), answer: "ab".into(), ..open.clone() };
-        let mut story = Story { job, told: vec![open], complaint: None, stored: vec![done] };
+        let mut story = Story { job, told: vec![open], doubts_its_answer: false, complaint: None, stored: vec![done] };
         let mut work =
             Work { deliveries: vec![Delivery { words: job.order(), letter: None }], answers: vec!["ab".into()] };
         spoil(&mut story, &mut work);
@@ -126,12 +127,18 @@ mod tests {
     }
 
     #[test]
-    fn doubt_excuses_a_failure_only_where_a_resend_is_unsafe() {
+    fn doubt_excuses_an_early_ending_only_where_a_resend_is_unsafe() {
         let fail_in_doubt = |story: &mut Story, _: &mut Work| {
             story.stored[0] = View { state: "FAILED".into(), possibly_delivered: true, ..story.told[0].clone() };
         };
         assert_eq!(found(Route::Polled, fail_in_doubt), []);
         assert_eq!(found(Route::Deduplicating, fail_in_doubt), [Breach::NeedlessEnding]);
+
+        let cancel_in_doubt = |story: &mut Story, _: &mut Work| {
+            (story.doubts_its_answer, story.stored[0].state) = (true, "CANCELED".into());
+        };
+        assert_eq!(found(Route::Polled, cancel_in_doubt), []);
+        assert_eq!(found(Route::Deduplicating, cancel_in_doubt), [Breach::NeedlessEnding]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 use tokio::time::{sleep, timeout};
@@ -17,10 +17,15 @@ use super::{
 
 const TASK_NOT_FOUND: i64 = -32001;
 const NOT_CANCELABLE: i64 = -32002;
+const IN_DOUBT: &str = "may have reached the agent";
 const FIRST_POLL: Duration = Duration::from_millis(200);
 const SLOWEST_POLL: Duration = Duration::from_secs(3);
 /// About half of the tasks have ended by then.
 const SECOND_THOUGHTS: Duration = Duration::from_millis(300);
+/// A slow reader lets its stream lie for so long, and then rests after each piece of it.
+const SLOW_START: Duration = Duration::from_secs(2);
+const SLOW_PAUSE: Duration = Duration::from_millis(100);
+const MESSAGE_ID_CHARACTERS: usize = 32;
 
 pub struct Client<'a> {
     tenant: &'a Tenant,
@@ -28,13 +33,16 @@ pub struct Client<'a> {
     /// The task as the client now holds it.
     task: View,
     told: Vec<View>,
+    doubts_its_answer: bool,
 }
 
 impl<'a> Client<'a> {
     pub async fn perform(tenant: &'a Tenant, job: Job) -> Story {
-        let mut client = Self { tenant, job, task: View::default(), told: Vec::new() };
+        let mut client = Self { tenant, job, task: View::default(), told: Vec::new(), doubts_its_answer: false };
         let outcome = timeout(PATIENCE, client.converse()).await.context("the task does not end").flatten();
-        Story { job, told: client.told, complaint: outcome.err().map(|error| format!("{error:#}")), stored: Vec::new() }
+        let (Self { told, doubts_its_answer, .. }, complaint) =
+            (client, outcome.err().map(|error| format!("{error:#}")));
+        Story { job, told, doubts_its_answer, complaint, stored: Vec::new() }
     }
 
     /// Looks up every task that a client was told of.
@@ -43,9 +51,12 @@ impl<'a> Client<'a> {
         ids.sort();
         ids.dedup();
         for id in ids {
-            let reply = tenant.balancer.json(tenant.a2a(story.job.route, "GetTask", json!({"id": id}))).await?;
+            let reply = tenant
+                .balancer
+                .json(tenant.a2a(story.job.route, "GetTask", json!({"id": id, "historyLength": 0})))
+                .await?;
             if reply["error"]["code"] != TASK_NOT_FOUND {
-                story.stored.push(view_in(&reply)?);
+                story.stored.push(view_in(&reply)?.abridged());
             }
         }
         Ok(story)
@@ -61,7 +72,26 @@ impl<'a> Client<'a> {
         }
         let mut answer = message(&self.job.order());
         answer["taskId"] = self.task.id.clone().into();
-        self.take_turn(answer).await
+        if let Err(error) = self.take_turn(answer).await {
+            // A waiting send is told of the doubt by an error.
+            if !error.to_string().contains(IN_DOUBT) {
+                return Err(error);
+            }
+            self.doubts_its_answer = true;
+        }
+        self.doubts_its_answer |= self.task.reason.contains(IN_DOUBT);
+        // Another answer might run twice.
+        if !self.task.has_ended() && self.doubts_its_answer {
+            self.cancel().await?;
+            self.poll_until(View::has_ended).await?;
+        }
+        Ok(())
+    }
+
+    /// The task may have ended, or its agent may refuse.
+    async fn cancel(&mut self) -> anyhow::Result<()> {
+        let reply = self.tenant.balancer.json(self.about_task("CancelTask")).await?;
+        if reply["error"]["code"] == NOT_CANCELABLE { Ok(()) } else { self.hear(&reply) }
     }
 
     /// Returns once the task has ended or asks its question.
@@ -79,12 +109,9 @@ impl<'a> Client<'a> {
             Manner::Cancel => {
                 self.hear(&balancer.json(send).await?)?;
                 sleep(SECOND_THOUGHTS).await;
-                let reply = balancer.json(self.about_task("CancelTask")).await?;
-                if reply["error"]["code"] != NOT_CANCELABLE {
-                    self.hear(&reply)?;
-                }
+                self.cancel().await?;
             }
-            Manner::Stream => {
+            Manner::Stream | Manner::StreamSlowly => {
                 // A plain send then finds the task, or says why the message is refused.
                 if !self.listen(self.call("SendStreamingMessage", json!({"message": message}))).await? {
                     self.hear(&balancer.json(send).await?)?;
@@ -92,12 +119,17 @@ impl<'a> Client<'a> {
                 while !self.task.is_settled() && self.listen(self.about_task("SubscribeToTask")).await? {}
             }
         }
-        self.poll().await
+        self.poll_until(View::is_settled).await
     }
 
     /// Reads a stream for as long as it lasts. False if it held no event, as for a task that has ended.
     async fn listen(&mut self, call: Call<'_>) -> anyhow::Result<bool> {
-        let mut events = SseByteStream::new(self.tenant.balancer.open(call).await?.bytes_stream());
+        let mut pieces = self.tenant.balancer.open(call).await?.bytes_stream().boxed();
+        if self.job.manner == Manner::StreamSlowly {
+            sleep(SLOW_START).await;
+            pieces = pieces.then(|piece| sleep(SLOW_PAUSE).map(|()| piece)).boxed();
+        }
+        let mut events = SseByteStream::new(pieces);
         let mut has_heard = false;
         while let Some(Ok(event)) = events.next().await {
             let Some(data) = event.data else { continue };
@@ -113,9 +145,9 @@ impl<'a> Client<'a> {
         Ok(has_heard)
     }
 
-    async fn poll(&mut self) -> anyhow::Result<()> {
+    async fn poll_until(&mut self, is_reached: fn(&View) -> bool) -> anyhow::Result<()> {
         let mut pause = FIRST_POLL;
-        while !self.task.is_settled() {
+        while !is_reached(&self.task) {
             sleep(pause).await;
             pause = SLOWEST_POLL.min(pause * 2);
             self.hear(&self.tenant.balancer.json(self.about_task("GetTask")).await?)?;
@@ -130,8 +162,9 @@ impl<'a> Client<'a> {
     }
 
     fn note(&mut self) {
-        if self.told.last() != Some(&self.task) {
-            self.told.push(self.task.clone());
+        let view = self.task.abridged();
+        if self.told.last() != Some(&view) {
+            self.told.push(view);
         }
     }
 
@@ -144,14 +177,14 @@ impl<'a> Client<'a> {
     }
 }
 
-/// No two messages have the same words, so these serve as the id too.
+/// No two messages begin with the same words, so those serve as the id too.
 pub fn message(words: &str) -> Value {
-    json!({"messageId": words, "role": "ROLE_USER", "parts": [{"text": words}]})
+    json!({"messageId": format!("{words:.MESSAGE_ID_CHARACTERS$}"), "role": "ROLE_USER", "parts": [{"text": words}]})
 }
 
 fn view_in(reply: &Value) -> anyhow::Result<View> {
     let result = &reply["result"];
     let view = View::of(result.get("task").unwrap_or(result));
-    ensure!(!view.id.is_empty(), "no task in {reply}");
+    ensure!(!view.id.is_empty(), "no task in {:.300}", reply.to_string());
     Ok(view)
 }

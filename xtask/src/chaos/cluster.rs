@@ -23,7 +23,14 @@ const MASTER_KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
 const LAZY_COMMITS: &str = "-c synchronous_commit=off -c wal_writer_delay=10s";
 const READINESS_POLL: Duration = Duration::from_millis(100);
 
+pub struct Binaries {
+    pub new: PathBuf,
+    /// The replicas start on this one, if there is one.
+    pub old: Option<PathBuf>,
+}
+
 pub struct Cluster {
+    new_binary: PathBuf,
     replicas: [Replica; 2],
     postgres: Postgres,
     logs: PathBuf,
@@ -32,27 +39,28 @@ pub struct Cluster {
 }
 
 struct Replica {
-    command: Command,
+    binary: PathBuf,
+    address: SocketAddr,
     process: Child,
-    origin: String,
     log: PathBuf,
 }
 
 impl Cluster {
     /// The replicas start at the same moment, on an empty database.
-    pub async fn start(binary: PathBuf, lazy_commits: bool) -> anyhow::Result<Self> {
+    pub async fn start(binaries: Binaries, lazy_commits: bool) -> anyhow::Result<Self> {
         let (logs, mut ports) = (target_dir().join("chaos"), Vec::new());
         fs::create_dir_all(&logs)?;
         let postgres = Postgres::on(reserve(&mut ports)?.port(), if lazy_commits { LAZY_COMMITS } else { "" })?;
-        let mut replica = |log| Replica::start(&binary, reserve(&mut ports)?, &postgres, logs.join(log));
+        let binary = binaries.old.as_ref().unwrap_or(&binaries.new);
+        let mut replica = |log| Replica::start(binary, reserve(&mut ports)?, &postgres, logs.join(log));
         let replicas = [replica("replica-0.log")?, replica("replica-1.log")?];
-        let mut cluster = Self { replicas, postgres, logs, _ports: ports };
+        let mut cluster = Self { new_binary: binaries.new, replicas, postgres, logs, _ports: ports };
         cluster.until_ready().await?;
         Ok(cluster)
     }
 
     pub fn balancer(&self) -> anyhow::Result<Balancer> {
-        Balancer::new(self.replicas.each_ref().map(|replica| replica.origin.clone()))
+        Balancer::new(self.replicas.each_ref().map(Replica::origin))
     }
 
     pub fn logs(&self) -> &Path {
@@ -72,6 +80,15 @@ impl Cluster {
         let status = timeout(PATIENCE, replica.process.wait()).await.context("a replica ignores SIGTERM")??;
         ensure!(status.success(), "a replica ended with {status}; see {}", replica.log.display());
         self.revive(&[victim], downtime).await
+    }
+
+    pub async fn upgrade(&mut self, replica: usize, downtime: Duration) -> anyhow::Result<()> {
+        self.replicas[replica].binary.clone_from(&self.new_binary);
+        self.terminate(replica, downtime).await
+    }
+
+    pub fn has_old_replica(&self) -> bool {
+        self.replicas.iter().any(|replica| replica.binary != self.new_binary)
     }
 
     pub async fn pause(&mut self, victim: usize, duration: Duration) -> anyhow::Result<()> {
@@ -100,7 +117,7 @@ impl Cluster {
         sleep(downtime).await;
         for victim in victims {
             let replica = &mut self.replicas[*victim];
-            replica.process = replica.command.spawn()?;
+            replica.process = serve(&replica.binary, replica.address, &self.postgres, &replica.log)?;
         }
         self.until_ready().await
     }
@@ -109,7 +126,7 @@ impl Cluster {
         let http = reqwest::Client::builder().no_proxy().build()?;
         let both = async {
             for replica in &mut self.replicas {
-                let url = format!("{}/readyz", replica.origin);
+                let url = format!("{}/readyz", replica.origin());
                 while !http.get(&url).send().await.is_ok_and(|response| response.status().is_success()) {
                     replica.check_running()?;
                     sleep(READINESS_POLL).await;
@@ -123,24 +140,12 @@ impl Cluster {
 
 impl Replica {
     fn start(binary: &Path, address: SocketAddr, postgres: &Postgres, log: PathBuf) -> anyhow::Result<Self> {
-        let (output, mut command) = (File::create(&log)?, Command::new(binary));
-        command
-            .args(["serve", "--listen", &address.to_string(), "--allow-network", "loopback"])
-            .env_clear()
-            .env("POSTERN_DATABASE_URL", postgres.url())
-            .env("POSTERN_MASTER_KEY", MASTER_KEY)
-            .env("POSTERN_ADMIN_TOKEN", ADMIN_TOKEN)
-            .env("POSTERN_PUBLIC_URL", "http://127.0.0.1")
-            // Nobody can make this folder, so a replica that wants to write to disk does not start.
-            .env("POSTERN_DATA_DIR", "/dev/null/data")
-            // One caller stands for all clients, and its allowances would starve some of them.
-            .env("POSTERN_LIMITS__REQUESTS_PER_SECOND", "0")
-            .env("POSTERN_LIMITS__AGENT_SENDS_PER_MINUTE", "0")
-            .stdout(output.try_clone()?)
-            .stderr(output)
-            .kill_on_drop(true);
-        let process = command.spawn().with_context(|| format!("cannot run {}", binary.display()))?;
-        Ok(Self { command, process, origin: format!("http://{address}"), log })
+        File::create(&log)?;
+        Ok(Self { process: serve(binary, address, postgres, &log)?, binary: binary.into(), address, log })
+    }
+
+    fn origin(&self) -> String {
+        format!("http://{}", self.address)
     }
 
     fn signal(&self, signal: Signal) -> anyhow::Result<()> {
@@ -152,6 +157,26 @@ impl Replica {
         ensure!(self.process.try_wait()?.is_none(), "a replica stopped by itself; see {}", self.log.display());
         Ok(())
     }
+}
+
+fn serve(binary: &Path, address: SocketAddr, postgres: &Postgres, log: &Path) -> anyhow::Result<Child> {
+    let (output, mut command) = (File::options().append(true).open(log)?, Command::new(binary));
+    command
+        .args(["serve", "--listen", &address.to_string(), "--allow-network", "loopback"])
+        .env_clear()
+        .env("POSTERN_DATABASE_URL", postgres.url())
+        .env("POSTERN_MASTER_KEY", MASTER_KEY)
+        .env("POSTERN_ADMIN_TOKEN", ADMIN_TOKEN)
+        .env("POSTERN_PUBLIC_URL", "http://127.0.0.1")
+        // Nobody can make this folder, so a replica that wants to write to disk does not start.
+        .env("POSTERN_DATA_DIR", "/dev/null/data")
+        // One caller stands for all clients, and its allowances would starve some of them.
+        .env("POSTERN_LIMITS__REQUESTS_PER_SECOND", "0")
+        .env("POSTERN_LIMITS__AGENT_SENDS_PER_MINUTE", "0")
+        .stdout(output.try_clone()?)
+        .stderr(output)
+        .kill_on_drop(true);
+    command.spawn().with_context(|| format!("cannot run {}", binary.display()))
 }
 
 /// Linux lets a listener share an address with a socket that only holds it. Elsewhere we trust to luck.

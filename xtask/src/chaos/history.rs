@@ -4,14 +4,20 @@ use std::{collections::HashMap, mem};
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
-use super::plan::Job;
+use super::plan::{Job, Order, filler};
+
+/// A longer text is remembered by its start and its digest.
+const LONGEST_KEPT_TEXT: usize = 120;
 
 /// What one client was told.
 #[derive(Debug)]
 pub struct Story {
     pub job: Job,
     pub told: Vec<View>,
+    /// It was told that its answer to a question may have arrived, and so canceled the task.
+    pub doubts_its_answer: bool,
     /// Why it gave up, if it did.
     pub complaint: Option<String>,
     /// Those of its tasks that exist when the run is over.
@@ -33,13 +39,14 @@ pub struct View {
 #[derive(Debug, Default)]
 pub struct Work {
     pub deliveries: Vec<Delivery>,
-    /// One for each time that an agent did the work. No two are alike.
+    /// One for each time that an agent did the work, abridged. No two are alike.
     pub answers: Vec<String>,
 }
 
 /// A message that an agent acted on.
 #[derive(Clone, Debug)]
 pub struct Delivery {
+    /// The name of its [`Order`].
     pub words: String,
     /// For a mailbox, whose delivery is at least once.
     pub letter: Option<Letter>,
@@ -57,15 +64,17 @@ pub struct Letter {
 pub struct Witness(Mutex<HashMap<usize, Work>>);
 
 impl Witness {
-    pub fn delivered(&self, job: usize, delivery: Delivery) {
-        self.0.lock().entry(job).or_default().deliveries.push(delivery);
+    pub fn delivered(&self, order: &Order, letter: Option<Letter>) {
+        self.0.lock().entry(order.job).or_default().deliveries.push(Delivery { words: order.name(), letter });
     }
 
     /// Makes up an answer in `chunks` pieces.
-    pub fn produce(&self, job: usize, chunks: usize) -> Vec<String> {
-        let attempt: u32 = rand::random();
-        let chunks: Vec<_> = (1..=chunks).map(|chunk| format!("[{job} {attempt:x} {chunk}/{chunks}]")).collect();
-        self.0.lock().entry(job).or_default().answers.push(chunks.concat());
+    pub fn produce(&self, &Order { job, padding, .. }: &Order, chunks: usize) -> Vec<String> {
+        let (attempt, filler): (u32, _) = (rand::random(), filler(job, padding / chunks));
+        let chunks: Vec<_> =
+            (1..=chunks).map(|chunk| format!("[{job} {attempt:x} {chunk}/{chunks}]{filler}")).collect();
+        let answer = abridged(&chunks.concat());
+        self.0.lock().entry(job).or_default().answers.push(answer);
         chunks
     }
 
@@ -96,6 +105,13 @@ impl View {
         }
     }
 
+    /// As it is remembered.
+    pub fn abridged(&self) -> Self {
+        let Self { id, state, answer, reason, possibly_delivered } = self;
+        let (id, state, reason) = (id.clone(), state.clone(), reason.clone());
+        Self { id, state, answer: abridged(answer), reason, possibly_delivered: *possibly_delivered }
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.state.as_str(), "COMPLETED" | "FAILED" | "CANCELED" | "REJECTED")
     }
@@ -109,6 +125,14 @@ impl View {
         self.reason = words(&holder["status"]["message"]);
         self.possibly_delivered = holder["metadata"]["possibly_delivered"] == true;
     }
+}
+
+pub fn abridged(text: &str) -> String {
+    if text.len() <= LONGEST_KEPT_TEXT {
+        return text.into();
+    }
+    let digest = Sha256::digest(text).iter().take(8).fold(0, |digest, byte| digest << 8 | u64::from(*byte));
+    format!("{text:.40}... ({} bytes, {digest:x})", text.len())
 }
 
 /// Of a message or an artifact.

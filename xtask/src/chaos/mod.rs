@@ -6,36 +6,36 @@ mod check;
 mod client;
 mod cluster;
 mod history;
+mod load;
 mod plan;
 mod reader;
 mod remote;
 mod report;
 mod tenant;
+mod upgrade;
 mod wake_ups;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{mem, path::PathBuf, sync::Arc};
 
 use anyhow::{bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::{
-    sync::Semaphore,
-    task::JoinSet,
-    time::{Instant, sleep, sleep_until},
+    sync::mpsc,
+    time::{Instant, sleep},
 };
 
 use self::{
     client::Client,
-    cluster::Cluster,
+    cluster::{Binaries, Cluster},
     history::{Story, Witness},
+    load::Batch,
     plan::{Fault, Round},
     remote::Remotes,
     tenant::Tenant,
 };
 use crate::shell::debug_binary;
 
-/// On a slow machine the run takes longer, instead of burying the replicas.
-const OPEN_JOBS: usize = 300;
-const AUDITS_AT_ONCE: usize = 8;
+const AUDITS_AT_ONCE: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -50,6 +50,9 @@ pub struct Options {
     /// The postern binary [default: a fresh debug build]
     #[arg(long)]
     binary: Option<PathBuf>,
+    /// Start on this binary of an earlier release, and replace the replicas one at a time under load
+    #[arg(long, value_name = "BINARY")]
+    upgrade_from: Option<PathBuf>,
     /// Break a promise on purpose, to see the run fail
     #[arg(long)]
     sabotage: Option<Sabotage>,
@@ -65,33 +68,41 @@ enum Sabotage {
 
 pub fn run(options: Options) -> anyhow::Result<()> {
     let binary = options.binary.as_ref().map_or_else(debug_binary, |path| Ok(std::path::absolute(path)?))?;
+    let binaries = Binaries { new: binary, old: options.upgrade_from.as_ref().map(std::path::absolute).transpose()? };
     tokio::runtime::Runtime::new()?.block_on(async {
         tokio::select! {
-            outcome = conduct(&options, binary) => outcome,
+            outcome = conduct(&options, binaries) => outcome,
             // PostgreSQL and a paused replica would outlive us.
             _ = tokio::signal::ctrl_c() => bail!("interrupted"),
         }
     })
 }
 
-async fn conduct(options: &Options, binary: PathBuf) -> anyhow::Result<()> {
+async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
     let seed = options.seed.unwrap_or_else(rand::random);
     println!("seed {seed}: {} tasks, {} faults", options.tasks, options.faults);
     let witness = Arc::new(Witness::default());
     let remotes = Remotes::start(witness.clone()).await?;
-    let mut cluster = Cluster::start(binary, options.sabotage == Some(Sabotage::LazyCommits)).await?;
+    let mut cluster = Cluster::start(binaries, options.sabotage == Some(Sabotage::LazyCommits)).await?;
     let deduplicate = options.sabotage != Some(Sabotage::NoDeduplication);
     let tenant = Arc::new(Tenant::set_up(cluster.balancer()?, &remotes, deduplicate).await?);
     wake_ups::measure(&tenant).await?;
 
     let (began, _readers) = (Instant::now(), reader::start(&tenant, &witness));
-    let (mut clients, room) = (JoinSet::new(), Arc::new(Semaphore::new(OPEN_JOBS)));
-    for round in plan::rounds(seed, options.tasks, options.faults.into()) {
+    // The faults run at most two rounds ahead of the jobs.
+    let (batches, waiting_batches) = mpsc::channel(1);
+    let load = tokio::spawn(load::perform(tenant.clone(), waiting_batches));
+    for mut round in plan::rounds(seed, options.tasks, options.faults.into(), options.upgrade_from.is_some()) {
+        let (place, length) = (batches.reserve().await?, round.calm + round.lasts);
         println!("{:5} s  {:?} for {:.1?}", began.elapsed().as_secs(), round.fault, round.lasts);
-        tokio::try_join!(disturb(&round, &mut cluster, &remotes), load(&round, &tenant, &mut clients, &room))?;
+        place.send(Batch { jobs: mem::take(&mut round.jobs), began: Instant::now(), length });
+        disturb(&round, &mut cluster, &tenant, &remotes).await?;
     }
+    drop(batches);
+    let stories = load.await??;
+    println!("{:5} s  Reading every task", began.elapsed().as_secs());
     let audit = |story: Story| Client::audit(&tenant, story);
-    let stories = stream::iter(clients.join_all().await).map(audit).buffer_unordered(AUDITS_AT_ONCE);
+    let stories = stream::iter(stories).map(audit).buffer_unordered(AUDITS_AT_ONCE);
     let stories: Vec<_> = stories.try_collect().await?;
     cluster.check_health()?;
 
@@ -103,26 +114,7 @@ async fn conduct(options: &Options, binary: PathBuf) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Starts the round's jobs at an even pace, before its fault and during it.
-async fn load(
-    round: &Round,
-    tenant: &Arc<Tenant>,
-    clients: &mut JoinSet<Story>,
-    room: &Arc<Semaphore>,
-) -> anyhow::Result<()> {
-    let (began, length) = (Instant::now(), round.calm + round.lasts);
-    for (index, job) in round.jobs.iter().copied().enumerate() {
-        sleep_until(began + length.mul_f64(index as f64 / round.jobs.len() as f64)).await;
-        let (tenant, place) = (tenant.clone(), room.clone().acquire_owned().await?);
-        clients.spawn(async move {
-            let _place = place;
-            Client::perform(&tenant, job).await
-        });
-    }
-    Ok(())
-}
-
-async fn disturb(round: &Round, cluster: &mut Cluster, remotes: &Remotes) -> anyhow::Result<()> {
+async fn disturb(round: &Round, cluster: &mut Cluster, tenant: &Tenant, remotes: &Remotes) -> anyhow::Result<()> {
     sleep(round.calm).await;
     match round.fault {
         Fault::Kill(replica) => cluster.kill(&[replica], round.lasts).await,
@@ -131,6 +123,7 @@ async fn disturb(round: &Round, cluster: &mut Cluster, remotes: &Remotes) -> any
         Fault::Pause(replica) => cluster.pause(replica, round.lasts).await,
         Fault::DatabaseCrash => cluster.stop_database("immediate", round.lasts).await,
         Fault::DatabaseRestart => cluster.stop_database("fast", round.lasts).await,
+        Fault::Upgrade(replica) => upgrade::replace(replica, round.lasts, cluster, tenant, remotes).await,
         Fault::Remotes(mood) => {
             remotes.behave(mood, round.lasts).await;
             Ok(())

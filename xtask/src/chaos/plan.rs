@@ -10,10 +10,17 @@ use rand::{
 
 use super::remote::Mood;
 
-const CALM_MILLISECONDS: Range<u64> = 2_000..5_000;
-const BRIEF: Range<u64> = 500..4_000;
+const CALM_MILLISECONDS: Range<u64> = 1_000..3_000;
+const BRIEF: Range<u64> = 500..3_000;
 /// Longer than a replica's lease, and the time that another takes to notice.
-const BEYOND_THE_LEASE: Range<u64> = 19_000..22_000;
+const BEYOND_THE_LEASE: Range<u64> = 18_000..20_000;
+/// One job in so many has a large message and as large an answer, of one of these sizes.
+const LARGE_ONE_IN: usize = 250;
+const LARGE_KIB: [usize; 8] = [64, 64, 64, 64, 256, 256, 1024, 4096];
+/// Long enough to be stored as a difference when it is restated.
+const MEDIUM_BYTES: usize = 600;
+/// The replicas are replaced after these percentages of the faults.
+const UPGRADES_AT: [usize; 2] = [10, 40];
 
 /// Some calm, then one fault, with jobs starting all along.
 pub struct Round {
@@ -33,6 +40,8 @@ pub enum Fault {
     DatabaseCrash,
     DatabaseRestart,
     Remotes(Mood),
+    /// Stops a replica of the old release, and starts the new one in its place.
+    Upgrade(usize),
 }
 
 /// What one client wants: one task.
@@ -43,6 +52,8 @@ pub struct Job {
     pub manner: Manner,
     /// The agent asks a question before it does the work.
     pub asks: bool,
+    /// How many bytes the order and its answer have beside their words.
+    pub padding: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +72,8 @@ pub enum Manner {
     Block,
     Poll,
     Stream,
+    /// Streams, and reads more slowly than the agent writes.
+    StreamSlowly,
     /// Sends to both replicas at the same moment.
     SendTwice,
     Cancel,
@@ -78,33 +91,77 @@ impl Route {
 
 impl Job {
     pub fn question(self) -> String {
-        format!("{} ask", self.number)
+        format!("{} ask 0 ", self.number)
     }
 
     pub fn order(self) -> String {
-        format!("{} work", self.number)
+        format!("{} work {} {}", self.number, self.padding, filler(self.number, self.padding))
     }
 }
 
-/// The number of the job that a message belongs to, and whether it calls for a question.
-pub fn interpret(words: &str) -> Option<(usize, bool)> {
-    let (number, verb) = words.split_once(' ')?;
-    Some((number.parse().ok()?, verb == "ask"))
+/// What an agent makes of a message.
+pub struct Order {
+    pub job: usize,
+    /// It calls for a question.
+    pub asks: bool,
+    /// For the answer.
+    pub padding: usize,
 }
 
-pub fn rounds(seed: u64, tasks: usize, faults: usize) -> Vec<Round> {
-    let (mut rng, mut deck) = (StdRng::seed_from_u64(seed), Vec::new());
-    let mut rounds = Vec::new();
-    while rounds.len() < faults {
-        let Some((fault, lasts)) = deck.pop() else {
-            deck = one_of_each(&mut rng);
-            continue;
-        };
+impl Order {
+    /// The start of a message is enough, which is all that a mailbox shows of a large one.
+    pub fn read(words: &str) -> Option<Self> {
+        let mut words = words.split(' ');
+        Some(Self {
+            job: words.next()?.parse().ok()?,
+            asks: words.next()? == "ask",
+            padding: words.next()?.parse().ok()?,
+        })
+    }
+
+    /// Tells a job's two messages apart.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.job, if self.asks { "ask" } else { "work" })
+    }
+}
+
+/// About `bytes` of text that no other job has.
+pub fn filler(job: usize, bytes: usize) -> String {
+    let word = format!("{job}-filler.");
+    word.repeat(bytes / word.len())
+}
+
+/// `upgrades` adds a round for each replica's replacement.
+pub fn rounds(seed: u64, tasks: usize, faults: usize, upgrades: bool) -> Vec<Round> {
+    let (mut rng, mut schedule) = (StdRng::seed_from_u64(seed), Vec::new());
+    while schedule.len() < faults {
+        schedule.extend(one_of_each(&mut rng));
+    }
+    schedule.truncate(faults);
+    if upgrades {
+        add_upgrades(&mut schedule);
+    }
+    let count = schedule.len();
+    let round = |(index, (fault, lasts))| {
         let [calm, lasts] = [CALM_MILLISECONDS, lasts].map(|range| Duration::from_millis(rng.random_range(range)));
-        let numbers = tasks * rounds.len() / faults..tasks * (rounds.len() + 1) / faults;
-        rounds.push(Round { calm, fault, lasts, jobs: numbers.map(|number| job(number, &mut rng)).collect() });
+        let numbers = tasks * index / count..tasks * (index + 1) / count;
+        Round { calm, fault, lasts, jobs: numbers.map(|number| job(number, &mut rng)).collect() }
+    };
+    schedule.into_iter().enumerate().map(round).collect()
+}
+
+/// The old release does not start on an upgraded database, so between the two replacements only the new one is stopped.
+fn add_upgrades(schedule: &mut Vec<(Fault, Range<u64>)>) {
+    let [first, second] = UPGRADES_AT.map(|percent| schedule.len() * percent / 100);
+    for (fault, _) in &mut schedule[first..second] {
+        *fault = match *fault {
+            Fault::Kill(_) | Fault::KillBoth => Fault::Kill(0),
+            Fault::Terminate(_) => Fault::Terminate(0),
+            other => other,
+        };
     }
-    rounds
+    schedule.insert(second, (Fault::Upgrade(1), BRIEF));
+    schedule.insert(first, (Fault::Upgrade(0), BRIEF));
 }
 
 fn one_of_each(rng: &mut StdRng) -> Vec<(Fault, Range<u64>)> {
@@ -128,6 +185,15 @@ fn one_of_each(rng: &mut StdRng) -> Vec<(Fault, Range<u64>)> {
 fn job(number: usize, rng: &mut StdRng) -> Job {
     let manners = [Manner::Block, Manner::Poll, Manner::Stream, Manner::Stream, Manner::SendTwice, Manner::Cancel];
     let route = *Route::ALL.choose(rng).expect("there are routes");
-    let manner = *manners.choose(rng).expect("there are manners");
-    Job { number, route, manner, asks: route != Route::Echo && manner != Manner::Cancel && rng.random_bool(0.2) }
+    let is_large = number.is_multiple_of(LARGE_ONE_IN);
+    let padding = match rng.random_bool(0.1) {
+        _ if is_large => LARGE_KIB.choose(rng).expect("there are sizes") * 1024,
+        true => MEDIUM_BYTES,
+        false => 0,
+    };
+    // Only a large answer fills a slow reader's connection.
+    let is_slow = rng.random_bool(if is_large { 0.4 } else { 0.03 });
+    let manner = if is_slow { Manner::StreamSlowly } else { *manners.choose(rng).expect("there are manners") };
+    let asks = route != Route::Echo && manner != Manner::Cancel && rng.random_bool(0.2);
+    Job { number, route, manner, asks, padding }
 }

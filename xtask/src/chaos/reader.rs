@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tokio::{task::JoinSet, time::sleep};
 
 use super::{
-    history::{Delivery, Letter, Witness, items, text},
-    plan,
+    history::{Letter, Witness, items, text},
+    plan::Order,
     tenant::Tenant,
 };
 
@@ -36,12 +36,15 @@ async fn read(tenant: Arc<Tenant>, witness: Arc<Witness>) {
 
 async fn answer(tenant: Arc<Tenant>, witness: Arc<Witness>, message: Value) -> Option<()> {
     let (words, task, lease) = (text(&message["message"]), text(&message["message_id"]), message["lease"].as_u64()?);
-    let (job, asks) = plan::interpret(&words)?;
+    let order = Order::read(&words)?;
     let letter = Letter { task: task.clone(), lease, redelivered: message["redelivered"] == true };
-    witness.delivered(job, Delivery { words, letter: Some(letter) });
+    witness.delivered(&order, Some(letter));
 
-    let (pieces, ending) =
-        if asks { (vec!["Sure?".into()], "input-required") } else { (witness.produce(job, CHUNKS), "completed") };
+    let (pieces, ending) = if order.asks {
+        (vec!["Sure?".into()], "input-required")
+    } else {
+        (witness.produce(&order, CHUNKS), "completed")
+    };
     for (piece, seq) in pieces.iter().zip(1..) {
         let state = if seq == pieces.len() { ending } else { "working" };
         let arguments = json!({"message_id": task, "message": piece, "state": state, "lease": lease, "seq": seq});

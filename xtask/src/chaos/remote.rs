@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::broadcast, time::sleep};
 
 use super::{
-    history::{Delivery, Witness, text, words},
-    plan::{self, Route},
+    history::{Witness, text, words},
+    plan::{Order, Route},
 };
 
 const MOST_CHUNKS: usize = 5;
@@ -137,19 +137,23 @@ impl Remotes {
         let id = message.get("taskId").map_or_else(|| tasks.by_id.len().to_string(), text);
         tasks.id_by_message.insert(message_id, id.clone());
         let task = tasks.by_id.entry(id.clone()).or_insert_with(|| Task::new(id.clone()));
-        task.history.push(message.clone());
+        // Without its words, which may be many megabytes.
+        task.history.push(json!({"messageId": message["messageId"], "role": "ROLE_USER", "parts": [{"text": "..."}]}));
         (task.state, task.events) = ("WORKING", Some(broadcast::Sender::new(MOST_CHUNKS + 1)));
-        if let Some((job, asks)) = plan::interpret(&words(message)) {
-            self.0.witness.delivered(job, Delivery { words: words(message), letter: None });
-            tokio::spawn(self.clone().work(id.clone(), job, asks));
+        if let Some(order) = Order::read(&words(message)) {
+            self.0.witness.delivered(&order, None);
+            tokio::spawn(self.clone().work(id.clone(), route, order));
         }
         id
     }
 
-    async fn work(self, id: String, job: usize, asks: bool) -> Option<()> {
-        let chunks = if asks { Vec::new() } else { self.0.witness.produce(job, rand::random_range(1..=MOST_CHUNKS)) };
+    async fn work(self, id: String, route: Route, order: Order) -> Option<()> {
+        let asks = order.asks;
+        let chunks =
+            if asks { Vec::new() } else { self.0.witness.produce(&order, rand::random_range(1..=MOST_CHUNKS)) };
         for chunk in chunks {
-            self.advance(&id, |task| task.write(&chunk)).await?;
+            self.advance(&id, |task| if route == Route::Endpoint { task.restate(&chunk) } else { task.append(&chunk) })
+                .await?;
         }
         self.advance(&id, |task| task.settle(if asks { "INPUT_REQUIRED" } else { "COMPLETED" })).await
     }
@@ -185,10 +189,17 @@ impl Task {
         status
     }
 
-    fn write(&mut self, chunk: &str) {
+    fn append(&mut self, chunk: &str) {
         let part = [json!({"text": chunk})];
         self.publish("artifactUpdate", json!({"artifact": artifact(&part), "append": !self.answer.is_empty()}));
         self.answer.extend(part);
+    }
+
+    /// Sends the whole answer so far again, with `chunk` at its end.
+    fn restate(&mut self, chunk: &str) {
+        self.answer =
+            vec![json!({"text": self.answer.first().map_or_else(String::new, |part| text(&part["text"])) + chunk})];
+        self.publish("artifactUpdate", json!({"artifact": artifact(&self.answer)}));
     }
 
     fn settle(&mut self, state: &'static str) {

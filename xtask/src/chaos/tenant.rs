@@ -13,6 +13,7 @@ use super::{
 
 /// An agent, since only agents may call endpoints.
 const CALLER: &str = "caller";
+const AGENTS: [Route; 5] = [Route::Echo, Route::Mailbox, Route::Streaming, Route::Polled, Route::Deduplicating];
 
 pub struct Tenant {
     pub balancer: Balancer,
@@ -29,7 +30,7 @@ impl Tenant {
         manage(Method::PATCH, "/settings", json!({"outbound_enabled": true})).await?;
         manage(Method::PUT, &format!("/endpoints/{}", Route::Endpoint.name()), remote(Route::Endpoint)).await?;
         manage(Method::POST, "/agents", json!({"name": CALLER})).await?;
-        for route in [Route::Echo, Route::Mailbox, Route::Streaming, Route::Polled, Route::Deduplicating] {
+        for route in AGENTS {
             let mut agent = json!({"name": route.name(), "exposed": true, "deduplicate": deduplicate});
             match route {
                 Route::Echo => agent["type"] = "echo".into(),
@@ -41,6 +42,22 @@ impl Tenant {
         let caller_key = text(&manage(Method::POST, "/keys", json!({"agent": CALLER})).await?["key"]);
         let reader_key = text(&manage(Method::POST, "/keys", json!({"agent": Route::Mailbox.name()})).await?["key"]);
         Ok(Self { balancer, caller_key, reader_key })
+    }
+
+    pub async fn manage_on(&self, replica: usize, method: Method, path: &str, body: Value) -> anyhow::Result<Value> {
+        self.balancer.json(Call::new(method, format!("/api/v1{path}"), ADMIN_TOKEN, body).only_on(replica)).await
+    }
+
+    /// Has one replica write the settings, the endpoint and each agent again.
+    pub async fn save_again_on(&self, replica: usize, remotes: &Remotes) -> anyhow::Result<()> {
+        self.manage_on(replica, Method::PATCH, "/settings", json!({"signed_identity_enabled": true})).await?;
+        let endpoint = json!({"url": remotes.url(Route::Endpoint), "auth": {"type": "bearer", "token": "renewed"}});
+        self.manage_on(replica, Method::PUT, &format!("/endpoints/{}", Route::Endpoint.name()), endpoint).await?;
+        for route in AGENTS {
+            let path = format!("/agents/{}", route.name());
+            self.manage_on(replica, Method::PATCH, &path, json!({"description": "Saved again"})).await?;
+        }
+        Ok(())
     }
 
     /// An A2A request by the caller.
