@@ -19,8 +19,9 @@ const LARGE_ONE_IN: usize = 250;
 const LARGE_KIB: [usize; 8] = [64, 64, 64, 64, 256, 256, 1024, 4096];
 /// Long enough to be stored as a difference when it is restated.
 const MEDIUM_BYTES: usize = 600;
-/// The replicas are replaced after these percentages of the faults.
-const UPGRADES_AT: [usize; 2] = [10, 40];
+/// In an upgrade, at most so many faults meet the old release alone, and then both releases. The rest test the new one.
+const FAULTS_BEFORE_UPGRADE: usize = 2;
+const FAULTS_DURING_UPGRADE: usize = 10;
 
 /// Some calm, then one fault, with jobs starting all along.
 pub struct Round {
@@ -152,7 +153,8 @@ pub fn rounds(seed: u64, tasks: usize, faults: usize, upgrades: bool) -> Vec<Rou
 
 /// The old release does not start on an upgraded database, so between the two replacements only the new one is stopped.
 fn add_upgrades(schedule: &mut Vec<(Fault, Range<u64>)>) {
-    let [first, second] = UPGRADES_AT.map(|percent| schedule.len() * percent / 100);
+    let first = FAULTS_BEFORE_UPGRADE.min(schedule.len() / 10);
+    let second = first + FAULTS_DURING_UPGRADE.min(schedule.len() / 2);
     for (fault, _) in &mut schedule[first..second] {
         *fault = match *fault {
             Fault::Kill(_) | Fault::KillBoth => Fault::Kill(0),
