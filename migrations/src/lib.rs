@@ -6,6 +6,7 @@ mod m0003_console;
 mod m0004_doors;
 mod m0005_history;
 mod m0006_replicas;
+mod m0007_deletions;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -20,6 +21,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0004_doors::Migration),
             Box::new(m0005_history::Migration),
             Box::new(m0006_replicas::Migration),
+            Box::new(m0007_deletions::Migration),
         ]
     }
 }

@@ -150,7 +150,8 @@ impl Admin {
     pub async fn delete_endpoint(&self, admin: &TenantAdmin, name: &EndpointName) -> Result<(), Error> {
         let endpoint = self.find_endpoint(admin, name).await?;
         self.directory.delete_endpoint(admin.tenant.id, &admin.actor, endpoint.id).await?;
-        self.end_tasks(admin.tenant.id, vec![endpoint.id.into()], "The endpoint was deleted.").await
+        self.ledger.finish_deletion(admin.tenant.id, Some(endpoint.id.into())).await;
+        Ok(())
     }
 
     pub(crate) async fn find_endpoint(&self, admin: &TenantAdmin, name: &EndpointName) -> Result<Arc<Endpoint>, Error> {

@@ -99,14 +99,9 @@ impl Admin {
 
     pub async fn delete_tenant(&self, operator: &Operator, name: &TenantName) -> Result<(), Error> {
         let tenant = self.find_tenant(name).await?.id;
-        let (agents, endpoints) = (self.directory.agents(tenant).await?, self.directory.endpoints(tenant).await?);
         self.directory.delete_tenant(tenant, &operator.actor).await?;
-        let targets = agents
-            .iter()
-            .map(|agent| agent.id.into())
-            .chain(endpoints.iter().map(|endpoint| endpoint.id.into()))
-            .collect();
-        self.end_tasks(tenant, targets, "The tenant was deleted.").await
+        self.ledger.finish_deletion(tenant, None).await;
+        Ok(())
     }
 
     pub(crate) async fn find_tenant(&self, name: &TenantName) -> Result<Arc<Tenant>, Error> {

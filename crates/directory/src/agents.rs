@@ -6,7 +6,7 @@ use postern_domain::{
     Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Email, Embedding, Holder, Profile,
     Remote, Role, TenantId, Timestamp,
 };
-use postern_store::{StoreError, directory::Mention};
+use postern_store::{Deleted, StoreError, directory::Mention};
 
 use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::Change, error::check_text, profile};
 
@@ -168,6 +168,7 @@ impl Directory {
             change.edit.revoke_key(&key, change.now).await?;
         }
         change.edit.delete_agent(&agent).await?;
+        change.edit.cancel_tasks_of(Deleted::Agent(id.into()), change.now).await?;
         change.audit(Event::Deleted(&agent)).await?;
         change.withdraw_from_allow_lists(&AllowEntry::Agent(agent.name.clone())).await?;
         change.withdraw_from_endpoints(&agent.name).await?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use postern_domain::{Actor, AgentName, Endpoint, EndpointId, EndpointName, Profile, Remote, Target, TenantId};
-use postern_store::StoreError;
+use postern_store::{Deleted, StoreError};
 use uuid::Uuid;
 
 use crate::{ChangeError, Directory, audit::Event, change::Change};
@@ -61,6 +61,7 @@ impl Directory {
         let change = self.begin(tenant, actor).await?;
         let endpoint = change.endpoint_by_id(id).await?;
         change.edit.delete_endpoint(id).await?;
+        change.edit.cancel_tasks_of(Deleted::Endpoint(id.into()), change.now).await?;
         change.audit(Event::Deleted(&endpoint)).await?;
         self.commit(change).await.map(drop)
     }

@@ -157,6 +157,12 @@ impl Directory {
 
     /// Writes what has been noted so far.
     pub async fn flush(&self) {
+        // In a task of its own, so that a reader who hangs up loses nobody's notes.
+        let directory = self.clone();
+        _ = tokio::spawn(async move { directory.write_pending().await }).await;
+    }
+
+    async fn write_pending(&self) {
         let _writing = self.inner.journal.writing.lock().await;
         let Pending { activity, sweep_replay_ids } = mem::take(&mut *self.inner.journal.pending.lock());
         for (tenant, activity) in activity {
@@ -175,7 +181,7 @@ impl Directory {
         loop {
             self.inner.journal.noted.notified().await;
             tokio::time::sleep(PAUSE_BETWEEN_WRITES).await;
-            self.flush().await;
+            self.write_pending().await;
         }
     }
 }

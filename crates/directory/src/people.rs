@@ -80,11 +80,12 @@ impl Directory {
             change.step_down(&before).await?;
             after.operator = false;
         }
+        // First, so that a sign-in that is under way either sees this or is ended below.
+        change.edit.save_person(&after).await?;
         if after.disabled {
             change.revoke_keys_of(Holder::Person(email.clone())).await?;
             change.edit.shut_out(after.id).await?;
         }
-        change.edit.save_person(&after).await?;
         change.audit(Event::Updated { before: &before, after: &after }).await?;
         self.commit(change).await?;
         Ok(after)

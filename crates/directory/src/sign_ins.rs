@@ -127,6 +127,7 @@ impl Directory {
         proven_hash: &str,
         new_hash: Option<String>,
     ) -> Result<Option<SecretString>, ChangeError> {
+        let Some(new_hash) = new_hash else { return Ok(self.sign_in_unchanged(tenant, email, proven_hash).await?) };
         let change = self.begin(tenant, actor).await?;
         let Some(person) = change.records().person(email).await?.filter(|person| !person.disabled) else {
             return Ok(None);
@@ -134,12 +135,25 @@ impl Directory {
         if change.records().password_hash(person.id).await?.as_deref() != Some(proven_hash) {
             return Ok(None);
         }
-        let token = match new_hash {
-            Some(hash) => change.set_password(&person, hash).await?,
-            None => change.sign_in(&person).await?,
-        };
+        let token = change.set_password(&person, new_hash).await?;
         self.commit(change).await?;
         Ok(Some(token))
+    }
+
+    /// A sign-in alone is no change, so it raises no revision.
+    async fn sign_in_unchanged(
+        &self,
+        tenant: TenantId,
+        email: &Email,
+        proven_hash: &str,
+    ) -> Result<Option<SecretString>, StoreError> {
+        let Some(person) = self.records(tenant).person(email).await? else { return Ok(None) };
+        let (token, now) = (new_secret(), self.inner.clock.now());
+        let (digest, new) =
+            (digest(token.expose_secret()), SignIn { person: person.id, created_at: now, used_at: now });
+        let is_stored =
+            self.inner.store.tenant(tenant).sign_in_with(proven_hash, &digest, new, now - SIGN_IN_IDLE).await?;
+        Ok(is_stored.then_some(token))
     }
 
     /// Whose sign-in `token` is, as they are now. Notes that it was used.
@@ -147,8 +161,11 @@ impl Directory {
         let (digest, now, records) = (digest(token), self.inner.clock.now(), self.records(tenant));
         let holds = |found: &SignIn| now - found.used_at < SIGN_IN_IDLE && now - found.created_at < SIGN_IN_LIFE;
         let Some(found) = records.sign_in(&digest).await?.filter(holds) else { return Ok(None) };
-        if now - found.used_at >= BETWEEN_RECORDED_USES {
-            self.inner.store.tenant(tenant).touch_sign_in(&digest, now).await?;
+        if now - found.used_at >= BETWEEN_RECORDED_USES
+            && let Err(error) = self.inner.store.tenant(tenant).touch_sign_in(&digest, now).await
+        {
+            // Pages can still be read on a full disk.
+            tracing::warn!(%error, "cannot note that a sign-in is in use");
         }
         Ok(records.person_by_id(found.person).await?.map(Arc::new))
     }

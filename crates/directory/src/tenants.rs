@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use postern_domain::{Actor, Email, Holder, PublicUrl, Scope, Settings, Tenant, TenantId, TenantName};
+use postern_store::Deleted;
 use secrecy::SecretString;
 
 use crate::{ChangeError, Directory, KeyTerms, Standing, audit::Event, change::Change};
@@ -71,6 +72,7 @@ impl Directory {
         let tenant = change.tenant_other_than_default().await?;
         change.edit.delete_tenant().await?;
         self.retire_host(&change, &tenant.public_url).await?;
+        change.edit.cancel_tasks_of(Deleted::Tenant, change.now).await?;
         change.audit_in(self.default_tenant().id, Event::Deleted(&tenant)).await?;
         self.commit(change).await.map(drop)
     }

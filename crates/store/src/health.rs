@@ -77,6 +77,8 @@ impl Store {
 
     /// Keeps the condition up to date. Never returns.
     pub async fn watch_health(self) {
+        // The disk may have been full before this process began.
+        self.doubt();
         loop {
             let was = self.condition();
             let is_in_doubt = was != Condition::Working

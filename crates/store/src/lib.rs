@@ -3,6 +3,7 @@
 
 mod compatibility;
 mod connection;
+mod deletions;
 pub mod directory;
 mod error;
 mod health;
@@ -26,6 +27,7 @@ use tokio::sync::Mutex;
 pub use crate::{
     compatibility::{Compatibility, Feature, UpgradePending},
     connection::Database,
+    deletions::{Deleted, Deletion},
     error::{OpenError, StoreError},
     health::{Backlog, Condition},
     news::{News, Topic},

@@ -6,6 +6,7 @@
 
 mod capacity;
 mod config;
+mod deletions;
 mod dispatch;
 mod drain;
 mod echo;

@@ -90,6 +90,7 @@ impl Ledger {
     }
 
     /// For an agent or endpoint that has been deleted: the tasks sent to it, and by it.
+    #[deprecated(note = "use `finish_deletion`")]
     pub async fn cancel_all(&self, tenant: TenantId, deleted: TargetId, reason: &'static str) -> Result<(), TaskError> {
         let open = self.store().tenant(tenant).open_tasks(deleted).await?;
         let open = open.into_iter().map(|id| TaskRef { tenant, id }).collect();

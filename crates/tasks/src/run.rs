@@ -257,7 +257,7 @@ impl Run {
     }
 
     /// Fails if the run is released before the change, or by it: either way there is nothing more to do.
-    async fn change(&self, mut change: impl FnMut(&mut Draft) + Send + 'static) -> Result<(), Released> {
+    pub(crate) async fn change(&self, mut change: impl FnMut(&mut Draft) + Send + 'static) -> Result<(), Released> {
         let (lease, session) = (self.lease, self.session.lock().clone());
         let fenced = self.live.change(Persistence::UntilStored, move |draft| {
             if draft.progress().is_held_under(lease) {

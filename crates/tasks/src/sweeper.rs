@@ -1,23 +1,26 @@
-//! What no request sets off: deadlines, and the work of dead processes.
+//! What no request sets off: deadlines, deletions, and the work of dead processes.
 
 use std::{error::Error, panic::AssertUnwindSafe, time::Duration};
 
 use futures_util::{FutureExt, StreamExt, stream};
 use postern_store::{StoreError, ledger::TaskRef};
+use rand::seq::SliceRandom;
 
-use crate::{Ledger, TaskError, live::Persistence, machine::Draft};
+use crate::{Ledger, TaskError, deletions::DELETION_CHECK, live::Persistence, machine::Draft};
 
 const DEADLINE_CHECK: Duration = Duration::from_millis(500);
 const TAKEOVER_CHECK: Duration = Duration::from_secs(2);
 /// Keeps a database that is down from filling the log.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const DUE_PER_READ: u32 = 500;
+const ORPHANS_PER_READ: usize = 500;
 /// Enough to fill grouped commits, without crowding out requests.
 const AT_ONCE: usize = 32;
 
 impl Ledger {
     pub(crate) fn start_sweeping(&self) {
         self.repeat("enforcing deadlines", DEADLINE_CHECK, async |ledger| ledger.expire_due().await);
+        self.repeat("finishing deletions", DELETION_CHECK, async |ledger| ledger.sweep_due_deletions().await);
         self.repeat("taking over tasks", TAKEOVER_CHECK, async |ledger| ledger.take_over_orphans().await);
         if self.store().is_shared() {
             self.repeat("running lost commits", TAKEOVER_CHECK, async |ledger| ledger.run_lost_commits().await);
@@ -58,24 +61,35 @@ impl Ledger {
         }
     }
 
-    /// On SQLite no other process can be alive, so this finds all that the last one held.
+    /// On SQLite no other process can be alive, so this finds all that the last one held. It may fill `active_tasks` to
+    /// the brim, which new messages never do, so those cannot keep it waiting. The rest is left to other replicas, or
+    /// until there is room.
     async fn take_over_orphans(&self) -> Result<(), TaskError> {
-        self.leases_can_be_trusted().await;
-        if self.0.draining.is_cancelled() {
-            return Ok(());
+        loop {
+            self.leases_can_be_trusted().await;
+            let room = self.0.config.active_tasks.saturating_sub(self.0.live.len()).min(ORPHANS_PER_READ);
+            if self.0.draining.is_cancelled() || room == 0 {
+                return Ok(());
+            }
+            let mut orphans = self.store().some_orphans(self.0.replica, self.clock().now(), room as u32).await?;
+            let found = orphans.len();
+            if found > 0 {
+                tracing::info!(tasks = found, "taking over the tasks of a server that has stopped");
+            }
+            // Other replicas read the same ones, and in another order they share them instead of racing for each.
+            orphans.shuffle(&mut rand::rng());
+            let take_over = |(task, dead)| {
+                self.change_one(task, move |draft| {
+                    if draft.progress().holder == Some(dead) {
+                        draft.take_over();
+                    }
+                })
+            };
+            for_each(orphans, take_over).await?;
+            if found < ORPHANS_PER_READ {
+                return Ok(());
+            }
         }
-        let orphans = self.store().orphans(self.0.replica, self.clock().now()).await?;
-        if !orphans.is_empty() {
-            tracing::info!(tasks = orphans.len(), "taking over the tasks of a server that has stopped");
-        }
-        let take_over = |(task, dead)| {
-            self.change_one(task, move |draft| {
-                if draft.progress().holder == Some(dead) {
-                    draft.take_over();
-                }
-            })
-        };
-        for_each(orphans, take_over).await
     }
 
     /// A commit whose answer was lost may be stored, even much later, and give this process a task that it never ran.

@@ -147,3 +147,17 @@ async fn cookies_links_and_headers_follow_the_public_url() {
         assert_eq!((cookie.starts_with("__Host-"), cookie.ends_with("; Secure")), (is_https, is_https));
     }
 }
+
+#[tokio::test]
+async fn a_sign_in_or_a_start_raises_no_revision_and_so_outdates_no_cache() {
+    let mut world = World::start().await;
+    let mut browser = Browser::of(&world.admin, OPERATOR).await;
+    let revision = "SELECT revision FROM installation";
+    let before = world.site.number(revision).await;
+
+    browser.keep_cookie(&browser.sign_in(OPERATOR, PASSWORD).await);
+    world.restart().await;
+
+    assert!(browser.is_signed_in().await);
+    assert_eq!(world.site.number(revision).await, before);
+}

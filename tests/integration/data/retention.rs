@@ -151,7 +151,7 @@ async fn a_deleted_tenants_tasks_go_whatever_the_periods_are() {
 
     let backup = Backup::of(&world.site).await;
     let tables = "SELECT t.name FROM sqlite_schema t, pragma_table_info(t.name) c \
-        WHERE c.name = 'tenant_id' AND t.name <> 'deleted_tenant'";
+        WHERE c.name = 'tenant_id' AND t.name NOT IN ('deleted_tenant', 'deletion')";
     for table in backup.query(tables).await {
         assert_eq!(
             backup.count(&format!("{table} WHERE tenant_id NOT IN (SELECT id FROM tenant)")).await,

@@ -96,14 +96,16 @@ async fn a_lost_reply_is_a_failure_that_may_have_been_delivered() {
 async fn a_cancel_reaches_the_remote_and_can_be_repeated() {
     let partner = Partner::start(|request| match request.rpc_method() {
         "SendMessage" => request.result(json!({"task": mock::task("INPUT_REQUIRED", None)})),
-        _ => request.result(mock::task("CANCELED", None)),
+        "CancelTask" => request.result(mock::task("CANCELED", None)),
+        // A poll may come before the cancellation.
+        _ => request.result(mock::task("INPUT_REQUIRED", None)),
     })
     .await;
     let task = json!({"task_id": partner.call(json!({})).await["task_id"]});
     for _ in 0..2 {
         assert_eq!(partner.agent.tool("cancel_a2a_task", task.clone()).await["state"], "canceled");
     }
-    assert_eq!(partner.remote.posts()[1].rpc_method(), "CancelTask");
+    assert_eq!(partner.remote.posts().iter().filter(|post| post.rpc_method() == "CancelTask").count(), 1);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod cancel;
 mod contexts;
 mod deadlines;
+mod deletions;
 mod durability;
 mod push;
 mod retries;

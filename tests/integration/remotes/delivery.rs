@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Front, assert_answered, assert_failed, done, error, in_turn, is_possibly_delivered, reply};
+use super::{Front, assert_answered, assert_failed, done, error, in_turn, is_possibly_delivered, reply, working};
 use crate::support::{
     Mock, Port, Reply,
     a2a::status_text,
@@ -162,4 +162,32 @@ async fn a_refused_resend_leaves_the_doubt_in_place() {
     let task = Front::of(&remote).await.send("pay").await;
     assert_failed(&task, "403");
     assert!(is_possibly_delivered(&task));
+}
+
+#[tokio::test]
+async fn a_restart_takes_over_no_more_tasks_than_there_is_room_for_and_the_rest_later() {
+    let remote =
+        Mock::start(|request| if request.is_send() { request.result(json!({"task": working()})) } else { Reply::Hold })
+            .await;
+    let mut front = Front::of(&remote).await;
+    for _ in 0..6 {
+        front.reach(&front.submit().await, "working").await;
+    }
+    let taken_over = "SELECT count(*) FROM task_entry WHERE body LIKE '%resumed after%'";
+
+    front.restart_with("limits.active_tasks = 4").await;
+    // Past the lease of the server that crashed.
+    front.clock.advance(Duration::from_secs(16));
+
+    until(async || front.site.number(taken_over).await >= Some(4)).await;
+    assert_eq!(front.site.number(taken_over).await, Some(4));
+    let finish = async {
+        loop {
+            remote.held().await.answer(done());
+        }
+    };
+    tokio::select! {
+        () = finish => {}
+        () = until(async || front.site.number("SELECT count(*) FROM task WHERE state = 'completed'").await == Some(6)) => {}
+    }
 }

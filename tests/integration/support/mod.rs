@@ -3,6 +3,7 @@
 pub mod a2a;
 mod admin;
 mod caller;
+mod database;
 pub mod mock;
 mod port;
 mod process;

@@ -114,7 +114,8 @@ impl Admin {
     pub async fn delete_agent(&self, member: &Member, name: &AgentName) -> Result<(), Error> {
         let agent = self.managed_agent(member, name).await?;
         self.directory.delete_agent(member.tenant.id, &member.actor, agent.id).await?;
-        self.end_tasks(member.tenant.id, vec![agent.id.into()], "The agent was deleted.").await
+        self.ledger.finish_deletion(member.tenant.id, Some(agent.id.into())).await;
+        Ok(())
     }
 
     /// Warnings about the names in a grant that no agent has yet.

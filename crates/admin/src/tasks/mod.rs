@@ -7,7 +7,7 @@ mod view;
 
 use std::time::Duration;
 
-use postern_domain::{CallerId, TargetId, TaskId, TenantId};
+use postern_domain::{CallerId, TaskId};
 use postern_protocol::text_of;
 use postern_tasks::{Summary, TaskError, TaskFacts};
 
@@ -49,23 +49,6 @@ impl Admin {
             self.ledger.oversee(member.tenant.id, id).await?.outdates(revision, limit).await;
         }
         self.task(member, id).await
-    }
-
-    /// Ends the open tasks of targets that have just been deleted, even if the admin does not wait for that.
-    pub(crate) async fn end_tasks(
-        &self,
-        tenant: TenantId,
-        targets: Vec<TargetId>,
-        reason: &'static str,
-    ) -> Result<(), Error> {
-        let ledger = self.ledger.clone();
-        let ending = tokio::spawn(async move {
-            for target in targets {
-                ledger.cancel_all(tenant, target, reason).await?;
-            }
-            Ok(())
-        });
-        ending.await.unwrap_or(Err(TaskError::ShuttingDown.into()))
     }
 
     /// With the cause of its failure, if it failed.

@@ -70,7 +70,7 @@ impl Job<'_> {
     ) -> Result<Result<(Client, Reply), Fault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
-            Err(blocked) => return Ok(Err(blocked.into())),
+            Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
         };
         // A resend rests on the card's promise, so that card must be a fresh one.
         if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {

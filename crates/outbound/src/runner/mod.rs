@@ -71,6 +71,12 @@ impl<'a> Job<'a> {
     async fn open_registration(&self) -> Result<Registration, Blocked> {
         let registration = self.registration().await?;
         self.outbound.require_open(&registration, self.agent.as_ref())?;
+        if let Some(name) = &self.agent {
+            // Nothing is sent, or signed, in the name of an agent that has been deleted.
+            let facts = self.run.facts();
+            let caller = self.outbound.0.directory.agent(facts.tenant, name).await?;
+            caller.filter(|caller| facts.caller == caller.id.into()).ok_or(Blocked::Gone)?;
+        }
         Ok(registration)
     }
 
@@ -118,7 +124,7 @@ impl<'a> Job<'a> {
                 // Looking at a task that waits must not end it.
                 Err(_) if self.run.state() == TaskState::InputRequired => self.run.still_waiting().await?,
                 Err(Blocked::Store(_)) => {}
-                Err(blocked) => return Err(self.lose_track(&blocked.into()).await),
+                Err(blocked) => return Err(self.lose_track(&self.fault_for(blocked).await?).await),
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
@@ -157,6 +163,15 @@ impl<'a> Job<'a> {
         self.save_session();
         let facts = self.run.facts();
         self.outbound.0.directory.record_contact(facts.tenant, facts.target.id, outcome.map_err(Fault::to_string));
+    }
+
+    /// The fault that a blocked task fails with, unless a deletion has blocked it: that cancels it.
+    async fn fault_for(&self, blocked: Blocked) -> Result<Fault, Released> {
+        if matches!(blocked, Blocked::Gone) {
+            Box::pin(self.run.clear_mark(None)).await?;
+            Box::pin(self.run.heed_deletions()).await?;
+        }
+        Ok(blocked.into())
     }
 
     async fn lose_track(&self, fault: &Fault) -> Released {

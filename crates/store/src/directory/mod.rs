@@ -16,7 +16,7 @@ mod tenants;
 
 use std::{sync::Arc, time::Duration};
 
-use postern_domain::{MasterKey, Revision, Tenant, TenantId};
+use postern_domain::{MasterKey, Revision, Tenant, TenantId, Timestamp};
 use sea_orm::{
     ActiveModelTrait, ColumnTrait, ConnectionTrait, DatabaseExecutor, DatabaseTransaction, DeleteMany, EntityTrait,
     IntoActiveModel, Iterable, ModelTrait, PrimaryKeyToColumn, QueryFilter, Select,
@@ -32,7 +32,9 @@ pub use self::{
     agents::Mention,
     sign_ins::{Enrolment, SignIn},
 };
-use crate::{Compatibility, Store, StoreError, TenantStore, connection::Connections, postgres::in_time};
+use crate::{
+    Compatibility, Deleted, Deletion, Store, StoreError, TenantStore, connection::Connections, postgres::in_time,
+};
 
 /// Enough for a script's burst of changes on a busy machine.
 const TURN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -112,6 +114,11 @@ impl Edit {
         let tenant = in_time(&self.transaction, stamp).await?.pop().map(tenants::read).transpose()?;
         in_time(&self.connections.writer, self.transaction.commit()).await?;
         Ok(tenant)
+    }
+
+    /// Has the ledger cancel the open tasks of something that this edit deletes.
+    pub async fn cancel_tasks_of(&self, deleted: Deleted, now: Timestamp) -> Result<(), StoreError> {
+        Deletion { tenant: self.tenant, deleted, at: now }.insert(&self.transaction).await
     }
 
     fn delete<E: Scoped>(&self) -> DeleteMany<E> {

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use postern_domain::{PersonId, Timestamp};
-use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, sea_query::ExprTrait};
+use postern_domain::{PersonId, TenantId, Timestamp};
+use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, QuerySelect, sea_query::ExprTrait};
 use uuid::Uuid;
 
 use super::{
     Edit, Records,
     columns::time,
-    entities::{invitation, password, sign_in},
+    entities::{invitation, password, person, sign_in},
     save,
 };
-use crate::{StoreError, TenantStore};
+use crate::{StoreError, TenantStore, postgres::in_time};
 
 #[derive(Clone, Copy, Debug)]
 pub struct SignIn {
@@ -84,18 +84,7 @@ impl Edit {
 
     /// Also forgets the person's sign-ins that were last used before `idle_since`.
     pub async fn add_sign_in(&self, digest: &[u8], new: SignIn, idle_since: Timestamp) -> Result<(), StoreError> {
-        let person_id = Uuid::from(new.person);
-        let idle =
-            sign_in::Column::PersonId.eq(person_id).and(sign_in::Column::UsedAt.lt(idle_since.timestamp_millis()));
-        self.delete::<sign_in::Entity>().filter(idle).exec(&self.transaction).await?;
-        let row = sign_in::Model {
-            digest: digest.into(),
-            tenant_id: self.tenant.into(),
-            person_id,
-            created_at: new.created_at.timestamp_millis(),
-            used_at: new.used_at.timestamp_millis(),
-        };
-        save(&self.transaction, row).await
+        add_sign_in(&self.transaction, self.tenant, digest, new, idle_since).await
     }
 
     /// Ends the person's sign-ins and their invitation.
@@ -108,6 +97,28 @@ impl Edit {
 }
 
 impl TenantStore {
+    /// As [`Edit::add_sign_in`], but this is no edit: it waits for none, and outdates no cache. False if the person has
+    /// been disabled, or `proven_hash` is no longer their password's.
+    pub async fn sign_in_with(
+        &self,
+        proven_hash: &str,
+        digest: &[u8],
+        new: SignIn,
+        idle_since: Timestamp,
+    ) -> Result<bool, StoreError> {
+        let (transaction, id, tenant) = (self.begin().await?, Uuid::from(new.person), Uuid::from(self.tenant));
+        // An edit changes one of these rows before it ends the person's sign-ins, so it either comes first or ends ours.
+        let person = person::Entity::find_by_id(id).filter(person::Column::TenantId.eq(tenant));
+        let person = in_time(&transaction, person.lock_shared().one(&transaction)).await?;
+        let password = in_time(&transaction, password::Entity::find_by_id(id).lock_shared().one(&transaction)).await?;
+        if person.is_none_or(|person| person.disabled) || password.is_none_or(|password| password.hash != proven_hash) {
+            return Ok(false);
+        }
+        add_sign_in(&transaction, self.tenant, digest, new, idle_since).await?;
+        in_time(&self.store.connections.writer, transaction.commit()).await?;
+        Ok(true)
+    }
+
     pub async fn touch_sign_in(&self, digest: &[u8], now: Timestamp) -> Result<(), StoreError> {
         let touch = sign_in::Entity::update_many()
             .col_expr(sign_in::Column::UsedAt, now.timestamp_millis().into())
@@ -124,4 +135,19 @@ impl TenantStore {
         delete.exec(&self.store.connections.writer).await?;
         Ok(())
     }
+}
+
+async fn add_sign_in(
+    transaction: &DatabaseTransaction,
+    tenant: TenantId,
+    digest: &[u8],
+    new: SignIn,
+    idle_since: Timestamp,
+) -> Result<(), StoreError> {
+    let (tenant_id, person_id) = (Uuid::from(tenant), Uuid::from(new.person));
+    let theirs = sign_in::Column::TenantId.eq(tenant_id).and(sign_in::Column::PersonId.eq(person_id));
+    let idle = theirs.and(sign_in::Column::UsedAt.lt(idle_since.timestamp_millis()));
+    sign_in::Entity::delete_many().filter(idle).exec(transaction).await?;
+    let (created_at, used_at) = (new.created_at.timestamp_millis(), new.used_at.timestamp_millis());
+    save(transaction, sign_in::Model { digest: digest.into(), tenant_id, person_id, created_at, used_at }).await
 }

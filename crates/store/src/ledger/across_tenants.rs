@@ -21,12 +21,22 @@ impl Store {
             .await
     }
 
-    /// Tasks whose holder's lease has ended, each with that holder. `asker`'s own are left out.
+    #[deprecated(note = "use `some_orphans`")]
     pub async fn orphans(&self, asker: ReplicaId, now: Timestamp) -> Result<Vec<(TaskRef, ReplicaId)>, StoreError> {
+        self.some_orphans(asker, now, u32::MAX).await
+    }
+
+    /// Tasks whose holder's lease has ended, each with that holder. `asker`'s own are left out.
+    pub async fn some_orphans(
+        &self,
+        asker: ReplicaId,
+        now: Timestamp,
+        limit: u32,
+    ) -> Result<Vec<(TaskRef, ReplicaId)>, StoreError> {
         Sql::new(self.reader(), "SELECT tenant_id, id, holder FROM task WHERE holder IS NOT NULL")
             .bind(" AND holder <> ", uuid(asker))
             .bind(" AND holder NOT IN (SELECT id FROM replica WHERE alive_until > ", now.timestamp_millis())
-            .push(")")
+            .bind(") LIMIT ", i64::from(limit))
             .all(|row| Ok((TaskRef::read(row)?, id(row, "holder")?)))
             .await
     }

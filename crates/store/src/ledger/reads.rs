@@ -130,7 +130,7 @@ impl TenantStore {
 
     /// Fences a query in to this tenant. Wrapping the column keeps the planner off the tenant's index, which for a
     /// server with one tenant is the whole table.
-    pub(super) fn select(&self, up_to_where: &'static str) -> Sql<'_, DatabaseConnection> {
+    pub(crate) fn select(&self, up_to_where: &'static str) -> Sql<'_, DatabaseConnection> {
         Sql::new(self.reader(), up_to_where).bind("coalesce(tenant_id, tenant_id) = ", uuid(self.tenant))
     }
 }
