@@ -7,6 +7,7 @@ mod m0004_doors;
 mod m0005_history;
 mod m0006_replicas;
 mod m0007_deletions;
+mod m0008_bounds;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -22,6 +23,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_history::Migration),
             Box::new(m0006_replicas::Migration),
             Box::new(m0007_deletions::Migration),
+            Box::new(m0008_bounds::Migration),
         ]
     }
 }

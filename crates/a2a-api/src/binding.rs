@@ -11,7 +11,8 @@ use axum::{
     },
 };
 use futures_util::{StreamExt, stream};
-use postern_protocol::{Binding, Error, Operation, Reply, Request, Version, jsonrpc, rest};
+use postern_budget::without_stalling;
+use postern_protocol::{Binding, Error, Measured, Operation, Reply, Request, Version, check_parts, jsonrpc, rest};
 
 use crate::{
     Services,
@@ -48,12 +49,13 @@ pub async fn serve(
     body: Bytes,
 ) -> Result<Response, Problem> {
     let access = checks::enter(&services.gate, entrance, head, &body).await?;
-    let (who, (writer, request)) = (access.who().clone(), read(entrance, path, head, body));
+    let (who, (writer, request)) =
+        (access.who().clone(), read(entrance, path, head, body, services.ledger.parts_limit()));
     let answer = async {
         let (request, hops) = (request?, headers::hops(head)?);
         let (version, extensions) = (writer.version(), headers::extensions(head));
-        let (is_fusion, headers) = (entrance.is_fusion(), &head.headers);
-        Call { services, access, is_fusion, version, headers, hops, extensions }.perform(request).await
+        let (is_fusion, headers, room) = (entrance.is_fusion(), &head.headers, head.extensions.get());
+        Call { services, access, is_fusion, version, headers, room, hops, extensions }.perform(request).await
     };
     match answer.await {
         Ok(answer) => Ok(writer.answer(answer)),
@@ -66,11 +68,17 @@ pub async fn serve(
 }
 
 /// Takes the body, so that it is freed before any long wait.
-fn read(entrance: &Entrance, path: Option<&str>, head: &Parts, body: Bytes) -> (Writer, Result<Request, Error>) {
+fn read(
+    entrance: &Entrance,
+    path: Option<&str>,
+    head: &Parts,
+    body: Bytes,
+    parts: usize,
+) -> (Writer, Result<Request, Error>) {
     let (media_type, body) = (headers::media_type(head), postern_protocol::surrogates::mended(&body));
     let (binding, writer, request) = match path {
         None => {
-            let (exchange, request) = jsonrpc::read_request(&body);
+            let (exchange, request) = jsonrpc::read_request_within(&body, parts);
             let is_in_1_0 = exchange.operation.is_some() && exchange.version == Version::V1;
             let is_fusion_client = entrance.is_fusion() && !exchange.is_formal() && !is_in_1_0;
             let writer = if is_fusion_client { Writer::Fusion(exchange) } else { Writer::JsonRpc(exchange) };
@@ -78,7 +86,8 @@ fn read(entrance: &Entrance, path: Option<&str>, head: &Parts, body: Bytes) -> (
         }
         Some(path) => {
             let media_type = headers::media_type_of_reply(head);
-            let request = rest::read_request(&head.method, path, head.uri.query().unwrap_or_default(), &body);
+            let query = head.uri.query().unwrap_or_default();
+            let request = check_parts(&body, parts).and_then(|()| rest::read_request(&head.method, path, query, &body));
             (Binding::HttpJson, Writer::HttpJson { media_type }, request)
         }
     };
@@ -97,7 +106,9 @@ impl Writer {
     fn answer(self, answer: Answer) -> Response {
         let extensions_header = self.version().extensions_header();
         let mut response = match answer.outcome {
-            Outcome::Reply(reply) => self.whole(StatusCode::OK, self.success(&reply)),
+            Outcome::Reply(reply, _until_written) => {
+                self.whole(StatusCode::OK, without_stalling(reply.size().in_memory(), || self.success(&reply)))
+            }
             Outcome::Events(events) => self.stream(events),
         };
         if answer.replayed {
@@ -154,7 +165,12 @@ impl Writer {
     fn stream(self, events: Events) -> Response {
         let events = events.map(move |event| {
             Ok::<_, Infallible>(match event {
-                Ok(event) => Event::default().data(on_one_line(self.success(&Reply::Event(event)))),
+                Ok(event) => {
+                    let reply = Reply::Event(event);
+                    without_stalling(reply.size().in_memory(), || {
+                        Event::default().data(on_one_line(self.success(&reply)))
+                    })
+                }
                 Err(error) if self.version() == Version::V03 => {
                     Event::default().data(on_one_line(self.failure(&error).1))
                 }

@@ -77,6 +77,9 @@ impl From<TaskError> for Failure {
         let not_now = |status| Self::Door(Problem::new(status, &error).with(header::RETRY_AFTER, "1"));
         match &error {
             TaskError::Overloaded(_) => not_now(StatusCode::TOO_MANY_REQUESTS),
+            TaskError::StorageFull(_) => {
+                Self::Door(Problem::new(StatusCode::TOO_MANY_REQUESTS, &error).with(header::RETRY_AFTER, "3600"))
+            }
             TaskError::ShuttingDown | TaskError::Unavailable => not_now(StatusCode::SERVICE_UNAVAILABLE),
             TaskError::Store(cause) => {
                 tracing::error!(error = %cause, "cannot serve an A2A request");
@@ -99,8 +102,11 @@ pub fn protocol_error(error: TaskError) -> Error {
         | TaskError::LabelInUse(_)
         | TaskError::LeaseLost
         | TaskError::MailboxFull(_)
+        | TaskError::MailboxShareUsed(_)
         | TaskError::AwaitingCaller => ErrorKind::UnsupportedOperation,
-        TaskError::ShuttingDown | TaskError::Overloaded(_) | TaskError::Unavailable => ErrorKind::Internal,
+        TaskError::ShuttingDown | TaskError::Overloaded(_) | TaskError::StorageFull(_) | TaskError::Unavailable => {
+            ErrorKind::Internal
+        }
         TaskError::Store(cause) => {
             tracing::error!(error = %cause, "cannot serve an A2A request");
             ErrorKind::Internal

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use axum::http::HeaderMap;
+use postern_budget::{Claim, Held};
 use postern_domain::{Profile, TargetKind};
-use postern_inbound::{Permit, Refusal};
+use postern_inbound::{Permit, Refusal, Room};
 use postern_protocol::{
-    DEDUP_EXTENSION, Error, ErrorKind, Metadata, Reply, Request, SendRequest, StreamEvent, Task, TaskPage, TaskQuery,
-    Version,
+    DEDUP_EXTENSION, Error, ErrorKind, Message, Metadata, Reply, Request, SendRequest, StreamEvent, Task, TaskPage,
+    TaskQuery, Version,
 };
 use postern_tasks::{Accepted, Submission, TaskHandle};
 
@@ -26,6 +27,7 @@ pub struct Call<'a> {
     pub is_fusion: bool,
     pub version: Version,
     pub headers: &'a HeaderMap,
+    pub room: Option<&'a Room>,
     pub hops: u32,
     /// Those asked for.
     pub extensions: Vec<String>,
@@ -39,25 +41,35 @@ pub struct Answer {
 }
 
 pub enum Outcome {
-    Reply(Box<Reply>),
+    /// With the claim on the memory of its content.
+    Reply(Box<Reply>, Option<Claim>),
     Events(Events),
 }
 
 impl From<Reply> for Outcome {
     fn from(reply: Reply) -> Self {
-        Self::Reply(Box::new(reply))
+        Self::Reply(Box::new(reply), None)
+    }
+}
+
+impl From<Held<Reply>> for Outcome {
+    fn from(reply: Held<Reply>) -> Self {
+        Self::Reply(Box::new(reply.value), Some(reply.claim))
     }
 }
 
 impl Call<'_> {
     pub async fn perform(self, request: Request) -> Result<Answer, Failure> {
+        if !matches!(request, Request::Send(_) | Request::Stream(_)) {
+            self.release_body();
+        }
         let outcome = match request {
             Request::Send(send) => return self.send(*send).await,
             Request::Stream(send) => return self.stream(*send).await,
             Request::GetTask { task_id, history_length } => {
                 let task = self.open(&task_id).await?;
                 task.check_at_remote().await;
-                Reply::Task(self.show(task.polled(history_length))).into()
+                task.poll(history_length).await?.map(|task| Reply::Task(self.show(task))).into()
             }
             Request::ListTasks(query) => Reply::Tasks(Box::pin(self.list(&query)).await?).into(),
             Request::Cancel { task_id } => Box::pin(self.cancel(&task_id, Metadata::new())).await?,
@@ -100,34 +112,43 @@ impl Call<'_> {
         let holds_task = send.message.task_id.is_some();
         let (permit, submission) = self.prepare(send).await?;
         let accepted = self.services.ledger.send(&permit, submission).await?;
+        self.release_body();
         let task = &accepted.task;
 
-        let mut bare_reply = None;
+        let mut is_bare_reply = false;
         if let Some(limit) = patience {
             if limit.is_zero() || self.wait(&permit, task.wait(limit)).await? != Some(true) {
                 task.stop_waiting().await?;
             } else if holds_task {
                 task.require_taken()?;
             } else {
-                bare_reply = task.bare_reply();
+                is_bare_reply = task.is_bare_reply();
             }
         }
-        let event = bare_reply.map(StreamEvent::Message).unwrap_or_else(|| {
-            let mut task = self.show(task.snapshot(history_length));
+        let event = task.show(history_length).await?.map(|mut task| {
+            if let Some(message) = task.status.message.take_if(|_| is_bare_reply) {
+                return StreamEvent::Message(Message { task_id: None, ..message });
+            }
+            let mut task = self.show(task);
             // A remote's history is its own affair.
             if may_read_history && matches!(permit.target().kind, TargetKind::Mailbox | TargetKind::Echo) {
                 history::add_outcome(&mut task);
             }
             StreamEvent::Task(task)
         });
-        Ok(self.answer(&permit, &accepted, Reply::Event(event).into()))
+        Ok(self.answer(&permit, &accepted, event.map(Reply::Event).into()))
     }
 
     async fn cancel(&self, task_id: &str, metadata: Metadata) -> Result<Outcome, Failure> {
         let permit = self.permit_for_task(task_id).await?;
         let task = self.services.ledger.open(&permit, task_id).await?;
         self.wait(&permit, task.cancel_with(metadata)).await?.transpose()?;
-        Ok(Reply::Task(task.snapshot(None)).into())
+        Ok(task.show(None).await?.map(Reply::Task).into())
+    }
+
+    /// Call it before the reply is claimed, which might otherwise wait for the request's own memory.
+    fn release_body(&self) {
+        self.room.inspect(|room| room.release_body());
     }
 
     /// Awaits `wait` for as long as `permit` holds. `None` if the caller's token runs out first.
@@ -153,6 +174,7 @@ impl Call<'_> {
         let history_length = send.history_length;
         let (permit, submission) = self.prepare(send).await?;
         let (accepted, subscription) = self.services.ledger.send_streaming(&permit, submission, history_length).await?;
+        self.release_body();
 
         let mut events = self.show_events(streams::guarded(subscription, self.services.gate.clone(), permit.clone()));
         if accepted.replayed && self.version == Version::V03 {

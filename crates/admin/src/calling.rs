@@ -15,6 +15,8 @@ use crate::{Admin, Error, EventKind, Member, TaskDetails};
 const CONTEXT_PREFIX: &str = "console-";
 /// Earlier tasks are no longer shown, but stay in the agent's context.
 const MOST_TASKS_SHOWN: u32 = 20;
+/// Older tasks are left out once the newer ones hold this much.
+const MOST_BYTES_SHOWN: usize = 1024 * 1024;
 
 /// A message to an agent that the person manages or may call.
 #[derive(Debug)]
@@ -85,12 +87,17 @@ impl Admin {
             },
         };
         let tasks = self.own_tasks(member, &agent, &context, MOST_TASKS_SHOWN).await?;
-        let mut conversation = Vec::new();
-        for task in tasks.into_iter().rev().filter(|task| task.facts.context_id == context) {
-            let mut details = self.details(task).await?;
+        let (mut conversation, mut shown_bytes) = (Vec::new(), 0);
+        for task in tasks.into_iter().filter(|task| task.facts.context_id == context) {
+            if shown_bytes > MOST_BYTES_SHOWN {
+                break;
+            }
+            let (mut details, bytes) = self.details(member, task).await?;
+            shown_bytes += bytes;
             details.timeline.retain(|event| event.kind != EventKind::Note || member.manages(&agent.owner));
             conversation.push(details);
         }
+        conversation.reverse();
         Ok(conversation)
     }
 

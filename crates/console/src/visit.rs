@@ -11,7 +11,7 @@ use axum::{
 };
 use postern_admin::{Admin, Member, Operator, TenantAdmin, Visitor};
 use postern_domain::{Clock, Timestamp};
-use postern_inbound::client_address;
+use postern_inbound::{Room, client_address};
 
 use crate::{
     Console,
@@ -83,6 +83,8 @@ impl FromRequest<Console> for Visit {
         let Some(member) = arrival.member().await.map_err(IntoResponse::into_response)? else {
             return Err(to_sign_in(&arrival.site, &head));
         };
+        Room::move_to(&head, member.claimant())
+            .map_err(|refusal| (refusal.status(), refusal.headers(), refusal.to_string()).into_response())?;
         Ok(Self {
             notice: NOTICE.read(&arrival.site, &head.headers).and_then(Notice::decode),
             path: below_root(head.uri.path()).into(),

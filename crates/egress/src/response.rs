@@ -13,6 +13,7 @@ use http::{
     HeaderMap, StatusCode,
     header::{AsHeaderName, CONTENT_TYPE, RETRY_AFTER},
 };
+use postern_budget::Meter;
 use postern_domain::Timestamp;
 use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout_at};
@@ -24,6 +25,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 pub struct Response {
     answer: reqwest::Response,
     deadline: Instant,
+    meter: Option<Meter>,
     _slot: Slot,
 }
 
@@ -40,7 +42,12 @@ pub struct StreamLimits {
 
 impl Response {
     pub(crate) fn new(answer: reqwest::Response, deadline: Instant, slot: Slot) -> Self {
-        Self { answer, deadline, _slot: slot }
+        Self { answer, deadline, meter: None, _slot: slot }
+    }
+
+    /// Reads only as fast as `meter` finds room, which makes the server wait. No time limit counts that wait.
+    pub fn counted_by(self, meter: Meter) -> Self {
+        Self { meter: Some(meter), ..self }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -73,13 +80,19 @@ impl Response {
 
     /// Stops at the first chunk too many. A compressed answer counts at its decoded size, here and as events.
     pub async fn read_at_most(mut self, limit: usize) -> Result<Vec<u8>, EgressError> {
-        if self.answer.content_length().is_some_and(|announced| announced > limit as u64) {
+        let announced = self.answer.content_length().unwrap_or_default();
+        if announced > limit as u64 {
             return Err(EgressError::TooLarge(limit));
         }
-        let mut body = Vec::new();
+        // All at once, so that replies do not each take a little and then wait for the rest.
+        self.count(announced as usize).await;
+        let mut body = Vec::with_capacity(announced as usize);
         while let Some(chunk) = self.chunk(self.deadline).await? {
             if body.len() + chunk.len() > limit {
                 return Err(EgressError::TooLarge(limit));
+            }
+            if announced == 0 {
+                self.count(chunk.len()).await;
             }
             body.extend_from_slice(&chunk);
         }
@@ -98,6 +111,7 @@ impl Response {
             }
             let Some(chunk) = response.chunk(end.min(Instant::now() + limits.idle)).await? else { return Ok(None) };
             read.fetch_add(chunk.len(), Relaxed);
+            response.count(chunk.len()).await;
             Ok(Some((chunk, (response, read))))
         });
         SseByteStream::new(chunks)
@@ -115,6 +129,14 @@ impl Response {
                 })
             })
             .boxed()
+    }
+
+    async fn count(&mut self, bytes: usize) {
+        if let Some(meter) = &self.meter {
+            let began = Instant::now();
+            meter.count(bytes).await;
+            self.deadline += began.elapsed();
+        }
     }
 
     async fn chunk(&mut self, deadline: Instant) -> Result<Option<bytes::Bytes>, EgressError> {

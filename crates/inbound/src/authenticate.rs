@@ -9,10 +9,10 @@ use postern_modules::Off;
 use postern_telemetry::TraceParent;
 
 use crate::{
-    Door, Gate, Holder, Refusal, RequestId,
+    Door, Gate, Refusal, RequestId, Room,
     federated::{Rejection, Vouched},
     refusal::Denial,
-    request::{bearer, client_address, host},
+    request::{bearer, client_address},
     rule,
 };
 
@@ -117,6 +117,7 @@ impl Gate {
                     request_id,
                     trace: request.extensions.get().cloned(),
                 };
+                Room::move_to(request, who.caller().into())?;
                 let replay_id = replay_id.map(|id| (id, who.caller.to_string()));
                 (who, replay_id)
             }
@@ -186,23 +187,6 @@ impl Gate {
             (_, None) => Err(Refusal::NoActingAgent.into()),
         };
         acting.map_err(|denial| self.record(who, agent.map(AgentName::as_str), denial))
-    }
-
-    /// Whose share of the server the request uses. Only a key tells that before the body has been read.
-    pub async fn holder(&self, request: &Parts) -> Holder {
-        let credential = match bearer(request) {
-            // The configured admin token is any secret.
-            Some(token) if request.uri.path().starts_with("/api/v1/") => self.directory.present_token(token).await.ok(),
-            _ => self.presented_key(request).await.ok(),
-        };
-        match credential.flatten() {
-            Some(credential) if credential.key.scope == Scope::Call => Holder::Callers(credential.caller.tenant),
-            Some(credential) => Holder::Managers(credential.caller.tenant),
-            None => {
-                let addressed = self.directory.known_tenant_by_host(&host(request).unwrap_or_default()).await;
-                Holder::Strangers(addressed.ok().flatten().unwrap_or_else(|| self.directory.default_tenant()).id)
-            }
-        }
     }
 
     /// What cannot be a key of ours costs no lookup.

@@ -3,13 +3,13 @@
 
 mod admit;
 mod authenticate;
-mod budget;
 mod federated;
 mod rate;
 mod record;
 mod refusal;
 mod request;
 mod revocation;
+mod room;
 mod rule;
 mod trial;
 
@@ -23,14 +23,23 @@ use postern_modules::Modules;
 pub use crate::{
     admit::Permit,
     authenticate::{Authenticated, Manager},
-    budget::{Budget, Claim, Holder, Overloaded},
     federated::TokenFault,
     rate::RateLimits,
     refusal::{NOT_ON_ALLOW_LIST, Refusal},
     request::{RequestId, client_address, resolve_tenant, see_through_proxies},
+    room::Room,
     rule::Door,
 };
 use crate::{federated::Federated, rate::Throttles};
+
+#[deprecated(note = "moved to `postern_budget`")]
+pub type Budget = postern_budget::Budget;
+#[deprecated(note = "moved to `postern_budget`")]
+pub type Claim = postern_budget::Claim;
+#[deprecated(note = "moved to `postern_budget`")]
+pub type Holder = postern_budget::Holder;
+#[deprecated(note = "moved to `postern_budget`")]
+pub type Overloaded = postern_budget::Overloaded;
 
 #[derive(Clone)]
 pub struct Gate {

@@ -7,6 +7,7 @@ use http::{
     header::{RETRY_AFTER, WWW_AUTHENTICATE},
 };
 use postern_aauth::{AGENT_TOKEN_REQUIRED, Fault};
+use postern_budget::Overloaded;
 use postern_modules::Off;
 use postern_store::StoreError;
 
@@ -44,6 +45,8 @@ pub enum Refusal {
     NoActingAgent,
     #[error("too many requests; try again in {} s", whole_seconds(*retry_after))]
     RateLimited { retry_after: Duration },
+    #[error(transparent)]
+    Overloaded(#[from] Overloaded),
     #[error("the server cannot use its database just now; try again")]
     Store(#[source] StoreError),
 }
@@ -56,7 +59,7 @@ impl Refusal {
                 StatusCode::UNAUTHORIZED
             }
             Self::WrongScope | Self::NotAllowed | Self::NoActingAgent => StatusCode::FORBIDDEN,
-            Self::RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
+            Self::RateLimited { .. } | Self::Overloaded(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -72,7 +75,7 @@ impl Refusal {
             Self::RateLimited { retry_after } => {
                 HeaderMap::from_iter([(RETRY_AFTER, whole_seconds(*retry_after).into())])
             }
-            Self::Store(_) => HeaderMap::from_iter([(RETRY_AFTER, 1.into())]),
+            Self::Overloaded(_) | Self::Store(_) => HeaderMap::from_iter([(RETRY_AFTER, 1.into())]),
             _ => HeaderMap::new(),
         }
     }

@@ -14,6 +14,7 @@ use axum::{
     routing::post,
 };
 use postern_inbound::{Authenticated, Gate, Refusal};
+use postern_protocol::Census;
 use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
@@ -24,6 +25,8 @@ use serde_json::{json, value::RawValue};
 use crate::{Services, error::ToolError, server::Server};
 
 pub const PATH: &str = "/mcp/v1/grid";
+/// `rmcp` allocates for each value, which takes many times the bytes of a short one.
+const MOST_VALUES: usize = 1 << 20;
 
 struct Door {
     server: Server,
@@ -68,6 +71,11 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
     let who = door.server.services.gate.authenticate_key(&head).await.map_err(refused)?;
     let Ok(body) = body::to_bytes(body, door.request_bytes).await else { return Err(door.too_large(&head).await) };
     door.server.services.gate.throttle(&who).map_err(refused)?;
+
+    if body.len() > MOST_VALUES && Census::of(&body).values > MOST_VALUES {
+        let detail = format!("the request has over {MOST_VALUES} JSON values; send large data as text or as a file");
+        return Err(failure(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail));
+    }
 
     let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
     head.extensions.insert(exchange.clone());

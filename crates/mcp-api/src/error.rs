@@ -83,7 +83,7 @@ impl From<Refusal> for ToolError {
             Refusal::Unauthenticated | Refusal::KeyOrSignatureNeeded | Refusal::Signature(_) | Refusal::Token(_) => {
                 ("unauthenticated", "")
             }
-            Refusal::RateLimited { .. } => ("rate_limited", ""),
+            Refusal::RateLimited { .. } | Refusal::Overloaded(_) => ("rate_limited", ""),
             Refusal::Store(_) => ("unavailable", ""),
         };
         Self::new(code, format!("{refusal}{advice}"))
@@ -134,10 +134,11 @@ impl From<TaskError> for ToolError {
             TaskError::NotCancelable(_) | TaskError::CancelRefused => "task_not_cancelable",
             TaskError::Invalid { .. } => "invalid_argument",
             TaskError::TooLarge(_) => "too_large",
-            TaskError::MailboxFull(_) => "mailbox_full",
+            TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_) => "mailbox_full",
             TaskError::LeaseLost => "lease_lost",
             TaskError::AwaitingCaller => "awaiting_caller",
             TaskError::Overloaded(_) => "rate_limited",
+            TaskError::StorageFull(_) => "storage_full",
             TaskError::ShuttingDown | TaskError::Unavailable => "unavailable",
         };
         Self::new(code, error)

@@ -22,6 +22,7 @@ use std::{num::NonZeroU64, sync::Arc, time::Duration};
 
 use moka::sync::Cache;
 use postern_aauth::Signer;
+use postern_budget::Budget;
 use postern_directory::Directory;
 use postern_domain::{Clock, TargetId, Timestamp};
 use postern_egress::Egress;
@@ -64,6 +65,8 @@ struct Services {
     /// With the time of the registration that each was made from.
     peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
     reply_bytes: usize,
+    /// For the replies to tests of remotes, which belong to no task.
+    test_replies: Budget,
     card_refresh: Duration,
 }
 
@@ -77,6 +80,7 @@ impl Outbound {
             clock,
             peers: Cache::new(MAX_PEERS),
             reply_bytes: config.reply_bytes,
+            test_replies: Budget::new("buffer_bytes", config.reply_bytes),
             card_refresh: Duration::from_secs(config.card_refresh_seconds.get()),
         }))
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use postern_budget::{Holder, Stage};
 use postern_domain::{AgentIdentity, AgentName, Remote, RemoteAuth, SendMode, Target, Tenant};
 use postern_egress::Forbidden;
 use postern_protocol::{Binding, ErrorKind, Version};
@@ -110,7 +111,8 @@ impl Outbound {
             Err(blocked) => problems.push(blocked.to_string()),
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}
             Ok(link) => {
-                let client = Client { link, session: Arc::new(Session::new(target.id.into())) };
+                let memory = self.0.test_replies.allowance(Holder::Managers(tenant.id).into(), Stage::Reply);
+                let client = Client { link, session: Arc::new(Session::new(target.id.into())), memory };
                 let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
                 let mut fault =
                     client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &client.link.peer));

@@ -64,6 +64,7 @@ pub struct Config {
     pub search: postern_catalog::Config,
     pub timeouts: Timeouts,
     pub limits: Limits,
+    pub storage: postern_tasks::StorageCaps,
     pub retention: Retention,
     pub log: LogConfig,
     pub metrics: MetricsConfig,
@@ -87,6 +88,7 @@ impl Default for Config {
             search: postern_catalog::Config::default(),
             timeouts: Timeouts::default(),
             limits: Limits::default(),
+            storage: postern_tasks::StorageCaps::default(),
             retention: Retention::default(),
             log: LogConfig::default(),
             metrics: MetricsConfig::default(),
@@ -153,6 +155,7 @@ impl From<Timeouts> for postern_tasks::Timeouts {
 pub struct Limits {
     pub request_bytes: usize,
     pub task_bytes: usize,
+    pub parts: NonZeroUsize,
     pub connections: NonZeroUsize,
     pub buffer_bytes: NonZeroUsize,
     pub active_tasks: NonZeroUsize,
@@ -168,6 +171,7 @@ impl Default for Limits {
         Self {
             request_bytes: 16 << 20,
             task_bytes: 64 << 20,
+            parts: share(10_000),
             connections: share(32_768),
             buffer_bytes: share(256 << 20),
             active_tasks: share(32_768),

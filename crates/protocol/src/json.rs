@@ -140,7 +140,7 @@ pub(crate) fn check_depth(bytes: &[u8]) -> Result<(), Malformed> {
 }
 
 /// The bytes of a JSON text that belong to no string, with their positions.
-fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+pub(crate) fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     let mut next = 0;
     std::iter::from_fn(move || {
         while *bytes.get(next)? == b'"' {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
 use crate::{
-    Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version,
+    Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version, check_parts,
     json::{self, excerpt, to_text},
     request::{self, Source, Spelled},
 };
@@ -53,8 +53,13 @@ struct Failure<'a> {
 
 /// Even a request that is refused yields as much of the exchange as could be read.
 pub fn read_request(body: &[u8]) -> (Exchange, Result<Request, Error>) {
+    read_request_within(body, usize::MAX)
+}
+
+/// The same, with a limit on a message's parts.
+pub fn read_request_within(body: &[u8], parts: usize) -> (Exchange, Result<Request, Error>) {
     let mut exchange = Exchange::default();
-    let request = exchange.read(body);
+    let request = exchange.read(body, parts);
     (exchange, request)
 }
 
@@ -69,7 +74,7 @@ fn unknown_method(method: &str) -> Error {
 }
 
 impl Exchange {
-    fn read(&mut self, body: &[u8]) -> Result<Request, Error> {
+    fn read(&mut self, body: &[u8], parts: usize) -> Result<Request, Error> {
         let invalid = |field, problem| Error::at(ErrorKind::InvalidRequest, field, problem);
         let envelope = match json::read::<Envelope<'_>>(body) {
             Ok(envelope) if body.trim_ascii_start().starts_with(b"{") => envelope,
@@ -92,6 +97,7 @@ impl Exchange {
         if version == Version::V1 && envelope.jsonrpc.is_none() {
             return Err(invalid("jsonrpc", "is required"));
         }
+        check_parts(body, parts)?;
         let json = envelope.params.map(|params| params.get().as_bytes());
         request::decode(operation, version, Source { json, ..Source::default() })
     }

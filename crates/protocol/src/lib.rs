@@ -13,6 +13,7 @@ mod model;
 mod outcome;
 mod request;
 pub mod rest;
+mod size;
 pub mod surrogates;
 mod version;
 
@@ -28,4 +29,5 @@ pub use model::{
 };
 pub use outcome::{Outcome, on_lines};
 pub use request::{Operation, Reply, Request, SendRequest, TaskPage, TaskQuery};
+pub use size::{Census, Measured, Size, check_parts, too_many_parts};
 pub use version::{Binding, VERSION_HEADER, Version};

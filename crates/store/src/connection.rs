@@ -106,6 +106,16 @@ impl Connections {
         Ok(Self { reader: database.connect_once(Access::Read).await?, writer, announcer: Uuid::new_v4(), lock: None })
     }
 
+    /// How many connections there are for reading.
+    pub fn readers(&self) -> usize {
+        match self.reader.get_database_backend() {
+            sea_orm::DbBackend::Postgres => {
+                self.reader.get_postgres_connection_pool().options().get_max_connections() as usize
+            }
+            _ => self.reader.get_sqlite_connection_pool().options().get_max_connections() as usize,
+        }
+    }
+
     pub async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
         let options = TransactionOptions {
             sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),

@@ -69,13 +69,14 @@ impl Store {
     }
 
     fn on(connections: Connections) -> Self {
+        let turns = Arc::new(Turns::new(connections.readers()));
         let (connections, supervisor) = (Arc::new(connections), Supervisor::default());
         Self {
             writer: Writer::start(connections.clone(), &supervisor),
             loader: Loader::start(connections.clone(), &supervisor),
             connections,
             supervisor,
-            turns: Arc::default(),
+            turns,
             health: Arc::default(),
             compatibility: Arc::default(),
             edits: Arc::default(),

@@ -7,9 +7,13 @@ pub struct Config {
     pub timeouts: Timeouts,
     /// All that one task may store: its messages, and each version of its artifacts.
     pub task_bytes: usize,
-    /// Tasks in memory, which are those being run or watched, and their stored size.
+    /// Of one message.
+    pub parts: usize,
+    /// Tasks in memory, which are those being run or watched, and the content that is held for them.
     pub active_tasks: usize,
     pub active_task_bytes: usize,
+    /// Content on its way from and to callers.
+    pub buffer_bytes: usize,
     /// An agent whose mailbox holds this many is gone, and its callers should hear so.
     pub unread_messages: u64,
 }

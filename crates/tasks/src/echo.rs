@@ -10,7 +10,8 @@ pub(crate) struct Echo;
 #[async_trait]
 impl Runner for Echo {
     async fn run(&self, run: &Run) -> Result<(), Released> {
-        let parts = vec![Part::text(format!("echo: {}", text_of(&run.message().parts)))];
+        let answer = run.latest_message().await?.map(|(message, _)| format!("echo: {}", text_of(&message.parts)));
+        let parts = vec![Part::text(answer.value)];
         let done = Task {
             id: String::new(),
             context_id: String::new(),

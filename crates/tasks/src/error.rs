@@ -1,7 +1,7 @@
 //! Why the ledger refused. Every message but the store's is fit for the caller.
 
+use postern_budget::Overloaded;
 use postern_domain::TaskId;
-use postern_inbound::Overloaded;
 use postern_protocol::TaskState;
 use postern_store::StoreError;
 
@@ -28,6 +28,8 @@ pub enum TaskError {
     TooLarge(usize),
     #[error("the agent's mailbox is full, with {0} unread messages; try again once it has read some")]
     MailboxFull(u64),
+    #[error("this caller, {0}, has filled its share of the agent's mailbox; try again once the agent has read some")]
+    MailboxShareUsed(String),
     #[error("this label belongs to task {0}, which has another message and may still run; check that task first")]
     LabelInUse(TaskId),
     #[error("this message is no longer yours to answer: it was offered again, or the caller has sent more")]
@@ -40,6 +42,8 @@ pub enum TaskError {
     ShuttingDown,
     #[error(transparent)]
     Overloaded(#[from] Overloaded),
+    #[error("this tenant has stored all of the {0} bytes that its operator allows; room returns as old tasks expire")]
+    StorageFull(u64),
     /// Nothing was tried.
     #[error("storage is unavailable, and nothing was stored; try again")]
     Unavailable,

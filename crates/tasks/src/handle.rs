@@ -2,16 +2,20 @@
 
 use std::{sync::Arc, time::Duration};
 
+use postern_budget::{Claimant, Held};
 use postern_domain::Timestamp;
 use postern_protocol::{Message, Metadata, Task, TaskState};
 use postern_store::ledger::TaskFacts;
+use tokio::{runtime::Handle, task::block_in_place};
 
 use crate::{
     Subscription, TaskError,
+    capacity::Purpose,
     event::Event,
-    live::{Live, Persistence},
+    live::{Live, Loaded, Persistence},
     replicas::upgrade::CANCEL_METADATA,
     subscription::Listener,
+    transcript::Needs,
 };
 
 /// How long a read waits for the remote to say whether a task still waits.
@@ -21,11 +25,25 @@ const CHECK_WAIT: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct TaskHandle {
     pub(crate) live: Arc<Live>,
+    /// Whose memory its content takes, if not its caller's.
+    reader: Option<Claimant>,
 }
+
+/// A copy of a task, whose memory is counted until this is dropped.
+pub type Snapshot = Held<Task>;
 
 impl TaskHandle {
     pub(crate) fn new(live: Arc<Live>) -> Self {
-        Self { live }
+        Self { live, reader: None }
+    }
+
+    /// For someone other than the task's caller, whose share their reading must not use.
+    pub fn read_by(self, reader: Claimant) -> Self {
+        Self { reader: Some(reader), ..self }
+    }
+
+    pub(crate) fn reader(&self) -> &Claimant {
+        self.reader.as_ref().unwrap_or(&self.live.claimant)
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -36,38 +54,54 @@ impl TaskHandle {
         self.live.read(|state| state.progress.state)
     }
 
-    /// With the newest `history_length` messages, or all of them.
-    pub fn snapshot(&self, history_length: Option<usize>) -> Task {
-        self.live.read(|state| state.transcript.snapshot(history_length, true))
+    /// With the newest `history_length` messages, or all of them. Waits for memory, and is never refused for lack of it.
+    pub async fn show(&self, history_length: Option<usize>) -> Result<Snapshot, TaskError> {
+        let needs = Needs { history_length, artifacts: true };
+        self.live.with_content(needs, Purpose::Outcome(self.reader()), |task| task.transcript.snapshot(needs)).await
     }
 
-    /// The snapshot for a caller who polls. Some frameworks take the first that they see of an artifact for all of it,
-    /// so a mailbox's unfinished answer is left out for a caller whose send named output modes, as theirs do.
-    pub fn polled(&self, history_length: Option<usize>) -> Task {
-        self.live.read(|state| {
-            let mut task = state.transcript.snapshot(history_length, true);
-            if let Some(growing) = state.progress.mail.growing_artifact()
-                && !state.progress.state.is_settled()
-                && !state.transcript.latest().1.accepted_output_modes.is_empty()
+    /// The same for a caller who polls, and may be refused. Some frameworks take the first that they see of an artifact
+    /// for all of it, so a mailbox's unfinished answer is left out for a caller whose send named output modes, as
+    /// theirs do.
+    pub async fn poll(&self, history_length: Option<usize>) -> Result<Snapshot, TaskError> {
+        let needs = Needs { history_length, artifacts: true };
+        let copy = |Loaded { progress, transcript, .. }: Loaded| {
+            let mut task = transcript.snapshot(needs);
+            if let Some(growing) = progress.mail.growing_artifact()
+                && !progress.state.is_settled()
+                && !transcript.latest_request().accepted_output_modes.is_empty()
             {
                 task.artifacts.retain(|artifact| artifact.artifact_id != growing);
             }
             task
+        };
+        self.live.with_content(needs, Purpose::Read(self.reader()), copy).await
+    }
+
+    /// The agent gave a message and made no task. That message is the task's status.
+    pub fn is_bare_reply(&self) -> bool {
+        self.live.read(|state| state.progress.remote.bare_reply)
+    }
+
+    #[deprecated(note = "use `show`. This counts no memory, and blocks its thread if the content has to be loaded")]
+    pub fn snapshot(&self, history_length: Option<usize>) -> Task {
+        let needs = Needs { history_length, artifacts: true };
+        self.live.read(|state| state.cached_snapshot(needs)).unwrap_or_else(|| {
+            let loaded = block_in_place(|| Handle::current().block_on(self.show(history_length)));
+            loaded.expect("the task's content can be loaded").value
         })
     }
 
-    /// The agent's answer, if it gave a message and made no task. Only for a caller who was never shown the task.
+    #[deprecated(note = "use `is_bare_reply` and `show`")]
+    #[allow(deprecated, reason = "the two go together")]
     pub fn bare_reply(&self) -> Option<Message> {
-        self.live.read(|state| {
-            let message =
-                state.transcript.task().status.message.as_ref().filter(|_| state.progress.remote.bare_reply)?;
-            Some(Message { task_id: None, ..message.clone() })
-        })
+        let message = self.is_bare_reply().then(|| self.snapshot(Some(0)).status.message)??;
+        Some(Message { task_id: None, ..message })
     }
 
     /// Fails if the remote has not taken the caller's latest message, or may not have and the task is still open.
     pub fn require_taken(&self) -> Result<(), TaskError> {
-        self.live.read(|state| match state.transcript.refusal() {
+        self.live.read(|state| match state.refusal() {
             Some(refused) if !(refused.may_have_arrived && state.progress.state.is_terminal()) => {
                 Err(TaskError::Refused(refused.clone()))
             }

@@ -18,11 +18,13 @@ use crate::{
     Config, Runner, TaskError, TaskHandle, Timeouts,
     capacity::Capacity,
     error::check_id,
+    listing::Lists,
     live::Live,
     mailbox::Bells,
     push::WebhookSender,
     replicas::Replicas,
     statistics::{self, Tallies},
+    storage::{StorageCaps, StorageUse},
 };
 
 #[derive(Clone)]
@@ -38,6 +40,7 @@ pub struct Services {
     pub directory: Directory,
     pub gate: Gate,
     pub egress: Egress,
+    pub storage_caps: StorageCaps,
 }
 
 pub(crate) struct Inner {
@@ -46,6 +49,8 @@ pub(crate) struct Inner {
     pub replica: ReplicaId,
     pub live: DashMap<TaskId, Weak<Live>>,
     pub capacity: Capacity,
+    pub lists: Lists,
+    pub storage: StorageUse,
     pub bells: Bells,
     pub tallies: Tallies,
     pub webhooks_due: Notify,
@@ -68,6 +73,8 @@ impl Ledger {
             replica: ReplicaId::generate(),
             live: DashMap::new(),
             capacity: Capacity::new(&config),
+            lists: Lists::default(),
+            storage: StorageUse::default(),
             bells: Bells::default(),
             tallies: Tallies::default(),
             webhooks_due: Notify::new(),
@@ -99,6 +106,11 @@ impl Ledger {
 
     pub fn timeouts(&self) -> &Timeouts {
         &self.0.config.timeouts
+    }
+
+    /// The most parts that a message may have.
+    pub fn parts_limit(&self) -> usize {
+        self.0.config.parts
     }
 
     /// A task that the permit's caller sent to the permit's target. Any other looks missing.

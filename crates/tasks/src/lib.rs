@@ -20,6 +20,7 @@ mod live;
 mod machine;
 mod mailbox;
 mod outgoing;
+mod outline;
 mod oversight;
 mod progress;
 mod push;
@@ -29,6 +30,7 @@ mod run;
 mod session;
 mod splice;
 mod statistics;
+mod storage;
 mod submit;
 mod subscription;
 mod sweeper;
@@ -40,7 +42,7 @@ pub use crate::{
     config::{Config, Timeouts},
     error::TaskError,
     event::{Entry, Event, Request, StatusKind},
-    handle::TaskHandle,
+    handle::{Snapshot, TaskHandle},
     ledger::{Ledger, Services},
     machine::{Failure, MESSAGE_ARTIFACT, Refused, Reply, ReplyState},
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
@@ -50,6 +52,7 @@ pub use crate::{
     run::{Handshake, Released, Run, Runner},
     splice::Splice,
     statistics::{Period, Totals, Trend},
+    storage::StorageCaps,
     submit::{Accepted, Submission},
     subscription::Subscription,
 };

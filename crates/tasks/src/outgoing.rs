@@ -1,12 +1,15 @@
 //! Putting a caller's message into the remote's ids.
 
-use postern_protocol::Message;
+use postern_budget::{Claim, Held, Stage, WORKING_COPIES};
+use postern_protocol::{Measured, Message};
 use postern_store::{StoreError, ledger::TaskRow};
 
 use crate::{
     Delivery, Failure, Released, Request, Run, TaskError,
-    live::Persistence,
+    capacity::Purpose,
+    live::{Loaded, Persistence},
     progress::{Progress, RemoteSide},
+    transcript::Needs,
 };
 
 /// How many of a context's earlier tasks are read at a time in search of its remote id.
@@ -20,42 +23,75 @@ pub struct Outgoing {
     pub request: Request,
     /// The message's context id is of our making: the remote has named none, and has never seen this one.
     pub opens_context: bool,
+    /// Also for the request that is made of it.
+    _claim: Claim,
 }
 
 impl Run {
     /// The same each time, so that a remote can recognise a resend. May wait, unmarked, for an earlier task of the
     /// context to learn the remote's context id.
     pub async fn outgoing(&self) -> Result<Outgoing, Released> {
-        let (mut message, request, turn, remote) = self.live.read(|state| {
-            let (message, request) = state.transcript.latest();
-            (message.clone(), request.clone(), state.transcript.turns(), state.progress.remote.clone())
-        });
-        message.message_id = format!("{}.{}-{turn}", message.message_id, self.facts().id);
-        message.context_id = remote.context_id;
-        let mut translate = async || {
-            if message.context_id.is_none() && turn == 1 && request.names_context {
-                let earlier = Box::pin(self.earlier_in_context()).await?;
-                message.context_id = earlier.context_id;
-                self.inherit_session(earlier.session);
-            }
-            if !message.reference_task_ids.is_empty() {
-                message.reference_task_ids = Box::pin(self.remote_references(&message.reference_task_ids)).await?;
-            }
-            Ok::<_, TaskError>(())
-        };
-        while let Err(error) = translate().await {
-            let TaskError::Store(cause @ StoreError::Database(_)) = error else {
-                self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
-                return Err(Released);
-            };
-            self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
+        let (turn, names_context, mut remote) = self
+            .live
+            .read(|state| (state.turns(), state.latest_request().names_context, state.progress.remote.clone()));
+        // Before any memory is claimed, since the earlier task may be waiting for that.
+        if remote.context_id.is_none() && turn == 1 && names_context {
+            let earlier = Box::pin(self.until_read(|| self.earlier_in_context())).await?;
+            remote.context_id = earlier.context_id;
+            self.inherit_session(earlier.session);
         }
-        message.task_id = remote.task_id;
+        let Held { value: (mut message, request), claim } = self.latest_message().await?;
+        if !message.reference_task_ids.is_empty() {
+            let translated = Box::pin(self.until_read(|| self.remote_references(&message.reference_task_ids))).await?;
+            message.reference_task_ids = translated;
+        }
+        message.message_id = format!("{}.{}-{turn}", message.message_id, self.facts().id);
+        (message.context_id, message.task_id) = (remote.context_id, remote.task_id);
         let opens_context = message.context_id.is_none() && message.task_id.is_none();
         if opens_context {
             message.context_id = Some(self.context_key().to_string());
         }
-        Ok(Outgoing { message, request, opens_context })
+        Ok(Outgoing { message, request, opens_context, _claim: claim })
+    }
+
+    /// The caller's latest message, as stored, and what came with it. May wait, unmarked, for memory.
+    pub(crate) async fn latest_message(&self) -> Result<Held<(Message, Request)>, Released> {
+        let copy = |task: Loaded| {
+            let (message, request) = task.transcript.latest();
+            (message.clone(), request.clone())
+        };
+        let at_once = self.live.with_content(Needs::MESSAGES, Purpose::WorkAtOnce(&self.live.claimant), copy).await;
+        let in_turn = async {
+            self.clear_mark(None).await?;
+            let allowance = self.live.allowance(Stage::Send);
+            self.until_read(|| self.live.with_content(Needs::MESSAGES, Purpose::Work(&allowance), copy)).await
+        };
+        let mut latest = match at_once {
+            Ok(latest) => latest,
+            Err(_) => Box::pin(in_turn).await?,
+        };
+        let bytes = (latest.0.size() + latest.1.size()).in_memory() * WORKING_COPIES;
+        latest.claim.resize(bytes);
+        Ok(latest)
+    }
+
+    /// Keeps trying while the database is down. Any other error fails the task.
+    async fn until_read<T, F>(&self, read: impl Fn() -> F) -> Result<T, Released>
+    where
+        F: Future<Output = Result<T, TaskError>>,
+    {
+        loop {
+            match read().await {
+                Ok(value) => return Ok(value),
+                Err(TaskError::Store(cause @ StoreError::Database(_))) => {
+                    self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
+                }
+                Err(error) => {
+                    self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
+                    return Err(Released);
+                }
+            }
+        }
     }
 
     /// What the remote has told the latest task of this caller's context that reached it.

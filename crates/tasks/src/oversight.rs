@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
+use postern_budget::{Holder, without_stalling};
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::{Message, Task, TaskState};
-use postern_store::ledger::{Found, TaskFacts, TaskFilter, TaskRef, TaskRow};
+use postern_store::ledger::{Found, Omissions, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
-use crate::{Delivery, Entry, Event, Ledger, TaskError, TaskHandle, live::require_unexpired, progress::Progress};
+use crate::{
+    Delivery, Entry, Event, Ledger, TaskError, TaskHandle,
+    capacity::Purpose,
+    progress::Progress,
+    transcript::{Needs, Transcript},
+};
 
 /// How far from its last entry a task's ending is looked for. Only a note can follow it.
 const ENTRIES_AFTER_ENDING: u32 = 2;
@@ -72,9 +78,9 @@ impl Ledger {
         Summary::read(self.store().tenant(tenant).task(id).await?.ok_or(TaskError::NotFound)?)
     }
 
-    /// What came with the last status of a task that has ended. Reads none of the rest.
+    /// What came with the last status of a task that has ended, unless that is very large. Reads none of the rest.
     pub async fn last_words(&self, task: &TaskFacts) -> Result<Option<Message>, TaskError> {
-        for stored in self.store().tenant(task.tenant).last_entries(task.id, ENTRIES_AFTER_ENDING).await? {
+        for stored in self.store().tenant(task.tenant).last_entries(task, ENTRIES_AFTER_ENDING).await? {
             for event in Entry::read(&stored)?.events.into_iter().rev() {
                 if let Event::Status { message, .. } = event {
                     return Ok(message);
@@ -86,7 +92,7 @@ impl Ledger {
 
     /// Any of the tenant's tasks, whoever its caller is.
     pub async fn oversee(&self, tenant: TenantId, id: TaskId) -> Result<TaskHandle, TaskError> {
-        self.load(TaskRef { tenant, id }).await.map(TaskHandle::new)
+        Ok(TaskHandle::new(self.load(TaskRef { tenant, id }).await?).read_by(Holder::Managers(tenant).into()))
     }
 
     /// For an agent or endpoint that has been deleted: the tasks sent to it, and by it.
@@ -100,13 +106,22 @@ impl Ledger {
 
 impl TaskHandle {
     pub async fn inspect(&self) -> Result<Inspection, TaskError> {
-        let (revision, summary, transcript) = self.live.read(|state| {
-            (state.revision, Summary::new(self.facts().clone(), &state.progress), state.transcript.clone())
-        });
-        let stored = self.live.store().entries(summary.facts.id, 0..=revision, u32::MAX).await?;
-        require_unexpired(&stored)?;
-        let timeline = transcript.timeline(stored.iter().map(Entry::read).collect::<Result<_, _>>()?);
-        Ok(Inspection { summary, task: transcript.snapshot(None, true), revision, timeline })
+        // The entries, the task that they make, and either of these once more as it is shown.
+        const COPIES_OF_A_REPLY: usize = 2;
+        let (revision, summary) =
+            self.live.read(|state| (state.revision, Summary::new(self.facts().clone(), &state.progress)));
+        let stored = self.live.stored_entries(0..=revision, Omissions::default()).await?;
+        let _claim = self.live.claim(Purpose::Read(self.reader()), stored.read_bytes() * COPIES_OF_A_REPLY).await?;
+        let (mut transcript, mut entries) = (Transcript::new(self.facts()), Vec::new());
+        let bytes = stored.read_bytes();
+        let fold = |_, entry: Entry| {
+            transcript.apply(entry.clone());
+            entries.push(entry);
+        };
+        stored.read(fold).await?;
+        let (task, timeline) =
+            without_stalling(bytes, || (transcript.snapshot(Needs::ALL), transcript.timeline(entries)));
+        Ok(Inspection { summary, task, revision, timeline })
     }
 
     /// Waits until the task has changed since an inspection's `revision`, the time runs out, or the server stops.

@@ -53,6 +53,9 @@ pub(crate) struct Progress {
     pub answer: Option<OwedAnswer>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_webhooks: bool,
+    /// Of all its entries, once those are too large to be read with the row.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub items: usize,
     /// As it was stored, if that has fields or variants of a later release.
     #[serde(skip)]
     original: Option<Arc<Original>>,
@@ -170,6 +173,7 @@ impl Progress {
             mail: Mail::default(),
             answer: None,
             has_webhooks: false,
+            items: 0,
             original: None,
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use postern_budget::{Allowance, Stage};
 use postern_domain::{Target, Timestamp};
 use postern_protocol::{Message, Metadata, StreamEvent, TaskState};
 use postern_store::ledger::TaskFacts;
@@ -12,8 +13,8 @@ use uuid::Uuid;
 
 use crate::{
     Delivery, Failure, Refused, Request, TaskError, Timeouts,
-    live::{Live, Persistence},
-    machine::Draft,
+    live::{Live, Persistence, State},
+    machine::{Draft, REMOTE_ID_BYTES},
     progress::Progress,
     retry,
 };
@@ -78,14 +79,14 @@ impl Run {
         self.progress(|progress| progress.turn_at)
     }
 
-    /// What came with the caller's latest message.
+    /// What came with the caller's latest message. Its metadata is sure to be there only in `outgoing`.
     pub fn request(&self) -> Request {
-        self.live.read(|state| state.transcript.latest().1.clone())
+        self.live.read(|state| state.latest_request().clone())
     }
 
-    /// The caller's latest message, as stored.
-    pub(crate) fn message(&self) -> Message {
-        self.live.read(|state| state.transcript.latest().0.clone())
+    /// Makes the claims for what the agent says. Hold each until that has been reported.
+    pub fn allowance_for_replies(&self) -> Allowance {
+        self.live.allowance(Stage::Reply)
     }
 
     /// Known from the remote's first reply on. With an undelivered message, that message answers a question.
@@ -99,12 +100,12 @@ impl Run {
 
     /// The task has waited for input or authorisation, now or earlier.
     pub fn has_asked(&self) -> bool {
-        self.live.read(|state| state.transcript.question().is_some())
+        self.live.read(|state| state.question().is_some())
     }
 
     /// The remote's latest question: a snapshot that still shows it has not taken in the answer yet.
     pub fn answered_question(&self) -> Option<Message> {
-        self.live.read(|state| state.transcript.question()?.message.clone())
+        self.live.read(|state| state.question()?.message.clone())
     }
 
     /// The remote's own timestamp on that question, if it gave one.
@@ -113,7 +114,7 @@ impl Run {
     }
 
     pub fn has_artifacts(&self) -> bool {
-        self.live.read(|state| !state.transcript.task().artifacts.is_empty())
+        self.live.read(State::has_artifacts)
     }
 
     /// Forward it once the remote's task id is known, then `report` the reply or call `cancel_refused`.
@@ -123,7 +124,7 @@ impl Run {
 
     /// What came with the request to cancel.
     pub fn cancel_metadata(&self) -> Metadata {
-        self.live.read(|state| state.transcript.cancel_metadata.clone())
+        self.live.read(|state| state.cancel_metadata().clone())
     }
 
     pub async fn remote_task_known(&self) {
@@ -181,7 +182,12 @@ impl Run {
     }
 
     /// Stored with the next report.
-    pub fn note_handshake(&self, handshake: Handshake) {
+    pub fn note_handshake(&self, mut handshake: Handshake) {
+        let mut bytes = 0;
+        handshake.activated_extensions.retain(|uri| {
+            bytes += uri.len();
+            bytes <= REMOTE_ID_BYTES
+        });
         *self.unstored.lock() = Some(handshake);
     }
 

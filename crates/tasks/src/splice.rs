@@ -3,7 +3,7 @@
 
 use std::{mem, ops::Range};
 
-use postern_protocol::{Content, Json, Metadata, Part};
+use postern_protocol::{Content, Json, Measured, Metadata, Part, Size};
 use serde::{Deserialize, Serialize};
 
 use crate::event::is_default;
@@ -46,6 +46,18 @@ enum Run {
     /// The bytes of the old content from one position to another.
     Kept(usize, usize),
     New(String),
+}
+
+impl Measured for Splice {
+    fn size(&self) -> Size {
+        let added = |part: &NewPart| match part {
+            NewPart::Whole(part) => std::slice::from_ref(part).size(),
+            NewPart::Edit { runs, metadata } => {
+                Size { bytes: runs.iter().map(Run::new_bytes).sum(), items: 0 } + metadata.size()
+            }
+        };
+        self.parts.iter().map(added).sum()
+    }
 }
 
 impl Splice {
@@ -113,6 +125,10 @@ impl NewPart {
 }
 
 impl Run {
+    fn new_bytes(&self) -> usize {
+        self.len() - self.kept().len()
+    }
+
     fn kept(&self) -> Range<usize> {
         if let Self::Kept(start, end) = self { *start..*end } else { 0..0 }
     }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use http::HeaderMap;
 use postern_domain::{Remote, TargetId, TargetKind, TaskId};
 use postern_inbound::{Door, Permit};
-use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version};
+use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version, too_many_parts};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
 use postern_telemetry::spans;
 use tokio::time::timeout;
@@ -96,7 +96,7 @@ impl Ledger {
     ) -> Result<(Accepted, Subscription), TaskError> {
         let (accepted, listener) = self.take(permit, submission, Terms::default(), true).await?;
         let subscription = match listener {
-            Some(listener) => listener.since_message(history_length).await?,
+            Some(listener) => listener.since_message(history_length),
             None => Listener::new(accepted.task.live.clone()).rest_of_turn(history_length),
         };
         Ok((accepted, subscription))
@@ -121,11 +121,15 @@ impl Ledger {
         if self.0.draining.is_cancelled() {
             return Err(TaskError::ShuttingDown);
         }
-        self.require_room(permit.caller().tenant)?;
+        self.require_room(permit.caller())?;
+        self.require_storage(permit.authenticated().tenant()).await?;
         let Submission { mut message, metadata, accepted_output_modes, extensions, headers, hops, label, webhook } =
             submission;
         if message.parts.is_empty() {
             return Err(TaskError::invalid("message.parts", "must have at least one part"));
+        }
+        if message.parts.len() > self.0.config.parts {
+            return Err(TaskError::invalid("message.parts", too_many_parts(message.parts.len(), self.0.config.parts)));
         }
         message.task_id.take_if(|id| id.is_empty());
         message.context_id.take_if(|id| id.is_empty());
@@ -169,7 +173,7 @@ impl Ledger {
             let refusal = match stored.await {
                 Ok(()) => return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener)),
                 Err(TaskError::NotFound) => None,
-                Err(full @ TaskError::MailboxFull(_)) => Some(full),
+                Err(full @ (TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_))) => Some(full),
                 Err(error) => return Err(error),
             };
             if let Some(first_attempt) = Box::pin(self.first_attempt(permit, intake.keys)).await? {

@@ -7,18 +7,18 @@ use std::{
     time::Duration,
 };
 
+use postern_budget::{Claim, Held, without_stalling};
 use postern_domain::Timestamp;
 use postern_protocol::{StreamEvent, TaskState};
 
 use crate::{
     TaskError,
-    event::{Entry, Event},
-    live::{Live, NO_REVISION},
-    transcript::Transcript,
+    capacity::Purpose,
+    event::Entry,
+    live::{Live, State},
+    transcript::Needs,
 };
 
-/// What a subscriber that has fallen behind reads from the database at a time.
-const ENTRIES_PER_READ: u32 = 64;
 /// How often the remote of a task that waits for input is asked about it, while someone subscribes.
 const CHECK_PAUSE: Duration = Duration::from_secs(5);
 
@@ -27,65 +27,48 @@ pub(crate) struct Listener {
     live: Arc<Live>,
     /// The revision up to which everything has been taken.
     seen: i64,
-    /// The task at that revision, until it has been used to open a stream.
-    transcript: Option<Box<Transcript>>,
-    /// As it was when the listening began.
+    /// These two are as they were when the listening began.
+    state: TaskState,
     hung_up_at: Option<Timestamp>,
 }
 
 pub struct Subscription {
     listener: Listener,
+    /// What the task that opens the stream is to hold, until it has been loaded.
+    opening: Option<Needs>,
     unsent: VecDeque<StreamEvent>,
-    /// Nothing follows what is in `unsent`.
+    /// For those events. It lasts until more are asked for, which is when the reader has taken the last.
+    claim: Option<Claim>,
+    /// Nothing follows the opening, and what is in `unsent`.
     is_complete: bool,
 }
 
 impl Listener {
     pub fn new(live: Arc<Live>) -> Self {
         live.subscribers.fetch_add(1, Ordering::Relaxed);
-        let (seen, transcript, hung_up_at) =
-            live.read(|state| (state.revision, Box::new(state.transcript.clone()), state.progress.remote.hung_up_at));
-        Self { live, seen, transcript: Some(transcript), hung_up_at }
+        let (seen, state, hung_up_at) =
+            live.read(|state| (state.revision, state.progress.state, state.progress.remote.hung_up_at));
+        Self { live, seen, state, hung_up_at }
     }
 
     /// For a listener made before its caller's message was stored: opens with the task as that message left it.
-    pub async fn since_message(mut self, history_length: Option<usize>) -> Result<Subscription, TaskError> {
-        let mut transcript = self.transcript.take().expect("a listener opens one stream");
-        let mut later = VecDeque::new();
-        loop {
-            match later.pop_front() {
-                None => later.extend(self.take_entries().await?),
-                Some(entry) => {
-                    let is_message = entry.events.iter().any(|event| matches!(event, Event::Received { .. }));
-                    transcript.apply(entry);
-                    if is_message {
-                        break;
-                    }
-                }
-            }
-        }
-        let mut subscription = Subscription::opening_with(self, &transcript, history_length);
-        subscription.queue(later);
-        Ok(subscription)
+    pub fn since_message(mut self, history_length: Option<usize>) -> Subscription {
+        self.seen = self.live.read(|state| state.message_revision);
+        self.opened(history_length)
     }
 
     /// For a retry: if the agent's turn is over, the task alone says it all.
     pub fn rest_of_turn(self, history_length: Option<usize>) -> Subscription {
-        let (mut subscription, state) = self.opened(history_length);
-        subscription.is_complete = state.is_settled();
-        subscription
+        Subscription { is_complete: self.state.is_settled(), ..self.opened(history_length) }
     }
 
     pub fn next_turn(self) -> Result<Subscription, TaskError> {
-        match self.opened(None) {
-            (_, state) if state.is_terminal() => Err(TaskError::Ended(state)),
-            (subscription, _) => Ok(subscription),
-        }
+        if self.state.is_terminal() { Err(TaskError::Ended(self.state)) } else { Ok(self.opened(None)) }
     }
 
-    fn opened(mut self, history_length: Option<usize>) -> (Subscription, TaskState) {
-        let transcript = self.transcript.take().expect("a listener opens one stream");
-        (Subscription::opening_with(self, &transcript, history_length), transcript.task().status.state)
+    fn opened(self, history_length: Option<usize>) -> Subscription {
+        let opening = Some(Needs { history_length, artifacts: true });
+        Subscription { listener: self, opening, unsent: VecDeque::new(), claim: None, is_complete: false }
     }
 
     /// Waits for a revision that has not been taken.
@@ -112,17 +95,24 @@ impl Listener {
     }
 
     /// The entries stored since the last call, or as many as one read gives.
-    async fn take_entries(&mut self) -> Result<Vec<Entry>, TaskError> {
-        let (latest, recent) = self.live.read(|state| (state.revision, state.entries_after(self.seen)));
-        debug_assert_ne!(latest, NO_REVISION);
-        if let Some(entries) = recent {
-            self.seen = latest;
-            return Ok(entries);
+    async fn take_entries(&mut self) -> Result<Held<Vec<Entry>>, TaskError> {
+        let (live, purpose) = (&self.live, Purpose::Outcome(&self.live.claimant));
+        let (latest, bytes) = live.read(|state| {
+            (state.revision, state.entries_after(self.seen).map(|recent| recent.map(|(_, bytes, _)| bytes).sum()))
+        });
+        if let Some(bytes) = bytes {
+            let claim = live.ledger.0.capacity.claim(purpose, bytes).await?;
+            let copy = |state: &State| {
+                let claimed = state.entries_after(self.seen)?.take_while(|(revision, ..)| *revision <= latest);
+                Some(claimed.map(|(.., entry)| entry.clone()).collect())
+            };
+            if let Some(entries) = without_stalling(bytes, || live.read(copy)) {
+                self.seen = latest;
+                return Ok(claim.holding(entries));
+            }
         }
-        let store = self.live.store();
-        let stored = Box::pin(store.entries(self.live.facts.id, self.seen + 1..=latest, ENTRIES_PER_READ)).await?;
-        let entries = stored.iter().map(Entry::read).collect::<Result<_, _>>()?;
-        self.seen = stored.last().map_or(latest, |last| last.revision);
+        let (entries, last) = Box::pin(live.page_of_entries(self.seen + 1..=latest, purpose)).await?;
+        self.seen = last;
         Ok(entries)
     }
 }
@@ -134,17 +124,20 @@ impl Drop for Listener {
 }
 
 impl Subscription {
-    fn opening_with(listener: Listener, transcript: &Transcript, history_length: Option<usize>) -> Self {
-        let task = StreamEvent::Task(transcript.snapshot(history_length, true));
-        Self { listener, unsent: VecDeque::from([task]), is_complete: false }
-    }
-
     /// The next event; none once the task has ended or asked for input. Safe to cancel.
     pub async fn next(&mut self) -> Result<Option<StreamEvent>, TaskError> {
+        if let Some(needs) = self.opening {
+            let Listener { live, seen, .. } = &self.listener;
+            let task = Box::pin(live.snapshot_at(*seen, needs, Purpose::Outcome(&live.claimant))).await?;
+            (self.opening, self.claim) = (None, Some(task.claim));
+            return Ok(Some(StreamEvent::Task(task.value)));
+        }
         while self.unsent.is_empty() && !self.is_complete {
+            self.claim = None;
             self.listener.changed().await?;
             let entries = self.listener.take_entries().await?;
-            self.queue(entries);
+            self.claim = Some(entries.claim);
+            self.queue(entries.value);
             self.is_complete |= self.listener.has_remote_hung_up();
         }
         Ok(self.unsent.pop_front())

@@ -78,6 +78,7 @@ impl Sample {
     pub async fn store_at(admin: &Admin) -> Self {
         let (ada, scout, other_tenant) = set_up_directory(admin).await;
         let echoed = ada.result("parrot", "SendMessage", json!({"message": rich_message()})).await["task"].take();
+        ada.send("parrot", &"long ".repeat(7000)).await;
         let answered = ada.send_with("front", "hello", json!({"contextId": "talk"})).await;
         let submitted = ada.submit("front", "slowly").await;
         let running = ada.reach("front", &submitted, "working").await;

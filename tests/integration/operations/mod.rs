@@ -5,6 +5,7 @@ mod databases;
 mod disks;
 mod doctor;
 mod faults;
+mod memory;
 mod metrics;
 mod overload;
 mod traces;

@@ -1,4 +1,6 @@
-//! A tenant that takes too much is refused, and the tenant beside it is served.
+//! A caller who takes too much is refused, and others are served, in its tenant and beside it.
+
+use std::time::Duration;
 
 use serde_json::json;
 use tokio::{
@@ -37,7 +39,9 @@ impl Scene {
         let refused = eventually(async || {
             Some(try_send(&self.caller, &self.echo, "more").await).filter(|reply| reply.status != 200)
         });
-        assert_refused(&refused.await, 429, limit);
+        let cause = format!("{}, is using its whole share of the server ({limit})", self.caller.name);
+        assert_refused(&refused.await, 429, &cause);
+        assert_eq!(text(&self.world.admin.member().await.send(&self.echo, "hi").await), "echo: hi");
         assert_eq!(text(&self.neighbour.0.send(&self.neighbour.1, "hi").await), "echo: hi");
         self.world.admin.read("/keys").await;
         assert_eq!(self.world.admin.anyone().get("/readyz").await.status, 200);
@@ -69,10 +73,10 @@ async fn status_line(connection: &mut TcpStream) -> String {
 }
 
 #[tokio::test]
-async fn a_hanging_remote_fills_only_its_own_tenants_share() {
+async fn a_hanging_remote_fills_only_its_own_callers_share() {
     let (scene, remote) = (Scene::under("active_tasks = 8").await, Mock::start(|_| Reply::Hold).await);
     let agent = scene.world.admin.front(&remote.url).await;
-    for _ in 0..6 {
+    for _ in 0..4 {
         scene.caller.submit(&agent, "hang").await;
     }
 
@@ -81,7 +85,7 @@ async fn a_hanging_remote_fills_only_its_own_tenants_share() {
 
     remote.held().await.answer(completes);
     scene.until_served_again().await;
-    assert!(remote.sends().len() <= 6);
+    assert!(remote.sends().len() <= 4);
 }
 
 #[tokio::test]
@@ -110,7 +114,7 @@ async fn open_streams_hold_their_places_until_they_close() {
     let agent = scene.world.admin.mailbox().await.name;
     let task = scene.caller.submit(&agent, "wait").await;
     let mut streams = Vec::new();
-    for _ in 0..12 {
+    for _ in 0..9 {
         streams.push(scene.caller.stream(&agent, "SubscribeToTask", json!({"id": task["id"]})).await);
     }
 
@@ -155,7 +159,7 @@ async fn bodies_count_as_they_arrive() {
 }
 
 #[tokio::test]
-async fn what_a_slow_reader_leaves_unread_counts_against_its_tenant() {
+async fn what_a_slow_reader_leaves_unread_counts_against_it() {
     let scene = Scene::under(&format!("request_bytes = {}\nbuffer_bytes = 1", 6 * MIB)).await;
     let task = scene.caller.send(&scene.echo, &"x".repeat(5 * MIB)).await;
     let request = envelope("GetTask", json!({"id": task["id"]})).to_string();
@@ -183,4 +187,29 @@ async fn strangers_at_one_tenant_shut_out_neither_anothers_nor_the_operator() {
     let (neighbour, agent) = &scene.neighbour;
     assert_eq!(neighbour.anyone().get(&format!("/a2a/{agent}")).await.status, 200);
     scene.world.admin.read("/keys").await;
+}
+
+#[tokio::test]
+async fn a_tenant_at_its_cap_on_stored_bytes_is_refused_until_content_expires() {
+    let mut world = World::with("storage.tenants.default = 100_000\nretention.content_days = 1").await;
+    let (caller, echo, other) = (world.admin.member().await, world.admin.echo().await, world.admin.tenant().await);
+    let (neighbour, theirs, words) = (other.member().await, other.echo().await, "x".repeat(30_000));
+    let task = caller.send(&echo, &words).await;
+    caller.send(&echo, &words).await;
+
+    for _ in 0..2 {
+        let refused = try_send(&caller, &echo, "more").await;
+        assert!(refused.status == 429 && refused.text.contains("100000 bytes"), "{refused:?}");
+        assert_eq!(caller.get_task(&echo, &task).await, task);
+        assert_eq!(text(&neighbour.send(&theirs, &words).await), format!("echo: {words}"));
+        world.restart().await;
+    }
+
+    world.clock.advance(Duration::from_secs(48 * 3600));
+    world.restart().await;
+    until(async || {
+        world.clock.advance(Duration::from_secs(60));
+        caller.status(&echo).await == 200
+    })
+    .await;
 }

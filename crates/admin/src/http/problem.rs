@@ -139,6 +139,7 @@ impl From<Error> for Problem {
                 ChangeError::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
                 ChangeError::Store(cause) => return Refusal::from(cause.clone()).into(),
             },
+            Error::Task(TaskError::StorageFull(_)) => (StatusCode::TOO_MANY_REQUESTS, "storage_full"),
             Error::Task(TaskError::Overloaded(_)) => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),
             Error::Task(TaskError::ShuttingDown | TaskError::Unavailable) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "unavailable")

@@ -8,7 +8,7 @@ mod view;
 use std::time::Duration;
 
 use postern_domain::{CallerId, TaskId};
-use postern_protocol::text_of;
+use postern_protocol::{Measured, text_of};
 use postern_tasks::{Summary, TaskError, TaskFacts};
 
 use self::view::has_failed;
@@ -21,19 +21,26 @@ use crate::{Admin, Error, Member};
 
 impl Admin {
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        self.details(self.overseen_task(member, id).await?).await
+        Ok(self.details(member, self.overseen_task(member, id).await?).await?.0)
     }
 
-    /// For a task that the person has been found to be allowed to see.
-    pub(crate) async fn details(&self, summary: Summary) -> Result<TaskDetails, Error> {
-        let inspection = async { self.ledger.oversee(summary.facts.tenant, summary.facts.id).await?.inspect().await };
+    /// For a task that the person has been found to be allowed to see. Also returns the size of its content.
+    pub(crate) async fn details(&self, member: &Member, summary: Summary) -> Result<(TaskDetails, usize), Error> {
+        let inspection = async {
+            let task = self.ledger.oversee(summary.facts.tenant, summary.facts.id).await?;
+            task.read_by(member.claimant()).inspect().await
+        };
         match inspection.await {
             // Retention has taken the content, perhaps only since the summary was read.
             Err(TaskError::NotFound) => {
                 let task = Summary { content_expired: true, ..summary }.into();
-                Ok(TaskDetails { task, timeline: Vec::new(), revision: 0 })
+                Ok((TaskDetails { task, timeline: Vec::new(), revision: 0 }, 0))
             }
-            inspection => Ok(inspection?.into()),
+            Ok(inspection) => {
+                let bytes = inspection.task.size().in_memory();
+                Ok((inspection.into(), bytes))
+            }
+            Err(error) => Err(error.into()),
         }
     }
 

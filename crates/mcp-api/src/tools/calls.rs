@@ -2,11 +2,12 @@
 
 use std::mem;
 
+use postern_budget::without_stalling;
 use postern_domain::{AgentName, EndpointName, TaskId};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_modules::Off;
 use postern_protocol::{Json, Message, TaskState};
-use postern_tasks::{Accepted, Submission, TaskError, TaskHandle};
+use postern_tasks::{Accepted, Snapshot, Submission, TaskError, TaskHandle};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,7 +75,8 @@ impl Tool for CallAgent {
         if task.state().is_terminal() {
             task.require_taken().map_err(|error| after_storing(error.into()))?;
         }
-        Ok(Outcome { replayed, ..Outcome::of(&task, Window::default()) })
+        let snapshot = call.outcome_of(&task).await.map_err(after_storing)?;
+        Ok(Outcome { replayed, ..Outcome::of(snapshot, &task, Window::default()) })
     }
 
     fn images(outcome: &mut Outcome) -> Vec<Image> {
@@ -114,7 +116,7 @@ impl Tool for GetTask {
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
-        Ok(Outcome::of(&task, Window::new(self.offset, self.full)))
+        Ok(Outcome::of(task.poll(Some(1)).await?, &task, Window::new(self.offset, self.full)))
     }
 
     fn images(outcome: &mut Outcome) -> Vec<Image> {
@@ -147,7 +149,7 @@ impl Tool for CancelTask {
         let confirmation = tokio::time::timeout(usual_wait(call).0, task.cancel());
         match call.while_permitted(&permit, confirmation).await? {
             Ok(Err(error)) if task.state() != TaskState::Canceled => Err(error.into()),
-            _ => Ok(Outcome::of(&task, Window::default())),
+            _ => Ok(Outcome::of(call.outcome_of(&task).await?, &task, Window::default())),
         }
     }
 }
@@ -199,12 +201,11 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    fn of(task: &TaskHandle, window: Window) -> Self {
-        let snapshot = task.snapshot(Some(1));
-        let (text, extras) = window.show_outcome(&snapshot);
+    fn of(snapshot: Snapshot, task: &TaskHandle, window: Window) -> Self {
+        let (text, extras) = without_stalling(snapshot.claim.amount(), || window.show_outcome(&snapshot));
         Self {
             task_id: task.facts().id,
-            context_id: snapshot.context_id,
+            context_id: snapshot.context_id.clone(),
             state: snapshot.status.state.as_str(),
             note: (!text.is_empty() || !extras.parts.is_empty()).then_some(FOREIGN_TEXT),
             text,

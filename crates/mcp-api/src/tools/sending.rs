@@ -2,10 +2,11 @@
 
 use std::{mem, time::Duration};
 
+use postern_budget::without_stalling;
 use postern_domain::{AgentName, TaskId, Timestamp};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_protocol::Json;
-use postern_tasks::{Note, TaskHandle, Thread};
+use postern_tasks::{Note, Snapshot, TaskHandle, Thread};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,11 @@ async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: 
     if task.state().is_terminal() {
         task.require_taken()?;
     }
-    Ok(if has_come { Status::of(task, Window::default()) } else { Status::without_reply(task) })
+    Ok(if has_come {
+        Status::of(call.outcome_of(task).await?, task, Window::default())
+    } else {
+        Status::without_reply(task)
+    })
 }
 
 /// Admits one new message, and counts it against its sender's rate.
@@ -136,7 +141,7 @@ impl Tool for MessageStatus {
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
-        Ok(Status::of(&task, Window::new(self.offset, self.full)))
+        Ok(Status::of(task.poll(Some(1)).await?, &task, Window::new(self.offset, self.full)))
     }
 
     fn images(status: &mut Status) -> Vec<Image> {
@@ -169,13 +174,12 @@ impl Status {
         Self { message_id, state, read_at, reply: None, extras: Extras::default(), note: None }
     }
 
-    fn of(task: &TaskHandle, window: Window) -> Self {
-        let snapshot = task.snapshot(Some(1));
+    fn of(snapshot: Snapshot, task: &TaskHandle, window: Window) -> Self {
         let status = Self { state: snapshot.status.state.as_str(), ..Self::without_reply(task) };
         if !snapshot.status.state.is_settled() {
             return status;
         }
-        let (reply, extras) = window.show_outcome(&snapshot);
+        let (reply, extras) = without_stalling(snapshot.claim.amount(), || window.show_outcome(&snapshot));
         if reply.is_empty() && snapshot.artifacts.is_empty() && snapshot.status.message.is_none() {
             return status;
         }

@@ -7,9 +7,10 @@ mod session;
 use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, StatusCode, header::LOCATION};
+use postern_budget::{Allowance, Held, without_stalling};
 use postern_egress::{Request, Response};
 use postern_protocol::{
-    Content, Json, Metadata, StreamEvent, Task,
+    Content, Json, Measured, Metadata, StreamEvent, Task,
     client::{Call, Encoded, Outgoing, Route},
 };
 use url::Url;
@@ -43,6 +44,8 @@ impl<F: Future<Output = Result<FetchedToken, Fault>>> Preparation for F {}
 pub(crate) struct Client {
     pub(crate) link: Link,
     pub(crate) session: Arc<Session>,
+    /// For its replies.
+    pub(crate) memory: Allowance,
 }
 
 /// A task, by the remote's ids.
@@ -86,11 +89,11 @@ impl Client {
         self.call(Wanted::Send(outgoing), dialect, timeout, prepare).await
     }
 
-    pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Task, Fault> {
+    pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Held<Task>, Fault> {
         self.task_from(Wanted::Get(task)).await
     }
 
-    pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Task, Fault> {
+    pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Held<Task>, Fault> {
         self.task_from(Wanted::Cancel(task, metadata)).await
     }
 
@@ -98,9 +101,9 @@ impl Client {
         self.query(Wanted::Subscribe(task)).await
     }
 
-    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Task, Fault> {
+    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Held<Task>, Fault> {
         match self.query(wanted).await?.first {
-            StreamEvent::Task(task) => Ok(task),
+            Held { value: StreamEvent::Task(task), claim } => Ok(claim.holding(task)),
             _ => Err(self.link.garbled("reply", &"it should be a task")),
         }
     }
@@ -150,7 +153,8 @@ impl Client {
         let (link, dialect) = (&self.link, &attempt.dialect);
         let call = wanted.call(dialect.send);
         let route = dialect.route_for(call);
-        let Encoded { method, url, mut headers, body } = call.encode_with(&route, &wanted.other_params(dialect));
+        let Encoded { method, url, mut headers, body } =
+            without_stalling(wanted.bytes(), || call.encode_with(&route, &wanted.other_params(dialect)));
         let url = attempt.redirect.clone().unwrap_or(url);
         headers.extend(link.headers.clone());
         if !link.extensions.is_empty()
@@ -172,7 +176,7 @@ impl Client {
         let response = link.http.send(request).await?;
         self.session.read(link.peer.remote.options.session_header.as_ref(), &url, response.headers());
         if response.status().is_success() {
-            return ReplyReader { link: link.clone(), route, secret }.read(response, timeout).await;
+            return ReplyReader { link: link.clone(), route, secret }.read(response, &self.memory, timeout).await;
         }
         let (status, redirect) = (response.status(), redirect_within_origin(&url, &response));
         let mut fault = Box::pin(link.refusal(&route, response, secret.as_ref())).await.heeding_conflict();
@@ -202,6 +206,10 @@ impl<'a> Wanted<'a> {
             Self::Get(_) | Self::Cancel(..) => CallKind::Query,
             Self::Subscribe(_) => CallKind::Subscribe,
         }
+    }
+
+    fn bytes(self) -> usize {
+        if let Self::Send(outgoing) = self { outgoing.message.size().in_memory() } else { 0 }
     }
 
     fn call(self, style: SendStyle) -> Call<'a> {

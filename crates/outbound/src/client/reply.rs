@@ -7,24 +7,28 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 use http::StatusCode;
-use postern_egress::{EgressError, Response, StreamLimits};
+use postern_budget::{Allowance, Held, Meter, SMALL_BYTES, without_stalling};
+use postern_egress::{EgressError, Events, Response, StreamLimits};
 use postern_protocol::{
-    StreamEvent, Version,
+    Census, Size, StreamEvent, Version,
     client::{ReplyError, Route},
     surrogates::{Edges, Joiner, mend},
 };
 use secrecy::SecretString;
+use tokio::time::Instant;
 
 use crate::{dialect::SendStyle, fault::Fault, link::Link};
 
 /// A stream that ends for either reason is healed like any other.
 const STREAM_IDLE: Duration = Duration::from_secs(600);
 const STREAM_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// What a part or another item counts for against a reply's limit, if that is more than the reply's bytes.
+const ITEM_BYTES: usize = 32;
 
-pub(crate) type EventStream = BoxStream<'static, Result<StreamEvent, Fault>>;
+pub(crate) type EventStream = BoxStream<'static, Result<Held<StreamEvent>, Fault>>;
 
 pub(crate) struct Reply {
-    pub(crate) first: StreamEvent,
+    pub(crate) first: Held<StreamEvent>,
     /// Present if the remote answered with a stream.
     pub(crate) rest: Option<EventStream>,
     /// Those that the remote activated.
@@ -33,8 +37,8 @@ pub(crate) struct Reply {
     pub(crate) sent_as: Option<SendStyle>,
 }
 
-impl From<StreamEvent> for Reply {
-    fn from(first: StreamEvent) -> Self {
+impl From<Held<StreamEvent>> for Reply {
+    fn from(first: Held<StreamEvent>) -> Self {
         Self { first, rest: None, extensions: Vec::new(), sent_as: None }
     }
 }
@@ -48,26 +52,60 @@ pub(super) struct ReplyReader {
 }
 
 impl ReplyReader {
-    /// Waits no longer than `timeout` for a stream's first event.
-    pub(super) async fn read(self, response: Response, timeout: Duration) -> Result<Reply, Fault> {
-        let (extensions, limit) = (activated_extensions(&response), self.link.outbound.0.reply_bytes);
+    /// Waits no longer than `timeout` for a stream's first event. The remote waits whenever `memory` does.
+    pub(super) async fn read(self, response: Response, memory: &Allowance, timeout: Duration) -> Result<Reply, Fault> {
+        let (extensions, limit, meter) = (activated_extensions(&response), self.limit(), memory.meter());
+        let response = response.counted_by(meter.clone());
         if !response.is_event_stream() {
-            let (first, _) = self.event(&response.read_at_most(limit).await?)?;
-            return Ok(Reply { extensions, ..first.into() });
+            let first = self.counted_event(&response.read_at_most(limit).await?, &meter).await?;
+            return Ok(Reply { extensions, ..first.map(|(event, _)| event).into() });
         }
         let limits = StreamLimits { event_bytes: limit, idle: STREAM_IDLE.max(timeout), lifetime: STREAM_LIFETIME };
+        let mut events = self.events(response.events(limits), meter);
+        let first = tokio::select! {
+            biased;
+            first = events.next() => first.ok_or(EgressError::Broken)??,
+            () = memory.sleep_until(Instant::now() + timeout) => return Err(EgressError::TimedOut.into()),
+        };
+        Ok(Reply { rest: Some(events), extensions, ..first.into() })
+    }
+
+    fn events(self, data: Events, meter: Meter) -> EventStream {
+        let read = stream::unfold((self, data, meter.clone()), async |(reader, mut data, meter)| {
+            let event = match data.next().await? {
+                Ok(json) => reader.counted_event(json.as_bytes(), &meter).await,
+                Err(error) => Err(error.into()),
+            };
+            Some((event, (reader, data, meter)))
+        });
         let mut joiner = Joiner::default();
-        let with_end = response.events(limits).map(Some).chain(stream::iter([None]));
-        let events = with_end.flat_map(move |data| {
-            stream::iter(match data.map(|data| self.event(data?.as_bytes())) {
-                Some(Ok((event, edges))) => joiner.pass(event, edges).map(Ok).collect(),
+        let joined = read.map(Some).chain(stream::iter([None])).flat_map(move |event| {
+            stream::iter(match event {
+                Some(Ok(Held { value: (event, edges), mut claim })) => {
+                    joiner.pass(event, edges).map(|event| Ok(claim.take().holding(event))).collect()
+                }
                 Some(Err(fault)) => vec![Err(fault)],
-                None => Vec::from_iter(joiner.finish().map(Ok)),
+                None => Vec::from_iter(joiner.finish().map(|event| Ok(meter.take().holding(event)))),
             })
         });
-        let mut events = events.boxed();
-        let first = tokio::time::timeout(timeout, events.next()).await.map_err(|_| EgressError::TimedOut)?;
-        Ok(Reply { rest: Some(events), extensions, ..first.ok_or(EgressError::Broken)??.into() })
+        joined.boxed()
+    }
+
+    /// `meter` has counted the bytes of `json`. What they take once they are cut into parts is counted here.
+    async fn counted_event(&self, json: &[u8], meter: &Meter) -> Result<Held<(StreamEvent, Edges)>, Fault> {
+        if json.len() > SMALL_BYTES {
+            let items = without_stalling(json.len(), || Census::of(json)).size.items;
+            if items * ITEM_BYTES > self.limit() {
+                return Err(EgressError::TooLarge(self.limit()).into());
+            }
+            meter.count(Size { bytes: 0, items }.in_memory()).await;
+        }
+        let claim = meter.take();
+        Ok(claim.holding(without_stalling(json.len(), || self.event(json))?))
+    }
+
+    fn limit(&self) -> usize {
+        self.link.outbound.0.reply_bytes
     }
 
     fn event(&self, json: &[u8]) -> Result<(StreamEvent, Edges), Fault> {

@@ -2,6 +2,7 @@
 
 use std::{future::pending, time::Duration};
 
+use postern_budget::Held;
 use postern_protocol::Task;
 use postern_tasks::Released;
 use tokio::time::{Instant, sleep};
@@ -32,9 +33,10 @@ impl Job<'_> {
 
     async fn ask_to_cancel(&self, first: &Client) -> Result<(), Released> {
         match self.cancel(&self.client_at_origin_of(first).await).await {
-            Ok(task) if task.status.state.is_terminal() => self.report_ending(task).await,
+            Ok(task) if task.status.state.is_terminal() => self.report_ending(task.value).await,
             // The remote is working on it, and following the task will show how that ends.
-            Ok(_) => {
+            Ok(working) => {
+                drop(working);
                 sleep(WINDING_UP).await;
                 self.run.cancel_pending().await?;
                 pending().await
@@ -49,7 +51,7 @@ impl Job<'_> {
         }
     }
 
-    async fn cancel(&self, client: &Client) -> Result<Task, Fault> {
+    async fn cancel(&self, client: &Client) -> Result<Held<Task>, Fault> {
         let (task, metadata, began) = (self.remote_task(), self.run.cancel_metadata(), Instant::now());
         loop {
             match client.cancel(&task, &metadata).await {

@@ -101,12 +101,12 @@ impl Job<'_> {
     }
 
     async fn send(&self, client: &Client, outgoing: &Outgoing, deadline: Timestamp) -> Result<Reply, Fault> {
-        let (Outgoing { message, request, opens_context }, peer) = (outgoing, &client.link.peer);
+        let (Outgoing { message, request, opens_context, .. }, peer) = (outgoing, &client.link.peer);
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
         if message.task_id.is_some() && self.is_in_doubt() {
             let task = client.get(&self.remote_task()).await?;
             if task.history.iter().any(|earlier| earlier.message_id == message.message_id) {
-                return Ok(StreamEvent::Task(task).into());
+                return Ok(task.map(StreamEvent::Task).into());
             }
         }
         let mut message = Cow::Borrowed(message);
@@ -210,7 +210,7 @@ impl Job<'_> {
                     if !may_have_arrived {
                         self.run.refuse_message(fault.refusal(false)).await?;
                     }
-                    return Ok(Some((client, StreamEvent::Task(task).into())));
+                    return Ok(Some((client, task.map(StreamEvent::Task).into())));
                 }
                 Err(missing) if missing.is_unknown_task() && fault.is_unknown_task() => {
                     return Err(self.lose_track(fault).await);

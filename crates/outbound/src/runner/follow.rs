@@ -1,5 +1,6 @@
 //! Runs the [`Follower`]: makes its requests, waits its pauses and stores its records.
 
+use postern_budget::{Claim, Held, without_stalling};
 use postern_domain::SendMode;
 use postern_protocol::{TaskState, Version};
 use postern_tasks::{Failure, Released};
@@ -21,6 +22,8 @@ struct Watch<'a> {
     follower: Follower,
     began: Instant,
     feed: Option<Feed>,
+    /// For what has been heard, until it is stored.
+    claims: Vec<Claim>,
     sent_as: Option<SendStyle>,
 }
 
@@ -35,6 +38,7 @@ impl Job<'_> {
             follower: Follower::new(start, self.remote_task(), self.question(), terms),
             began: Instant::now(),
             feed: None,
+            claims: Vec::new(),
             sent_as: reply.as_ref().and_then(|reply| reply.sent_as),
         });
         let heard = reply.map(|reply| watch.open(reply)).unwrap_or_default();
@@ -44,6 +48,7 @@ impl Job<'_> {
             outcome = self.forward_cancellation(&client) => outcome,
             outcome = self.forward_interjections(&client) => outcome,
         };
+        watch.claims.clear();
         if let Some(feed) = watch.feed {
             feed.drain().await;
         }
@@ -70,10 +75,12 @@ impl Watch<'_> {
     async fn run(&mut self, mut heard: Vec<Heard>) -> Result<(), Released> {
         loop {
             let now = self.began.elapsed();
-            heard.into_iter().for_each(|heard| self.follower.hear(heard, now));
+            let bytes = self.claims.iter().map(Claim::amount).sum();
+            without_stalling(bytes, || heard.into_iter().for_each(|heard| self.follower.hear(heard, now)));
             for record in self.follower.take_records() {
                 self.store(record).await?;
             }
+            self.claims = Vec::new();
             heard = match self.follower.step() {
                 Step::Read { until } => self.read(self.began + until).await,
                 // Boxed, so that a run that is only reading its stream keeps no room for a call.
@@ -85,20 +92,30 @@ impl Watch<'_> {
     fn open(&mut self, reply: Reply) -> Vec<Heard> {
         self.feed = reply.rest.map(Feed::new);
         let end = self.feed.is_none().then_some(Heard::End(None));
-        [Heard::Event(reply.first)].into_iter().chain(end).collect()
+        [Heard::Event(self.keep_claim(reply.first))].into_iter().chain(end).collect()
+    }
+
+    fn keep_claim<T>(&mut self, said: Held<T>) -> T {
+        self.claims.push(said.claim);
+        said.value
     }
 
     async fn read(&mut self, until: Instant) -> Vec<Heard> {
         let Some(feed) = &mut self.feed else { return vec![Heard::End(None)] };
-        tokio::select! {
+        let batch = tokio::select! {
             biased;
-            () = self.job.interjected.notified() => vec![Heard::Interjection],
-            batch = feed.batch() => match batch.is_empty() {
-                true => vec![Heard::End(None)],
-                false => batch.into_iter().map(|item| item.map_or_else(|fault| Heard::End(Some(fault)), Heard::Event)).collect(),
-            },
-            () = sleep_until(until) => vec![Heard::Silence],
+            () = self.job.interjected.notified() => return vec![Heard::Interjection],
+            batch = feed.batch() => batch,
+            () = self.job.memory.sleep_until(until) => return vec![Heard::Silence],
+        };
+        if batch.is_empty() {
+            return vec![Heard::End(None)];
         }
+        let hear = |read| match read {
+            Ok(event) => Heard::Event(self.keep_claim(event)),
+            Err(fault) => Heard::End(Some(fault)),
+        };
+        batch.into_iter().map(hear).collect()
     }
 
     async fn ask(&mut self, step: Step) -> Result<Vec<Heard>, Released> {
@@ -117,7 +134,7 @@ impl Watch<'_> {
         // A remote that answers so is well. Whether the task is lost is for the follower to say.
         let is_unwell = |fault: &&Fault| fault.may_pass() || fault.error.is_none();
         self.job.record(shown.as_ref().err().filter(is_unwell).map_or(Ok(()), Err));
-        Ok(vec![Heard::Task(shown)])
+        Ok(vec![Heard::Task(shown.map(|task| self.keep_claim(task)))])
     }
 
     /// Picks up a changed credential, but not another origin: the task is not there.

@@ -1,5 +1,6 @@
 //! Forwards a caller's messages to a task that is at work, while the task goes on being followed.
 
+use postern_budget::Held;
 use postern_protocol::{Message, StreamEvent};
 use postern_tasks::Released;
 
@@ -34,7 +35,8 @@ impl Job<'_> {
             return Err(Released);
         }
         self.record(outcome.as_ref().map(drop));
-        let reply = match outcome {
+        drop(outgoing);
+        let Held { value: reply, claim: _until_stored } = match outcome {
             Ok(reply) => reply.first,
             Err(fault) => return self.refuse_message(&fault).await,
         };

@@ -11,6 +11,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{HeaderName, HeaderValue};
+use postern_budget::Allowance;
 use postern_domain::{AgentName, Target, TargetKind};
 use postern_protocol::{Task, TaskState};
 use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
@@ -53,6 +54,8 @@ struct Job<'a> {
     /// The caller, if it is one of the tenant's agents.
     agent: Option<AgentName>,
     session: Arc<Session>,
+    /// For all that the remote says.
+    memory: Allowance,
     /// Tells the follower that a message is being sent beside its stream.
     interjected: Notify,
 }
@@ -60,7 +63,8 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
-        Self { outbound, run, agent, session: Arc::new(Session::new(run.context_key())), interjected: Notify::new() }
+        let (session, memory) = (Arc::new(Session::new(run.context_key())), run.allowance_for_replies());
+        Self { outbound, run, agent, session, memory, interjected: Notify::new() }
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
@@ -102,7 +106,7 @@ impl<'a> Job<'a> {
                 link.headers.insert("postern-caller", caller);
             }
         }
-        Ok(Client { link, session: self.session.clone() })
+        Ok(Client { link, session: self.session.clone(), memory: self.memory.clone() })
     }
 
     async fn current_client(&self) -> Result<Client, Blocked> {

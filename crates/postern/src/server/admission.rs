@@ -1,6 +1,6 @@
 //! Making room for a request, or refusing it before any door has done any work.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -9,7 +9,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http_body_util::{BodyExt, Limited};
-use postern_inbound::{Budget, Claim, Gate, Holder, Overloaded};
+use postern_budget::{
+    Allowance, Budget, Claim, Overloaded, SMALL_BYTES, Stage, WORKING_COPIES, poll_without_stalling, without_stalling,
+};
+use postern_inbound::{Gate, Room};
+use postern_protocol::{Census, Size};
 use postern_store::{Condition, Store};
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -21,8 +25,12 @@ const BODY_PATIENCE: Duration = Duration::from_secs(30);
 const SLOWEST_UPLOAD: usize = 16 * 1024;
 /// How long a refused request's body is read and dropped.
 const DISCARD_PATIENCE: Duration = Duration::from_secs(5);
-/// A smaller reply fits in the socket's own buffer.
-const LARGE_REPLY: usize = 64 * 1024;
+/// How long a large body waits for room, at any one point, before it is refused.
+const MEMORY_PATIENCE: Duration = Duration::from_secs(10);
+/// The doors refuse a body with more JSON values than this, or leave them unparsed.
+const MOST_VALUES: usize = 1 << 20;
+/// A connection queues only a few pieces of a reply, so smaller ones are not worth counting.
+const LARGE_PIECE: usize = 4 * 1024;
 
 pub struct Admission {
     gate: Gate,
@@ -30,15 +38,8 @@ pub struct Admission {
     request_bytes: usize,
     /// Connections with a request in hand.
     requests: Budget,
-    /// Request bodies until they are answered, and large replies until they are sent.
+    /// Request bodies until they are stored or answered, and replies until they are sent.
     buffers: Budget,
-}
-
-/// What an admitted request holds.
-struct Room {
-    holder: Holder,
-    request: Claim,
-    body: Claim,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,11 +55,8 @@ enum Shed {
 }
 
 impl Admission {
-    pub fn new(gate: Gate, store: Store, limits: &Limits) -> Self {
-        // No tenant gets a whole budget, and one request must always fit.
-        let requests = Budget::new("connections", limits.connections.get().max(2));
-        let buffers =
-            Budget::new("buffer_bytes", limits.buffer_bytes.get().max(limits.request_bytes.saturating_mul(2)));
+    pub fn new(gate: Gate, store: Store, buffers: Budget, limits: &Limits) -> Self {
+        let requests = Budget::new("connections", limits.connections.get());
         Self { gate, store, request_bytes: limits.request_bytes, requests, buffers }
     }
 
@@ -66,12 +64,17 @@ impl Admission {
         [&self.requests, &self.buffers]
     }
 
-    pub async fn serve<F>(&self, head: Parts, mut body: Body, door: impl FnOnce(Request) -> F) -> Response
+    pub async fn serve<F>(&self, mut head: Parts, mut body: Body, door: impl FnOnce(Request) -> F) -> Response
     where
         F: Future<Output = Response>,
     {
         match self.admit(&head, &mut body).await {
-            Ok(room) => self.until_sent(door(Request::from_parts(head, body)).await, room),
+            Ok(room) => {
+                head.extensions.insert(room.clone());
+                let bytes = body.size_hint().lower() as usize;
+                let response = poll_without_stalling(bytes, pin!(door(Request::from_parts(head, body)))).await;
+                self.until_sent(response, room)
+            }
             Err(shed) => {
                 // Closing on a client that is still writing would lose it the refusal, and with that the knowledge
                 // that it may send again.
@@ -87,44 +90,69 @@ impl Admission {
         if self.store.condition() == Condition::Down {
             return Err(Shed::DatabaseDown);
         }
-        let holder = self.gate.holder(head).await;
-        let mut room = Room { holder, request: self.requests.claim(holder), body: self.buffers.claim(holder) };
-        room.request.try_add(1)?;
+        let claimant = self.gate.claimant(head).await;
+        let (mut connection, mut for_body) = (self.requests.claim(claimant.clone()), self.buffers.claim(claimant));
+        connection.try_add(1)?;
         if body.is_end_stream() {
-            self.buffers.admit(holder)?;
+            self.buffers.admit(connection.claimant().clone())?;
         } else if body.size_hint().lower() <= self.request_bytes as u64 {
-            *body = self.read(body, &mut room.body).await?.into();
+            *body = self.read(body, &mut for_body).await?.into();
         }
-        Ok(room)
+        Ok(Room::new(connection, for_body))
     }
 
     /// Stops once it has too much: each door refuses that in its own protocol.
     async fn read(&self, body: &mut Body, claim: &mut Claim) -> Result<Vec<u8>, Shed> {
-        let (began, mut bytes) = (Instant::now(), Vec::new());
+        let (mut deadline, mut bytes, mut allowance) = (Instant::now() + BODY_PATIENCE, Vec::new(), None);
         while bytes.len() <= self.request_bytes && !body.is_end_stream() {
-            let deadline = began + BODY_PATIENCE + Duration::from_secs((bytes.len() / SLOWEST_UPLOAD) as u64);
-            let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(|_| Shed::TooSlow)? else { break };
+            let earned = Duration::from_secs((bytes.len() / SLOWEST_UPLOAD) as u64);
+            let Some(frame) = timeout_at(deadline + earned, body.frame()).await.map_err(|_| Shed::TooSlow)? else {
+                break;
+            };
             if let Some(data) = frame.map_err(|_| Shed::BrokeOff)?.data_ref() {
-                claim.try_add(data.len())?;
+                if bytes.len() + data.len() <= SMALL_BYTES {
+                    claim.try_add(data.len())?;
+                } else {
+                    deadline += Box::pin(self.wait_for_room(&mut allowance, claim, data.len())).await?;
+                }
                 bytes.extend_from_slice(data);
             }
+        }
+        if (SMALL_BYTES + 1..=self.request_bytes).contains(&bytes.len()) {
+            let items = without_stalling(bytes.len(), || Census::of(&bytes)).values.min(MOST_VALUES);
+            let once_parsed = Size { bytes: bytes.len() * (WORKING_COPIES - 1), items }.in_memory();
+            Box::pin(self.wait_for_room(&mut allowance, claim, once_parsed)).await?;
         }
         Ok(bytes)
     }
 
-    /// A stream keeps its request's place, and what a slow reader leaves unread counts against its tenant.
+    /// Returns how long that took.
+    async fn wait_for_room(
+        &self,
+        allowance: &mut Option<Allowance>,
+        claim: &mut Claim,
+        bytes: usize,
+    ) -> Result<Duration, Overloaded> {
+        let (began, claimant) = (Instant::now(), claim.claimant().clone());
+        let allowance = allowance.get_or_insert_with(|| self.buffers.allowance(claimant.clone(), Stage::Receive));
+        timeout(MEMORY_PATIENCE, allowance.grow(claim, bytes))
+            .await
+            .map_err(|_| self.buffers.refuse(&claimant, bytes))?;
+        Ok(began.elapsed())
+    }
+
+    /// A stream keeps its request's place, and what a slow reader leaves unread counts against that reader.
     fn until_sent(&self, response: Response, room: Room) -> Response {
-        if response.body().size_hint().exact().is_some_and(|length| length < LARGE_REPLY as u64) {
+        if response.body().size_hint().exact().is_some_and(|length| length <= SMALL_BYTES as u64) {
             return response;
         }
-        let (buffers, Room { holder, request, .. }) = (self.buffers.clone(), room);
-        response.map(|body| {
-            Body::new(body.map_frame(move |frame| {
-                let _held = &request;
-                frame
-                    .map_data(|data| if data.len() < LARGE_REPLY { data } else { counted(data, buffers.claim(holder)) })
-            }))
-        })
+        room.release_body();
+        let buffers = self.buffers.clone();
+        let count = move |data: Bytes| match data.len() {
+            ..LARGE_PIECE => data,
+            _ => counted(data, buffers.claim(room.claimant())),
+        };
+        response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&count))))
     }
 }
 

@@ -4,6 +4,7 @@ mod admission;
 mod connections;
 mod cors;
 mod http;
+mod memory;
 mod metrics;
 mod open_files;
 mod services;

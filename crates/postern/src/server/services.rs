@@ -19,6 +19,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::{
     admission::Admission,
     http::Front,
+    memory,
     metrics::{Gauges, Metrics},
     storage,
 };
@@ -56,12 +57,16 @@ impl Services {
                 directory: directory.clone(),
                 gate: gate.clone(),
                 egress: egress.clone(),
+                storage_caps: config.storage.clone(),
             },
             postern_tasks::Config {
                 timeouts: config.timeouts.into(),
                 task_bytes: limits.task_bytes,
+                parts: limits.parts.get(),
                 active_tasks: limits.active_tasks.get(),
                 active_task_bytes: limits.active_task_bytes.get(),
+                // One body must always fit in a caller's share.
+                buffer_bytes: limits.buffer_bytes.get().max(limits.request_bytes.saturating_mul(2)),
                 unread_messages: limits.unread_messages,
             },
         )
@@ -106,6 +111,7 @@ impl Services {
             let directory = directory.clone();
             async move { directory.run().await }
         });
+        supervisor.spawn_until("returning freed memory", &closing, memory::return_freed());
         supervisor.spawn_until("watching the database", &closing, store.clone().watch_health());
         supervisor.spawn_until("deleting what has expired", &closing, retention);
         supervisor.spawn_until("refreshing cards", &closing, outbound.refresh_cards());
@@ -116,7 +122,7 @@ impl Services {
             supervisor.spawn_until("embedding cards", &closing, async move { catalog.embed_cards().await });
         }
 
-        let admission = Admission::new(gate.clone(), store.clone(), &limits);
+        let admission = Admission::new(gate.clone(), store.clone(), ledger.buffers().clone(), &limits);
         if let Some(metrics) = metrics {
             let budgets = admission.budgets().into_iter().chain(ledger.budgets()).cloned().collect();
             let gauges = Gauges { store: store.clone(), clock, budgets };

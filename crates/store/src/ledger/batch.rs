@@ -1,20 +1,20 @@
 //! The statements of one grouped commit: in the common case one each for new tasks, changed tasks and entries.
 
-use std::collections::{HashMap, HashSet, hash_map};
+use std::collections::HashSet;
 
-use postern_domain::{TargetId, TaskId, Timestamp};
+use postern_domain::{TaskId, Timestamp};
 use sea_orm::{DatabaseTransaction, Value};
 
 use super::{
-    Commit, Outcome,
+    Commit, Outcome, Outline,
     rows::{id, kind_name, origin_name, uuid},
-    webhooks,
+    unread, webhooks,
 };
 use crate::{StoreError, sql::Sql};
 
 pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Vec<Outcome>, StoreError> {
-    let overflowing = overflowing(transaction, commits).await?;
-    let admitted = commits.iter().filter(|commit| !overflowing.contains(&commit.facts.id));
+    let overflowing = unread::overflowing(transaction, commits).await?;
+    let admitted = commits.iter().filter(|commit| !overflowing.contains_key(&commit.facts.id));
     let (mut new, mut changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
     // Replicas that want the same keys or rows take them in the same order, and so do not deadlock.
     new.sort_by_key(|commit| (commit.keys.label, commit.keys.message));
@@ -28,39 +28,16 @@ pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit])
     insert(transaction, &answers).await?;
     stored.extend(answers);
     append_entries(transaction, &stored).await?;
+    append_outlines(transaction, &stored).await?;
     for commit in stored {
         webhooks::follow(transaction, commit).await?;
     }
 
     let outcome = |commit: &Commit| match commit.facts.id {
         id if won.contains(&id) => Outcome::Stored,
-        id if overflowing.contains(&id) => Outcome::MailboxFull,
-        _ => Outcome::Conflict,
+        id => overflowing.get(&id).copied().unwrap_or(Outcome::Conflict),
     };
     Ok(commits.iter().map(outcome).collect())
-}
-
-/// The new tasks for which their mailbox has no room.
-async fn overflowing(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<HashSet<TaskId>, StoreError> {
-    let mut unread = HashMap::<TargetId, u64>::new();
-    let mut refused = HashSet::new();
-    for commit in commits {
-        let Some(limit) = commit.mailbox_limit else { continue };
-        let count = match unread.entry(commit.facts.target.id) {
-            hash_map::Entry::Occupied(known) => known.into_mut(),
-            hash_map::Entry::Vacant(unknown) => unknown.insert(
-                Sql::new(transaction, "SELECT count(*) FROM task WHERE queued_at IS NOT NULL")
-                    .bind(" AND target_id = ", uuid(commit.facts.target.id))
-                    .count()
-                    .await?,
-            ),
-        };
-        *count += 1;
-        if *count > limit {
-            refused.insert(commit.facts.id);
-        }
-    }
-    Ok(refused)
 }
 
 async fn insert(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Result<Vec<TaskId>, StoreError> {
@@ -139,6 +116,20 @@ async fn append_entries(transaction: &DatabaseTransaction, commits: &[&Commit]) 
     let rows: Vec<_> = commits.iter().filter_map(row).collect();
     if !rows.is_empty() {
         Sql::new(transaction, "INSERT INTO task_entry (task_id, revision, body) VALUES").rows(rows).execute().await?;
+    }
+    Ok(())
+}
+
+async fn append_outlines(transaction: &DatabaseTransaction, commits: &[&Commit]) -> Result<(), StoreError> {
+    let row = |commit: &&Commit| -> Option<[Value; 5]> {
+        let Outline { omits, body } = commit.outline.as_deref()?;
+        let (task, revision) = (uuid(commit.facts.id), commit.revision);
+        Some([task.into(), revision.into(), omits.history.into(), omits.artifacts.into(), body.into()])
+    };
+    let rows: Vec<_> = commits.iter().filter_map(row).collect();
+    if !rows.is_empty() {
+        let insert = "INSERT INTO task_outline (task_id, revision, omits_history, omits_artifacts, body) VALUES";
+        Sql::new(transaction, insert).rows(rows).execute().await?;
     }
     Ok(())
 }

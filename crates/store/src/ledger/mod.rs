@@ -3,6 +3,7 @@
 
 mod across_tenants;
 mod batch;
+mod content;
 mod listing;
 mod loader;
 mod reads;
@@ -11,10 +12,12 @@ mod search;
 pub(crate) mod shortcut;
 mod tallies;
 mod turns;
+mod unread;
 mod webhooks;
 mod whole;
 mod writer;
 
+pub use content::{EntryRange, EntrySize, Omissions, Outline};
 pub use listing::{ListPosition, Listing};
 pub(crate) use loader::Loader;
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
@@ -22,6 +25,6 @@ pub use search::{Direction, Found, TaskFilter};
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
 pub(crate) use turns::Turns;
 pub use webhooks::{Cursor, NewWebhook, Webhook};
-pub use whole::WholeTask;
+pub use whole::{INLINE_BYTES, WholeTask};
 pub(crate) use writer::Writer;
 pub use writer::{Commit, Outcome};

@@ -10,7 +10,7 @@ use postern_protocol::TaskState;
 use sea_orm::{DatabaseConnection, DbBackend};
 
 use super::{
-    Ending, Entry, TaskRow,
+    Ending, TaskRow,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
@@ -84,6 +84,7 @@ enum Trail<'a> {
 
 impl TenantStore {
     pub async fn search_tasks(&self, filter: &TaskFilter, limit: u32) -> Result<Found<TaskRow>, StoreError> {
+        let _reader = self.reader_for_tenant().await;
         let senders: Vec<CallerId> = filter.agents.iter().flatten().map(|agent| agent.to_string().into()).collect();
         let (mut tasks, mut stopped_at) = (Vec::new(), None);
         for trail in self.best_trails(filter, &senders).await? {
@@ -109,16 +110,6 @@ impl TenantStore {
         tasks.dedup_by_key(|task| task.facts.id);
         tasks.truncate(limit as usize);
         Ok(Found { tasks, stopped_at })
-    }
-
-    /// A task's newest entries, newest first.
-    pub async fn last_entries(&self, task: TaskId, limit: u32) -> Result<Vec<Entry>, StoreError> {
-        Sql::new(self.reader(), "SELECT e.revision, e.body FROM task t JOIN task_entry e ON e.task_id = t.id")
-            .bind(" WHERE t.id = ", uuid(task))
-            .bind(" AND t.tenant_id = ", uuid(self.tenant))
-            .bind(" ORDER BY e.revision DESC LIMIT ", i64::from(limit))
-            .all(|row| Ok(Entry { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
-            .await
     }
 
     /// Together they lead to every task that matches. `senders` are the filter's agents, as callers.

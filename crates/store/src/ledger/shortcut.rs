@@ -37,7 +37,12 @@ const SQLITE_CONSTRAINT: u32 = 19;
 /// Whether the commit touches nothing but its task's row and one entry.
 pub(super) fn fits(commit: &Commit) -> bool {
     let Commit { entry, mailbox_limit, answer, new_webhook, notifies, .. } = commit;
-    entry.is_some() && mailbox_limit.is_none() && answer.is_none() && new_webhook.is_none() && !notifies
+    entry.is_some()
+        && commit.outline.is_none()
+        && mailbox_limit.is_none()
+        && answer.is_none()
+        && new_webhook.is_none()
+        && !notifies
 }
 
 /// False if a conflict has left all of it unstored.

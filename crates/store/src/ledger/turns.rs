@@ -1,25 +1,75 @@
-//! Keeps one tenant's backlog out of the writer's queue, so that another's commit waits for a few groups at most.
+//! Each tenant's and each caller's share of the database, so that another's statement waits for a few of theirs at most.
 
-use std::{collections::HashMap, sync::Arc};
-
-use parking_lot::Mutex;
-use postern_domain::TenantId;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use postern_budget::{Limiter, Place};
+use postern_domain::{CallerId, TenantId};
 
 use super::Commit;
+use crate::TenantStore;
 
-/// Enough to keep the writer busy with full groups.
-const PLACES: usize = 256;
+/// A tenant's places in the writer's queue: enough to keep the writer busy with full groups.
+const WRITER_PLACES: usize = 256;
 /// A large commit takes a place for each of these.
 const BYTES_PER_PLACE: usize = 16 * 1024;
 
-#[derive(Default)]
-pub(crate) struct Turns(Mutex<HashMap<TenantId, Arc<Semaphore>>>);
+pub(crate) struct Turns {
+    writer: Queue,
+    /// For reads that may be long. They leave a quarter of the connections to those that never are.
+    readers: Queue,
+    all_readers: Limiter<()>,
+}
+
+/// A caller waits for its own places before it waits for its tenant's.
+struct Queue {
+    of_caller: Limiter<(TenantId, CallerId)>,
+    of_tenant: Limiter<TenantId>,
+    caller_places: usize,
+}
+
+/// Leave to use the database, until this is dropped.
+pub(crate) struct Turn {
+    _of_caller: Place<(TenantId, CallerId)>,
+    _of_tenant: Place<TenantId>,
+    _of_all: Option<Place<()>>,
+}
 
 impl Turns {
-    pub async fn take(&self, commit: &Commit) -> OwnedSemaphorePermit {
-        let queue = self.0.lock().entry(commit.facts.tenant).or_insert_with(|| Semaphore::new(PLACES).into()).clone();
-        let places = PLACES.min(1 + commit.entry.as_deref().map_or(0, str::len) / BYTES_PER_PLACE);
-        queue.acquire_many_owned(places as u32).await.expect("these semaphores are never closed")
+    pub fn new(readers: usize) -> Self {
+        let quarters = |count: usize| (readers * count / 4).max(1);
+        Self {
+            writer: Queue::new(WRITER_PLACES * 3 / 4, WRITER_PLACES),
+            readers: Queue::new(quarters(1), quarters(2)),
+            all_readers: Limiter::new(quarters(3)),
+        }
+    }
+
+    pub async fn take(&self, commit: &Commit) -> Turn {
+        let places = 1 + commit.entry.as_deref().map_or(0, str::len) / BYTES_PER_PLACE;
+        self.writer.enter(commit.facts.tenant, &commit.facts.caller, places).await
+    }
+}
+
+impl Queue {
+    fn new(caller_places: usize, tenant_places: usize) -> Self {
+        Self { of_caller: Limiter::new(caller_places), of_tenant: Limiter::new(tenant_places), caller_places }
+    }
+
+    async fn enter(&self, tenant: TenantId, caller: &CallerId, places: usize) -> Turn {
+        let places = places.min(self.caller_places);
+        let of_caller = self.of_caller.enter_many((tenant, caller.clone()), places).await;
+        Turn { _of_caller: of_caller, _of_tenant: self.of_tenant.enter_many(tenant, places).await, _of_all: None }
+    }
+}
+
+impl TenantStore {
+    /// Hold it for one statement whose cost `caller` has a say in.
+    pub(crate) async fn reader_for(&self, caller: &CallerId) -> Turn {
+        let turns = &self.store.turns;
+        let turn = turns.readers.enter(self.tenant, caller, 1).await;
+        Turn { _of_all: Some(turns.all_readers.enter(()).await), ..turn }
+    }
+
+    /// The same for the tenant's admins and its upkeep, who together count as one more caller.
+    pub(crate) async fn reader_for_tenant(&self) -> Turn {
+        self.reader_for(&String::new().into()).await
     }
 }

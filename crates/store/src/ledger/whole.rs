@@ -9,10 +9,14 @@ use crate::{StoreError, TenantStore, sql::Sql};
 /// The record separator, which JSON cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
 
-/// The limit on size keeps a page of tasks small, however large each is.
+/// A task's entries come with its row if they are no larger together.
+pub const INLINE_BYTES: usize = 65536;
+
+/// The limit on size keeps a page of tasks small, however large each is, and that on revisions keeps the sum quick.
 pub(super) const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, \
     origin, in_reply_to, created_at, revision, progress, content_expired, \
-    CASE WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
+    CASE WHEN revision > 1024 THEN NULL \
+    WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
     THEN (SELECT string_agg(e.revision || ' ' || e.body, '\x1e') FROM task_entry e WHERE e.task_id = task.id) \
     END AS entries FROM task WHERE ";
 

@@ -11,7 +11,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{NewWebhook, RetryKeys, Standing, TaskFacts, batch, shortcut};
+use super::{NewWebhook, Outline, RetryKeys, Standing, TaskFacts, batch, shortcut};
 use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Larger groups save next to nothing, and each size is another prepared statement.
@@ -32,6 +32,8 @@ pub struct Commit {
     pub standing: Standing,
     pub progress: String,
     pub entry: Option<Arc<str>>,
+    /// Of that entry, if it is large.
+    pub outline: Option<Box<Outline>>,
     /// Of a new task.
     pub keys: RetryKeys,
     /// Refuses a new task if its mailbox already has this many unread.
@@ -49,6 +51,8 @@ pub enum Outcome {
     /// Another revision came first, or another task holds one of the retry keys.
     Conflict,
     MailboxFull,
+    /// The mailbox has room left only for other senders.
+    MailboxShareUsed,
 }
 
 type Reply = oneshot::Sender<Result<Outcome, StoreError>>;

@@ -35,7 +35,12 @@ pub(crate) async fn checked_options(url: &SecretString) -> Result<ConnectOptions
     // The pool's own tests have no deadline, so a dead connection would keep its place for good.
     options.map_sqlx_postgres_pool_opts(|pool| {
         let pool = pool.after_connect(|connection, _| Box::pin(async { connection.execute(SETTINGS).await.map(drop) }));
-        pool.after_release(|connection, _| Box::pin(ping(connection))).before_acquire(|connection, metadata| {
+        pool.after_release(|connection, _| {
+            // Or each connection would keep buffers of the largest content that it has ever carried.
+            connection.shrink_buffers();
+            Box::pin(ping(connection))
+        })
+        .before_acquire(|connection, metadata| {
             Box::pin(async move { if metadata.idle_for < TRUSTED_IDLE { Ok(true) } else { ping(connection).await } })
         })
     });

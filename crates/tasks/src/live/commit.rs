@@ -6,21 +6,27 @@ use std::{
     time::{Duration, Instant},
 };
 
+use postern_budget::{Claim, Stage, without_stalling};
 use postern_domain::{TargetKind, Timestamp};
+use postern_protocol::Measured;
 use postern_store::{
     Condition, StoreError,
-    ledger::{Commit, Origin, Outcome, TaskFacts},
+    ledger::{Commit, INLINE_BYTES, Origin, Outcome, Outline, TaskFacts},
 };
 use postern_telemetry::meters;
 
-use super::{Live, NO_REVISION, State};
+use super::{Live, NO_REVISION, State, state::Stored};
 use crate::{
     TaskError,
+    capacity::Purpose,
     event::Entry,
     machine::{Change, Draft},
     progress::Progress,
+    transcript::Needs,
 };
 
+/// What a part or another item counts for against a task's limit, if that is more than the task's bytes.
+const ITEM_BYTES: usize = 64;
 const STORE_RETRY: Duration = Duration::from_millis(500);
 /// A conversation of so many turns, and no more bytes, stays in memory for so long after each question.
 const LONG_CONVERSATION_TURNS: usize = 8;
@@ -41,6 +47,14 @@ struct Pending {
     commit: Commit,
     progress: Progress,
     entry: Option<Entry>,
+    /// With this change.
+    stored: Stored,
+}
+
+/// Content that has been loaded for one change. Afterwards it stays only if there is room to spare.
+struct Restored<'a> {
+    live: &'a Live,
+    claim: Claim,
 }
 
 impl Live {
@@ -74,8 +88,15 @@ impl Live {
         mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
     ) -> Result<T, TaskError> {
         let _turn = self.turn.lock().await;
+        let mut restored = None;
         loop {
-            let (result, pending) = self.draft(&mut draft)?;
+            let drafted = self.draft(&mut draft);
+            if self.read(|state| state.transcript.was_missed()) {
+                drop((drafted, restored.take()));
+                restored = Some(Box::pin(self.restore_content(persistence)).await?);
+                continue;
+            }
+            let (result, pending) = drafted?;
             let Some(pending) = pending else { return Ok(result) };
             let began = Instant::now();
             let outcome = match self.store().commit(pending.commit.clone()).await {
@@ -86,15 +107,35 @@ impl Live {
             match outcome {
                 Outcome::Stored => {
                     self.measure(&pending.progress);
-                    self.show(pending);
+                    without_stalling(pending.entry_bytes(), || self.show(pending));
                     return Ok(result);
                 }
                 Outcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
+                Outcome::MailboxShareUsed => return Err(TaskError::MailboxShareUsed(self.facts.caller_name.clone())),
                 Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
-                Outcome::Conflict => match Box::pin(self.catch_up()).await {
-                    Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
-                    caught_up => caught_up?,
-                },
+                Outcome::Conflict => {
+                    // Catching up claims memory too, and must not wait for this change's.
+                    drop((pending, restored.take()));
+                    match Box::pin(self.catch_up()).await {
+                        Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
+                        caught_up => caught_up?,
+                    }
+                }
+            }
+        }
+    }
+
+    /// Loads all of the task, for a draft that has missed some of it.
+    async fn restore_content(&self, persistence: Persistence) -> Result<Restored<'_>, TaskError> {
+        let (revision, allowance) = (self.read(|state| state.revision), self.allowance(Stage::Load));
+        loop {
+            match self.replay(revision, Needs::ALL, Purpose::Work(&allowance)).await {
+                Ok(whole) => {
+                    self.change_cache(|state| state.restore(whole.value));
+                    return Ok(Restored { live: self, claim: whole.claim });
+                }
+                Err(TaskError::Store(error)) => self.pause(persistence, error).await?,
+                Err(error) => return Err(error),
             }
         }
     }
@@ -123,17 +164,26 @@ impl Live {
         }
 
         let is_content = change.is_content;
-        let pending = self.prepare(self.facts.clone(), state.revision + 1, change, now);
-        if is_content && state.footprint.bytes.amount() + pending.entry_bytes() > ledger.config.task_bytes {
+        let pending = self.prepare(self.facts.clone(), state.revision + 1, state.stored, change, now);
+        if is_content && pending.stored.bytes.max(pending.stored.items * ITEM_BYTES) > ledger.config.task_bytes {
             return Err(TaskError::TooLarge(ledger.config.task_bytes));
         }
         Ok((result, Some(pending)))
     }
 
-    fn prepare(&self, facts: Arc<TaskFacts>, revision: i64, change: Change, now: Timestamp) -> Pending {
+    fn prepare(&self, facts: Arc<TaskFacts>, revision: i64, before: Stored, change: Change, now: Timestamp) -> Pending {
         let Change { mut progress, events, keys, new_webhook, answer, .. } = change;
         progress.has_webhooks |= new_webhook.is_some();
         let entry = (!events.is_empty()).then_some(Entry { at: now, events });
+        let size = entry.size();
+        let body = without_stalling(size.in_memory(), || entry.as_ref().map(|entry| Arc::<str>::from(to_json(entry))));
+        let stored =
+            Stored { bytes: before.bytes + body.as_deref().map_or(0, str::len), items: before.items + size.items };
+        let mut outline = None;
+        if stored.bytes > INLINE_BYTES {
+            progress.items = stored.items;
+            outline = entry.as_ref().and_then(Entry::outline);
+        }
         // An answer is never turned away: its sender asked for it.
         let needs_room = revision == 0 && facts.target.kind == TargetKind::Mailbox && facts.origin != Origin::Answer;
         let commit = Commit {
@@ -141,14 +191,17 @@ impl Live {
             revision,
             standing: progress.standing(self.ledger.timeouts()),
             progress: progress.to_stored(),
-            entry: entry.as_ref().map(|entry| to_json(entry).into()),
+            entry: body,
+            outline: outline.map(|(omits, entry)| Box::new(Outline { omits, body: to_json(&entry) })),
             keys,
             mailbox_limit: needs_room.then_some(self.ledger.0.config.unread_messages),
-            answer: answer.map(|answer| Box::new(self.prepare(Arc::new(answer.facts), 0, *answer.change, now).commit)),
+            answer: answer.map(|answer| {
+                Box::new(self.prepare(Arc::new(answer.facts), 0, Stored::default(), *answer.change, now).commit)
+            }),
             new_webhook,
             notifies: progress.has_webhooks && entry.is_some(),
         };
-        Pending { commit, progress, entry }
+        Pending { commit, progress, entry, stored }
     }
 
     /// A commit that reported an error may be on disk all the same.
@@ -195,14 +248,15 @@ impl Live {
     /// Shows a stored change, and sets off whatever it calls for.
     fn show(self: &Arc<Self>, pending: Pending) {
         let bytes = pending.entry_bytes();
-        let Pending { commit, progress, entry } = pending;
-        self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, bytes, entry)));
+        let Pending { commit, progress, entry, .. } = pending;
+        self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, entry)), bytes);
 
         self.dispatch();
         if self.read(State::is_long_conversation_waiting) {
             self.clone().keep_until_changed(NEXT_TURN_WAIT);
         }
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
+            self.ledger.0.storage.add(stored.facts.tenant, stored.entry.as_deref().map_or(0, str::len));
             if stored.standing.queued_at.is_some() {
                 self.ledger.0.bells.ring(stored.facts.target.id);
                 self.ledger.tell_replicas(stored.facts.target.id);
@@ -222,7 +276,14 @@ impl State {
     fn is_long_conversation_waiting(&self) -> bool {
         self.progress.state.is_interrupted()
             && self.transcript.turns() >= LONG_CONVERSATION_TURNS
-            && self.footprint.bytes.amount() <= LONG_CONVERSATION_BYTES
+            && self.stored.bytes <= LONG_CONVERSATION_BYTES
+    }
+}
+
+impl Drop for Restored<'_> {
+    fn drop(&mut self) {
+        self.claim.resize(0);
+        self.live.change_cache(State::fit_in_share);
     }
 }
 

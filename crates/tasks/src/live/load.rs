@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use postern_budget::{Stage, without_stalling};
 use postern_domain::TaskId;
 use postern_store::{
     StoreError,
-    ledger::{self, TaskFacts, TaskRef, WholeTask},
+    ledger::{Omissions, TaskFacts, TaskRef, WholeTask},
 };
 
-use super::{Live, NO_REVISION};
-use crate::{Ledger, TaskError, event::Entry, progress::Progress};
+use super::{Live, NO_REVISION, State};
+use crate::{Ledger, TaskError, capacity::Purpose, event::Entry, progress::Progress};
 
 impl Ledger {
     /// The task as it is stored now.
@@ -73,23 +74,35 @@ impl Live {
 
     async fn catch_up_to(&self, WholeTask { row, entries }: WholeTask) -> Result<(), TaskError> {
         let known = self.read(|state| state.revision);
-        if row.revision > known {
-            let stored = match entries {
-                Some(entries) => entries,
-                None => self.store().entries(self.facts.id, known + 1..=row.revision, u32::MAX).await?,
-            };
-            if known == NO_REVISION {
-                require_unexpired(&stored)?;
-            }
-            let unseen = stored.into_iter().filter(|entry| entry.revision > known);
-            let entries = unseen.map(|entry| Ok((entry.revision, entry.body.len(), Entry::read(&entry)?)));
-            self.advance(row.revision, Progress::read(&row)?, entries.collect::<Result<Vec<_>, StoreError>>()?);
+        if row.revision <= known {
+            return Ok(());
         }
+        let progress = Progress::read(&row)?;
+        let Some(stored) = entries else { return Box::pin(self.read_up_to(row.revision, progress)).await };
+        // Retention deletes the first one first.
+        if known == NO_REVISION && stored.first().is_none_or(|first| first.revision > 0) {
+            return Err(TaskError::NotFound);
+        }
+        let unseen = || stored.iter().filter(|entry| entry.revision > known);
+        let entries = unseen().map(|entry| Ok((entry.revision, Entry::read(entry)?)));
+        let bytes = unseen().map(|entry| entry.body.len()).sum();
+        self.advance(row.revision, progress, entries.collect::<Result<Vec<_>, StoreError>>()?, bytes);
         Ok(())
     }
-}
 
-/// For entries read from a task's start. Retention deletes the first one first, and may have since the row was read.
-pub(crate) fn require_unexpired(entries: &[ledger::Entry]) -> Result<(), TaskError> {
-    entries.first().filter(|first| first.revision == 0).map(drop).ok_or(TaskError::NotFound)
+    /// A task that is loaded for the first time comes without its large content, which few who load it need.
+    async fn read_up_to(&self, revision: i64, progress: Progress) -> Result<(), TaskError> {
+        let known = self.read(|state| state.revision);
+        let may_omit = Omissions { history: known == NO_REVISION, artifacts: known == NO_REVISION };
+        let stored = self.stored_entries(known + 1..=revision, may_omit).await?;
+        let (stored_bytes, read_bytes) = (stored.stored_bytes(), stored.read_bytes());
+        let _claim = self.claim(Purpose::Work(&self.allowance(Stage::Load)), read_bytes).await?;
+        let mut entries = Vec::new();
+        stored.read(|revision, entry| entries.push((revision, entry))).await?;
+        if read_bytes != stored_bytes {
+            self.change_cache(State::drop_content);
+        }
+        without_stalling(read_bytes, || self.advance(revision, progress, entries, stored_bytes));
+        Ok(())
+    }
 }

@@ -2,11 +2,13 @@
 //! holds it, and it never shows anything that is not on disk.
 
 mod commit;
+mod content;
 mod load;
 mod measure;
+mod state;
+mod stored;
 
 use std::{
-    collections::VecDeque,
     sync::{
         Arc,
         atomic::{AtomicU32, AtomicUsize, Ordering},
@@ -15,20 +17,20 @@ use std::{
 };
 
 pub(crate) use commit::Persistence;
-pub(crate) use load::require_unexpired;
+pub(crate) use content::Loaded;
+use postern_budget::{Allowance, Claimant, Stage};
 use postern_store::{TenantStore, ledger::TaskFacts};
+pub(crate) use state::{NO_REVISION, State};
+pub(crate) use stored::StoredEntries;
 use tokio::sync::{Mutex, watch};
 
-use crate::{Ledger, capacity::Footprint, event::Entry, progress::Progress, transcript::Transcript};
-
-/// A subscriber that falls further behind than this reads from the database instead.
-const RECENT_ENTRIES: usize = 32;
-/// The revision of a task that is not stored yet, or not loaded yet.
-pub(crate) const NO_REVISION: i64 = -1;
+use crate::{Ledger, capacity::claimant_of, event::Entry, progress::Progress};
 
 pub(crate) struct Live {
     pub facts: Arc<TaskFacts>,
     pub ledger: Ledger,
+    /// Its caller.
+    pub claimant: Claimant,
     state: watch::Sender<State>,
     /// Held across a commit or a read of the database, so that revisions are applied one at a time.
     turn: Mutex<()>,
@@ -37,29 +39,14 @@ pub(crate) struct Live {
     pub dispatched: AtomicU32,
 }
 
-pub(crate) struct State {
-    pub revision: i64,
-    pub progress: Progress,
-    pub transcript: Transcript,
-    footprint: Footprint,
-    /// Every entry after the revision `recent_since`. Kept only while there are subscribers.
-    recent: VecDeque<(i64, Entry)>,
-    recent_since: i64,
-}
-
 impl Live {
     fn new(ledger: &Ledger, facts: TaskFacts) -> Self {
-        let state = State {
-            revision: NO_REVISION,
-            progress: Progress::new(facts.created_at),
-            transcript: Transcript::new(&facts),
-            footprint: ledger.0.capacity.footprint(facts.tenant),
-            recent: VecDeque::new(),
-            recent_since: NO_REVISION,
-        };
+        let claimant = claimant_of(&facts);
+        let state = State::new(&facts, ledger.0.capacity.footprint(&claimant));
         Self {
             facts: Arc::new(facts),
             ledger: ledger.clone(),
+            claimant,
             state: watch::Sender::new(state),
             turn: Mutex::new(()),
             subscribers: AtomicUsize::new(0),
@@ -88,38 +75,35 @@ impl Live {
         self.ledger.store().tenant(self.facts.tenant)
     }
 
-    /// Shows a revision that is on disk, with the entries that lead up to it and their stored sizes.
-    fn advance(&self, revision: i64, progress: Progress, entries: impl IntoIterator<Item = (i64, usize, Entry)>) {
+    /// For one job of this task's.
+    pub fn allowance(&self, stage: Stage) -> Allowance {
+        self.ledger.0.capacity.allowance(&self.claimant, stage)
+    }
+
+    /// Shows a revision that is on disk, with the entries that lead up to it and their stored size.
+    fn advance(
+        &self,
+        revision: i64,
+        progress: Progress,
+        entries: impl IntoIterator<Item = (i64, Entry)>,
+        bytes: usize,
+    ) {
         self.state.send_modify(|state| {
-            let capacity = if self.subscribers.load(Ordering::Relaxed) > 0 { RECENT_ENTRIES } else { 0 };
-            for (revision, bytes, entry) in entries {
-                state.footprint.bytes.add(bytes);
-                state.apply(revision, entry, capacity);
-            }
+            let has_subscribers = self.subscribers.load(Ordering::Relaxed) > 0;
+            entries.into_iter().for_each(|(revision, entry)| state.apply(revision, entry, has_subscribers));
+            state.stored.bytes += bytes;
+            state.stored.items = state.stored.items.max(progress.items);
             (state.revision, state.progress) = (revision, progress);
+            state.fit_in_share();
         });
     }
-}
 
-impl State {
-    /// The entries after `revision`, if all of them are still in memory.
-    pub fn entries_after(&self, revision: i64) -> Option<Vec<Entry>> {
-        let unseen = self.recent.iter().filter(|(number, _)| *number > revision);
-        (revision >= self.recent_since).then(|| unseen.map(|(_, entry)| entry.clone()).collect())
-    }
-
-    /// Keeps up to `capacity` entries for subscribers.
-    fn apply(&mut self, revision: i64, entry: Entry, capacity: usize) {
-        if capacity == 0 {
-            self.transcript.apply(entry);
-            self.recent.clear();
-            self.recent_since = revision;
-            return;
-        }
-        if let Some((forgotten, _)) = (self.recent.len() == capacity).then(|| self.recent.pop_front()).flatten() {
-            self.recent_since = forgotten;
-        }
-        self.recent.push_back((revision, self.transcript.apply_and_expand(entry)));
+    /// Changes only what is cached, which nobody waits for.
+    fn change_cache(&self, change: impl FnOnce(&mut State)) {
+        self.state.send_if_modified(|state| {
+            change(state);
+            false
+        });
     }
 }
 

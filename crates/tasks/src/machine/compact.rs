@@ -44,7 +44,7 @@ pub(super) fn compact(events: Vec<Event>, transcript: &Transcript, may_splice: b
 
 fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan> {
     let ends_turn = events.iter().any(|event| matches!(event, Event::Status { state, .. } if state.is_settled()));
-    let mut progress = transcript.long_progress();
+    let mut latest_progress: Option<&[Part]> = None;
     let mut artifacts: HashMap<&str, Written> = transcript
         .spliced_artifacts()
         .map(|artifact| (&*artifact.artifact_id, Written { artifact: Some(artifact), is_spliced: true }))
@@ -55,9 +55,10 @@ fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan
         let mut plan = Plan::default();
         match event {
             Event::Status { kind: StatusKind::Progress, message: Some(Message { parts, .. }), .. } => {
+                let progress = latest_progress.unwrap_or_else(|| transcript.long_progress());
                 plan.splice = Splice::between(progress, parts).filter(|splice| may_splice && splice.restates(progress));
                 if is_worth_splicing(parts) {
-                    progress = parts;
+                    latest_progress = Some(parts);
                 }
             }
             Event::Status { state, .. } if state.is_settled() => {

@@ -23,6 +23,7 @@ use postern_store::{
     Compatibility,
     ledger::{NewWebhook, RetryKeys, TaskFacts},
 };
+pub(crate) use remote::REMOTE_ID_BYTES;
 pub use remote::{Failure, MESSAGE_ARTIFACT};
 use uuid::Uuid;
 
@@ -284,7 +285,7 @@ impl<'a> Draft<'a> {
 
     fn write_artifact(&mut self, artifact: Artifact, append: bool, last_chunk: bool, metadata: Metadata) {
         let is_new = self.written_artifacts.insert(artifact.artifact_id.clone())
-            && self.transcript.artifact(&artifact.artifact_id).is_none();
+            && !self.transcript.has_artifact(&artifact.artifact_id);
         // Clients drop or refuse a chunk for an artifact that they have not seen.
         let append = append && !is_new;
         let joins = append && self.is_piece_of_one_text(&artifact);
@@ -319,7 +320,11 @@ impl<'a> Draft<'a> {
         if role == Role::Agent {
             message.reference_task_ids.clear();
         }
-        let task = self.transcript.task();
-        Message { role, task_id: Some(task.id.clone()), context_id: Some(task.context_id.clone()), ..message }
+        Message {
+            role,
+            task_id: Some(self.facts.id.to_string()),
+            context_id: Some(self.facts.context_id.clone()),
+            ..message
+        }
     }
 }

@@ -19,6 +19,8 @@ use crate::{
 pub const MESSAGE_ARTIFACT: &str = "postern-message";
 /// So many parts are a text in pieces, whatever they look like.
 const PARTS_THAT_TELL: usize = 100;
+/// A remote's ids are written again with each change to the task.
+pub(crate) const REMOTE_ID_BYTES: usize = 4096;
 
 /// What a runner that gives up knows about its latest send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +91,10 @@ impl Draft<'_> {
         let is_first_reply = self.progress().delivery != Delivery::Delivered;
         self.progress().delivery = Delivery::Delivered;
         self.change.is_content = true;
+        if ids_in(&event).into_iter().any(|id| id.len() > REMOTE_ID_BYTES) {
+            let reason = format!("The agent's id for its task or context is longer than {REMOTE_ID_BYTES} bytes.");
+            return self.fail(Failure::Delivered, &reason);
+        }
         // Some remotes answer a follow-up under a new id.
         if is_first_reply
             && let StreamEvent::Task(task) = &event
@@ -166,15 +172,14 @@ impl Draft<'_> {
     /// part works with the latter, so a model's tokens, which begin with their spaces, are shown whole.
     pub(super) fn is_piece_of_one_text(&self, chunk: &Artifact) -> bool {
         let is_token = || chunk.parts.first().and_then(Part::as_text).is_some_and(|text| text.starts_with(' '));
-        let is_one_of_many =
-            || self.transcript.artifact(&chunk.artifact_id).is_some_and(|held| held.parts.len() >= PARTS_THAT_TELL);
+        let is_one_of_many = || self.transcript.parts_in(&chunk.artifact_id) >= PARTS_THAT_TELL;
         let is_ours = self.facts.target.kind == TargetKind::Mailbox || chunk.artifact_id == MESSAGE_ARTIFACT;
         is_ours || is_token() || is_one_of_many()
     }
 
     /// Stores only how the remote's whole task differs from ours, so that polling an unchanged task stores nothing.
     fn reconcile(&mut self, remote: Task, is_first_reply: bool) {
-        let held = self.transcript.task();
+        let held = self.transcript;
         self.learn_ids(Some(remote.id), Some(remote.context_id));
         let is_over = remote.status.state.is_settled();
         let artifacts = by_id(remote.artifacts);
@@ -182,14 +187,14 @@ impl Draft<'_> {
         let lists_all = is_first_reply || (is_over && artifacts.keys().any(|id| id != MESSAGE_ARTIFACT));
         let is_dropped =
             |id: &&String| !artifacts.contains_key(*id) && (lists_all || (is_over && *id == MESSAGE_ARTIFACT));
-        let ours = held.artifacts.iter().map(|artifact| &artifact.artifact_id).chain(&self.written_artifacts);
+        let ours = held.artifact_ids().chain(&self.written_artifacts);
         self.withdraw(ours.filter(is_dropped).cloned().collect());
         for artifact in artifacts.into_values() {
             self.reconcile_artifact(artifact, is_over);
         }
 
         let mut metadata = remote.metadata;
-        metadata.retain(|key, value| held.metadata.get(key) != Some(value));
+        metadata.retain(|key, value| held.metadata().get(key) != Some(value));
         if !self.shows(&remote.status) {
             let history = if is_over { self.not_yet_in_history(remote.history) } else { Vec::new() };
             self.report_status(remote.status, metadata, history);
@@ -205,7 +210,7 @@ impl Draft<'_> {
         };
         let question = self.transcript.question().filter(|_| self.state().is_interrupted());
         self.state_after(status.state) == self.state()
-            && (says_the_same(&self.transcript.task().status) || question.is_some_and(says_the_same))
+            && (says_the_same(self.transcript.status()) || question.is_some_and(says_the_same))
     }
 
     /// The agent's messages among `messages`, less those of earlier turns.
@@ -255,6 +260,16 @@ impl<'a> Draft<'a> {
             }
         }
         held
+    }
+}
+
+/// The remote's ids for the task and for its context.
+fn ids_in(event: &StreamEvent) -> [&str; 2] {
+    match event {
+        StreamEvent::Task(task) => [&task.id, &task.context_id],
+        StreamEvent::Message(message) => ["", message.context_id.as_deref().unwrap_or_default()],
+        StreamEvent::Status(update) => [&update.task_id, &update.context_id],
+        StreamEvent::Artifact(update) => [&update.task_id, &update.context_id],
     }
 }
 

@@ -14,7 +14,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::{Draft, Failure, Reply, ReplyState};
+use super::{Change, Draft, Failure, Reply, ReplyState};
 use crate::{Delivery, Entry, Event, Request, TaskError, Timeouts, progress::Progress, transcript::Transcript};
 
 const TIMEOUTS: Timeouts = Timeouts {
@@ -36,6 +36,8 @@ struct Bench {
     facts: TaskFacts,
     progress: Progress,
     transcript: Transcript,
+    /// The same, as it is kept when memory is short.
+    without_content: Transcript,
     stored: Vec<String>,
     /// What a subscriber that keeps up has been sent.
     streamed: Vec<StreamEvent>,
@@ -43,6 +45,14 @@ struct Bench {
     interjections: usize,
     answers: Vec<TaskFacts>,
     now: Timestamp,
+}
+
+/// All that a change stores, less the messages' ids, some of which are random.
+fn without_new_ids(change: &Change) -> (Progress, String) {
+    let events = serde_json::to_string(&(&change.events, change.answer.as_ref().map(|answer| &answer.change.events)));
+    let after_id = |piece: &str| piece.split_once('"').unwrap_or_default().1.to_owned();
+    let rest = events.unwrap().split(r#""messageId":""#).map(after_id).collect();
+    (change.progress.clone(), rest)
 }
 
 impl Bench {
@@ -60,7 +70,10 @@ impl Bench {
             created_at: now,
         };
         let (progress, transcript) = (Progress::new(now), Transcript::new(&facts));
+        let mut without_content = transcript.clone();
+        without_content.drop_content();
         let mut bench = Self {
+            without_content,
             facts,
             progress,
             transcript,
@@ -74,13 +87,17 @@ impl Bench {
         bench
     }
 
-    fn change(&mut self, change: impl FnOnce(&mut Draft) -> Result<(), TaskError>) {
-        let progress = self.progress.clone();
-        let mut draft = Draft::new(&self.facts, &self.transcript, progress, self.now, &TIMEOUTS, ReplicaId::generate());
-        if change(&mut draft).is_err() {
-            return;
+    /// Also checks that a draft which misses no dropped content comes out as it does with all of it.
+    fn change(&mut self, change: impl Fn(&mut Draft) -> Result<(), TaskError>) {
+        let replica = ReplicaId::generate();
+        let [whole, partial] = [&self.transcript, &self.without_content].map(|transcript| {
+            let mut draft = Draft::new(&self.facts, transcript, self.progress.clone(), self.now, &TIMEOUTS, replica);
+            change(&mut draft).ok().map(|()| draft.finish())
+        });
+        if !self.without_content.was_missed() {
+            assert_eq!(partial.as_ref().map(without_new_ids), whole.as_ref().map(without_new_ids));
         }
-        let change = draft.finish();
+        let Some(change) = whole else { return };
         self.progress = serde_json::from_str(&serde_json::to_string(&change.progress).unwrap()).unwrap();
         assert_eq!(self.progress, change.progress);
         self.answers.extend(change.answer.map(|answer| answer.facts));
@@ -90,12 +107,13 @@ impl Bench {
             let is_message = |event: &&Event| matches!(event, Event::Received { .. });
             let was_working = self.transcript.turns() > 0 && !self.transcript.task().status.state.is_interrupted();
             self.interjections += entry.events.iter().filter(is_message).filter(|_| was_working).count();
+            self.without_content.apply(entry.clone());
             self.streamed.extend(self.transcript.apply_and_expand(entry).into_updates(&self.facts));
         }
     }
 
     /// Runners and takeovers are fenced: they act only on a held task.
-    fn as_holder(&mut self, change: impl FnOnce(&mut Draft)) {
+    fn as_holder(&mut self, change: impl Fn(&mut Draft)) {
         if self.progress.holder.is_some() {
             self.change(|draft| {
                 change(draft);
@@ -133,14 +151,16 @@ impl Bench {
             }),
             Step::SettleInterjection => self.as_holder(|draft| draft.settle_interjection()),
             Step::RefuseCancel => self.as_holder(|draft| draft.refuse_cancel()),
-            Step::Report(events) => self.as_holder(|draft| events.into_iter().for_each(|event| draft.report(event))),
+            Step::Report(events) => {
+                self.as_holder(|draft| events.iter().cloned().for_each(|event| draft.report(event)))
+            }
             Step::Read => self.change(|draft| {
                 draft.read(60, false);
                 Ok(())
             }),
             Step::Reply(state, text) => {
-                let parts = text.into_iter().map(Part::text).collect();
-                self.change(|draft| draft.reply(Reply { state, parts, lease: None, seq: None }));
+                let parts: Vec<_> = text.into_iter().map(Part::text).collect();
+                self.change(|draft| draft.reply(Reply { state, parts: parts.clone(), lease: None, seq: None }));
             }
         }
     }

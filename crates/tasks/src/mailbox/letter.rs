@@ -1,10 +1,20 @@
 //! A task's latest message, as a mailbox's reader gets it.
 
+use std::mem;
+
+use postern_budget::Held;
 use postern_domain::{TaskId, Timestamp};
 use postern_protocol::{Metadata, Part, TaskState};
 use postern_store::ledger::{Origin, TaskFacts};
 
-use crate::{TaskError, live::Live, progress::Progress, retry::context_at_agent, transcript::Transcript};
+use crate::{
+    TaskError,
+    capacity::Purpose,
+    live::{Live, Loaded},
+    progress::Progress,
+    retry::context_at_agent,
+    transcript::{Needs, Transcript},
+};
 
 /// Each costs a read.
 const MAX_REFERENCES: usize = 32;
@@ -33,30 +43,52 @@ pub struct Letter {
     pub sent_at: Timestamp,
 }
 
+/// A task's latest message.
+pub(super) struct LatestLetter {
+    pub letter: Letter,
+    /// Which of its caller's messages that is.
+    pub turn: usize,
+    pub was_read: bool,
+}
+
 impl Letter {
     /// Of its metadata and references.
     pub fn bytes_beside_parts(&self) -> usize {
         bytes_of([&self.metadata, &self.cancel_metadata], &self.reference_task_ids)
     }
 
-    /// Without its lease, which may be another reader's. Nothing if the task's latest message has never been read.
-    pub(super) async fn read_before(live: &Live) -> Result<Option<Self>, TaskError> {
-        let references = references(live).await?;
-        Ok(live.read(|state| {
-            let was_read = state.progress.mail.deliveries > 0;
-            was_read
-                .then(|| Self { lease: None, ..Self::of(&live.facts, &state.progress, &state.transcript, references) })
-        }))
+    /// The letter of the task's latest message, without its lease, which may be another reader's.
+    pub(super) async fn load(live: &Live, purpose: Purpose<'_>) -> Result<Held<LatestLetter>, TaskError> {
+        let copy = |Loaded { progress, transcript, .. }: Loaded| LatestLetter {
+            letter: Self::of(&live.facts, progress, transcript),
+            turn: transcript.turns(),
+            was_read: progress.mail.deliveries > 0,
+        };
+        let mut loaded = live.with_content(Needs::MESSAGES, purpose, copy).await?;
+        loaded.letter.reference_task_ids =
+            own_references(live, mem::take(&mut loaded.letter.reference_task_ids)).await?;
+        Ok(loaded)
     }
 
-    pub(super) fn of(facts: &TaskFacts, progress: &Progress, transcript: &Transcript, references: Vec<String>) -> Self {
+    /// Brings what it says of its delivery up to `progress`.
+    pub(super) fn delivered_as(self, progress: &Progress) -> Self {
+        Self {
+            expects_reply: progress.mail.expects_reply && !progress.state.is_settled(),
+            lease: progress.lease_ends().map(|_| progress.lease),
+            redelivered: progress.mail.deliveries > 1,
+            ..self
+        }
+    }
+
+    fn of(facts: &TaskFacts, progress: &Progress, transcript: &Transcript) -> Self {
         let (message, request) = transcript.latest();
+        let references = message.reference_task_ids.iter().filter(|id| looks_like_id(id)).take(MAX_REFERENCES);
         Self {
             id: facts.id,
             from: facts.caller_name.clone(),
             parts: message.parts.clone(),
             metadata: request.metadata.clone().into_iter().chain(message.metadata.clone()).collect(),
-            reference_task_ids: references,
+            reference_task_ids: references.cloned().collect(),
             cancel_metadata: transcript.cancel_metadata.clone(),
             context_id: match facts.origin {
                 // A thread's id is of our making, and both of its agents know it.
@@ -64,7 +96,7 @@ impl Letter {
                 _ => context_at_agent(facts),
             },
             expects_reply: progress.mail.expects_reply && !progress.state.is_settled(),
-            lease: progress.lease_ends().map(|_| progress.lease),
+            lease: None,
             in_reply_to: facts.in_reply_to,
             outcome: request.outcome,
             redelivered: progress.mail.deliveries > 1,
@@ -73,18 +105,8 @@ impl Letter {
     }
 }
 
-/// Asks `fitting` about the letter that `transcript` would make, without making it.
-pub(super) fn fits(transcript: &Transcript, fitting: impl FnOnce(&[Part], usize) -> bool) -> bool {
-    let (message, request) = transcript.latest();
-    fitting(&message.parts, bytes_of([&request.metadata, &message.metadata], &message.reference_task_ids))
-}
-
-/// The tasks that the latest message refers to, less those of other callers, which the agent would take for this one's.
-pub(super) async fn references(live: &Live) -> Result<Vec<String>, TaskError> {
-    let named: Vec<_> = live.read(|state| {
-        let all = state.transcript.latest().0.reference_task_ids.iter();
-        all.filter(|id| looks_like_id(id)).take(MAX_REFERENCES).cloned().collect()
-    });
+/// `named`, less the tasks of other callers, which the agent would take for this one's.
+async fn own_references(live: &Live, named: Vec<String>) -> Result<Vec<String>, TaskError> {
     let mut references = Vec::new();
     for id in named {
         let task = match id.parse() {

@@ -8,7 +8,9 @@ use std::{sync::Arc, time::Duration};
 
 pub(crate) use bells::Bells;
 use futures_util::future;
+use letter::LatestLetter;
 pub use letter::Letter;
+use postern_budget::{Claimant, Held};
 use postern_domain::{AgentId, Answers, Caller, Principal, TargetId, TargetKind, TaskId, TenantId};
 use postern_protocol::{Part, TaskState};
 use postern_store::{TenantStore, ledger::TaskRef};
@@ -17,6 +19,7 @@ use tokio::time::Instant;
 
 use crate::{
     Ledger, Reply, TaskError,
+    capacity::Purpose,
     live::{Live, Persistence},
 };
 
@@ -28,6 +31,8 @@ pub struct Mailbox {
     ledger: Ledger,
     tenant: TenantId,
     agent: AgentId,
+    /// The agent, whose memory its letters take.
+    reader: Claimant,
 }
 
 /// How much one read may bring.
@@ -78,7 +83,7 @@ impl Ledger {
     /// Only an agent has one.
     pub fn mailbox(&self, owner: &Caller) -> Option<Mailbox> {
         let Principal::Agent { id: agent, .. } = owner.principal else { return None };
-        Some(Mailbox { ledger: self.clone(), tenant: owner.tenant, agent })
+        Some(Mailbox { ledger: self.clone(), tenant: owner.tenant, agent, reader: owner.into() })
     }
 }
 
@@ -113,20 +118,15 @@ impl Mailbox {
 
     /// The latest messages that have been read, oldest first.
     pub async fn already_read(&self, batch: Batch) -> Result<Vec<Letter>, TaskError> {
-        let (mut letters, mut fits) = (Vec::new(), batch.fitting());
-        for id in self.store().no_longer_unread(self.id(), batch.limit).await? {
-            match Letter::read_before(&*self.load(id).await?).await? {
-                Some(letter) if !fits(&letter.parts, letter.bytes_beside_parts()) => break,
-                letter => letters.extend(letter),
-            }
-        }
-        letters.reverse();
-        Ok(letters)
+        let read = self.store().no_longer_unread(self.id(), batch.limit).await?;
+        let letters = self.load_batch(read, batch, |latest| latest.was_read).await?;
+        Ok(letters.into_iter().rev().map(|(_, latest)| latest.value.letter).collect())
     }
 
     /// One message that has been read.
     pub async fn letter(&self, message_id: &str) -> Result<Letter, TaskError> {
-        Letter::read_before(&*self.find(message_id).await?).await?.ok_or(TaskError::NotFound)
+        let latest = Letter::load(&*self.find(message_id).await?, Purpose::Read(&self.reader)).await?.value;
+        if latest.was_read { Ok(latest.letter) } else { Err(TaskError::NotFound) }
     }
 
     pub async fn reply(&self, message_id: &str, reply: Reply) -> Result<Replied, TaskError> {
@@ -149,12 +149,13 @@ impl Mailbox {
 
     async fn take_unread(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
         loop {
-            let unread = self.oldest_unread(options.batch).await?;
-            let answers = self.answers().await?;
-            let mut outcomes = future::join_all(unread.iter().map(|live| take(live, options, answers))).await;
+            let unread = self.store().unread(self.id(), options.batch.limit).await?;
+            let (unread, answers) = (self.load_batch(unread, options.batch, |_| true).await?, self.answers().await?);
+            let taking = unread.into_iter().map(|(live, latest)| take(live, latest, options, answers));
+            let mut outcomes = future::join_all(taking).await;
             // What has been leased must reach the reader, even if the rest failed.
             let letters: Vec<_> = outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().ok()?.take()).collect();
-            if !letters.is_empty() || unread.is_empty() {
+            if !letters.is_empty() || outcomes.is_empty() {
                 return Ok(letters);
             }
             // Otherwise a reader on another replica took them all, and there may be more.
@@ -162,17 +163,31 @@ impl Mailbox {
         }
     }
 
-    /// Loads them one at a time, since each may be many megabytes.
-    async fn oldest_unread(&self, batch: Batch) -> Result<Vec<Arc<Live>>, TaskError> {
-        let (mut unread, mut fits) = (Vec::new(), batch.fitting());
-        for id in self.store().unread(self.id(), batch.limit).await? {
+    /// Loads the wanted messages of `tasks` one at a time, since each may be many megabytes, until no more fit.
+    async fn load_batch(
+        &self,
+        tasks: Vec<TaskId>,
+        batch: Batch,
+        is_wanted: fn(&LatestLetter) -> bool,
+    ) -> Result<Vec<(Arc<Live>, Held<LatestLetter>)>, TaskError> {
+        let (mut loaded, mut fits) = (Vec::new(), batch.fitting());
+        for id in tasks {
             let live = self.load(id).await?;
-            if !live.read(|state| letter::fits(&state.transcript, &mut fits)) {
-                break;
+            let purpose = match loaded.is_empty() {
+                true => Purpose::Read(&self.reader),
+                false => Purpose::Addition(&self.reader, usize::MAX),
+            };
+            match Letter::load(&live, purpose).await {
+                Ok(latest) if !is_wanted(&latest) => {}
+                Ok(latest) if fits(&latest.letter.parts, latest.letter.bytes_beside_parts()) => {
+                    loaded.push((live, latest))
+                }
+                Ok(_) => break,
+                Err(TaskError::Overloaded(_)) if !loaded.is_empty() => break,
+                Err(error) => return Err(error),
             }
-            unread.push(live);
         }
-        Ok(unread)
+        Ok(loaded)
     }
 
     async fn answers(&self) -> Result<Answers, TaskError> {
@@ -199,13 +214,20 @@ impl Mailbox {
     }
 }
 
-/// Nothing if another reader was faster.
-async fn take(live: &Arc<Live>, options: ReadOptions, answers: Answers) -> Result<Option<Letter>, TaskError> {
-    let references = letter::references(live).await?;
+/// Nothing if another reader was faster, or the caller has sent more since the letter was loaded.
+async fn take(
+    live: Arc<Live>,
+    latest: Held<LatestLetter>,
+    options: ReadOptions,
+    answers: Answers,
+) -> Result<Option<Letter>, TaskError> {
+    let turn = latest.turn;
     let taken = live.change(Persistence::Once, move |draft| {
+        if draft.transcript.turns() != turn {
+            return Ok(None);
+        }
         draft.answer_in(answers);
-        let is_mine = draft.read(options.lease_seconds, options.will_reply);
-        Ok(is_mine.then(|| Letter::of(draft.facts, &draft.change.progress, draft.transcript, references.clone())))
+        Ok(draft.read(options.lease_seconds, options.will_reply).then(|| draft.change.progress.clone()))
     });
-    taken.await
+    Ok(taken.await?.map(|progress| latest.value.letter.delivered_as(&progress)))
 }

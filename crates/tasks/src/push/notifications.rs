@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
+use postern_budget::{Claim, Held};
 use postern_protocol::{StreamEvent, TaskState, Version};
-use postern_store::ledger::{Cursor, TaskFacts, TaskRow, Webhook};
+use postern_store::ledger::{Cursor, EntryRange, Omissions, TaskFacts, TaskRow, Webhook};
 
 use crate::{
     Ledger, TaskError,
+    capacity::{Purpose, claimant_of},
     event::{Entry, Event},
-    live::Live,
+    live::{Live, Loaded, StoredEntries},
     progress::Progress,
-    transcript::Transcript,
+    transcript::{Needs, Transcript},
 };
-
-const ENTRIES_PER_READ: u32 = 64;
 
 /// One request's body.
 pub(super) struct Notification {
@@ -29,6 +29,8 @@ pub(super) struct Backlog {
     pub end: Cursor,
     /// Present if the notification is a whole task that is still at work.
     pub working: Option<WorkingTask>,
+    /// For the notifications, in the share of the task's caller.
+    pub claim: Claim,
 }
 
 pub(super) struct WorkingTask {
@@ -40,22 +42,27 @@ pub(super) struct WorkingTask {
 
 impl Backlog {
     pub async fn read(ledger: &Ledger, row: &TaskRow, webhook: &Webhook, version: Version) -> Result<Self, TaskError> {
-        let (task, unsent) = (&row.facts, webhook.next.revision..=row.revision);
-        let stored = ledger.store().tenant(task.tenant).entries(task.id, unsent, ENTRIES_PER_READ).await?;
+        let (task, revisions) = (&row.facts, webhook.next.revision..=row.revision);
+        let unsent =
+            EntryRange { task, revisions, may_omit: Omissions { artifacts: version == Version::V03, history: false } };
+        let (page, last) = StoredEntries::first_page(ledger.store().tenant(task.tenant), unsent).await?;
+        let bytes = page.read_bytes();
         // The webhook has been added to a task that had ended.
-        if stored.is_empty() && Progress::read(row)?.state.is_terminal() {
+        if bytes == 0 && Progress::read(row)?.state.is_terminal() {
             return Self::whole_task(ledger, task, version).await;
         }
-        let end = after(stored.last().map_or(row.revision, |last| last.revision));
-        let mut backlog = Self { notifications: Vec::new(), end, working: None };
-        for stored in stored {
-            let entry = Entry::read(&stored)?;
-            match version {
-                Version::V1 => backlog.add_events(task, stored.revision, entry),
-                // A whole task for each chunk would take quadratic time.
-                Version::V03 if !entry.events.iter().any(|event| matches!(event, Event::Status { .. })) => {}
-                Version::V03 => return Self::whole_task(ledger, task, version).await,
-            }
+        let claim = ledger.0.capacity.claim(Purpose::Read(&claimant_of(task)), bytes).await?;
+        let mut backlog = Self { notifications: Vec::new(), end: after(last), working: None, claim };
+        let mut has_status = false;
+        let add = |revision, entry: Entry| match version {
+            Version::V1 => backlog.add_events(task, revision, entry),
+            // A whole task for each chunk would take quadratic time.
+            Version::V03 => has_status |= entry.events.iter().any(|event| matches!(event, Event::Status { .. })),
+        };
+        page.read(add).await?;
+        if has_status {
+            drop(backlog);
+            return Self::whole_task(ledger, task, version).await;
         }
         backlog.notifications.retain(|notification| notification.next > webhook.next);
         Ok(backlog)
@@ -64,11 +71,14 @@ impl Backlog {
     /// The task's latest revision, which stands for all before it.
     async fn whole_task(ledger: &Ledger, task: &TaskFacts, version: Version) -> Result<Self, TaskError> {
         let live = ledger.load(task.reference()).await?;
-        let (end, task) = live.read(|state| (after(state.revision), state.transcript.snapshot(None, true)));
-        let state = task.status.state;
-        let body = to_body(&version.spell(&StreamEvent::Task(task)));
+        let write = |task: Loaded| {
+            let body = to_body(&version.spell(&StreamEvent::Task(task.transcript.snapshot(Needs::ALL))));
+            (after(task.revision), task.progress.state, body)
+        };
+        let Held { value: (end, state, body), claim } =
+            live.with_content(Needs::ALL, Purpose::Read(&live.claimant), write).await?;
         let working = (!state.is_settled()).then_some(WorkingTask { live, state, body_bytes: body.len() });
-        Ok(Self { notifications: vec![Notification { body, next: end }], end, working })
+        Ok(Self { notifications: vec![Notification { body, next: end }], end, working, claim })
     }
 
     fn add_events(&mut self, task: &TaskFacts, revision: i64, entry: Entry) {
@@ -83,7 +93,7 @@ impl Backlog {
 fn opening(task: &TaskFacts, first: Entry) -> StreamEvent {
     let mut transcript = Transcript::new(task);
     transcript.apply(first);
-    StreamEvent::Task(transcript.snapshot(None, true))
+    StreamEvent::Task(transcript.snapshot(Needs::ALL))
 }
 
 fn after(revision: i64) -> Cursor {

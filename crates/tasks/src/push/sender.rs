@@ -106,6 +106,7 @@ impl WebhookSender {
         };
         let backlog = match Backlog::read(&self.ledger, &row, &webhook, destination.version).await {
             Err(TaskError::NotFound) => return self.delete(&webhook).await,
+            Err(TaskError::Overloaded(_)) => return self.save(&webhook, POLL).await.map(drop),
             backlog => backlog?,
         };
         for notification in backlog.notifications {
@@ -120,7 +121,7 @@ impl WebhookSender {
                 return Ok(());
             }
         }
-        drop(slots);
+        drop((slots, backlog.claim));
         if let Some(working) = backlog.working {
             self.pause_before_reposting(working).await;
         }

@@ -74,7 +74,7 @@ impl Draft<'_> {
         let (mail, shown) = (&self.change.progress.mail, self.shown_parts());
         match self.answers() {
             _ if !mail.answering => &shown[..mail.kept_parts.min(shown.len())],
-            Answers::Whole => &self.transcript.withheld,
+            Answers::Whole => self.transcript.withheld(),
             Answers::Chunks | Answers::ChunksThenWhole => shown,
         }
     }

@@ -1,8 +1,11 @@
 //! A task's content: its entries, folded.
 
+mod partial;
+
 use std::{
     collections::{BTreeSet, HashMap},
     mem,
+    sync::{Arc, LazyLock, atomic::AtomicBool},
 };
 
 use postern_domain::Timestamp;
@@ -12,6 +15,8 @@ use postern_protocol::{
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
+pub(crate) use self::partial::Needs;
+use self::partial::{Lacks, only_id};
 use crate::{
     Refused,
     event::{Entry, Event, Request, StatusKind},
@@ -28,6 +33,8 @@ pub(crate) struct Transcript {
     long_progress: Vec<Part>,
     /// Where each artifact is, so that many artifacts cost no more each than one.
     artifact_positions: HashMap<String, usize>,
+    /// How many pieces have been appended to each artifact whose parts are lacking.
+    dropped_parts: HashMap<String, usize>,
     /// The ids of the artifacts whose latest version is stored only as a splice.
     spliced: BTreeSet<String>,
     /// The ids of the artifacts whose pieces of text a caller is shown as one part.
@@ -39,9 +46,12 @@ pub(crate) struct Transcript {
     /// Of the caller's latest message.
     refusal: Option<Box<Refused>>,
     /// The pieces of a mailbox's answer that the caller has not been shown.
-    pub withheld: Vec<Part>,
+    withheld: Vec<Part>,
     /// What came with the caller's latest request to cancel.
     pub cancel_metadata: Metadata,
+    lacks: Lacks,
+    /// Set by asking for what is lacking, here or in a clone.
+    missed: Option<Arc<AtomicBool>>,
 }
 
 impl Transcript {
@@ -60,6 +70,7 @@ impl Transcript {
             is_status_in_history: false,
             long_progress: Vec::new(),
             artifact_positions: HashMap::new(),
+            dropped_parts: HashMap::new(),
             spliced: BTreeSet::new(),
             joined: BTreeSet::new(),
             requests: Vec::new(),
@@ -67,6 +78,8 @@ impl Transcript {
             refusal: None,
             withheld: Vec::new(),
             cancel_metadata: Metadata::new(),
+            lacks: Lacks::default(),
+            missed: None,
         }
     }
 
@@ -74,15 +87,16 @@ impl Transcript {
         entry.events.into_iter().for_each(|event| self.apply_event(event, entry.at));
     }
 
-    /// The same, and returns the entry as listeners get it: with whole parts in place of each splice.
+    /// The same, and returns the entry as listeners get it: with whole parts in place of each splice, unless those
+    /// are lacking.
     pub fn apply_and_expand(&mut self, mut entry: Entry) -> Entry {
         for event in &mut entry.events {
             self.apply_event(event.clone(), entry.at);
             match event {
-                Event::Status { message, splice: splice @ Some(_), .. } => {
+                Event::Status { message, splice: splice @ Some(_), .. } if !self.lacks.status => {
                     (*message, *splice) = (self.task.status.message.clone(), None);
                 }
-                Event::Artifact { artifact, splice: splice @ Some(_), .. } => {
+                Event::Artifact { artifact, splice: splice @ Some(_), .. } if !self.lacks.artifacts => {
                     *artifact = self.task.artifacts[self.artifact_positions[&artifact.artifact_id]].clone();
                     *splice = None;
                 }
@@ -110,10 +124,13 @@ impl Transcript {
 
     fn apply_event(&mut self, event: Event, at: Timestamp) {
         match event {
-            Event::Received { message, request } => {
+            Event::Received { message, mut request } => {
                 // The question comes before its answer.
                 self.supersede_status_message();
-                self.task.history.push(message);
+                self.add_to_history([message]);
+                if self.lacks.history {
+                    request.metadata = Metadata::new();
+                }
                 self.requests.push(request);
                 self.refusal = None;
             }
@@ -121,9 +138,9 @@ impl Transcript {
                 self.supersede_status_message();
                 self.is_status_in_history =
                     history.last().zip(message.as_ref()).is_some_and(|(last, shown)| last.parts == shown.parts);
-                self.task.history.extend(history);
+                self.add_to_history(history);
                 self.task.metadata.extend(metadata);
-                if let Some((message, splice)) = message.as_mut().zip(splice) {
+                if let Some((message, splice)) = message.as_mut().zip(splice).filter(|_| !self.lacks.status) {
                     message.parts = mem::take(&mut self.long_progress);
                     splice.apply(&mut message.parts);
                     message.task_id = Some(self.task.id.clone());
@@ -131,16 +148,26 @@ impl Transcript {
                 }
                 self.set_status(TaskStatus { state, message, timestamp: Some(at) }, kind);
             }
-            Event::Artifact { artifact, append: true, joins, .. } if self.artifact(&artifact.artifact_id).is_some() => {
+            Event::Artifact { artifact, append: true, joins, .. } if self.has_artifact(&artifact.artifact_id) => {
                 self.append(artifact, joins);
             }
             Event::Artifact { artifact, splice, .. } => self.replace(artifact, splice),
             Event::Withdrawn(ids) => self.withdraw(&ids),
             Event::Metadata(metadata) => self.task.metadata.extend(metadata),
+            Event::Withheld { .. } if self.lacks.artifacts => {}
             Event::Withheld { parts, append: true } => self.withheld.extend(parts),
             Event::Withheld { parts, append: false } => self.withheld = parts,
             Event::CancelMetadata(metadata) => self.cancel_metadata = metadata,
             Event::Note(_) => {}
+        }
+        if self.lacks.status {
+            (self.task.status.message, self.task.metadata) = (None, Metadata::new());
+        }
+    }
+
+    fn add_to_history(&mut self, messages: impl IntoIterator<Item = Message>) {
+        if !self.lacks.history {
+            self.task.history.extend(messages);
         }
     }
 
@@ -151,7 +178,7 @@ impl Transcript {
                 self.long_progress = message.parts;
             }
         } else if !self.is_status_in_history {
-            self.task.history.push(message);
+            self.add_to_history([message]);
         }
     }
 
@@ -177,8 +204,12 @@ impl Transcript {
 
     fn append(&mut self, chunk: Artifact, joins: bool) {
         let held = &mut self.task.artifacts[self.artifact_positions[&chunk.artifact_id]];
-        held.metadata.extend(chunk.metadata);
-        held.parts.extend(chunk.parts);
+        if self.lacks.artifacts {
+            *self.dropped_parts.entry(chunk.artifact_id.clone()).or_default() += chunk.parts.len();
+        } else {
+            held.metadata.extend(chunk.metadata);
+            held.parts.extend(chunk.parts);
+        }
         if joins {
             self.joined.insert(chunk.artifact_id);
         }
@@ -190,9 +221,15 @@ impl Transcript {
         if position == artifacts.len() {
             artifacts.push(Artifact::default());
         }
+        if self.lacks.artifacts {
+            only_id(&mut artifact);
+            self.dropped_parts.remove(&artifact.artifact_id);
+        }
         if let Some(splice) = splice {
-            artifact.parts = mem::take(&mut artifacts[position].parts);
-            splice.apply(&mut artifact.parts);
+            if !self.lacks.artifacts {
+                artifact.parts = mem::take(&mut artifacts[position].parts);
+                splice.apply(&mut artifact.parts);
+            }
             self.spliced.insert(artifact.artifact_id.clone());
         } else {
             self.spliced.remove(&artifact.artifact_id);
@@ -208,11 +245,43 @@ impl Transcript {
     }
 
     pub fn task(&self) -> &Task {
+        self.miss_if(!self.is_whole());
         &self.task
     }
 
+    pub fn status(&self) -> &TaskStatus {
+        self.miss_if(self.lacks.status);
+        &self.task.status
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        self.miss_if(self.lacks.status);
+        &self.task.metadata
+    }
+
     pub fn artifact(&self, id: &str) -> Option<&Artifact> {
-        self.artifact_positions.get(id).map(|&position| &self.task.artifacts[position])
+        let position = *self.artifact_positions.get(id)?;
+        self.miss_if(self.lacks.artifacts);
+        Some(&self.task.artifacts[position])
+    }
+
+    pub fn has_artifact(&self, id: &str) -> bool {
+        self.artifact_positions.contains_key(id)
+    }
+
+    pub fn artifact_ids(&self) -> impl Iterator<Item = &String> {
+        self.task.artifacts.iter().map(|artifact| &artifact.artifact_id)
+    }
+
+    /// How many parts an artifact has at least.
+    pub fn parts_in(&self, id: &str) -> usize {
+        let held = self.artifact_positions.get(id).map_or(0, |&position| self.task.artifacts[position].parts.len());
+        held + self.dropped_parts.get(id).copied().unwrap_or_default()
+    }
+
+    pub fn withheld(&self) -> &[Part] {
+        self.miss_if(self.lacks.artifacts);
+        &self.withheld
     }
 
     pub fn spliced_artifacts(&self) -> impl Iterator<Item = &Artifact> {
@@ -221,22 +290,28 @@ impl Transcript {
 
     /// What the next progress message may be a splice of.
     pub fn long_progress(&self) -> &[Part] {
-        let shown = self.task.status.message.as_ref().filter(|_| self.status_kind == StatusKind::Progress);
+        let shown = self.status().message.as_ref().filter(|_| self.status_kind == StatusKind::Progress);
         shown.map(|message| &message.parts).filter(|parts| is_worth_splicing(parts)).unwrap_or(&self.long_progress)
     }
 
-    /// A copy with the newest `history_length` messages, or all of them.
-    pub fn snapshot(&self, history_length: Option<usize>, with_artifacts: bool) -> Task {
-        let Task { id, context_id, status, artifacts, history, metadata } = &self.task;
-        let skipped = history.len().saturating_sub(history_length.unwrap_or(usize::MAX));
+    /// A copy of the task, with no more than `needs`.
+    pub fn snapshot(&self, needs: Needs) -> Task {
+        let Needs { history_length, artifacts: with_artifacts } = needs;
+        let Task { id, context_id, status, artifacts, metadata, .. } = &self.task;
+        self.miss_if(self.missed.is_some() && self.size_of(needs).is_none());
         Task {
             id: id.clone(),
             context_id: context_id.clone(),
             status: status.clone(),
             artifacts: artifacts.iter().filter(|_| with_artifacts).map(|artifact| self.as_shown(artifact)).collect(),
-            history: history[skipped..].to_vec(),
+            history: self.newest_messages(history_length).to_vec(),
             metadata: metadata.clone(),
         }
+    }
+
+    fn newest_messages(&self, count: Option<usize>) -> &[Message] {
+        let history = &self.task.history;
+        &history[history.len().saturating_sub(count.unwrap_or(usize::MAX))..]
     }
 
     fn as_shown(&self, artifact: &Artifact) -> Artifact {
@@ -258,8 +333,15 @@ impl Transcript {
 
     /// The caller's latest message.
     pub fn latest(&self) -> (&Message, &Request) {
+        static LACKING: LazyLock<Message> = LazyLock::new(Message::default);
+        self.miss_if(self.lacks.history);
         let message = self.task.history.iter().rfind(|message| message.role == Role::User);
-        message.zip(self.requests.last()).expect("a stored task begins with its caller's message")
+        (message.unwrap_or(&LACKING), self.latest_request())
+    }
+
+    /// Lacks its metadata whenever the history is lacking.
+    pub fn latest_request(&self) -> &Request {
+        self.requests.last().expect("a stored task begins with its caller's message")
     }
 
     pub fn question(&self) -> Option<&TaskStatus> {

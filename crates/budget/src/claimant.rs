@@ -1,0 +1,47 @@
+//! Whose share a claim counts against.
+
+use std::sync::Arc;
+
+use postern_domain::{Caller, TenantId};
+
+/// One of a tenant's three groups, each of which has a share of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder {
+    Callers(TenantId),
+    /// Apart from its callers, so that an admin can still revoke the key of one that floods.
+    Managers(TenantId),
+    /// Those who come to its host without a key.
+    Strangers(TenantId),
+}
+
+/// A member of a [`Holder`], or without a name the whole of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Claimant {
+    pub(crate) holder: Holder,
+    pub(crate) name: Option<Arc<str>>,
+}
+
+impl Holder {
+    /// One of this group, by the name that a refusal shows: a caller's, or a stranger's address.
+    pub fn member(self, name: impl Into<Arc<str>>) -> Claimant {
+        Claimant { holder: self, name: Some(name.into()) }
+    }
+}
+
+impl Claimant {
+    pub fn holder(&self) -> Holder {
+        self.holder
+    }
+}
+
+impl From<Holder> for Claimant {
+    fn from(holder: Holder) -> Self {
+        Self { holder, name: None }
+    }
+}
+
+impl From<&Caller> for Claimant {
+    fn from(caller: &Caller) -> Self {
+        Holder::Callers(caller.tenant).member(caller.to_string())
+    }
+}
