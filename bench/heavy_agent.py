@@ -49,6 +49,8 @@ async def answer(request: web.Request) -> web.StreamResponse:
         await say({"task": task | {"status": COMPLETED, "artifacts": [ARTIFACT]}}, int(amount))
     elif order == "stream":
         await say({"task": task | {"status": WORKING}})
+        thinking = {"messageId": "1", "role": "ROLE_AGENT", "parts": [{"text": "thinking"}]}
+        await say({"statusUpdate": {"taskId": task["id"], "status": WORKING | {"message": thinking}}})
         for _ in range(int(amount)):
             await say({"artifactUpdate": {"taskId": task["id"], "artifact": ARTIFACT, "append": True}}, 1)
         await say({"statusUpdate": {"taskId": task["id"], "status": COMPLETED}})

@@ -140,13 +140,15 @@ async def hanging_token_server(scene: Scene) -> None:
     remote = {"url": scene.heavy.origin, "auth": auth}
     await scene.postern.create("agents", name="guarded", type="a2a", remote=remote, exposed=True)
     async with scene.measured(f"{50 * CROWD} sends whose token server hangs, with 20 s to deliver"):
-        sent = await asyncio.gather(*(scene.at("guarded").call("SendMessage", message("hi")) for _ in range(50 * CROWD)))
+        caller = scene.at("guarded")
+        sent = await asyncio.gather(*(caller.call("SendMessage", message("hi")) for _ in range(50 * CROWD)))
         assert all(reply["task"]["status"]["state"] == "TASK_STATE_FAILED" for reply in sent)
         assert not any(reply["task"].get("metadata") for reply in sent), "none may be possibly delivered"
 
 
 async def watch(caller: Caller) -> asyncio.subprocess.Process:
-    command, pipe = [sys.executable, "-m", "bench.bystander", caller.origin + caller.path, caller.key], asyncio.subprocess.PIPE
+    command = [sys.executable, "-m", "bench.bystander", caller.origin + caller.path, caller.key]
+    pipe = asyncio.subprocess.PIPE
     return await asyncio.create_subprocess_exec(*command, cwd=HERE.parent, stdin=pipe, stdout=pipe)
 
 

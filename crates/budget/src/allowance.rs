@@ -126,7 +126,7 @@ impl Allowance {
         claim.pass = Some(pass);
     }
 
-    fn empty_claim(&self) -> Claim {
+    pub fn empty_claim(&self) -> Claim {
         self.0.budget.claim(self.0.claimant.clone())
     }
 }

@@ -51,9 +51,10 @@ impl Claim {
     }
 
     /// Overdraws only for a claimant who is within its share, and only while all overdrafts are modest together.
+    /// The largest is left out of that sum, so that no single slow reader can keep everyone else waiting.
     pub(crate) fn add_if_any_room(&mut self, amount: usize) -> bool {
         let capacity = self.budget.0.capacity;
-        self.grow(amount, capacity, |holdings, room| room > 0 && holdings.total.overdraft <= capacity / 2)
+        self.grow(amount, capacity, |holdings, room| room > 0 && holdings.are_overdrafts_within(capacity / 2))
     }
 
     /// Makes the claim `bytes` in all, for a cache. Caches get only half of a budget, since they may stay for ever.

@@ -70,6 +70,12 @@ impl Holdings {
         }
     }
 
+    /// Whether all overdrafts but the largest come to no more than `limit`.
+    pub fn are_overdrafts_within(&self, limit: usize) -> bool {
+        let largest = || self.by_claimant.values().map(|held| held.overdraft).max().unwrap_or_default();
+        self.total.overdraft <= limit || self.total.overdraft - largest() <= limit
+    }
+
     pub fn largest(&self) -> Option<(Claimant, usize)> {
         let (claimant, held) = self.by_claimant.iter().max_by_key(|(_, held)| held.sum())?;
         Some((claimant.clone(), held.sum()))

@@ -73,9 +73,11 @@ async fn a_reply_of_any_size_is_made_but_the_next_waits_for_it() {
 
     let mut second = pin!(budget.claim_in_turn(&ada, UNIT));
     assert!((&mut second).now_or_never().is_none());
-    assert!(budget.claim_in_turn(&bob, UNIT).now_or_never().is_some());
-    assert!(budget.claim_in_turn(&bob, 100 * UNIT).now_or_never().is_none());
-    drop(first);
+    let bobs = budget.claim_in_turn(&bob, 100 * UNIT).now_or_never().unwrap();
+    let cyd = tenant().member("cyd");
+    assert!(budget.claim_in_turn(&cyd, UNIT).now_or_never().is_some());
+    assert!(budget.claim_in_turn(&cyd, 100 * UNIT).now_or_never().is_none());
+    drop((first, bobs));
     assert_eq!(second.await.amount(), UNIT);
 }
 

@@ -26,6 +26,8 @@ pub struct Response {
     answer: reqwest::Response,
     deadline: Instant,
     meter: Option<Meter>,
+    /// The latest chunk of an event stream has ended with a blank line.
+    is_between_events: bool,
     _slot: Slot,
 }
 
@@ -42,7 +44,7 @@ pub struct StreamLimits {
 
 impl Response {
     pub(crate) fn new(answer: reqwest::Response, deadline: Instant, slot: Slot) -> Self {
-        Self { answer, deadline, meter: None, _slot: slot }
+        Self { answer, deadline, meter: None, is_between_events: false, _slot: slot }
     }
 
     /// Reads only as fast as `meter` finds room, which makes the server wait. No time limit counts that wait.
@@ -104,13 +106,20 @@ impl Response {
         *self.answer.headers_mut() = HeaderMap::new();
         let end = Instant::now() + limits.lifetime;
         let since_last_event = Arc::new(AtomicUsize::new(0));
+        let meter = self.meter.clone();
         let chunks = stream::try_unfold((self, since_last_event.clone()), move |(mut response, read)| async move {
+            // Whoever got an event has taken its claim, so what is still counted after a blank line was a comment.
+            if response.is_between_events {
+                forget_counted(response.meter.as_ref());
+                read.store(0, Relaxed);
+            }
             // The parser asks for more only while its event is incomplete.
             if read.load(Relaxed) > limits.event_bytes {
                 return Err(EgressError::TooLarge(limits.event_bytes));
             }
             let Some(chunk) = response.chunk(end.min(Instant::now() + limits.idle)).await? else { return Ok(None) };
             read.fetch_add(chunk.len(), Relaxed);
+            response.is_between_events = chunk.ends_with(b"\n\n") || chunk.ends_with(b"\r\n\r\n");
             response.count(chunk.len()).await;
             Ok(Some((chunk, (response, read))))
         });
@@ -121,12 +130,16 @@ impl Response {
             })
             .try_filter_map(move |event| {
                 since_last_event.store(0, Relaxed);
-                ready(match event.data {
+                let data = match event.data {
                     Some(data) if data.len() > limits.event_bytes => Err(EgressError::TooLarge(limits.event_bytes)),
                     // Servers and proxies fill silences with these, and some end as OpenAI's API does.
                     _ if matches!(event.event.as_deref(), Some("ping" | "heartbeat" | "keepalive")) => Ok(None),
                     data => Ok(data.filter(|data| !matches!(data.trim(), "" | "[DONE]"))),
-                })
+                };
+                if matches!(data, Ok(None)) {
+                    forget_counted(meter.as_ref());
+                }
+                ready(data)
             })
             .boxed()
     }
@@ -142,4 +155,8 @@ impl Response {
     async fn chunk(&mut self, deadline: Instant) -> Result<Option<bytes::Bytes>, EgressError> {
         Ok(timeout_at(deadline, self.answer.chunk()).await.map_err(|_| EgressError::TimedOut)??)
     }
+}
+
+fn forget_counted(meter: Option<&Meter>) {
+    drop(meter.map(Meter::take));
 }

@@ -1,11 +1,10 @@
 //! One call of a tool: who makes it, and how long it may wait.
 
-use std::{future::pending, ops::Deref, time::Duration};
+use std::{ops::Deref, time::Duration};
 
-use axum::http::{HeaderMap, request::Parts};
+use axum::http::HeaderMap;
 use postern_domain::{AgentName, Principal};
-use postern_inbound::{Authenticated, Permit, Refusal, Room};
-use postern_tasks::{Snapshot, TaskHandle};
+use postern_inbound::{Authenticated, Permit, Refusal};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
@@ -16,7 +15,6 @@ pub(crate) struct Call<'a> {
     services: &'a Services,
     pub who: &'a Authenticated,
     pub headers: &'a HeaderMap,
-    room: Option<&'a Room>,
     abandoned: &'a CancellationToken,
 }
 
@@ -24,20 +22,10 @@ impl<'a> Call<'a> {
     pub fn new(
         services: &'a Services,
         who: &'a Authenticated,
-        head: &'a Parts,
+        headers: &'a HeaderMap,
         abandoned: &'a CancellationToken,
     ) -> Self {
-        Self { services, who, headers: &head.headers, room: head.extensions.get(), abandoned }
-    }
-
-    /// The outcome of a message that has been accepted. It must not wait for the memory of its own request.
-    pub async fn outcome_of(&self, task: &TaskHandle) -> Result<Snapshot, ToolError> {
-        self.room.inspect(|room| room.release_body());
-        tokio::select! {
-            biased;
-            snapshot = task.show(Some(1)) => Ok(snapshot?),
-            gone = self.unless_abandoned(pending()) => gone,
-        }
+        Self { services, who, headers, abandoned }
     }
 
     /// Decides what `tools/list` shows. The tools themselves refuse the others, and say why.

@@ -47,7 +47,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let call = Call::new(&self.services, &exchange(&context).who, head(&context), &context.ct);
+        let call = Call::new(&self.services, &exchange(&context).who, &head(&context).headers, &context.ct);
         let mut tools = Vec::new();
         for tool in TOOLS.iter() {
             if call.belongs_to(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
@@ -68,7 +68,7 @@ impl ServerHandler for Server {
         };
         let exchange = exchange(&context);
         let in_progress = self.withdrawals.allow(exchange.who.caller().id(), context.id.clone(), &context.ct);
-        let call = Call::new(&self.services, &exchange.who, head(&context), &in_progress.abandoned);
+        let call = Call::new(&self.services, &exchange.who, &head(&context).headers, &in_progress.abandoned);
         let run = pin!(async { Ok::<_, ErrorData>((tool.run)(&call, arguments(&exchange.body)?, &tool.schema).await) });
         let outcome = poll_without_stalling(exchange.body.len(), run).await?;
 

@@ -2,7 +2,7 @@
 
 use postern_budget::Overloaded;
 use postern_domain::TaskId;
-use postern_protocol::TaskState;
+use postern_protocol::{Size, TaskState};
 use postern_store::StoreError;
 
 use crate::Refused;
@@ -64,6 +64,16 @@ pub(crate) fn check_id(field: &'static str, id: &str) -> Result<(), TaskError> {
     if id.len() > MAX_ID_BYTES || id.chars().any(char::is_control) {
         let problem = format!("must be at most {MAX_ID_BYTES} bytes, without control characters");
         return Err(TaskError::invalid(field, problem));
+    }
+    Ok(())
+}
+
+/// For what stays in memory with a task even when its content does not.
+pub(crate) fn check_small(field: &'static str, size: Size) -> Result<(), TaskError> {
+    const MAX_BYTES: usize = 16 * 1024;
+    const MAX_ITEMS: usize = 100;
+    if size.bytes > MAX_BYTES || size.items > MAX_ITEMS {
+        return Err(TaskError::invalid(field, format!("must be at most {MAX_BYTES} bytes, in {MAX_ITEMS} items")));
     }
     Ok(())
 }

@@ -4,13 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use postern_budget::{Claimant, Held};
 use postern_domain::Timestamp;
-use postern_protocol::{Message, Metadata, Task, TaskState};
+use postern_protocol::{Measured, Message, Metadata, Task, TaskState};
 use postern_store::ledger::TaskFacts;
 use tokio::{runtime::Handle, task::block_in_place};
 
 use crate::{
     Subscription, TaskError,
     capacity::Purpose,
+    error::check_small,
     event::Event,
     live::{Live, Loaded, Persistence},
     replicas::upgrade::CANCEL_METADATA,
@@ -164,6 +165,7 @@ impl TaskHandle {
 
     /// The same, with `metadata` for the agent.
     pub async fn cancel_with(&self, metadata: Metadata) -> Result<(), TaskError> {
+        check_small("metadata", metadata.size())?;
         let requested = self.live.change(Persistence::Once, move |draft| {
             if draft.transcript.cancel_metadata != metadata && draft.compatibility.allows(CANCEL_METADATA) {
                 draft.change.is_content = !metadata.is_empty();

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use http::HeaderMap;
 use postern_domain::{Remote, TargetId, TargetKind, TaskId};
 use postern_inbound::{Door, Permit};
-use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version, too_many_parts};
+use postern_protocol::{Measured, Message, Metadata, PushConfig, TaskState, Version, too_many_parts};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
 use postern_telemetry::spans;
 use tokio::time::timeout;
@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use crate::{
     Delivery, Ledger, Subscription, TaskError, TaskHandle,
-    error::check_id,
+    error::{check_id, check_small},
     event::Request,
     live::{Live, Persistence},
     machine::Draft,
@@ -134,6 +134,8 @@ impl Ledger {
         message.task_id.take_if(|id| id.is_empty());
         message.context_id.take_if(|id| id.is_empty());
         check_id("message.contextId", message.context_id.as_deref().unwrap_or_default())?;
+        check_small("configuration.acceptedOutputModes", accepted_output_modes.size())?;
+        check_small("A2A-Extensions", extensions.size())?;
         check_id("dedup_label", label.as_deref().unwrap_or_default())?;
         if let Some((config, _)) = &webhook {
             Box::pin(self.check_webhook(permit.caller().tenant, config)).await?;

@@ -222,11 +222,40 @@ async fn a_remote_with_a_huge_id_or_countless_parts_fails_its_task_and_is_told_w
     let (mut with_id, mut with_parts) = (task("WORKING", None), task("COMPLETED", None));
     with_id["contextId"] = "c".repeat(5000).into();
     with_parts["artifacts"] = json!([{"artifactId": "a", "parts": vec![json!({"text": ""}); 10_000]}]);
-    for (reply, reason) in [(with_id, "4096 bytes"), (with_parts, "200000")] {
+    let mut with_artifact_id = task("COMPLETED", Some("done"));
+    with_artifact_id["artifacts"][0]["artifactId"] = "a".repeat(5000).into();
+    for (reply, reason) in [(with_id, "4096 bytes"), (with_artifact_id, "4096 bytes"), (with_parts, "200000")] {
         let remote = Mock::start(move |request| request.result(json!({"task": reply}))).await;
         let failed = world.admin.member().await.send(&world.admin.front(&remote.url).await, "hi").await;
         assert!(state(&failed) == "failed" && status_text(&failed).contains(reason), "{failed}");
     }
+}
+
+#[tokio::test]
+async fn what_would_stay_in_memory_with_a_task_must_be_small() {
+    let world = World::start().await;
+    let (agent, caller, large) = (world.admin.mailbox().await.name, world.admin.member().await, "x".repeat(20 * KIB));
+    let send = json!({"message": message("hi"), "configuration": {"acceptedOutputModes": [large]}});
+    let cancel = json!({"id": caller.submit(&agent, "hi").await["id"], "metadata": {"reason": large}});
+    for (method, params) in [("SendMessage", send), ("CancelTask", cancel)] {
+        let error = caller.error(&agent, method, params).await;
+        assert!(error["code"] == -32602 && error["message"].to_string().contains("16384 bytes"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn keep_alives_take_no_room_however_many_there_are() {
+    let (world, remote) = (World::with(NO_ROOM).await, Mock::start(|_| Reply::Hold).await.streaming());
+    let (agent, caller) = (world.admin.front(&remote.url).await, world.admin.member().await);
+    let (idle, feed) = (caller.submit(&agent, "idle").await, remote.held().await.stream());
+    feed.event(json!({"task": task("WORKING", None)}));
+    caller.reach(&agent, &idle, "working").await;
+    let (busy, held) = (caller.submit(&agent, "busy").await, remote.held().await);
+
+    (0..2000).for_each(|_| feed.bytes(": still here\n\nevent: ping\ndata: 1\n\n"));
+    held.answer(|send| send.result(json!({"task": task("COMPLETED", Some(&numbered(0, MIB)))})));
+
+    assert_eq!(text(&caller.reach(&agent, &busy, "completed").await).len(), MIB);
 }
 
 #[tokio::test]

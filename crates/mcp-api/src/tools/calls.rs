@@ -75,7 +75,7 @@ impl Tool for CallAgent {
         if task.state().is_terminal() {
             task.require_taken().map_err(|error| after_storing(error.into()))?;
         }
-        let snapshot = call.outcome_of(&task).await.map_err(after_storing)?;
+        let snapshot = task.poll(Some(1)).await.map_err(|error| after_storing(error.into()))?;
         Ok(Outcome { replayed, ..Outcome::of(snapshot, &task, Window::default()) })
     }
 
@@ -149,7 +149,7 @@ impl Tool for CancelTask {
         let confirmation = tokio::time::timeout(usual_wait(call).0, task.cancel());
         match call.while_permitted(&permit, confirmation).await? {
             Ok(Err(error)) if task.state() != TaskState::Canceled => Err(error.into()),
-            _ => Ok(Outcome::of(call.outcome_of(&task).await?, &task, Window::default())),
+            _ => Ok(Outcome::of(task.poll(Some(1)).await?, &task, Window::default())),
         }
     }
 }

@@ -84,16 +84,17 @@ async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: 
         task.forward_answer().await?;
         return Err(interruption);
     }
-    let has_come = task.collect().await?;
+    // An answer that cannot be shown now goes to the sender's mailbox, so it is loaded before it is collected.
+    let snapshot = if task.state().is_settled() { task.poll(Some(1)).await.ok() } else { None };
+    match snapshot {
+        Some(_) => _ = task.collect().await?,
+        None => task.forward_answer().await?,
+    }
     // That ending would be no answer to this message.
     if task.state().is_terminal() {
         task.require_taken()?;
     }
-    Ok(if has_come {
-        Status::of(call.outcome_of(task).await?, task, Window::default())
-    } else {
-        Status::without_reply(task)
-    })
+    Ok(snapshot.map_or_else(|| Status::without_reply(task), |snapshot| Status::of(snapshot, task, Window::default())))
 }
 
 /// Admits one new message, and counts it against its sender's rate.

@@ -15,7 +15,7 @@ mod tests;
 
 use std::{mem, time::Duration};
 
-use postern_protocol::{Message, StatusUpdate, StreamEvent, Task, TaskState, TaskStatus};
+use postern_protocol::{Measured, Message, StatusUpdate, StreamEvent, Task, TaskState, TaskStatus};
 use postern_tasks::Refused;
 
 pub(crate) use self::{
@@ -223,6 +223,11 @@ impl Follower {
             // The rest of a stream that is no longer read.
             (phase, _) => self.phase = phase,
         }
+    }
+
+    /// The memory that it keeps of what the agent has said.
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.narration.bytes() + self.question.as_ref().map_or(0, |question| question.message.size().in_memory())
     }
 
     /// What is to be stored before the next step, in order.

@@ -1,8 +1,8 @@
 //! What an agent says on its way through a turn. Progress is superseded, but some agents' answer is in it.
 
 use postern_protocol::{
-    Artifact, ArtifactUpdate, Content, Message, Metadata, Part, StatusUpdate, StreamEvent, Task, TaskState, TaskStatus,
-    text_of,
+    Artifact, ArtifactUpdate, Content, Measured, Message, Metadata, Part, Size, StatusUpdate, StreamEvent, Task,
+    TaskState, TaskStatus, text_of,
 };
 use postern_tasks::MESSAGE_ARTIFACT;
 
@@ -12,6 +12,8 @@ use super::{pacing::restates, snapshot::is_mute};
 const RESTATEMENTS_THAT_TELL: usize = 4;
 /// How many other messages may come between two chunks of one.
 const MESSAGES_BETWEEN_CHUNKS: usize = 16;
+/// No model gives a longer answer as progress, so longer texts are not kept to be compared.
+const LONGEST_TEXT_BYTES: usize = 512 * 1024;
 
 #[derive(Default)]
 pub(super) struct Narration {
@@ -26,6 +28,7 @@ pub(super) struct Narration {
     is_in_pieces: bool,
     /// The text of the artifacts, kept only where there is progress to compare it with.
     output_text: String,
+    is_output_too_long: bool,
     has_output: bool,
     has_text_output: bool,
 }
@@ -41,6 +44,12 @@ impl Narration {
     /// The agent has made an artifact in this turn.
     pub(super) fn has_output(&self) -> bool {
         self.has_output
+    }
+
+    /// The memory that it takes.
+    pub(super) fn bytes(&self) -> usize {
+        let messages: Size = self.messages.iter().map(|said| said.message.size() + said.earlier.size()).sum();
+        (messages + self.latest_progress.size() + self.progress_text.size() + self.output_text.size()).in_memory()
     }
 
     pub(super) fn has_chunks(&self) -> bool {
@@ -64,6 +73,9 @@ impl Narration {
                 }
                 self.is_in_pieces |= is_cut_at_space(&self.progress_text, &text);
                 self.progress_text.push_str(&text);
+                if self.progress_text.len() > LONGEST_TEXT_BYTES {
+                    (self.progress_text, self.is_in_pieces) = (String::new(), false);
+                }
                 if !text.trim().is_empty() {
                     self.latest_progress = Some(message.clone());
                 }
@@ -82,9 +94,15 @@ impl Narration {
         self.has_text_output |= texts.peek().is_some();
         if self.latest_progress.is_some() && texts.peek().is_some() {
             if !append {
-                self.output_text.clear();
+                (self.output_text, self.is_output_too_long) = (String::new(), false);
             }
-            self.output_text.extend(texts);
+            for text in texts {
+                self.is_output_too_long |= self.output_text.len() + text.len() > LONGEST_TEXT_BYTES;
+                match self.is_output_too_long {
+                    true => self.output_text = String::new(),
+                    false => self.output_text.push_str(text),
+                }
+            }
         }
     }
 

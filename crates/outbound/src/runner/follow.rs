@@ -15,6 +15,8 @@ use crate::{
     following::{Follower, Heard, Record, Start, Step, Terms},
 };
 
+const MEASURE_AFTER_BYTES: usize = 64 * 1024;
+
 /// One run's following of its task.
 struct Watch<'a> {
     job: &'a Job<'a>,
@@ -24,6 +26,9 @@ struct Watch<'a> {
     feed: Option<Feed>,
     /// For what has been heard, until it is stored.
     claims: Vec<Claim>,
+    /// For what the follower keeps of that, which is measured once enough has been heard since the last time.
+    kept: Claim,
+    unmeasured_bytes: usize,
     sent_as: Option<SendStyle>,
 }
 
@@ -39,6 +44,8 @@ impl Job<'_> {
             began: Instant::now(),
             feed: None,
             claims: Vec::new(),
+            kept: self.memory.empty_claim(),
+            unmeasured_bytes: 0,
             sent_as: reply.as_ref().and_then(|reply| reply.sent_as),
         });
         let heard = reply.map(|reply| watch.open(reply)).unwrap_or_default();
@@ -81,6 +88,11 @@ impl Watch<'_> {
                 self.store(record).await?;
             }
             self.claims = Vec::new();
+            self.unmeasured_bytes += bytes;
+            if self.unmeasured_bytes >= MEASURE_AFTER_BYTES {
+                self.kept.resize(self.follower.kept_bytes());
+                self.unmeasured_bytes = 0;
+            }
             heard = match self.follower.step() {
                 Step::Read { until } => self.read(self.began + until).await,
                 // Boxed, so that a run that is only reading its stream keeps no room for a call.

@@ -1,7 +1,7 @@
 //! What a process remembers of a task, and the count of the memory that this takes.
 //!
-//! Content is only a cache. It is dropped when its caller's share is short, and read again by whoever needs it, so no
-//! open task holds memory that another is waiting for.
+//! Content is only a cache. It is dropped when its caller's share is short, and read again by whoever needs it, so
+//! that open tasks do not hold the memory that others are waiting for.
 
 use std::collections::VecDeque;
 

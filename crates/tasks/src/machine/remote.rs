@@ -1,6 +1,6 @@
 //! What a runner does to a task: marking its send, and turning the agent's replies into our events.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{borrow::Cow, collections::HashSet, slice};
 
 use indexmap::IndexMap;
 use postern_domain::TargetKind;
@@ -19,7 +19,7 @@ use crate::{
 pub const MESSAGE_ARTIFACT: &str = "postern-message";
 /// So many parts are a text in pieces, whatever they look like.
 const PARTS_THAT_TELL: usize = 100;
-/// A remote's ids are written again with each change to the task.
+/// A remote's ids stay in memory with the task, and some are written again with each change to it.
 pub(crate) const REMOTE_ID_BYTES: usize = 4096;
 
 /// What a runner that gives up knows about its latest send.
@@ -91,8 +91,10 @@ impl Draft<'_> {
         let is_first_reply = self.progress().delivery != Delivery::Delivered;
         self.progress().delivery = Delivery::Delivered;
         self.change.is_content = true;
-        if ids_in(&event).into_iter().any(|id| id.len() > REMOTE_ID_BYTES) {
-            let reason = format!("The agent's id for its task or context is longer than {REMOTE_ID_BYTES} bytes.");
+        if longest_id_in(&event) > REMOTE_ID_BYTES {
+            let reason = format!(
+                "The agent's id for its task, its context or an artifact is longer than {REMOTE_ID_BYTES} bytes."
+            );
             return self.fail(Failure::Delivered, &reason);
         }
         // Some remotes answer a follow-up under a new id.
@@ -263,14 +265,16 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// The remote's ids for the task and for its context.
-fn ids_in(event: &StreamEvent) -> [&str; 2] {
-    match event {
-        StreamEvent::Task(task) => [&task.id, &task.context_id],
-        StreamEvent::Message(message) => ["", message.context_id.as_deref().unwrap_or_default()],
-        StreamEvent::Status(update) => [&update.task_id, &update.context_id],
-        StreamEvent::Artifact(update) => [&update.task_id, &update.context_id],
-    }
+/// The length of the longest of the remote's ids for the task, its context and its artifacts.
+fn longest_id_in(event: &StreamEvent) -> usize {
+    let (ids, artifacts): ([&str; 2], &[Artifact]) = match event {
+        StreamEvent::Task(task) => ([&task.id, &task.context_id], &task.artifacts),
+        StreamEvent::Message(message) => (["", message.context_id.as_deref().unwrap_or_default()], &[]),
+        StreamEvent::Status(update) => ([&update.task_id, &update.context_id], &[]),
+        StreamEvent::Artifact(update) => ([&update.task_id, &update.context_id], slice::from_ref(&update.artifact)),
+    };
+    let of_artifacts = artifacts.iter().map(|artifact| artifact.artifact_id.len());
+    ids.into_iter().map(str::len).chain(of_artifacts).max().unwrap_or_default()
 }
 
 /// One artifact for each id, with no part lost, and none without parts.
