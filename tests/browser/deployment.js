@@ -13,6 +13,7 @@ import { expect } from "@playwright/test";
 import { ADMIN_TOKEN, FIRST_LINK, test as base, serve } from "./support.js";
 
 const ROOT = join(import.meta.dirname, "../..");
+const REPLICA_ADDRESS = /[\d.]+:7700/g;
 
 async function freePort() {
   const listener = createServer().listen(0, "127.0.0.1");
@@ -36,12 +37,13 @@ async function startProxy(cleanups, folder, port, replicas) {
   const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost";
   execFileSync("openssl", `${request} -keyout privkey.pem -out fullchain.pem`.split(" "), { cwd: join(folder, "tls"), stdio: "ignore" });
 
-  const addresses = replicas.map(({ address }) => address);
-  const config = (await readFile(join(ROOT, "deploy/compose/nginx.conf"), "utf8"))
+  const shipped = await readFile(join(ROOT, "deploy/compose/nginx.conf"), "utf8");
+  const upstreams = [...new Set(shipped.match(REPLICA_ADDRESS))];
+  const config = shipped
     .replaceAll("/tmp/", `${folder}/`)
     .replace("/dev/stdout", join(folder, "access.log"))
     .replace("listen 443", `listen 127.0.0.1:${port}`)
-    .replaceAll(/[\d.]+:7700/g, () => addresses.shift())
+    .replaceAll(REPLICA_ADDRESS, (upstream) => replicas[upstreams.indexOf(upstream)].address)
     // Only a privileged process may raise its limit of open files.
     .replace("worker_rlimit_nofile", "#");
   await writeFile(join(folder, "nginx.conf"), config);

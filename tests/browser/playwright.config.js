@@ -3,7 +3,7 @@ import { defineConfig } from "@playwright/test";
 export default defineConfig({
   // Only a broken test waits this long; it is generous for the sake of busy machines.
   timeout: 600_000,
-  expect: { timeout: 60_000 },
+  expect: { timeout: 60_000, toPass: { timeout: 60_000 } },
   workers: 1,
   reporter: "list",
   outputDir: "../../target/browser",
