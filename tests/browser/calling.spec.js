@@ -45,6 +45,7 @@ test("Try it says why a remote that is down does not answer", async ({ page, pos
   await follow(page, "Try it");
   await say(page, "Hello?");
   await expect(page.locator(".outcome")).toContainText(/submitted.*connect/s);
+  await expect(page.getByText("Live", { exact: true })).toBeHidden();
   await inspect(page, "try-while-down");
 });
 

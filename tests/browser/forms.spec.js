@@ -28,7 +28,7 @@ test("saving a stale page changes only what was touched", async ({ page, postern
   const compose = "version: '3'\nservices: {db: {image: postgres}}\ncredentials: {token: hunter2}\n";
   await page.getByLabel("Or upload it").setInputFiles({ name: "docker-compose.yaml", mimeType: "text/yaml", buffer: Buffer.from(compose) });
   await press(page, "Save changes");
-  await expect(page.getByLabel("Its template.yaml")).toHaveAccessibleDescription(/Nothing was saved.*right file/);
+  await expect(page.getByLabel("Its template.yaml")).toHaveAccessibleDescription(/Nothing was saved.*uploaded file.*services.*right file/);
   await expect(page.getByLabel("Its template.yaml")).toHaveValue(/Prices/);
   expect(await page.content()).not.toContain("hunter2");
   await inspect(page, "wrong-template");

@@ -83,15 +83,21 @@ import httpx
 from a2a.client import ClientConfig, create_client
 from a2a.types import Message, Part, Role, SendMessageRequest
 
+URL = {url}
+HEADERS = {{"Authorization": "Bearer " + os.environ["POSTERN_KEY"]}}
+
 async def main():
-    headers = {{"Authorization": "Bearer " + os.environ["POSTERN_KEY"]}}
-    async with httpx.AsyncClient(headers=headers, timeout=600) as http:
-        config = ClientConfig(httpx_client=http)
-        agent = await create_client({url}, config)
-        message = Message(message_id=str(uuid.uuid4()), role=Role.ROLE_USER,
-                          parts=[Part(text="Hello")])
-        async for event in agent.send_message(SendMessageRequest(message=message)):
-            print(event)
+    http = httpx.AsyncClient(headers=HEADERS, timeout=600)
+    agent = await create_client(URL, ClientConfig(httpx_client=http))
+    message = Message(
+        message_id=str(uuid.uuid4()),
+        role=Role.ROLE_USER,
+        parts=[Part(text="Hello")],
+    )
+    request = SendMessageRequest(message=message)
+    async for event in agent.send_message(request):
+        print(event)
+    await http.aclose()
 
 asyncio.run(main())"#
         )

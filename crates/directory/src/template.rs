@@ -102,7 +102,7 @@ pub fn write_template(profile: &Profile) -> String {
 pub fn template_warnings(text: &str) -> Vec<String> {
     let Ok(profile) = parse_template(text) else { return Vec::new() };
     let keys: BTreeMap<String, IgnoredAny> = read(&tidy_pasted(text)).unwrap_or_default();
-    let ignored: Vec<_> = keys.keys().filter(|key| !KEYS.contains(&key.as_str())).collect();
+    let ignored: Vec<_> = keys.keys().filter(|key| !KEYS.contains(&key.as_str()) && *key != "credentials").collect();
     let misspelling = |key: &&String| {
         let meant = KEYS.into_iter().find(|meant| resembles(key, meant) && !keys.contains_key(*meant))?;
         Some(format!("the template's `{key}` is ignored; write `{meant}`"))
@@ -112,7 +112,8 @@ pub fn template_warnings(text: &str) -> Vec<String> {
         && profile.skills.is_empty()
         && profile.description.is_empty()
     {
-        warnings.push(format!("the template has neither `skills` nor a `description`, and its `{key:.60}` is ignored; is it the right file?"));
+        let lack = "the template has neither `skills` nor a `description`";
+        warnings.push(format!("{lack}, and its `{key:.60}` is ignored; is it the right file?"));
     }
     warnings
 }
@@ -273,7 +274,7 @@ resources: {cpu: 2, limits: [{memory: .inf}], 1: one}
             let warnings = template_warnings(text).concat();
             assert!(warnings.contains(warning) && !warnings.contains("secret"), "{warnings}");
         }
-        assert_eq!([TEMPLATE, "name: a"].map(|text| template_warnings(text).len()), [0, 0]);
+        assert_eq!([TEMPLATE, "name: a\ncredentials: {}"].map(|text| template_warnings(text).len()), [0, 0]);
     }
 
     #[test]

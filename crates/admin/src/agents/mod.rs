@@ -208,7 +208,7 @@ impl AgentView {
 pub fn check_template(text: &str) -> Result<String, Error> {
     let profile = parse_template(text).map_err(|cause| Error::invalid("template", cause))?;
     match template_warnings(text).first() {
-        Some(warning) => Err(Error::invalid("template", format!("nothing was saved: {warning}"))),
+        Some(warning) => Err(Error::invalid("template", warning)),
         None => Ok(write_template(&profile)),
     }
 }

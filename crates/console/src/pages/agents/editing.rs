@@ -7,7 +7,7 @@ use postern_domain::AgentKind;
 use super::named;
 use crate::{
     failure::Reply,
-    form::Form,
+    form::{Form, invalid},
     pages::{Confirmation, remote},
     visit::Visit,
 };
@@ -78,8 +78,15 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
 fn template(form: &mut Form) -> Result<Option<String>, Error> {
     // Untrimmed, because YAML's first line may be indented like the rest.
     let typed = form.text("template").filter(|_| form.is_changed("template")).map(|_| form.get("template").into());
-    let Some(text) = form.upload("template_file", "template")?.or(typed) else { return Ok(None) };
-    form.set("template", &check_template(&text)?);
+    let uploaded = form.upload("template_file", "template")?;
+    // The field goes on showing its own text, so a fault of the file must say so.
+    let source = if uploaded.is_some() { ", because of the uploaded file" } else { "" };
+    let Some(text) = uploaded.or(typed) else { return Ok(None) };
+    let kept = check_template(&text).map_err(|error| match error {
+        Error::Invalid { field, reason } => invalid(field, format_args!("nothing was saved{source}: {reason}")),
+        other => other,
+    })?;
+    form.set("template", &kept);
     Ok(Some(text))
 }
 
