@@ -10,7 +10,7 @@ use super::{
     Backup, local,
     sample::{Partner, Sample},
 };
-use crate::support::{Port, Site, World, a2a::text, on_postgres, postern, run, until};
+use crate::support::{Caller, Port, Site, World, a2a::text, on_postgres, postern, run, until};
 
 /// A server on the data in `backup`, once the old server's lease has ended.
 async fn restored(backup: &Backup, site: Site) -> World {
@@ -35,6 +35,20 @@ async fn a_restored_server_has_everything_and_goes_on_with_its_tasks() {
 
     let site = Site::new(Port::reserve(), &partner.configuration()).await;
     sample.is_whole_at(&restored(&backup, site).await.admin, &partner).await;
+}
+
+#[tokio::test]
+async fn a_restored_server_knows_the_hosts_that_were_left_and_the_keys_that_were_revoked() {
+    let world = World::start().await;
+    let (tenant, leaver) = (world.admin.tenant().await, world.admin.member().await);
+    world.admin.delete(&format!("/tenants/{}", tenant.host.as_ref().unwrap().trim_end_matches(".test"))).await;
+    world.admin.delete(&format!("/users/{}", leaver.name)).await;
+
+    let copy = restored(&Backup::of(&world.site).await, new_site().await).await;
+    let at_the_left_host = Caller { host: tenant.host.clone(), ..copy.admin.anyone() };
+    assert_eq!(at_the_left_host.get("/console/sign-in").await.status, 404);
+    assert_eq!(copy.admin.holding(leaver.key.as_ref().unwrap()).status("anyone").await, 401);
+    assert_eq!(copy.admin.read("/refusals").await["items"][0]["identity"], leaver.name);
 }
 
 #[tokio::test]

@@ -123,11 +123,14 @@ async fn each_period_can_be_set_and_forever_keeps() {
     let task = caller.send(&agent, "hi").await;
     assert_eq!(caller.status("nobody").await, 404);
     assert_eq!(world.admin.read("/refusals").await["items"].as_array().unwrap().len(), 1);
+    world.admin.api("PATCH", &format!("/users/{}", caller.name), json!({"disabled": true})).await;
+    assert_eq!(Backup::of(&world.site).await.count("revoked_key").await, 1);
     world.clock.advance(DAY * 1000);
     let recent = world.admin.echo().await;
 
     after_days(&mut world, 2).await;
     until(async || world.admin.read("/refusals").await["items"] == json!([])).await;
+    until(async || Backup::of(&world.site).await.count("revoked_key").await == 0).await;
 
     let audit = world.admin.read("/audit").await["items"].take();
     assert_eq!((audit.as_array().unwrap().len(), &audit[0]["target"]), (1, &json!(recent)));

@@ -72,7 +72,7 @@ impl Log<'_> {
     /// In one line: what an update changed, or else what tells the entry from others like it.
     fn summary(&self, entry: &AuditView, differences: &[Difference]) -> String {
         let is_update = entry.before.is_some() && entry.after.is_some();
-        let is_telling = |field: &str| matches!(field, "label" | "outcome" | "role" | "type");
+        let is_telling = |field: &str| matches!(field, "label" | "outcome" | "role" | "scope" | "type");
         let told: Vec<_> = differences.iter().filter(|difference| is_update || is_telling(&difference.field)).collect();
         let phrase = |Difference { field, before, after }: &&Difference| {
             let [before, after] = [before, after].map(|side| side.as_deref().map(shortened));
