@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use postern_domain::{
     AgentName, AllowEntry, AuditEntry, AuditFilter, Email, KeyId, Principal, RefusalFilter, RefusedCall, Timestamp,
 };
-use postern_inbound::NOT_ON_ALLOW_LIST;
+use postern_inbound::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -127,8 +127,11 @@ impl Admin {
         };
         let caller = match entry {
             // A signature from a host that no list names is refused before any list is looked at.
-            AllowEntry::Identity(identity) => Some(Principal::Signed(identity)),
+            AllowEntry::Identity(identity) if refusal.cause.contains(HOST_ON_NO_ALLOW_LIST) => {
+                Some(Principal::Signed(identity))
+            }
             _ if refusal.cause != NOT_ON_ALLOW_LIST => None,
+            AllowEntry::Identity(identity) => Some(Principal::Signed(identity)),
             AllowEntry::Agent(name) => self.directory.agent(tenant, &name).await?.map(|agent| agent.principal()),
             AllowEntry::Email(email) => {
                 let person = self.directory.person(tenant, &email).await?;

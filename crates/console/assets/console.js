@@ -79,7 +79,12 @@ async function follow(live) {
       const response = await fetch(url, { signal: AbortSignal.timeout(LONGEST_SILENCE_MS) });
       if (response.status === 429 || response.status >= 500) throw new Error(response.statusText);
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(live.id);
-      if (!fresh) return location.reload();
+      if (!fresh) {
+        // A reload would lose what is being typed. Sending it keeps it, even across a new sign-in.
+        if (![...document.querySelectorAll("textarea")].some((box) => box.value)) return location.reload();
+        page.connection = "lost";
+        return;
+      }
       page.connection = "live";
       showLocalTimes(fresh);
       next = fresh.dataset.next;

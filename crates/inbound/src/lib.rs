@@ -25,7 +25,7 @@ pub use crate::{
     authenticate::{Authenticated, Manager},
     federated::TokenFault,
     rate::RateLimits,
-    refusal::{NOT_ON_ALLOW_LIST, Refusal},
+    refusal::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST, Refusal},
     request::{RequestId, client_address, resolve_tenant, see_through_proxies},
     room::Room,
     rule::Door,

@@ -15,6 +15,8 @@ use crate::TokenFault;
 
 /// The cause on record for a caller whom an allow-list entry would admit.
 pub const NOT_ON_ALLOW_LIST: &str = "the caller is not on the agent's allow-list";
+/// In the cause of a signed call that was refused before its signature was checked.
+pub const HOST_ON_NO_ALLOW_LIST: &str = "no allow-list here names the host";
 
 /// Its text is safe to show to the caller.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -30,6 +30,7 @@ async fn a_task_is_found_by_id_time_or_part_of_its_caller_and_shows_its_cause() 
         (format!("id={}", old["contextId"].as_str().unwrap()), true),
         ("actor=Buyer".into(), true),
         ("actor=member-".into(), false),
+        (format!("actor={}@", ada.name.split('@').next().unwrap()), false),
         (format!("until={yesterday}"), true),
         (format!("since={yesterday}"), false),
         (format!("until={}&until.offset=-600", (world.clock.now() + DAY / 4).format("%Y-%m-%dT%H:%M")), true),
@@ -90,6 +91,8 @@ async fn agents_people_and_every_key_are_searched() {
     for _ in 0..50 {
         admin.api("POST", "/keys", json!({"agent": scout})).await;
     }
+    admin.api("POST", "/keys", json!({"user": ada.name, "label": "Équipe été"})).await;
+    assert_eq!(admin.read("/keys?query=%C3%A9quipe").await["items"][0]["label"], "Équipe été");
     let soon = world.clock.now() + Duration::from_secs(600);
     admin.api("POST", "/keys", json!({"user": ada.name, "label": "Old Laptop", "expires_at": soon})).await;
     world.clock.advance(Duration::from_secs(601));

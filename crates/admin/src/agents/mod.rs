@@ -76,7 +76,7 @@ impl Admin {
         let template = changes.template.map(template).transpose()?;
         if let Some(Some(new)) = &template
             && new.skills.is_empty()
-            && stored.template.as_ref().is_some_and(|old| !old.skills.is_empty())
+            && !stored.profile.skills.is_empty()
         {
             doubts.push("the new template has no `skills`, so the card has lost those that it had".into());
         }

@@ -39,8 +39,10 @@ impl Admin {
                 Err(TaskError::NotCancelable(_)) => Some(Cancellation::TooLate),
                 _ => None,
             };
-            if let Some(outcome) = outcome {
-                directory.audit_cancel_outcome(tenant, entry, outcome).await?;
+            if let Some(outcome) = outcome
+                && let Err(error) = directory.audit_cancel_outcome(tenant, entry, outcome).await
+            {
+                tracing::warn!(?error, task = %id, "the audit log shows a cancellation without its outcome");
             }
             answer.map_err(Error::from)
         });

@@ -134,7 +134,8 @@ impl Admin {
             _ => actor.to_ascii_lowercase(),
         };
         filter.callers = self.callers_named(member, &name).await?;
-        if filter.callers.is_none() && !actor.contains('@') {
+        let is_whole = actor.contains('@') && matches!(name.parse(), Ok(AllowEntry::Agent(_) | AllowEntry::Email(_)));
+        if filter.callers.is_none() && !is_whole {
             filter.caller_part = Some(actor.to_ascii_lowercase());
         } else {
             filter.caller_name = Some(name);

@@ -97,7 +97,7 @@ impl Timeline {
         held.text += &text_of(&parts);
         for (index, part) in attachments(parts).enumerate() {
             let opens_chunk = append && index == 0;
-            if !held.attachments.last_mut().is_some_and(|file| continue_file(file, &part, opens_chunk)) {
+            if !(opens_chunk && held.attachments.last_mut().is_some_and(|file| continue_file(file, &part))) {
                 held.attachments.push(part);
             }
         }
@@ -115,9 +115,9 @@ fn attachments(parts: Vec<Part>) -> impl Iterator<Item = Part> {
     parts.into_iter().filter(|part| part.as_text().is_none())
 }
 
-/// Adds `next` to `file` if it is more of it: it repeats the file's name, or opens an appended chunk and has none.
-fn continue_file(file: &mut Part, next: &Part, opens_chunk: bool) -> bool {
-    let has_same_name = if next.filename.is_some() { next.filename == file.filename } else { opens_chunk };
+/// Adds `next`, which opens an appended chunk, to `file` if it is more of it: it repeats the file's name, or has none.
+fn continue_file(file: &mut Part, next: &Part) -> bool {
+    let has_same_name = next.filename.is_none() || next.filename == file.filename;
     let has_same_type = next.media_type.is_none() || next.media_type == file.media_type;
     match (&mut file.content, &next.content) {
         (Content::Bytes(held), Content::Bytes(more)) if has_same_name && has_same_type => {

@@ -8,7 +8,7 @@ use postern_egress::Egress;
 use postern_modules::Modules;
 
 use super::{Rejection, Vouched};
-use crate::Refusal;
+use crate::{HOST_ON_NO_ALLOW_LIST, Refusal};
 
 pub(super) struct SignedCallers {
     directory: Directory,
@@ -43,7 +43,7 @@ impl SignedCallers {
         // This admits nobody. It keeps strangers from choosing which hosts we fetch keys from.
         let identity = claim.identity();
         if !self.directory.names_host(tenant.id, identity.host()).await? {
-            let cause = format!("no allow-list here names the host {}; ask to have {identity} listed", identity.host());
+            let cause = format!("{HOST_ON_NO_ALLOW_LIST} {}; ask to have {identity} listed", identity.host());
             return Err(Code::InvalidJwt.because(cause).into());
         }
         let verified = self.verifier.verify(claim).await?;

@@ -12,9 +12,23 @@ use serde_json::Value;
 
 use crate::{StoreError, sql::like_literal};
 
-/// Whether the text in `column` contains `part`, which is in lower case.
+/// Whether the text in `column` contains `part`, which is in lower case. SQLite lowers only ASCII, so other letters
+/// are also looked for in capitals: all of them, or those that begin a word.
 pub fn contains(column: impl Into<Expr>, part: &str) -> Expr {
-    Expr::from(Func::lower(column)).like(LikeExpr::new(format!("%{}%", like_literal(part))).escape('!'))
+    let lowered = Expr::from(Func::lower(column));
+    let has = |text: &str| {
+        let pattern = format!("%{}%", like_literal(&text.to_ascii_lowercase()));
+        lowered.clone().like(LikeExpr::new(pattern).escape('!'))
+    };
+    if part.is_ascii() {
+        return has(part);
+    }
+    let capitalised = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    let each_word: String = part.split_inclusive(' ').map(capitalised).collect();
+    has(part).or(has(&capitalised(part))).or(has(&each_word)).or(has(&part.to_uppercase()))
 }
 
 pub fn starts_with(column: impl Into<Expr>, start: &str) -> Expr {
