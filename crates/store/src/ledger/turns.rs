@@ -1,5 +1,7 @@
 //! Each tenant's and each caller's share of the database, so that another's statement waits for a few of theirs at most.
 
+use std::time::Duration;
+
 use postern_budget::{Limiter, Place};
 use postern_domain::{CallerId, TenantId};
 
@@ -10,6 +12,9 @@ use crate::TenantStore;
 const WRITER_PLACES: usize = 256;
 /// A large commit takes a place for each of these.
 const BYTES_PER_PLACE: usize = 16 * 1024;
+/// After a commit of at least so many bytes, its caller leaves the writer to others for a moment.
+const LARGE_COMMIT_BYTES: usize = 2 * 1024 * 1024;
+const PAUSE_AFTER_LARGE_COMMIT: Duration = Duration::from_millis(15);
 
 pub(crate) struct Turns {
     writer: Queue,
@@ -45,6 +50,18 @@ impl Turns {
     pub async fn take(&self, commit: &Commit) -> Turn {
         let places = 1 + commit.entry.as_deref().map_or(0, str::len) / BYTES_PER_PLACE;
         self.writer.enter(commit.facts.tenant, &commit.facts.caller, places).await
+    }
+}
+
+impl Turn {
+    /// With the pause, a small task that has waited behind one large commit makes its next commits without waiting.
+    pub fn end_after_writing(self, bytes: usize) {
+        if bytes >= LARGE_COMMIT_BYTES {
+            tokio::spawn(async move {
+                tokio::time::sleep(PAUSE_AFTER_LARGE_COMMIT).await;
+                drop(self);
+            });
+        }
     }
 }
 

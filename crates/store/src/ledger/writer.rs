@@ -64,10 +64,12 @@ impl TenantStore {
     /// Returns once the commit is on disk. After an error it may or may not be.
     pub async fn commit(&self, commit: Commit) -> Result<Outcome, StoreError> {
         assert_eq!(commit.facts.tenant, self.tenant, "a task is written through its own tenant");
-        let _turn = self.store.turns.take(&commit).await;
+        let (turn, bytes) = (self.store.turns.take(&commit).await, commit.entry.as_deref().map_or(0, str::len));
         let (reply, outcome) = oneshot::channel();
         self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
-        outcome.await.map_err(|_| StoreError::Closed)?
+        let outcome = outcome.await.map_err(|_| StoreError::Closed)?;
+        turn.end_after_writing(bytes);
+        outcome
     }
 }
 
