@@ -8,6 +8,7 @@ mod m0005_history;
 mod m0006_replicas;
 mod m0007_deletions;
 mod m0008_bounds;
+mod m0009_control;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -24,6 +25,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_replicas::Migration),
             Box::new(m0007_deletions::Migration),
             Box::new(m0008_bounds::Migration),
+            Box::new(m0009_control::Migration),
         ]
     }
 }

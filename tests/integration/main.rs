@@ -9,6 +9,7 @@ mod access;
 mod binary;
 mod catalog;
 mod console;
+mod control;
 mod data;
 mod doors;
 mod federation;

@@ -53,7 +53,7 @@ pub async fn serve(
         (access.who().clone(), read(entrance, path, head, body, services.ledger.parts_limit()));
     let answer = async {
         let (request, hops) = (request?, headers::hops(head)?);
-        let (version, extensions) = (writer.version(), headers::extensions(head));
+        let (version, extensions) = (writer.version(), postern_protocol::extensions_asked_for(&head.headers));
         let (is_fusion, headers, room) = (entrance.is_fusion(), &head.headers, head.extensions.get());
         Call { services, access, is_fusion, version, headers, room, hops, extensions }.perform(request).await
     };

@@ -76,11 +76,19 @@ impl From<TaskError> for Failure {
         // The header tells a client that nothing was done, so that trying again, here or at another replica, is safe.
         let not_now = |status| Self::Door(Problem::new(status, &error).with(header::RETRY_AFTER, "1"));
         match &error {
-            TaskError::Overloaded(_) => not_now(StatusCode::TOO_MANY_REQUESTS),
+            TaskError::Denied(refusal) => refusal.clone().into(),
+            TaskError::QuotaSpent { retry_after, .. } => {
+                let mut problem = Problem::new(StatusCode::TOO_MANY_REQUESTS, &error);
+                problem.headers.insert(header::RETRY_AFTER, (retry_after.as_millis().div_ceil(1000) as u64).into());
+                Self::Door(problem)
+            }
             TaskError::StorageFull(_) => {
                 Self::Door(Problem::new(StatusCode::TOO_MANY_REQUESTS, &error).with(header::RETRY_AFTER, "3600"))
             }
-            TaskError::ShuttingDown | TaskError::Unavailable => not_now(StatusCode::SERVICE_UNAVAILABLE),
+            TaskError::Overloaded(_) | TaskError::QueueFull(_) => not_now(StatusCode::TOO_MANY_REQUESTS),
+            TaskError::ShuttingDown | TaskError::Unavailable | TaskError::Unchecked { .. } => {
+                not_now(StatusCode::SERVICE_UNAVAILABLE)
+            }
             TaskError::Store(cause) => {
                 tracing::error!(error = %cause, "cannot serve an A2A request");
                 Self::Door(Problem::new(StatusCode::SERVICE_UNAVAILABLE, error))
@@ -97,7 +105,15 @@ pub fn protocol_error(error: TaskError) -> Error {
         TaskError::Refused(refused) => refused.error,
         TaskError::NotFound | TaskError::WebhookNotFound => ErrorKind::TaskNotFound,
         TaskError::NotCancelable(_) | TaskError::CancelRefused => ErrorKind::TaskNotCancelable,
+        TaskError::ExtensionRequired(_) => ErrorKind::ExtensionSupportRequired,
         TaskError::Ended(_)
+        | TaskError::Denied(_)
+        | TaskError::Unchecked { .. }
+        | TaskError::QueueFull(_)
+        | TaskError::QuotaSpent { .. }
+        | TaskError::NotAwaitingApproval
+        | TaskError::AddressForbidden
+        | TaskError::CannotSign(_)
         | TaskError::Busy
         | TaskError::LabelInUse(_)
         | TaskError::LeaseLost

@@ -1,7 +1,5 @@
 //! What a request says outside its body.
 
-use std::collections::HashSet;
-
 use axum::http::{
     HeaderName,
     header::{ACCEPT, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE},
@@ -84,12 +82,4 @@ pub fn hops(request: &Parts) -> Result<u32, Error> {
             format!("Postern-Hops must be from 0 to {MAX_HOPS}; agents may be forwarding this call in a ring");
         Error::new(ErrorKind::InvalidRequest, message)
     })
-}
-
-/// The extensions asked for, under either generation's header.
-pub fn extensions(request: &Parts) -> Vec<String> {
-    let values = Version::ALL.into_iter().flat_map(|version| request.headers.get_all(version.extensions_header()));
-    let uris = values.filter_map(|value| value.to_str().ok()).flat_map(|list| list.split(',')).map(str::trim);
-    let mut seen = HashSet::new();
-    uris.filter(|uri| !uri.is_empty() && seen.insert(*uri)).map(String::from).collect()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 use postern_budget::{Claim, Held};
-use postern_domain::{Profile, TargetKind};
+use postern_domain::TargetKind;
 use postern_inbound::{Permit, Refusal, Room};
 use postern_protocol::{
     DEDUP_EXTENSION, Error, ErrorKind, Message, Metadata, Reply, Request, SendRequest, StreamEvent, Task, TaskPage,
@@ -192,10 +192,6 @@ impl Call<'_> {
             Access::Target(permit) => permit.clone(),
             Access::Grid(who) => Box::pin(grid::admit_to_recipient(self.services, who, &mut message)).await?,
         };
-        if permit.target().kind == TargetKind::Endpoint {
-            self.services.gate.throttle_send(permit.authenticated())?;
-        }
-        self.require_extensions(&permit).await?;
         let submission = Submission {
             message,
             metadata,
@@ -205,31 +201,9 @@ impl Call<'_> {
             hops: self.hops,
             label: None,
             webhook: push_config.map(|config| (config, self.version)),
+            refuse_if_blocked: false,
         };
         Ok((permit, submission))
-    }
-
-    async fn require_extensions(&self, permit: &Permit) -> Result<(), Failure> {
-        let missing = |profile: &Profile| {
-            let mut required = profile.extensions.iter().filter(|extension| extension.required);
-            required.find(|extension| !self.extensions.contains(&extension.uri)).map(|extension| extension.uri.clone())
-        };
-        let (directory, tenant, target) = (&self.services.directory, permit.caller().tenant, permit.target());
-        let mut uri = None;
-        if let Some(id) = target.agent_id() {
-            uri = directory
-                .agent_by_id(tenant, id)
-                .await
-                .map_err(Refusal::from)?
-                .and_then(|agent| missing(&agent.profile));
-        } else if let Some(id) = target.endpoint_id() {
-            let endpoint = directory.endpoint_by_id(tenant, id).await.map_err(Refusal::from)?;
-            uri = endpoint.and_then(|endpoint| missing(endpoint.remote.profile.as_ref()?));
-        }
-        let Some(uri) = uri else { return Ok(()) };
-        let message =
-            format!("this agent requires the extension {uri}; list it in {}", self.version.extensions_header());
-        Err(Error::new(ErrorKind::ExtensionSupportRequired, message).into())
     }
 
     fn answer(&self, permit: &Permit, accepted: &Accepted, outcome: Outcome) -> Answer {

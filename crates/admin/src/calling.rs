@@ -9,7 +9,7 @@ use postern_protocol::{Message, Part};
 use postern_tasks::{Submission, Summary, TaskFilter};
 use tokio::task::JoinSet;
 
-use crate::{Admin, Error, EventKind, Member, TaskDetails};
+use crate::{Admin, Error, EventKind, Member, TaskDetails, tasks::Reader};
 
 /// Marks the contexts that trials open, so that the latest can be found again.
 const CONTEXT_PREFIX: &str = "console-";
@@ -87,12 +87,13 @@ impl Admin {
             },
         };
         let tasks = self.own_tasks(member, &agent, &context, MOST_TASKS_SHOWN).await?;
+        let reader = if member.manages(&agent.owner) { Reader::Overseer } else { Reader::Caller };
         let (mut conversation, mut shown_bytes) = (Vec::new(), 0);
         for task in tasks.into_iter().filter(|task| task.facts.context_id == context) {
             if shown_bytes > MOST_BYTES_SHOWN {
                 break;
             }
-            let (mut details, bytes) = self.details(member, task).await?;
+            let (mut details, bytes) = self.details(member, task, reader).await?;
             shown_bytes += bytes;
             details.timeline.retain(|event| event.kind != EventKind::Note || member.manages(&agent.owner));
             conversation.push(details);

@@ -3,24 +3,28 @@
 use std::sync::Arc;
 
 use postern_directory::EndpointSpec;
-use postern_domain::{AgentName, Contact, Endpoint, EndpointName, TargetId, Timestamp};
+use postern_domain::{AgentName, Contact, Controls, Endpoint, EndpointName, TargetId, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Admin, AuthInput, ContactView, Error, Page, PageRequest, RemoteInput, RemoteView, SkillView, TenantAdmin,
+    Admin, AuthInput, ContactView, ControlsView, Error, Page, PageRequest, RemoteInput, RemoteView, SkillView,
+    TenantAdmin,
+    controls::{QueueLengths, with_controls},
     input::given,
-    remote::{Vetted, with_options_of, with_remote_options},
+    remote::{OpenTasks, Vetted, with_options_of},
 };
 
 /// Every call walks the list.
 const MAX_AGENTS: usize = 1_000;
 
-with_remote_options! {
+with_controls! {
+    remote
     #[derive(Debug, Deserialize, ToSchema)]
     #[serde(deny_unknown_fields)]
     pub struct NewEndpoint {
-        /// The remote agent's address, its origin or its card.
+        /// The remote agent's address, its origin or its card. Not needed with `backends`.
+        #[serde(default)]
         pub url: String,
         /// Where its card is, if that is not a usual place.
         pub card_url: Option<String>,
@@ -32,7 +36,8 @@ with_remote_options! {
     }
 }
 
-with_remote_options! {
+with_controls! {
+    remote
     #[derive(Debug, Default, Deserialize, ToSchema)]
     #[serde(deny_unknown_fields)]
     pub struct EndpointChanges {
@@ -65,6 +70,8 @@ pub struct EndpointView {
     pub description: String,
     pub skills: Vec<SkillView>,
     #[serde(flatten)]
+    pub controls: ControlsView,
+    #[serde(flatten)]
     pub contact: ContactView,
     /// What was saved, but may not work as meant.
     pub warnings: Vec<String>,
@@ -77,14 +84,18 @@ pub struct EndpointView {
 impl NewEndpoint {
     pub fn of(remote: RemoteInput, agents: Option<Vec<AgentName>>) -> Self {
         let (url, card_url, auth) = (remote.url.unwrap_or_default(), remote.card_url.flatten(), remote.auth);
-        with_options_of!(remote, Self { url, card_url, auth, agents })
+        let (max_concurrent, max_queued, queue_seconds, paused, rules) = Default::default();
+        with_options_of!(
+            remote,
+            Self { url, card_url, auth, agents, max_concurrent, max_queued, queue_seconds, paused, rules }
+        )
     }
 }
 
 impl EndpointChanges {
     pub fn of(remote: RemoteInput, agents: Option<Option<Vec<AgentName>>>) -> Self {
         let RemoteInput { url, card_url, auth, .. } = remote;
-        with_options_of!(remote, Self { url, card_url, auth, agents })
+        with_options_of!(remote, Self { url, card_url, auth, agents, ..Self::default() })
     }
 }
 
@@ -95,7 +106,10 @@ impl Admin {
         let page = page.cursor()?.cut(endpoints, |endpoint| endpoint.name.clone());
         let targets: Vec<TargetId> = page.items.iter().map(|endpoint| endpoint.id.into()).collect();
         let mut contacts = self.directory.contacts(admin.tenant.id, &targets).await?;
-        Ok(page.map(|endpoint| view(&endpoint, contacts.remove(&endpoint.id.into()))))
+        let queues = self.queue_lengths(admin.tenant.id, &targets).await?;
+        let remotes = Vec::from_iter(page.items.iter().map(|endpoint| (endpoint.id.into(), &endpoint.remote)));
+        let open = self.open_tasks(admin.tenant.id, &remotes).await?;
+        Ok(page.map(|endpoint| view(&endpoint, contacts.remove(&endpoint.id.into()), &queues, &open)))
     }
 
     pub async fn endpoint(&self, admin: &TenantAdmin, name: &EndpointName) -> Result<EndpointView, Error> {
@@ -110,6 +124,7 @@ impl Admin {
         new: NewEndpoint,
     ) -> Result<EndpointView, Error> {
         check_agents(new.agents.as_ref())?;
+        let controls = new.controls().over(Controls::default());
         let stored = self.directory.endpoint(admin.tenant.id, name).await?;
         let input =
             with_options_of!(new, RemoteInput { url: Some(new.url), card_url: Some(new.card_url), auth: new.auth });
@@ -118,10 +133,10 @@ impl Admin {
 
         let specify = |current: Option<&Endpoint>| {
             let remote = vetted.replacing(current.map(|current| &current.remote));
-            Ok::<_, Error>(EndpointSpec { remote, agents: new.agents })
+            Ok::<_, Error>(EndpointSpec { remote, agents: new.agents, controls })
         };
         let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
-        self.saved_endpoint(admin, &endpoint, Some(vetted)).await
+        self.saved_endpoint(admin, stored.as_deref(), &endpoint, Some(vetted)).await
     }
 
     pub async fn update_endpoint(
@@ -131,6 +146,7 @@ impl Admin {
         changes: EndpointChanges,
     ) -> Result<EndpointView, Error> {
         let stored = self.find_endpoint(admin, name).await?;
+        let controls = changes.controls();
         let EndpointChanges { url, card_url, auth, agents, .. } = changes;
         check_agents(agents.as_ref().and_then(Option::as_ref))?;
         let input = with_options_of!(changes, RemoteInput { url, card_url, auth });
@@ -141,10 +157,11 @@ impl Admin {
             let current = current.ok_or(Error::NotFound("endpoint"))?;
             let remote =
                 vetted.as_ref().map_or_else(|| current.remote.clone(), |new| new.replacing(Some(&current.remote)));
-            Ok::<_, Error>(EndpointSpec { remote, agents: agents.unwrap_or_else(|| current.agents.clone()) })
+            let agents = agents.unwrap_or_else(|| current.agents.clone());
+            Ok::<_, Error>(EndpointSpec { remote, agents, controls: controls.over(current.controls.clone()) })
         };
         let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
-        self.saved_endpoint(admin, &endpoint, vetted).await
+        self.saved_endpoint(admin, Some(&stored), &endpoint, vetted).await
     }
 
     pub async fn delete_endpoint(&self, admin: &TenantAdmin, name: &EndpointName) -> Result<(), Error> {
@@ -161,17 +178,23 @@ impl Admin {
     async fn saved_endpoint(
         &self,
         admin: &TenantAdmin,
+        before: Option<&Endpoint>,
         endpoint: &Endpoint,
         vetted: Option<Vetted>,
     ) -> Result<EndpointView, Error> {
+        self.ledger.follow_controls(admin.tenant.id, Some(endpoint.id.into())).await?;
         let mut warnings = self.registered(admin.tenant.id, endpoint.id.into(), vetted);
+        let (before, after) = (before.map(|before| &before.remote), Some(&endpoint.remote));
+        warnings.extend(self.abandoned_backends(admin.tenant.id, endpoint.id.into(), before, after).await?);
         warnings.extend(self.vacant_names(admin.tenant.id, endpoint.agents.as_deref().unwrap_or_default()).await?);
         Ok(EndpointView { warnings, ..self.endpoint_view(admin, endpoint).await? })
     }
 
     async fn endpoint_view(&self, admin: &TenantAdmin, endpoint: &Endpoint) -> Result<EndpointView, Error> {
         let target = endpoint.id.into();
-        Ok(view(endpoint, self.directory.contacts(admin.tenant.id, &[target]).await?.remove(&target)))
+        let queues = self.queue_lengths(admin.tenant.id, &[target]).await?;
+        let open = self.open_tasks(admin.tenant.id, &[(target, &endpoint.remote)]).await?;
+        Ok(view(endpoint, self.directory.contacts(admin.tenant.id, &[target]).await?.remove(&target), &queues, &open))
     }
 }
 
@@ -182,14 +205,15 @@ pub(crate) fn check_agents(agents: Option<&Vec<AgentName>>) -> Result<(), Error>
     Ok(())
 }
 
-fn view(endpoint: &Endpoint, contact: Option<Contact>) -> EndpointView {
+fn view(endpoint: &Endpoint, contact: Option<Contact>, queues: &QueueLengths, open: &OpenTasks) -> EndpointView {
     let profile = endpoint.remote.profile.clone().unwrap_or_default();
     EndpointView {
         name: endpoint.name.clone(),
-        remote: (&endpoint.remote).into(),
+        remote: open.view(endpoint.id, &endpoint.remote),
         agents: endpoint.agents.clone(),
         description: profile.description,
         skills: profile.skills.into_iter().map(SkillView::from).collect(),
+        controls: queues.view(endpoint.id, &endpoint.controls),
         contact: contact.into(),
         warnings: Vec::new(),
         created_at: endpoint.created_at,

@@ -36,6 +36,7 @@ impl Error {
     pub fn field(&self) -> Option<&'static str> {
         match self {
             Self::Invalid { field, .. } | Self::ForbiddenUrl { field, .. } => Some(field),
+            Self::Change(ChangeError::UnknownCheck(_)) => Some("rules"),
             _ => None,
         }
     }

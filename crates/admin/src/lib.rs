@@ -8,6 +8,8 @@ mod access;
 mod agents;
 mod apply;
 mod calling;
+mod checks;
+mod controls;
 mod diagnosis;
 mod endpoints;
 mod error;
@@ -24,6 +26,7 @@ mod signing_keys;
 mod statistics;
 mod tasks;
 mod tenants;
+mod usage;
 mod users;
 
 use std::sync::Arc;
@@ -44,6 +47,8 @@ pub use crate::{
     agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView, check_template},
     apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
     calling::Trial,
+    checks::{CheckView, NewCheck},
+    controls::{ControlChanges, ControlsView, QueueView},
     diagnosis::{TestRequest, TestResult},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,
@@ -52,13 +57,20 @@ pub use crate::{
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
     page::{MAX_PAGE_SIZE, NameQuery, Page, PageRequest},
     passwords::MIN_PASSWORD_CHARACTERS,
-    remote::{AuthInput, AuthView, ContactView, HeadersInput, RemoteInput, RemoteView, read_header_lines},
+    remote::{
+        AuthInput, AuthView, BackendInput, BackendView, ContactView, HeadersInput, RemoteInput, RemoteView, Weight,
+        read_header_lines,
+    },
     settings::{IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView},
     sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,
     statistics::Failing,
-    tasks::{EventKind, TaskDetails, TaskEvent, TaskQuery, TaskView, UNSUCCESSFUL},
+    tasks::{
+        Approval, CanceledTasks, EventKind, Rejection, TaskDetails, TaskEvent, TaskQuery, TaskView, UNSUCCESSFUL,
+        WaitingTasks,
+    },
     tenants::{CreatedTenant, NewTenant, TenantChanges, TenantView},
+    usage::{UsageFormat, UsageGroup, UsageQuery, UsageView},
     users::{NewUser, UserChanges, UserView},
 };
 use crate::{diagnosis::TestQuota, passwords::Passwords};

@@ -1,13 +1,15 @@
 //! A tenant's switches and providers. Members read them; admins change them.
 
 use postern_aauth::Issuer;
-use postern_domain::{IdentityProvider, Provider, PublicUrl, Settings, Tenant, WebOrigin};
+use postern_domain::{AlertUrl, IdentityProvider, Provider, PublicUrl, Rules, Settings, Tenant, WebOrigin};
 use postern_egress::Client;
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 
 use crate::{
     Admin, Error, Member, TenantAdmin,
+    controls::RuleFields,
     input::{given, line, set, web_url},
 };
 
@@ -36,6 +38,13 @@ pub struct SettingsChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Vec<String>)]
     pub browser_origins: Option<Vec<WebOrigin>>,
+    /// They hold at every agent and endpoint, and count a caller's tasks at all of them together. Replaces the list.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Vec<RuleFields>)]
+    pub rules: Option<Rules>,
+    /// Gets a POST when an approval waits, an agent starts or stops failing, or a quota is spent.
+    #[serde(default, deserialize_with = "given")]
+    pub alert_url: Option<Option<String>>,
 }
 
 /// The organization that cards name.
@@ -68,22 +77,29 @@ pub struct SettingsView {
     pub identity_provider: Option<IdentityProviderFields>,
     #[schema(value_type = Vec<String>)]
     pub browser_origins: Vec<WebOrigin>,
+    #[schema(value_type = Vec<RuleFields>)]
+    pub rules: Rules,
+    /// Only an admin sees more than its origin.
+    pub alert_url: Option<String>,
     /// Why a switch that is on has no effect.
     pub warnings: Vec<String>,
 }
 
 impl Admin {
     pub fn settings(&self, member: &Member) -> SettingsView {
-        self.settings_view(&member.tenant)
+        self.settings_view(&member.tenant, member.is_admin())
     }
 
     pub async fn update_settings(&self, admin: &TenantAdmin, changes: SettingsChanges) -> Result<SettingsView, Error> {
         let alter = changes.check(&self.egress.registered(admin.tenant.id, &admin.tenant.allow_networks)).await?;
         let tenant = self.directory.update_settings(admin.tenant.id, &admin.actor, alter).await?;
-        Ok(self.settings_view(&tenant))
+        if tenant.settings.rules != admin.tenant.settings.rules {
+            self.ledger.follow_controls(tenant.id, None).await?;
+        }
+        Ok(self.settings_view(&tenant, true))
     }
 
-    fn settings_view(&self, tenant: &Tenant) -> SettingsView {
+    fn settings_view(&self, tenant: &Tenant, for_admin: bool) -> SettingsView {
         let settings = tenant.settings.clone();
         let overruled = self.modules.a2a(tenant).err().filter(|_| settings.a2a_enabled);
         let cannot_sign = Issuer::at(&tenant.public_url).err().filter(|_| settings.signed_identity_enabled);
@@ -97,6 +113,8 @@ impl Admin {
                 IdentityProviderFields { issuer, audience, claim: Some(claim) }
             }),
             browser_origins: settings.browser_origins,
+            rules: settings.rules,
+            alert_url: settings.alert_url.map(|url| if for_admin { url.0.into() } else { url.to_string() }),
             warnings: overruled
                 .iter()
                 .map(ToString::to_string)
@@ -107,7 +125,7 @@ impl Admin {
 }
 
 impl SettingsChanges {
-    /// Returns the function that makes the changes. `guard` judges the issuer's URL.
+    /// Returns the function that makes the changes. `guard` judges the URLs that the server would call.
     pub(crate) async fn check(self, guard: &Client) -> Result<impl FnOnce(&mut Settings) + use<>, Error> {
         let provider = self.provider.map(|fields| fields.map(provider).transpose()).transpose()?;
         let identity_provider = match self.identity_provider {
@@ -116,6 +134,11 @@ impl SettingsChanges {
             None => None,
         };
         let browser_origins = self.browser_origins.map(browser_origins).transpose()?;
+        let alert_url = match self.alert_url {
+            Some(Some(url)) => Some(Some(AlertUrl(guarded_url("alert_url", &url, guard).await?))),
+            Some(None) => Some(None),
+            None => None,
+        };
         Ok(move |settings: &mut Settings| {
             set(&mut settings.a2a_enabled, self.a2a_enabled);
             set(&mut settings.outbound_enabled, self.outbound_enabled);
@@ -123,6 +146,8 @@ impl SettingsChanges {
             set(&mut settings.provider, provider);
             set(&mut settings.identity_provider, identity_provider);
             set(&mut settings.browser_origins, browser_origins);
+            set(&mut settings.rules, self.rules);
+            set(&mut settings.alert_url, alert_url);
         })
     }
 }
@@ -133,9 +158,14 @@ async fn identity_provider(fields: IdentityProviderFields, guard: &Client) -> Re
     line("identity_provider.audience", &audience)?;
     line("identity_provider.claim", &claim)?;
 
-    let field = "identity_provider.issuer";
-    guard.check_resolved(&web_url(field, &issuer)?).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
+    guarded_url("identity_provider.issuer", &issuer, guard).await?;
     Ok(IdentityProvider { issuer, audience, claim })
+}
+
+async fn guarded_url(field: &'static str, text: &str, guard: &Client) -> Result<Url, Error> {
+    let url = web_url(field, text)?;
+    guard.check_resolved(&url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
+    Ok(url)
 }
 
 /// Without repeats.

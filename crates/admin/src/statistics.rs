@@ -35,7 +35,7 @@ impl Admin {
             Some(name) => Some(vec![self.managed_agent(member, name).await?.id.into()]),
             None => self.overseen_targets(member).await?,
         };
-        Ok(self.ledger.trend(member.tenant.id, targets.as_deref(), period).await?)
+        Ok(self.ledger.statistics().trend(member.tenant.id, targets.as_deref(), period).await?)
     }
 
     /// Most failures first.
@@ -48,8 +48,8 @@ impl Admin {
             ..TaskFilter::default()
         };
         let mut ranking = self.failures_elsewhere(member, &failures).await?;
-        for id in self.ledger.failing(tenant, overseen.as_deref(), period, MOST_FAILING).await? {
-            ranking.push((id, self.ledger.trend(tenant, Some(&[id]), period).await?.totals));
+        for id in self.ledger.statistics().failing(tenant, overseen.as_deref(), period, MOST_FAILING).await? {
+            ranking.push((id, self.ledger.statistics().trend(tenant, Some(&[id]), period).await?.totals));
         }
         ranking.sort_by_key(|(_, totals)| Reverse(totals.failed));
 

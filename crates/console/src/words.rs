@@ -3,7 +3,7 @@
 use std::{fmt::Display, time::Duration};
 
 use postern_admin::{AuthView, ContactView};
-use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp};
+use postern_domain::{AgentKind, AllowEntry, Role, TaskId, Timestamp, WaitingFor};
 
 /// Messages name a switch or a field as the management API does.
 const LABELS: [(&str, &str); 6] = [
@@ -65,6 +65,10 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
+pub fn seconds(seconds: &f64) -> String {
+    duration(Duration::from_secs_f64(*seconds))
+}
+
 pub fn between(start: &Timestamp, end: &Timestamp) -> String {
     duration((*end - *start).to_std().unwrap_or_default())
 }
@@ -87,6 +91,13 @@ pub fn kind(kind: &AgentKind) -> &'static str {
         AgentKind::Mcp => "mcp",
         AgentKind::A2a => "a2a",
         AgentKind::Echo => "echo",
+    }
+}
+
+pub fn waiting(reason: &WaitingFor) -> &'static str {
+    match reason {
+        WaitingFor::Approval => "awaiting approval",
+        WaitingFor::Queue => "in the queue",
     }
 }
 

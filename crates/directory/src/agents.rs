@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use postern_domain::{
-    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Email, Embedding, Holder, Profile,
-    Remote, Role, TenantId, Timestamp,
+    Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Controls, Email, Embedding, Holder,
+    Profile, Remote, Role, TenantId, Timestamp,
 };
 use postern_store::{Deleted, StoreError, directory::Mention};
 
@@ -24,6 +24,7 @@ pub struct AgentSpec {
     pub description: Option<String>,
     pub template: Option<Profile>,
     pub remote: Option<Remote>,
+    pub controls: Controls,
 }
 
 impl AgentSpec {
@@ -39,13 +40,14 @@ impl AgentSpec {
             description: None,
             template: None,
             remote: None,
+            controls: Controls::default(),
         }
     }
 
     pub fn of(agent: &Agent) -> Self {
-        let Agent { owner, exposed, allow_list, deduplicate, answers, description, template, remote, .. } =
+        let Agent { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls, .. } =
             agent.clone();
-        Self { owner, exposed, allow_list, deduplicate, answers, description, template, remote }
+        Self { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls }
     }
 
     pub fn check_description(&self) -> Result<(), ChangeError> {
@@ -214,14 +216,17 @@ impl Change<'_> {
         Ok(altered)
     }
 
+    /// And from the exceptions of all rules.
     pub async fn withdraw_from_allow_lists(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
         for before in self.records().agents_mentioning(&Mention::of(entry)).await? {
             let mut after = Agent { updated_at: self.now, ..before.clone() };
             after.allow_list.withdraw(entry);
+            after.controls.rules.withdraw_exception(entry);
             self.edit.save_agent(&after).await?;
             self.audit(Event::Updated { before: &before, after: &after }).await?;
         }
-        Ok(())
+        self.withdraw_from_endpoints_rules(entry).await?;
+        self.withdraw_from_tenants_rules(entry).await
     }
 
     async fn save_agent(
@@ -231,6 +236,7 @@ impl Change<'_> {
     ) -> Result<Agent, ChangeError> {
         spec.check_description()?;
         spec.check_kind(kind)?;
+        self.require_checks_of(&spec.controls.rules).await?;
         if self.records().person(&spec.owner).await?.is_none() {
             return Err(ChangeError::invalid(format!(
                 "`owner` must be a user of this tenant, and {} is not",
@@ -239,7 +245,8 @@ impl Change<'_> {
         }
 
         let profile = profile::compose(&name, &spec);
-        let AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote } = spec;
+        let AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls } =
+            spec;
         let agent = Agent {
             id,
             name,
@@ -253,6 +260,7 @@ impl Change<'_> {
             template,
             profile,
             remote,
+            controls,
             created_at,
             updated_at: self.now,
         };

@@ -1,7 +1,8 @@
 //! What the audit log says about each kind of record. Never a secret.
 
 use postern_domain::{
-    Agent, AuditEntry, AuditFilter, Endpoint, Key, Person, Remote, Settings, SigningKey, Tenant, TenantId,
+    Agent, AuditEntry, AuditFilter, Check, CheckSpec, Controls, Endpoint, Key, Person, Remote, Settings, SigningKey,
+    Tenant, TenantId,
 };
 use postern_store::StoreError;
 use serde_json::{Value, json};
@@ -9,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     ChangeError, Directory,
-    audit_remote::{remote_values, replaces_secret},
+    audit_remote::{auth_values, remote_values, replaces_secret, without_query},
     change::Change,
 };
 
@@ -100,7 +101,9 @@ impl Audited for Settings {
     }
 
     fn values(&self) -> Value {
-        json!(self)
+        let mut values = json!(self);
+        values["alert_url"] = json!(self.alert_url.as_ref().map(ToString::to_string));
+        values
     }
 }
 
@@ -154,7 +157,7 @@ impl Audited for Agent {
     }
 
     fn values(&self) -> Value {
-        json!({
+        let values = json!({
             "type": self.kind,
             "owner": self.owner,
             "exposed": self.exposed,
@@ -166,7 +169,8 @@ impl Audited for Agent {
             "version": self.profile.version,
             "skills": self.profile.skills.iter().map(|skill| &skill.id).collect::<Vec<_>>(),
             "remote": self.remote.as_ref().map(remote_values),
-        })
+        });
+        with_controls(values, &self.controls)
     }
 
     fn agent(&self) -> Option<&Agent> {
@@ -178,6 +182,26 @@ impl Audited for Agent {
     }
 }
 
+fn with_controls(mut values: Value, controls: &Controls) -> Value {
+    if let (Value::Object(values), Value::Object(controls)) = (&mut values, json!(controls)) {
+        values.extend(controls);
+    }
+    values
+}
+
+impl Audited for Check {
+    const KIND: &'static str = "check";
+
+    fn target(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn values(&self) -> Value {
+        let CheckSpec { url, auth, stages, timeout_seconds } = &self.spec;
+        json!({"url": without_query(url), "auth": auth_values(auth), "stages": stages, "timeout_seconds": timeout_seconds})
+    }
+}
+
 impl Audited for Endpoint {
     const KIND: &'static str = "endpoint";
 
@@ -186,7 +210,7 @@ impl Audited for Endpoint {
     }
 
     fn values(&self) -> Value {
-        json!({"remote": remote_values(&self.remote), "agents": self.agents})
+        with_controls(json!({"remote": remote_values(&self.remote), "agents": self.agents}), &self.controls)
     }
 
     fn remote(&self) -> Option<&Remote> {

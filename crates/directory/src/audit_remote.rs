@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use url::{Position, Url};
 
 pub(crate) fn remote_values(remote: &Remote) -> Value {
-    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = &remote.options;
+    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = &remote.options;
+    let backends = backends.iter().map(|backend| json!({"url": without_query(&backend.url), "weight": backend.weight}));
     let card_url = remote.card_url.as_ref().map(without_query);
     with_those_set(
         json!({"url": without_query(&remote.url), "card_url": card_url, "auth": auth_values(&remote.auth)}),
@@ -17,11 +18,12 @@ pub(crate) fn remote_values(remote: &Remote) -> Value {
             ("headers", json!(Vec::from_iter(headers.keys()))),
             ("forward_headers", json!(forward_headers)),
             ("session_header", json!(session_header)),
+            ("backends", backends.collect()),
         ],
     )
 }
 
-fn auth_values(auth: &RemoteAuth) -> Value {
+pub(crate) fn auth_values(auth: &RemoteAuth) -> Value {
     match auth {
         RemoteAuth::None => json!({"type": "none"}),
         RemoteAuth::Bearer { .. } => json!({"type": "bearer"}),
@@ -57,6 +59,6 @@ pub(crate) fn replaces_secret(old: &Remote, new: &Remote) -> bool {
 }
 
 /// Some services take their key in the query.
-fn without_query(url: &Url) -> &str {
+pub(crate) fn without_query(url: &Url) -> &str {
     &url[..Position::AfterPath]
 }

@@ -4,8 +4,8 @@ use std::{hash::Hash, sync::Arc};
 
 use moka::ops::compute::Op;
 use postern_domain::{
-    Agent, AgentId, AgentName, Endpoint, EndpointId, EndpointName, KeyId, Person, PersonId, Revision, SigningKey,
-    TenantId,
+    Agent, AgentId, AgentName, Check, Endpoint, EndpointId, EndpointName, KeyId, Person, PersonId, Revision,
+    SigningKey, TenantId,
 };
 use postern_store::{StoreError, directory::Mention};
 
@@ -26,6 +26,7 @@ pub(crate) struct Caches {
     pub endpoints_by_name: Cache<EndpointName, Arc<Endpoint>>,
     pub endpoints_by_id: Cache<EndpointId, Arc<Endpoint>>,
     pub endpoint_lists: Cache<(), Arc<[Arc<Endpoint>]>>,
+    pub checks: Cache<(), Arc<[Check]>>,
     pub signing_keys: Cache<(), Arc<[Arc<SigningKey>]>>,
 }
 
@@ -51,6 +52,7 @@ impl Caches {
             endpoints_by_name: Cache::new(CAPACITY),
             endpoints_by_id: Cache::new(CAPACITY),
             endpoint_lists: Cache::new(CAPACITY),
+            checks: Cache::new(CAPACITY),
             signing_keys: Cache::new(CAPACITY),
         }
     }

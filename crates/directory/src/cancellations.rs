@@ -1,8 +1,8 @@
-//! The audit log's entries for tasks that someone other than their caller has asked to cancel.
+//! The audit log's entries for what owners and admins do to tasks: canceling, approving and rejecting.
 
 use postern_domain::{Actor, AuditEntry, Target, TaskId, TenantId};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::{ChangeError, Directory};
@@ -51,6 +51,31 @@ impl Directory {
     ) -> Result<(), ChangeError> {
         let change = self.begin(tenant, &request.actor).await?;
         let entry = AuditEntry { after: Some(json!({"outcome": outcome})), ..request.clone() };
+        change.edit.append_audit(tenant, entry).await?;
+        self.commit(change).await.map(drop)
+    }
+
+    /// Notes what has been done to a task, or to many. `subject` names them, and `target` is whom they were sent to.
+    pub async fn audit_tasks(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        action: &'static str,
+        subject: String,
+        target: Option<&Target>,
+        values: Value,
+    ) -> Result<(), ChangeError> {
+        let change = self.begin(tenant, actor).await?;
+        let entry = AuditEntry {
+            id: Uuid::now_v7(),
+            at: change.now,
+            actor: actor.clone(),
+            action: action.into(),
+            target: subject,
+            agent: target.and_then(|target| target.agent_id().zip(target.name.parse().ok())),
+            before: None,
+            after: Some(values),
+        };
         change.edit.append_audit(tenant, entry).await?;
         self.commit(change).await.map(drop)
     }

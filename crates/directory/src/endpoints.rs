@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use postern_domain::{Actor, AgentName, Endpoint, EndpointId, EndpointName, Profile, Remote, Target, TenantId};
+use postern_domain::{
+    Actor, AgentName, AllowEntry, Controls, Endpoint, EndpointId, EndpointName, Profile, Remote, Target, TenantId,
+};
 use postern_store::{Deleted, StoreError};
 use uuid::Uuid;
 
@@ -17,6 +19,14 @@ pub struct EndpointSpec {
     pub remote: Remote,
     /// The agents that may use it; `None` means all.
     pub agents: Option<Vec<AgentName>>,
+    pub controls: Controls,
+}
+
+impl EndpointSpec {
+    pub fn of(endpoint: &Endpoint) -> Self {
+        let Endpoint { remote, agents, controls, .. } = endpoint.clone();
+        Self { remote, agents, controls }
+    }
 }
 
 impl Directory {
@@ -48,6 +58,8 @@ impl Directory {
         let before = change.records().endpoint(&name).await.map_err(ChangeError::Store)?;
         let spec = specify(before.as_ref())?;
         change.require_features_of(&spec.remote)?;
+        change.require_features_of(&spec.controls)?;
+        change.require_checks_of(&spec.controls.rules).await?;
         let endpoint = match before {
             Some(before) => change.replace_endpoint(&before, spec).await?,
             None => change.add_endpoint(name, spec).await?,
@@ -106,7 +118,17 @@ impl Change<'_> {
         for endpoint in self.records().endpoints().await? {
             if let Some(agents) = endpoint.agents.as_ref().filter(|agents| agents.contains(agent)) {
                 let agents = Some(agents.iter().filter(|kept| *kept != agent).cloned().collect());
-                self.replace_endpoint(&endpoint, EndpointSpec { remote: endpoint.remote.clone(), agents }).await?;
+                self.replace_endpoint(&endpoint, EndpointSpec { agents, ..EndpointSpec::of(&endpoint) }).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn withdraw_from_endpoints_rules(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
+        for endpoint in self.records().endpoints().await? {
+            let mut spec = EndpointSpec::of(&endpoint);
+            if spec.controls.rules.withdraw_exception(entry) {
+                self.replace_endpoint(&endpoint, spec).await?;
             }
         }
         Ok(())
@@ -120,16 +142,24 @@ impl Change<'_> {
         if self.records().count_endpoints().await? >= MAX_ENDPOINTS {
             return Err(ChangeError::EndpointLimit);
         }
-        let EndpointSpec { remote, agents } = spec;
-        let endpoint =
-            Endpoint { id: EndpointId::generate(), name, remote, agents, created_at: self.now, updated_at: self.now };
+        let EndpointSpec { remote, agents, controls } = spec;
+        let endpoint = Endpoint {
+            id: EndpointId::generate(),
+            name,
+            remote,
+            agents,
+            controls,
+            created_at: self.now,
+            updated_at: self.now,
+        };
         self.edit.save_endpoint(&endpoint).await?;
         self.audit(Event::Created(&endpoint)).await?;
         Ok(endpoint)
     }
 
     async fn replace_endpoint(&self, before: &Endpoint, spec: EndpointSpec) -> Result<Endpoint, ChangeError> {
-        let after = Endpoint { remote: spec.remote, agents: spec.agents, updated_at: self.now, ..before.clone() };
+        let EndpointSpec { remote, agents, controls } = spec;
+        let after = Endpoint { remote, agents, controls, updated_at: self.now, ..before.clone() };
         self.edit.save_endpoint(&after).await?;
         self.audit(Event::Updated { before, after: &after }).await?;
         Ok(after)

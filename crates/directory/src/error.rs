@@ -1,6 +1,6 @@
 //! Why a change or a start was refused, in words for the admin who asked.
 
-use postern_domain::{AgentName, Email, InvalidValue};
+use postern_domain::{AgentName, CheckName, Email, InvalidValue};
 use postern_store::{StoreError, UpgradePending};
 
 use crate::MAX_ENDPOINTS;
@@ -22,6 +22,10 @@ pub enum ChangeError {
     OwnsAgents { owner: Email, agent: AgentName },
     #[error("a tenant may have {MAX_ENDPOINTS} endpoints; delete one first")]
     EndpointLimit,
+    #[error("a rule names the check `{0}`, and there is none of that name; an admin can add it")]
+    UnknownCheck(CheckName),
+    #[error("a rule of {user} names the check `{check}`; remove that rule first")]
+    CheckInUse { check: CheckName, user: String },
     #[error("the default tenant stays, and takes its public URL and networks from the server's configuration")]
     DefaultTenant,
     #[error(transparent)]

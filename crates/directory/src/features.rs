@@ -1,6 +1,6 @@
 //! The settings that a replica of an earlier release would misread or bypass, and that must wait until it has gone.
 
-use postern_domain::{Agent, Answers, Remote, RemoteAuth, SendMode, Settings};
+use postern_domain::{Agent, Answers, Controls, Remote, RemoteAuth, SendMode, Settings};
 use postern_store::Feature;
 
 use crate::{ChangeError, change::Change};
@@ -17,7 +17,21 @@ impl UsesFeatures for Agent {
     fn features(&self) -> Vec<(Feature, bool)> {
         let mut features = vec![(ANSWERS, self.answers.is_some_and(|answers| answers != Answers::ChunksThenWhole))];
         features.extend(self.remote.iter().flat_map(Remote::features));
+        features.extend(self.controls.features());
         features
+    }
+}
+
+impl UsesFeatures for Controls {
+    fn features(&self) -> Vec<(Feature, bool)> {
+        let (new, default) = (Feature::after_0_1_0, Self::default());
+        vec![
+            (new("`max_concurrent`"), self.max_concurrent.is_some()),
+            (new("`max_queued`"), self.max_queued != default.max_queued),
+            (new("`queue_seconds`"), self.queue_seconds != default.queue_seconds),
+            (new("`paused`"), self.paused),
+            (new("`rules`"), !self.rules.is_empty()),
+        ]
     }
 }
 
@@ -31,6 +45,7 @@ impl UsesFeatures for Remote {
             (new("a remote's `headers`"), !options.headers.is_empty()),
             (new("a remote's `forward_headers`"), !options.forward_headers.is_empty()),
             (new("a remote's `session_header`"), options.session_header.is_some()),
+            (new("a remote's `backends`"), !options.backends.is_empty()),
             (new("`auth` of type `aws`"), matches!(auth, RemoteAuth::Aws(_))),
             (new("`auth` of type `google`"), matches!(auth, RemoteAuth::Google(_))),
             (new("`auth.audience`"), matches!(auth, RemoteAuth::OAuth2 { audience: Some(_), .. })),
@@ -41,7 +56,12 @@ impl UsesFeatures for Remote {
 
 impl UsesFeatures for Settings {
     fn features(&self) -> Vec<(Feature, bool)> {
-        vec![(Feature::after_0_1_0("`browser_origins`"), !self.browser_origins.is_empty())]
+        let new = Feature::after_0_1_0;
+        vec![
+            (new("`browser_origins`"), !self.browser_origins.is_empty()),
+            (new("`rules`"), !self.rules.is_empty()),
+            (new("`alert_url`"), self.alert_url.is_some()),
+        ]
     }
 }
 

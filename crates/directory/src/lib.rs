@@ -13,6 +13,7 @@ mod bootstrap;
 mod cache;
 mod cancellations;
 mod change;
+mod checks;
 mod endpoints;
 mod error;
 mod features;
@@ -39,6 +40,7 @@ pub use crate::{
     agents::AgentSpec,
     bootstrap::{Bootstrap, check_admin_token},
     cancellations::Cancellation,
+    checks::MAX_CHECKS,
     endpoints::{EndpointSpec, MAX_ENDPOINTS},
     error::{ChangeError, StartError},
     keys::{Credential, EndedKey, KeyTerms},

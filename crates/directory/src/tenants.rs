@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ipnet::IpNet;
-use postern_domain::{Actor, Email, Holder, PublicUrl, Scope, Settings, Tenant, TenantId, TenantName};
+use postern_domain::{Actor, AllowEntry, Email, Holder, PublicUrl, Scope, Settings, Tenant, TenantId, TenantName};
 use postern_store::Deleted;
 use secrecy::SecretString;
 
@@ -88,6 +88,7 @@ impl Directory {
         let mut after = Tenant { updated_at: change.now, ..before.clone() };
         alter(&mut after.settings);
         change.require_features_of(&after.settings)?;
+        change.require_checks_of(&after.settings.rules).await?;
 
         change.edit.save_tenant(&after).await?;
         change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
@@ -154,6 +155,16 @@ impl Change<'_> {
         self.edit.save_tenant(&after).await?;
         self.audit(Event::Updated { before, after: &after }).await?;
         Ok(after)
+    }
+
+    pub async fn withdraw_from_tenants_rules(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
+        let before = self.tenant().await?;
+        let mut after = Tenant { updated_at: self.now, ..before.clone() };
+        if after.settings.rules.withdraw_exception(entry) {
+            self.edit.save_tenant(&after).await?;
+            self.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
+        }
+        Ok(())
     }
 
     pub async fn issue_admin_token(

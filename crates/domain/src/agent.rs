@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, AgentName, AllowList, Email, Principal, Profile, Remote, Target, TargetKind, Timestamp};
+use crate::{
+    AgentId, AgentName, AllowList, Controls, Email, Principal, Profile, Remote, Target, TargetKind, Timestamp,
+};
 
 #[derive(Clone, Debug)]
 pub struct Agent {
@@ -24,6 +26,7 @@ pub struct Agent {
     pub profile: Profile,
     /// Present exactly when `kind` is `A2a`.
     pub remote: Option<Remote>,
+    pub controls: Controls,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }

@@ -39,18 +39,26 @@ impl AllowList {
         entries.iter().any(|entry| entry.admits(principal))
     }
 
+    pub fn has_no_entries(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn remove(&mut self, entry: &AllowEntry) {
+        self.0.retain(|kept| kept != entry);
+    }
+
     /// Takes an entry out without ever widening the list, as leaving it empty would.
     pub fn withdraw(&mut self, entry: &AllowEntry) {
         if self.0 == std::slice::from_ref(entry) {
             self.0 = vec![AllowEntry::Owner];
         } else {
-            self.0.retain(|kept| kept != entry);
+            self.remove(entry);
         }
     }
 }
 
 impl AllowEntry {
-    fn admits(&self, principal: &Principal) -> bool {
+    pub fn admits(&self, principal: &Principal) -> bool {
         match (self, principal) {
             (Self::Tenant, Principal::Person { role, .. }) => *role != Role::Guest,
             (Self::Tenant, Principal::Agent { .. }) => true,

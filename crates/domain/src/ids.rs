@@ -55,6 +55,7 @@ id!(
     /// Never reused, unlike an agent's name.
     AgentId
 );
+id!(CheckId);
 id!(EndpointId);
 id!(TaskId);
 id!(

@@ -62,6 +62,11 @@ name!(
     alias
 );
 name!(
+    /// Spelled like an agent's name.
+    CheckName,
+    alias
+);
+name!(
     /// Lower case.
     Email,
     email

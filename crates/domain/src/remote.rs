@@ -3,7 +3,9 @@
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{AgentName, EndpointId, EndpointName, FixedHeaders, Profile, RemoteOptions, Target, TargetKind, Timestamp};
+use crate::{
+    AgentName, Controls, EndpointId, EndpointName, FixedHeaders, Profile, RemoteOptions, Target, TargetKind, Timestamp,
+};
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -86,9 +88,21 @@ impl RemoteAuth {
 }
 
 impl Remote {
+    /// Its own URL, and those of its other backends.
+    pub fn addresses(&self) -> impl Iterator<Item = &Url> {
+        let others = self.options.backends.iter().map(|backend| &backend.url).filter(|url| **url != self.url);
+        [&self.url].into_iter().chain(others)
+    }
+
+    /// Whether its secrets may go to `url`.
+    pub fn has_origin_of(&self, url: &Url) -> bool {
+        self.addresses().any(|address| address.origin() == url.origin())
+    }
+
     /// Every URL that was registered with it, each with the name of its field.
     pub fn urls(&self) -> Vec<(&'static str, &Url)> {
         let mut urls = vec![("url", &self.url)];
+        urls.extend(self.addresses().skip(1).map(|url| ("backends", url)));
         urls.extend(self.card_url.as_ref().map(|url| ("card_url", url)));
         match &self.auth {
             RemoteAuth::OAuth2 { token_url, .. } => urls.push(("auth.token_url", token_url)),
@@ -105,12 +119,12 @@ impl Remote {
 
     /// The credential to keep when the address becomes `url` and no new one is given: it belongs to its origin.
     pub fn auth_for(&self, url: &Url) -> RemoteAuth {
-        if self.url.origin() == url.origin() { self.auth.clone() } else { RemoteAuth::None }
+        if self.has_origin_of(url) { self.auth.clone() } else { RemoteAuth::None }
     }
 
     /// The fixed headers to keep in the same case, for the same reason.
     pub fn headers_for(&self, url: &Url) -> FixedHeaders {
-        if self.url.origin() == url.origin() { self.options.headers.clone() } else { FixedHeaders::new() }
+        if self.has_origin_of(url) { self.options.headers.clone() } else { FixedHeaders::new() }
     }
 }
 
@@ -121,6 +135,7 @@ pub struct Endpoint {
     pub remote: Remote,
     /// The agents that may use it; `None` means all.
     pub agents: Option<Vec<AgentName>>,
+    pub controls: Controls,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -142,4 +157,10 @@ pub struct Contact {
     pub last_contact_at: Option<Timestamp>,
     pub last_error: Option<String>,
     pub last_error_at: Option<Timestamp>,
+}
+
+impl Contact {
+    pub fn is_failing(&self) -> bool {
+        self.last_error_at.is_some() && self.last_error_at >= self.last_contact_at
+    }
 }

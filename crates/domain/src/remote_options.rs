@@ -6,7 +6,7 @@ use postern_protocol::{Binding, Version};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use crate::CustomHeader;
+use crate::{Backend, CustomHeader};
 
 /// With the defaults, all is taken from the remote's card and its replies.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct RemoteOptions {
     pub forward_headers: Vec<CustomHeader>,
     /// Carries one value for all requests of a context.
     pub session_header: Option<CustomHeader>,
+    /// Empty if the remote's URL is its only one. Otherwise that URL is among them.
+    pub backends: Vec<Backend>,
 }
 
 /// Headers that go with every request to a remote's origin. Their values are kept like a credential.

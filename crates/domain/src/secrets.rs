@@ -41,6 +41,7 @@ pub enum Purpose {
     RemoteCredential,
     Webhook,
     RemoteSession,
+    UncheckedAnswer,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -104,6 +105,7 @@ impl Place {
             Purpose::RemoteCredential => "remote credential",
             Purpose::Webhook => "webhook",
             Purpose::RemoteSession => "remote session",
+            Purpose::UncheckedAnswer => "unchecked answer",
         };
         [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), purpose.as_bytes()].concat()
     }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{InvalidValue, TenantId, TenantName, Timestamp, WebOrigin};
+use crate::{InvalidValue, Rules, TenantId, TenantName, Timestamp, WebOrigin};
 
 /// Counts changes to the directory. A later change has a higher number, whichever replica made it.
 pub type Revision = i64;
@@ -57,6 +57,12 @@ pub struct Settings {
     /// The origins whose pages may call the A2A and MCP doors.
     #[serde(default)]
     pub browser_origins: Vec<WebOrigin>,
+    /// They hold at every agent and endpoint.
+    #[serde(default)]
+    pub rules: Rules,
+    /// Is told of what needs a person.
+    #[serde(default)]
+    pub alert_url: Option<AlertUrl>,
 }
 
 impl Default for Settings {
@@ -68,7 +74,25 @@ impl Default for Settings {
             provider: None,
             identity_provider: None,
             browser_origins: Vec::new(),
+            rules: Rules::default(),
+            alert_url: None,
         }
+    }
+}
+
+/// A chat service's webhook has its secret in its path, so this prints only its origin.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AlertUrl(pub Url);
+
+impl fmt::Display for AlertUrl {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/...", self.0.origin().ascii_serialization())
+    }
+}
+
+impl fmt::Debug for AlertUrl {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
     }
 }
 

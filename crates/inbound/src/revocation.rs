@@ -151,7 +151,7 @@ impl Gate {
     }
 
     /// Who `caller` is today. `None` if they are gone or disabled, or the tenant no longer takes their kind of proof.
-    async fn principal(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
+    pub async fn principal(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
         if let Some(email) = caller.end_user() {
             return Ok(tenant.settings.identity_provider.is_some().then_some(Principal::EndUser(email)));
         }

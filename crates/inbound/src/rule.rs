@@ -100,6 +100,7 @@ mod tests {
             template: None,
             profile: Profile::default(),
             remote: None,
+            controls: Default::default(),
             created_at: Clock::system().now(),
             updated_at: Clock::system().now(),
         }

@@ -6,7 +6,6 @@ use postern_catalog::SearchError;
 use postern_domain::TaskId;
 use postern_inbound::Refusal;
 use postern_modules::Off;
-use postern_outbound::Blocked;
 use postern_protocol::{Json, Malformed, TaskState};
 use postern_store::StoreError;
 use postern_tasks::TaskError;
@@ -101,22 +100,6 @@ impl From<Off> for ToolError {
     }
 }
 
-impl From<Blocked> for ToolError {
-    fn from(blocked: Blocked) -> Self {
-        match blocked {
-            Blocked::Off(off) => off.into(),
-            Blocked::Gone => Refusal::EndpointNotFound.into(),
-            // The guard's own words name the address.
-            Blocked::Forbidden(_) => Self::new(
-                "endpoint_forbidden",
-                "this endpoint's address is no longer allowed; ask an admin to change it",
-            ),
-            Blocked::Signing(_) => Self::new("signing_disabled", blocked),
-            Blocked::Store(error) => error.into(),
-        }
-    }
-}
-
 impl From<TaskError> for ToolError {
     fn from(error: TaskError) -> Self {
         let code = match error {
@@ -128,18 +111,24 @@ impl From<TaskError> for ToolError {
             }
             TaskError::LabelInUse(task) => return Self { task_id: Some(task), ..Self::new("label_in_use", error) },
             TaskError::Store(error) => return error.into(),
+            TaskError::Denied(refusal) => return refusal.into(),
+            TaskError::ExtensionRequired(_) => "extension_required",
+            TaskError::AddressForbidden => "endpoint_forbidden",
+            TaskError::CannotSign(_) => "signing_disabled",
             TaskError::Ended(_) => "task_ended",
             TaskError::Busy => "task_busy",
             TaskError::Refused(_) => "message_refused",
             TaskError::NotCancelable(_) | TaskError::CancelRefused => "task_not_cancelable",
-            TaskError::Invalid { .. } => "invalid_argument",
+            TaskError::Invalid { .. } | TaskError::NotAwaitingApproval => "invalid_argument",
             TaskError::TooLarge(_) => "too_large",
             TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_) => "mailbox_full",
+            TaskError::StorageFull(_) => "storage_full",
+            TaskError::QueueFull(_) => "queue_full",
+            TaskError::QuotaSpent { .. } => "quota_exceeded",
             TaskError::LeaseLost => "lease_lost",
             TaskError::AwaitingCaller => "awaiting_caller",
             TaskError::Overloaded(_) => "rate_limited",
-            TaskError::StorageFull(_) => "storage_full",
-            TaskError::ShuttingDown | TaskError::Unavailable => "unavailable",
+            TaskError::ShuttingDown | TaskError::Unavailable | TaskError::Unchecked { .. } => "unavailable",
         };
         Self::new(code, error)
     }

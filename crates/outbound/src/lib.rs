@@ -3,6 +3,7 @@
 //! `a2a` agents and endpoints are both remotes, and are called by the same code. The ledger does a task's bookkeeping;
 //! this crate does the talking.
 
+mod backends;
 mod card;
 mod client;
 mod credentials;

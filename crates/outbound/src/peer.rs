@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use postern_domain::{Remote, SendMode};
+use postern_domain::{BackendId, Remote, SendMode};
 use postern_protocol::{AgentCard, client::Route};
 
 use crate::{
+    backends::KnownBackend,
     card::{Chosen, FoundCard, choose_route},
     credentials::TokenCache,
     dialect::{Alternatives, Dialect, SendStyle},
@@ -23,6 +24,10 @@ pub(crate) struct Peer {
     /// How long the remote promises to recognise a repeated send.
     pub(crate) dedup_window: Option<Duration>,
     pub(crate) token: TokenCache,
+    /// Of `remote.url`.
+    pub(crate) backend_id: BackendId,
+    /// Empty if that URL is the only one.
+    pub(crate) backends: Vec<Arc<KnownBackend>>,
     learnt: Arc<Mutex<Learnt>>,
 }
 
@@ -51,6 +56,8 @@ impl Peer {
             learnt: Arc::new(Mutex::new(learnt)),
             dedup_window: card.and_then(|card| card.dedup_window()),
             token: TokenCache::default(),
+            backend_id: BackendId::of(&remote.url),
+            backends: options.backends.iter().map(KnownBackend::new).collect(),
             route_warning: warning,
             claimed_send: send,
             route,

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use postern_budget::{Holder, Stage};
 use postern_domain::{AgentIdentity, AgentName, Remote, RemoteAuth, SendMode, Target, Tenant};
 use postern_egress::Forbidden;
 use postern_protocol::{Binding, ErrorKind, Version};
-use url::Url;
+use url::{Position, Url};
 use uuid::Uuid;
 
 use crate::{
     Blocked, CannotSign, FoundCard, Outbound,
+    backends::alone,
     client::{Client, RemoteTask, Session},
     dialect::{Dialect, SendStyle},
     fault::{Fault, FaultKind},
@@ -103,6 +105,7 @@ impl Outbound {
         if let Some(found) = &found {
             registration.peer = self.adopt(tenant.id, target, &registration.peer, found).await;
         }
+        warnings.extend(self.probe_other_backends(tenant, &registration.peer.remote).await);
         let mut identity = None;
         match self.link(&registration, agent).await {
             Err(Blocked::Signing(CannotSign::NotTheAgentsKey)) => {
@@ -132,6 +135,17 @@ impl Outbound {
             }
         }
         Ok(Diagnosis { probe: Some(Probe::of(&registration.peer, found, warnings)), identity, problems })
+    }
+
+    /// A warning for each that shows no card.
+    async fn probe_other_backends(&self, tenant: &Tenant, remote: &Remote) -> Vec<String> {
+        let others = remote.options.backends.iter().filter(|backend| backend.url != remote.url);
+        let searches = others.filter(|_| self.0.modules.a2a(tenant).is_ok()).map(|backend| async move {
+            let link = Link::new(self, tenant, Arc::new(Peer::new(alone(remote, backend))));
+            let fault = link.find_card().await.err()?;
+            Some(format!("the backend {}: {fault}", &backend.url[..Position::AfterPath]))
+        });
+        join_all(searches).await.into_iter().flatten().collect()
     }
 }
 

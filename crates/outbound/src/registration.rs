@@ -25,6 +25,8 @@ pub enum Blocked {
     Off(Off),
     #[error("the remote is no longer registered for this caller")]
     Gone,
+    #[error("the backend that has this task has been removed")]
+    BackendRemoved,
     #[error("the remote's URL is not allowed: {0}")]
     Forbidden(#[from] Forbidden),
     #[error("the remote takes signed calls, but {0}")]
@@ -58,7 +60,7 @@ impl Registration {
 }
 
 impl Outbound {
-    /// Lets a door refuse a call to an endpoint before it becomes a task. The runner checks again before it sends.
+    /// Lets the ledger refuse a call to an endpoint before it becomes a task. The runner checks again before it sends.
     pub async fn check(&self, permit: &Permit) -> Result<(), Blocked> {
         if permit.target().kind != TargetKind::Endpoint {
             return Ok(());

@@ -30,4 +30,4 @@ pub use model::{
 pub use outcome::{Outcome, on_lines};
 pub use request::{Operation, Reply, Request, SendRequest, TaskPage, TaskQuery};
 pub use size::{Census, Measured, Size, check_parts, too_many_parts};
-pub use version::{Binding, VERSION_HEADER, Version};
+pub use version::{Binding, VERSION_HEADER, Version, extensions_asked_for};

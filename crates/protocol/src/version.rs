@@ -1,6 +1,8 @@
 //! The generations and bindings of A2A that Postern speaks.
 
-use http::HeaderName;
+use std::collections::HashSet;
+
+use http::{HeaderMap, HeaderName};
 use serde::{Deserialize, Serialize};
 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("a2a-version");
@@ -41,6 +43,14 @@ impl Version {
             Self::V03 => v03,
         }
     }
+}
+
+/// The extensions that a request asks for, under either generation's header.
+pub fn extensions_asked_for(headers: &HeaderMap) -> Vec<String> {
+    let values = Version::ALL.into_iter().flat_map(|version| headers.get_all(version.extensions_header()));
+    let uris = values.filter_map(|value| value.to_str().ok()).flat_map(|list| list.split(',')).map(str::trim);
+    let mut seen = HashSet::new();
+    uris.filter(|uri| !uri.is_empty() && seen.insert(*uri)).map(String::from).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

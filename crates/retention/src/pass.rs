@@ -40,7 +40,7 @@ impl Pass<'_> {
     async fn run(&mut self, periods: Periods, now: Timestamp) -> Result<(), StoreError> {
         let (mut contents, mut tasks) = (0, 0);
         for tenant in self.store.tenants_deleted_since(0).await? {
-            while self.store.delete_tallies_of(tenant).await? {
+            while self.store.delete_tallies_of(tenant).await? | self.store.delete_usage_of(tenant).await? {
                 self.rest().await;
             }
             tasks += self.expire(Expiring::TasksOf(tenant), now).await?;
@@ -55,6 +55,9 @@ impl Pass<'_> {
             while self.store.expire_audit_entries(cutoff).await? | self.store.expire_refusals(cutoff).await? {
                 self.rest().await;
             }
+        }
+        while self.store.expire_workloads(now).await? {
+            self.rest().await;
         }
         if contents + tasks > 0 {
             tracing::info!(contents, tasks, "deleted what had expired");

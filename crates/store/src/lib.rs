@@ -1,6 +1,7 @@
 //! Storage on SQLite or PostgreSQL. The only user of sea-orm: entities and connections stay in here, and a tenant's
 //! data is reached through its [`TenantStore`].
 
+mod alerts;
 mod compatibility;
 mod connection;
 mod deletions;
@@ -25,6 +26,7 @@ use sea_orm::{DatabaseConnection, DatabaseTransaction, DbBackend};
 use tokio::sync::Mutex;
 
 pub use crate::{
+    alerts::{Alert, AlertEvent},
     compatibility::{Compatibility, Feature, UpgradePending},
     connection::Database,
     deletions::{Deleted, Deletion},

@@ -67,7 +67,7 @@ async fn supervise(runner: &dyn Runner, run: &Run) {
         () = superseded => {}
     }
     if run.is_held() {
-        tracing::error!(task = %run.facts().id, "a runner stopped with its task unfinished");
+        tracing::error!(task = %run.facts().id, agent = %run.facts().target.name, "a runner stopped with its task unfinished");
         _ = run.fail(Failure::Unconfirmed, "The gateway stopped following the task unexpectedly.").await;
     }
     spans::task_stopped(run.state().as_str());

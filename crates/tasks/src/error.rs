@@ -1,9 +1,12 @@
 //! Why the ledger refused. Every message but the store's is fit for the caller.
 
+use std::time::Duration;
+
 use postern_budget::Overloaded;
-use postern_domain::TaskId;
+use postern_domain::{CheckName, Limit, TaskId};
+use postern_inbound::Refusal;
 use postern_protocol::{Size, TaskState};
-use postern_store::StoreError;
+use postern_store::{StoreError, ledger::SpentQuota};
 
 use crate::Refused;
 
@@ -24,12 +27,30 @@ pub enum TaskError {
     CancelRefused,
     #[error("{field}: {problem}")]
     Invalid { field: &'static str, problem: String },
+    /// By the gate.
+    #[error(transparent)]
+    Denied(#[from] Refusal),
+    #[error("this agent requires the extension {0}; list it in A2A-Extensions (0.3: X-A2A-Extensions)")]
+    ExtensionRequired(String),
+    /// The guard's own words would name the address.
+    #[error("this endpoint's address is no longer allowed; ask an admin to change it")]
+    AddressForbidden,
+    #[error("{0}")]
+    CannotSign(String),
     #[error("the task would grow past its limit of {0} bytes (limits.task_bytes)")]
     TooLarge(usize),
     #[error("the agent's mailbox is full, with {0} unread messages; try again once it has read some")]
     MailboxFull(u64),
     #[error("this caller, {0}, has filled its share of the agent's mailbox; try again once the agent has read some")]
     MailboxShareUsed(String),
+    #[error("the agent's queue is full, with {0} waiting tasks (max_queued); try again later")]
+    QueueFull(Limit),
+    #[error("you have used your quota of {} tasks a {}; it renews at {}", quota.tasks, quota.period, quota.renews_at)]
+    QuotaSpent { quota: SpentQuota, retry_after: Duration },
+    #[error("the check `{check}` gave no decision ({cause}), so nothing was let through")]
+    Unchecked { check: CheckName, cause: String },
+    #[error("no such message waits for approval: it has been decided, has expired, or never needed any")]
+    NotAwaitingApproval,
     #[error("this label belongs to task {0}, which has another message and may still run; check that task first")]
     LabelInUse(TaskId),
     #[error("this message is no longer yours to answer: it was offered again, or the caller has sent more")]

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use postern_domain::Timestamp;
+use postern_domain::{CheckName, Timestamp};
 use postern_protocol::{
     Artifact, ArtifactUpdate, Message, Metadata, Part, StatusUpdate, StreamEvent, TaskState, TaskStatus,
 };
+use postern_rules::answers_only;
 use postern_store::{StoreError, json::known_or_default, ledger::TaskFacts};
 use postern_telemetry::TraceParent;
 use serde::{Deserialize, Serialize};
@@ -84,6 +85,8 @@ pub enum StatusKind {
     Lasting,
     /// News for whoever is listening. It is gone when it is superseded.
     Progress,
+    /// Postern's own word on what the caller's message waits for. It too is gone when it is superseded.
+    Waiting,
     /// The agent's reply to a later message, which leaves the task as it was. A question that was open still is.
     Remark,
     /// Why the agent has not taken the caller's latest message, or may not have, with the code of an A2A error.
@@ -121,6 +124,12 @@ pub struct Request {
     pub outcome: Option<TaskState>,
     #[serde(skip_serializing_if = "is_default")]
     pub trace: Option<TraceParent>,
+    /// A rule lets its sender see only states, questions and answers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answers_only: bool,
+    /// The checks that are to see the answer to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answer_checks: Vec<CheckName>,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -146,23 +155,46 @@ impl Event {
     }
 }
 
+impl Event {
+    /// What is left of it in a timeline under `output: "answers"`.
+    pub(crate) fn answers_only(self) -> Option<Self> {
+        match self {
+            Self::Status { state, message, kind, .. } => {
+                let status = TaskStatus { state, message, timestamp: None };
+                Some(Self::status(state, answers_only::status(status, kind == StatusKind::Progress).message, kind))
+            }
+            Self::Artifact { artifact, append, last_chunk, joins, .. } => {
+                let (artifact, metadata) = (answers_only::artifact(artifact), Metadata::new());
+                Some(Self::Artifact { artifact, append, last_chunk, joins, metadata, splice: None })
+            }
+            Self::Received { .. } | Self::Withdrawn(_) => Some(self),
+            Self::Metadata(_) | Self::Note(_) | Self::Withheld { .. } | Self::CancelMetadata(_) => None,
+        }
+    }
+}
+
 impl Entry {
     pub(crate) fn read(stored: &postern_store::ledger::Entry) -> Result<Self, StoreError> {
         serde_json::from_str(&stored.body).or_else(|_| later_events::read(&stored.body)).map_err(StoreError::corrupt)
     }
 
     /// The events that the caller is told of. A later event supersedes one that is still spliced.
-    pub(crate) fn into_updates(self, task: &TaskFacts) -> impl Iterator<Item = StreamEvent> {
+    pub(crate) fn into_updates(self, task: &TaskFacts, is_answers_only: bool) -> impl Iterator<Item = StreamEvent> {
         self.events.into_iter().filter(|event| !event.is_spliced()).filter_map(move |event| {
             let (task_id, context_id) = (task.id.to_string(), task.context_id.clone());
             match event {
-                Event::Status { state, message, metadata, .. } => {
+                Event::Status { state, message, metadata, kind, .. } => {
                     let status = TaskStatus { state, message, timestamp: Some(self.at) };
-                    Some(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }))
+                    let update = StatusUpdate { task_id, context_id, status, metadata };
+                    Some(StreamEvent::Status(match is_answers_only {
+                        true => answers_only::status_update(update, kind == StatusKind::Progress),
+                        false => update,
+                    }))
                 }
                 Event::Artifact { artifact, append, last_chunk, metadata, .. } => {
                     let update = ArtifactUpdate { task_id, context_id, artifact, append, last_chunk, metadata };
-                    Some(StreamEvent::Artifact(update))
+                    let shown = if is_answers_only { answers_only::artifact_update(update) } else { Some(update) };
+                    shown.map(StreamEvent::Artifact)
                 }
                 Event::Received { .. } | Event::Withdrawn(_) | Event::Metadata(_) | Event::Note(_) => None,
                 Event::Withheld { .. } | Event::CancelMetadata(_) => None,

@@ -22,8 +22,9 @@ use crate::{
     live::Live,
     mailbox::Bells,
     push::WebhookSender,
+    queue::Queues,
     replicas::Replicas,
-    statistics::{self, Tallies},
+    statistics::{self, Statistics},
     storage::{StorageCaps, StorageUse},
 };
 
@@ -52,7 +53,8 @@ pub(crate) struct Inner {
     pub lists: Lists,
     pub storage: StorageUse,
     pub bells: Bells,
-    pub tallies: Tallies,
+    pub queues: Queues,
+    pub statistics: Statistics,
     pub webhooks_due: Notify,
     pub replicas: Replicas,
     /// No new work is taken on.
@@ -67,6 +69,7 @@ pub(crate) struct Inner {
 impl Ledger {
     /// Also resumes the work that an earlier process left, in the background.
     pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
+        let statistics = Statistics::new(services.store.clone(), services.clock.clone());
         let ledger = Self(Arc::new(Inner {
             services,
             config,
@@ -76,7 +79,8 @@ impl Ledger {
             lists: Lists::default(),
             storage: StorageUse::default(),
             bells: Bells::default(),
-            tallies: Tallies::default(),
+            queues: Queues::default(),
+            statistics,
             webhooks_due: Notify::new(),
             replicas: Replicas::default(),
             draining: CancellationToken::new(),
@@ -88,7 +92,10 @@ impl Ledger {
             ledger.join_replicas().await?;
         }
         ledger.start_sweeping();
-        ledger.repeat("storing statistics", statistics::STORE_EVERY, async |ledger| ledger.store_tallies().await);
+        ledger.start_serving_queues();
+        ledger.repeat("storing statistics", statistics::STORE_EVERY, async |ledger| {
+            ledger.statistics().store_tallies().await
+        });
         ledger.supervise("delivering webhooks", WebhookSender::new(&ledger).run());
         Ok(ledger)
     }
@@ -96,7 +103,7 @@ impl Ledger {
     /// The last writes, after [`Self::drain`].
     pub async fn close(&self) {
         self.0.runs.wait().await;
-        if let Err(error) = self.store_tallies().await {
+        if let Err(error) = self.statistics().store_tallies().await {
             tracing::warn!(?error, "the last tasks are missing from the statistics");
         }
         if self.store().is_shared() {

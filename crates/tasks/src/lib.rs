@@ -5,6 +5,7 @@
 //! admins (`oversight`) and the passing of time (`sweeper`).
 
 mod capacity;
+mod checks;
 mod config;
 mod deletions;
 mod dispatch;
@@ -24,10 +25,12 @@ mod outline;
 mod oversight;
 mod progress;
 mod push;
+mod queue;
 mod replicas;
 mod retry;
 mod run;
-mod session;
+mod sealed;
+mod send_rules;
 mod splice;
 mod statistics;
 mod storage;
@@ -48,10 +51,11 @@ pub use crate::{
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
     outgoing::Outgoing,
     oversight::{Inspection, Summary},
-    progress::{Delivery, RETRY_WINDOW},
+    progress::{Delivery, RETRY_WINDOW, Waiting},
+    queue::Verdict,
     run::{Handshake, Released, Run, Runner},
     splice::Splice,
-    statistics::{Period, Totals, Trend},
+    statistics::{Period, Statistics, Totals, Trend},
     storage::StorageCaps,
     submit::{Accepted, Submission},
     subscription::Subscription,

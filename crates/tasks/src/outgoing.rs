@@ -39,6 +39,7 @@ impl Run {
             let earlier = Box::pin(self.until_read(|| self.earlier_in_context())).await?;
             remote.context_id = earlier.context_id;
             self.inherit_session(earlier.session);
+            self.note_backend(self.backend().or(earlier.backend));
         }
         let Held { value: (mut message, request), claim } = self.latest_message().await?;
         if !message.reference_task_ids.is_empty() {
@@ -76,7 +77,7 @@ impl Run {
     }
 
     /// Keeps trying while the database is down. Any other error fails the task.
-    async fn until_read<T, F>(&self, read: impl Fn() -> F) -> Result<T, Released>
+    pub(crate) async fn until_read<T, F>(&self, read: impl Fn() -> F) -> Result<T, Released>
     where
         F: Future<Output = Result<T, TaskError>>,
     {
@@ -119,12 +120,14 @@ impl Run {
         }
     }
 
-    /// Another task's progress, once its remote has replied or never will.
+    /// Another task's progress, once its remote has replied, or is not about to.
     async fn once_answered(&self, row: TaskRow) -> Result<Progress, TaskError> {
         let is_decided = |progress: &Progress| {
             progress.delivery == Delivery::Delivered
                 || progress.remote.context_id.is_some()
                 || progress.state.is_terminal()
+                // It may be waiting for the slot that this one holds.
+                || progress.waiting.is_some()
         };
         let progress = Progress::read(&row)?;
         if is_decided(&progress) {

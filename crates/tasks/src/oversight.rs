@@ -1,6 +1,6 @@
 //! Tasks as admins and owners see them. Whoever calls these has checked the person's role.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use postern_budget::{Holder, without_stalling};
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
@@ -8,7 +8,7 @@ use postern_protocol::{Message, Task, TaskState};
 use postern_store::ledger::{Found, Omissions, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
 use crate::{
-    Delivery, Entry, Event, Ledger, TaskError, TaskHandle,
+    Delivery, Entry, Event, Ledger, TaskError, TaskHandle, Waiting,
     capacity::Purpose,
     progress::Progress,
     transcript::{Needs, Transcript},
@@ -28,6 +28,7 @@ pub struct Summary {
     pub possibly_delivered: bool,
     /// Its agent has been asked to cancel it, and has neither ended it nor refused.
     pub cancel_requested: bool,
+    pub waiting: Option<Waiting>,
     /// This summary is all that is left of the task.
     pub content_expired: bool,
 }
@@ -53,6 +54,7 @@ impl Summary {
             delivery,
             possibly_delivered: progress.possibly_delivered() && !awaits_first_reply,
             cancel_requested: progress.cancel_by.is_some(),
+            waiting: progress.waiting,
             content_expired: false,
         }
     }
@@ -106,6 +108,21 @@ impl Ledger {
 
 impl TaskHandle {
     pub async fn inspect(&self) -> Result<Inspection, TaskError> {
+        self.inspect_with(Transcript::unfiltered).await
+    }
+
+    /// The same, with no more of the agent's words than a rule lets the caller see.
+    pub async fn inspect_as_caller(&self) -> Result<Inspection, TaskError> {
+        let mut inspection = self.inspect_with(Transcript::snapshot).await?;
+        if self.live.read(|state| state.progress.answers_only) {
+            for Entry { events, .. } in &mut inspection.timeline {
+                *events = mem::take(events).into_iter().filter_map(Event::answers_only).collect();
+            }
+        }
+        Ok(inspection)
+    }
+
+    async fn inspect_with(&self, show: fn(&Transcript, Needs) -> Task) -> Result<Inspection, TaskError> {
         // The entries, the task that they make, and either of these once more as it is shown.
         const COPIES_OF_A_REPLY: usize = 2;
         let (revision, summary) =
@@ -120,7 +137,7 @@ impl TaskHandle {
         };
         stored.read(fold).await?;
         let (task, timeline) =
-            without_stalling(bytes, || (transcript.snapshot(Needs::ALL), transcript.timeline(entries)));
+            without_stalling(bytes, || (show(&transcript, Needs::ALL), transcript.timeline(entries)));
         Ok(Inspection { summary, task, revision, timeline })
     }
 

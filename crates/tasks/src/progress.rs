@@ -4,12 +4,12 @@
 use std::{sync::Arc, time::Duration};
 
 use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
-use postern_domain::{Answers, ReplicaId, TargetId, Timestamp};
+use postern_domain::{Answers, BackendId, ReplicaId, TargetId, Timestamp, WaitingFor};
 use postern_protocol::TaskState;
 use postern_store::{
     StoreError,
     json::{Original, known_or_default},
-    ledger::{Standing, TaskRow},
+    ledger::{Stage, Standing, TaskRow},
 };
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -56,9 +56,38 @@ pub(crate) struct Progress {
     /// Of all its entries, once those are too large to be read with the row.
     #[serde(default, skip_serializing_if = "is_default")]
     pub items: usize,
+    /// The caller's latest message is stored, and has not been let through to the agent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub waiting: Option<Waiting>,
+    /// When that message stopped waiting.
+    #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
+    pub let_through_at: Option<Timestamp>,
+    /// It falls under a limit or a rule, so it holds a slot while it is at work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_counted: bool,
+    /// As in the latest message's request, for those who read single entries.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub answers_only: bool,
+    /// The agent's time on the turns that ended in a question.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub worked_ms: i64,
+    /// Of the caller's messages, which need not be loaded to count them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub bytes_in: i64,
     /// As it was stored, if that has fields or variants of a later release.
     #[serde(skip)]
     original: Option<Arc<Original>>,
+}
+
+/// What a message waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub reason: WaitingFor,
+    /// Among the caller's messages to the task, from 1. Any but the first answers a question.
+    pub message_number: u32,
+    /// When the task ends if it is still waiting.
+    #[serde(with = "ts_milliseconds")]
+    pub until: Timestamp,
 }
 
 /// Whether a message has reached its agent.
@@ -102,6 +131,9 @@ pub(crate) struct RemoteSide {
     /// Sealed.
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<String>,
+    /// Where the latest message was sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub backend: Option<BackendId>,
     /// Of a message to the working task, until the remote has taken or refused it.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "known_or_default")]
     pub interjection: Option<Delivery>,
@@ -174,6 +206,12 @@ impl Progress {
             answer: None,
             has_webhooks: false,
             items: 0,
+            waiting: None,
+            let_through_at: None,
+            is_counted: false,
+            answers_only: false,
+            worked_ms: 0,
+            bytes_in: 0,
             original: None,
         }
     }
@@ -223,7 +261,18 @@ impl Progress {
     }
 
     pub fn gives_up(&self, timeouts: &Timeouts) -> Option<Timestamp> {
-        (!self.state.is_terminal()).then(|| self.active_at + timeouts.task)
+        let after_silence = || (!self.state.is_terminal()).then(|| self.active_at + timeouts.task);
+        self.waiting.map(|waiting| waiting.until).or_else(after_silence)
+    }
+
+    /// What the queues count it as. It follows from the rest, so that no change can forget to free a slot.
+    pub fn stage(&self) -> Option<Stage> {
+        match self.waiting {
+            Some(Waiting { reason, message_number, .. }) => {
+                Some(Stage::Waiting { reason, is_answer: message_number > 1 })
+            }
+            None => (self.is_counted && !self.state.is_settled()).then_some(Stage::AtWork),
+        }
     }
 
     /// The remote has the task, and has no earlier message still to take.

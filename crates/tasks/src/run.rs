@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use postern_budget::{Allowance, Stage};
-use postern_domain::{Target, Timestamp};
+use postern_domain::{BackendId, Purpose, Target, Timestamp};
+use postern_inbound::Permit;
 use postern_protocol::{Message, Metadata, StreamEvent, TaskState};
 use postern_store::ledger::TaskFacts;
 use secrecy::SecretSlice;
@@ -13,6 +14,7 @@ use uuid::Uuid;
 
 use crate::{
     Delivery, Failure, Refused, Request, TaskError, Timeouts,
+    checks::HeldAnswer,
     live::{Live, Persistence, State},
     machine::{Draft, REMOTE_ID_BYTES},
     progress::Progress,
@@ -30,6 +32,11 @@ pub trait Runner: Send + Sync {
     fn can_send_at_once(&self, _target: &Target) -> bool {
         true
     }
+
+    /// Says why a message under `permit` would not be sent, if that is known before there is a task.
+    async fn check(&self, _permit: &Permit) -> Result<(), TaskError> {
+        Ok(())
+    }
 }
 
 /// The task is no longer this run's: it ended, waits for input, or changed hands. Stop.
@@ -43,6 +50,9 @@ pub struct Run {
     unstored: Mutex<Option<Handshake>>,
     /// Sealed, and perhaps newer than the stored one.
     session: Mutex<Option<String>>,
+    /// Perhaps newer than the stored one.
+    backend: Mutex<Option<BackendId>>,
+    pub(crate) held_answer: Mutex<Option<Box<HeldAnswer>>>,
 }
 
 /// What a send has settled with the remote.
@@ -54,7 +64,9 @@ pub struct Handshake {
 
 impl Run {
     pub(crate) fn new(live: Arc<Live>, lease: u32) -> Self {
-        Self { live, lease, unstored: Mutex::new(None), session: Mutex::new(None) }
+        let backend = Mutex::new(live.read(|state| state.progress.remote.backend));
+        let (unstored, session, held_answer) = Default::default();
+        Self { live, lease, unstored, session, backend, held_answer }
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -74,9 +86,9 @@ impl Run {
         self.progress(|progress| progress.delivery)
     }
 
-    /// When the caller's latest message was accepted.
+    /// When the caller's latest message was accepted or, if it had to wait, let through.
     pub fn accepted_at(&self) -> Timestamp {
-        self.progress(|progress| progress.turn_at)
+        self.progress(|progress| progress.let_through_at.unwrap_or(progress.turn_at))
     }
 
     /// What came with the caller's latest message. Its metadata is sure to be there only in `outgoing`.
@@ -145,16 +157,26 @@ impl Run {
     /// What was last given to `note_session` in this context. Call it after `outgoing`, if that is called.
     pub fn session(&self) -> Option<SecretSlice<u8>> {
         let sealed = self.session.lock().clone().or_else(|| self.progress(|progress| progress.remote.session.clone()));
-        self.live.open_session(&sealed?)
+        self.live.open(Purpose::RemoteSession, &sealed?)
     }
 
     /// Stored with the next change that is worth a commit, since some load balancers renew a cookie in every reply.
     pub fn note_session(&self, session: &[u8]) {
-        *self.session.lock() = Some(self.live.seal_session(session));
+        *self.session.lock() = Some(self.live.seal(Purpose::RemoteSession, session));
     }
 
     pub(crate) fn inherit_session(&self, sealed: Option<String>) {
         *self.session.lock() = sealed;
+    }
+
+    /// The backend that has the task or, after `outgoing`, its context.
+    pub fn backend(&self) -> Option<BackendId> {
+        *self.backend.lock()
+    }
+
+    /// Stored with the next mark or reply.
+    pub fn note_backend(&self, backend: Option<BackendId>) {
+        *self.backend.lock() = backend;
     }
 
     /// Call just before each send. Costs nothing while the mark is there. A server that is stopping gives the task away
@@ -195,7 +217,12 @@ impl Run {
     /// first reply completes the task.
     pub async fn report(&self, events: Vec<StreamEvent>) -> Result<(), Released> {
         let handshake = self.unstored.lock().take();
+        let (events, checked) = match self.has_answer_checks() {
+            true => (Vec::new(), Some(Box::new(Box::pin(self.check_report(events)).await?))),
+            false => (events, None),
+        };
         self.change(move |draft| {
+            checked.iter().for_each(|checked| checked.store_in(draft));
             events.iter().cloned().for_each(|event| draft.report(event));
             if let Some(Handshake { context_id, activated_extensions }) = &handshake {
                 let remote = &mut draft.progress().remote;
@@ -218,7 +245,12 @@ impl Run {
     }
 
     /// The remote has replied to an answer with a message, and its task still waits.
-    pub async fn remark(&self, message: Message) -> Result<(), Released> {
+    pub async fn remark(&self, mut message: Message) -> Result<(), Released> {
+        if self.has_answer_checks()
+            && let Some(parts) = self.check_answer(&message.parts, &message.metadata).await?
+        {
+            message = Message { parts, metadata: Metadata::new(), ..message };
+        }
         self.change(move |draft| draft.remark(message.clone())).await
     }
 
@@ -264,13 +296,17 @@ impl Run {
 
     /// Fails if the run is released before the change, or by it: either way there is nothing more to do.
     pub(crate) async fn change(&self, mut change: impl FnMut(&mut Draft) + Send + 'static) -> Result<(), Released> {
-        let (lease, session) = (self.lease, self.session.lock().clone());
+        let (lease, session, backend) = (self.lease, self.session.lock().clone(), self.backend());
         let fenced = self.live.change(Persistence::UntilStored, move |draft| {
             if draft.progress().is_held_under(lease) {
                 let delivery = draft.progress().delivery;
                 change(draft);
-                if session.is_some() && (delivery != draft.progress().delivery || !draft.change.events.is_empty()) {
-                    draft.progress().remote.session.clone_from(&session);
+                if delivery != draft.progress().delivery || !draft.change.events.is_empty() {
+                    let remote = &mut draft.progress().remote;
+                    remote.backend = backend;
+                    if session.is_some() {
+                        remote.session.clone_from(&session);
+                    }
                 }
             }
             Ok(())

@@ -4,13 +4,17 @@
 use std::{
     collections::{BTreeMap, HashMap},
     mem,
+    sync::Arc,
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use postern_domain::{TargetId, TenantId, Timestamp};
+use postern_domain::{Clock, TargetId, TenantId, Timestamp};
 use postern_protocol::TaskState;
-use postern_store::ledger::{Ending, Origin, Tally, TallyKey, TallyRange, TaskFacts};
+use postern_store::{
+    Store,
+    ledger::{Ending, Origin, Tally, TallyKey, TallyRange, TaskFacts, UsageFilter, UsageRow},
+};
 
 use crate::{Ledger, TaskError, progress::Progress};
 
@@ -45,17 +49,31 @@ pub struct Trend {
     pub totals: Totals,
 }
 
+/// What tasks have come to. It is told of each ending, and decides nothing about a task.
+#[derive(Clone)]
+pub struct Statistics {
+    store: Store,
+    clock: Clock,
+    tallies: Arc<Tallies>,
+}
+
 #[derive(Default)]
-pub(crate) struct Tallies {
+struct Tallies {
     /// In the shortest period's steps, by target.
     unstored: Mutex<HashMap<TallyKey, i64>>,
+    /// Since this process started, without latencies.
+    ended_here: Mutex<HashMap<TargetId, Totals>>,
     /// Held while counts are stored, so that a reader who stores first sees all of them.
     storing: tokio::sync::Mutex<()>,
 }
 
-impl Tallies {
+impl Statistics {
+    pub(crate) fn new(store: Store, clock: Clock) -> Self {
+        Self { store, clock, tallies: Arc::default() }
+    }
+
     /// Counts a task that has just ended.
-    pub fn count(&self, task: &TaskFacts, after: &Progress) {
+    pub(crate) fn count(&self, task: &TaskFacts, after: &Progress) {
         let (ending, speed) = match after.state {
             _ if task.origin == Origin::Answer => return,
             TaskState::Completed => {
@@ -67,11 +85,20 @@ impl Tallies {
         };
         let (span, start_at) = (Period::Hour.span(), Period::Hour.step_of(after.status_at.timestamp_millis()));
         let key = TallyKey { tenant: task.tenant, span, ending, target: Some(task.target.id), start_at, speed };
-        *self.unstored.lock().entry(key).or_default() += 1;
+        *self.tallies.unstored.lock().entry(key).or_default() += 1;
+        self.tallies.ended_here.lock().entry(task.target.id).or_default().count(ending, 1);
     }
-}
 
-impl Ledger {
+    /// The tasks that have ended in this process.
+    pub fn ended_here(&self, target: TargetId) -> Totals {
+        self.tallies.ended_here.lock().get(&target).cloned().unwrap_or_default()
+    }
+
+    /// At most `limit` sums. Unlike the rest, they are exact: a task's usage is stored in the commit that ends it.
+    pub async fn usage(&self, tenant: TenantId, filter: &UsageFilter, limit: u32) -> Result<Vec<UsageRow>, TaskError> {
+        Ok(self.store.tenant(tenant).usage(filter, limit).await?)
+    }
+
     /// Of the tasks sent to `targets`, or of all the tenant's.
     pub async fn trend(
         &self,
@@ -81,12 +108,12 @@ impl Ledger {
     ) -> Result<Trend, TaskError> {
         // On a full disk the stored counts can still be shown.
         _ = self.store_tallies().await;
-        let range = period.range(self.clock().now(), targets);
+        let range = period.range(self.clock.now(), targets);
         let starts =
             (0..period.steps()).filter_map(|step| Timestamp::from_timestamp_millis(range.since + step * range.span));
         let mut trend =
             Trend { steps: starts.map(|start| (start, Totals::default())).collect(), totals: Totals::default() };
-        for tally in self.store().tenant(tenant).tallies(range).await? {
+        for tally in self.store.tenant(tenant).tallies(range).await? {
             if let Some((_, step)) = trend.steps.get_mut(((tally.start_at - range.since) / range.span) as usize) {
                 step.add(tally);
                 trend.totals.add(tally);
@@ -103,19 +130,21 @@ impl Ledger {
         period: Period,
         limit: u32,
     ) -> Result<Vec<TargetId>, TaskError> {
-        Ok(self.store().tenant(tenant).failing_targets(period.range(self.clock().now(), targets), limit).await?)
+        Ok(self.store.tenant(tenant).failing_targets(period.range(self.clock.now(), targets), limit).await?)
     }
 
     /// Stores the counts so far, or keeps them for the next time.
     pub(crate) async fn store_tallies(&self) -> Result<(), TaskError> {
         // In a task of its own, so that a reader who hangs up loses nobody's counts.
-        let ledger = self.clone();
-        tokio::spawn(async move { ledger.store_or_keep_tallies().await }).await.map_err(|_| TaskError::ShuttingDown)?
+        let statistics = self.clone();
+        tokio::spawn(async move { statistics.store_or_keep_tallies().await })
+            .await
+            .map_err(|_| TaskError::ShuttingDown)?
     }
 
     async fn store_or_keep_tallies(&self) -> Result<(), TaskError> {
-        let _storing = self.0.tallies.storing.lock().await;
-        let unstored = mem::take(&mut *self.0.tallies.unstored.lock());
+        let _storing = self.tallies.storing.lock().await;
+        let unstored = mem::take(&mut *self.tallies.unstored.lock());
         if unstored.is_empty() {
             return Ok(());
         }
@@ -126,13 +155,40 @@ impl Ledger {
                 *counts.entry(TallyKey { span, start_at, target, ..key }).or_default() += tasks;
             }
         }
-        let expired = Period::ALL.map(|period| (period.span(), period.range(self.clock().now(), None).since));
-        let stored = self.store().add_tallies(&Vec::from_iter(counts), &expired).await;
+        let expired = Period::ALL.map(|period| (period.span(), period.range(self.clock.now(), None).since));
+        let stored = self.store.add_tallies(&Vec::from_iter(counts), &expired).await;
         if stored.is_err() {
-            let mut kept = self.0.tallies.unstored.lock();
+            let mut kept = self.tallies.unstored.lock();
             unstored.into_iter().for_each(|(key, tasks)| *kept.entry(key).or_default() += tasks);
         }
         Ok(stored?)
+    }
+}
+
+impl Ledger {
+    pub fn statistics(&self) -> &Statistics {
+        &self.0.statistics
+    }
+
+    #[deprecated = "use `statistics().trend`"]
+    pub async fn trend(
+        &self,
+        tenant: TenantId,
+        targets: Option<&[TargetId]>,
+        period: Period,
+    ) -> Result<Trend, TaskError> {
+        self.statistics().trend(tenant, targets, period).await
+    }
+
+    #[deprecated = "use `statistics().failing`"]
+    pub async fn failing(
+        &self,
+        tenant: TenantId,
+        targets: Option<&[TargetId]>,
+        period: Period,
+        limit: u32,
+    ) -> Result<Vec<TargetId>, TaskError> {
+        self.statistics().failing(tenant, targets, period, limit).await
     }
 }
 
@@ -175,6 +231,11 @@ impl Period {
 }
 
 impl Totals {
+    /// Without latencies.
+    pub fn of(completed: u64, failed: u64, canceled: u64) -> Self {
+        Self { completed, failed, canceled, speeds: BTreeMap::new() }
+    }
+
     pub fn tasks(&self) -> u64 {
         self.completed + self.failed + self.canceled
     }
@@ -191,11 +252,15 @@ impl Totals {
     }
 
     fn add(&mut self, Tally { ending, speed, tasks, .. }: Tally) {
+        self.count(ending, tasks);
+        if ending == Ending::Completed {
+            *self.speeds.entry(speed).or_default() += tasks;
+        }
+    }
+
+    fn count(&mut self, ending: Ending, tasks: u64) {
         match ending {
-            Ending::Completed => {
-                self.completed += tasks;
-                *self.speeds.entry(speed).or_default() += tasks;
-            }
+            Ending::Completed => self.completed += tasks,
             Ending::Failed => self.failed += tasks,
             Ending::Canceled => self.canceled += tasks,
         }

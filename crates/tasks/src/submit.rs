@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use http::HeaderMap;
-use postern_domain::{Remote, TargetId, TargetKind, TaskId};
+use postern_domain::{TargetId, TargetKind, TaskId};
 use postern_inbound::{Door, Permit};
-use postern_protocol::{Measured, Message, Metadata, PushConfig, TaskState, Version, too_many_parts};
+use postern_protocol::{Message, Metadata, PushConfig, TaskState, Version};
 use postern_store::ledger::{NewWebhook, Origin, RetryKeys, TaskFacts};
 use postern_telemetry::spans;
 use tokio::time::timeout;
@@ -13,10 +13,10 @@ use uuid::Uuid;
 
 use crate::{
     Delivery, Ledger, Subscription, TaskError, TaskHandle,
-    error::{check_id, check_small},
+    checks::CheckedMessage,
     event::Request,
     live::{Live, Persistence},
-    machine::Draft,
+    machine::{Conditions, Draft},
     retry,
     subscription::Listener,
 };
@@ -39,6 +39,8 @@ pub struct Submission {
     pub label: Option<String>,
     /// With the generation in which its notifications are to be written.
     pub webhook: Option<(PushConfig, Version)>,
+    /// A call that the runner would not make is an error at once, and not a task that fails.
+    pub refuse_if_blocked: bool,
 }
 
 pub struct Accepted {
@@ -64,6 +66,9 @@ struct Intake {
     request: Request,
     keys: RetryKeys,
     terms: Terms,
+    conditions: Option<Conditions>,
+    /// Why a check has stopped the message.
+    denial: Option<String>,
     webhook: Option<(PushConfig, Version)>,
     /// The caller streams, and must miss nothing that follows its message.
     listens: bool,
@@ -123,39 +128,58 @@ impl Ledger {
         }
         self.require_room(permit.caller())?;
         self.require_storage(permit.authenticated().tenant()).await?;
-        let Submission { mut message, metadata, accepted_output_modes, extensions, headers, hops, label, webhook } =
-            submission;
-        if message.parts.is_empty() {
-            return Err(TaskError::invalid("message.parts", "must have at least one part"));
-        }
-        if message.parts.len() > self.0.config.parts {
-            return Err(TaskError::invalid("message.parts", too_many_parts(message.parts.len(), self.0.config.parts)));
-        }
+        let recipient = self.apply_send_rules(permit, &submission).await?;
+        let Submission {
+            mut message,
+            mut metadata,
+            accepted_output_modes,
+            extensions,
+            headers,
+            hops,
+            label,
+            webhook,
+            ..
+        } = submission;
         message.task_id.take_if(|id| id.is_empty());
         message.context_id.take_if(|id| id.is_empty());
-        check_id("message.contextId", message.context_id.as_deref().unwrap_or_default())?;
-        check_small("configuration.acceptedOutputModes", accepted_output_modes.size())?;
-        check_small("A2A-Extensions", extensions.size())?;
-        check_id("dedup_label", label.as_deref().unwrap_or_default())?;
         if let Some((config, _)) = &webhook {
             Box::pin(self.check_webhook(permit.caller().tenant, config)).await?;
         }
 
+        let (tenant, caller) = (permit.authenticated().tenant(), &permit.caller().principal);
+        let mut ruling = recipient.as_ref().map(|recipient| recipient.ruling(tenant, Some(caller))).unwrap_or_default();
         let keys = retry::keys(permit, &message, label.as_deref());
+        let mut checked = CheckedMessage::default();
+        if !ruling.checks.is_empty() {
+            // A retry is not checked again.
+            if message.task_id.is_none()
+                && let Some(accepted) = Box::pin(self.join_first_attempt(permit, keys, &webhook)).await?
+            {
+                return Ok((accepted, None));
+            }
+            checked = Box::pin(self.check_message(permit, &ruling.checks, &mut message, &mut metadata)).await?;
+        }
+        let CheckedMessage { needs_approval, denial, answer_checks } = checked;
+        ruling.needs_approval |= needs_approval;
+        let has_queue = self.0.queues.is_busy(permit.target().id);
+        let conditions = recipient.as_ref().and_then(|recipient| recipient.conditions(&ruling, has_queue));
+
         let request = Request {
             metadata,
             accepted_output_modes,
             extensions,
-            headers: self.forwarded_headers(permit, headers).await?,
+            headers: recipient.as_ref().map(|recipient| recipient.forwarded(&headers)).unwrap_or_default(),
             hops,
             by_agent_key: permit.holds_agent_key(),
             names_context: message.context_id.is_some(),
             retry_key: keys.message.filter(|_| message.task_id.is_some()),
             outcome: terms.outcome,
             trace: permit.authenticated().trace().cloned(),
+            answers_only: ruling.answers_only,
+            answer_checks,
         };
         let _span = spans::store_message(request.trace.as_ref(), permit.target());
-        let intake = Arc::new(Intake { message, request, keys, terms, webhook, listens });
+        let intake = Arc::new(Intake { message, request, keys, terms, conditions, denial, webhook, listens });
         match &intake.message.task_id {
             Some(task_id) => self.follow_up(Box::pin(self.open(permit, task_id)).await?.live, intake).await,
             None => self.begin(permit, intake).await,
@@ -176,21 +200,37 @@ impl Ledger {
                 Ok(()) => return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener)),
                 Err(TaskError::NotFound) => None,
                 Err(full @ (TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_))) => Some(full),
+                Err(limit @ (TaskError::QueueFull(_) | TaskError::QuotaSpent { .. })) => Some(limit),
                 Err(error) => return Err(error),
             };
-            if let Some(first_attempt) = Box::pin(self.first_attempt(permit, intake.keys)).await? {
-                let task = TaskHandle::new(first_attempt);
-                if let Some((config, version)) = intake.webhook.clone()
-                    && !task.live.read(|state| state.progress.has_webhooks)
-                {
-                    Box::pin(task.set_webhook(config, version)).await?;
-                }
-                return Ok((Accepted { task, replayed: true }, None));
+            if let Some(accepted) = Box::pin(self.join_first_attempt(permit, intake.keys, &intake.webhook)).await? {
+                return Ok((accepted, None));
             }
             if let Some(refusal) = refusal {
+                // A door notes a full mailbox, as it does every error of its protocol.
+                if !matches!(refusal, TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_)) {
+                    let (who, target) = (permit.authenticated(), Some(&*permit.target().name));
+                    self.0.services.gate.record_refused_call(who, target, &refusal.to_string());
+                }
                 return Err(refusal);
             }
         }
+    }
+
+    /// The task that a retry joins, which gets the retry's webhook if it has none.
+    async fn join_first_attempt(
+        &self,
+        permit: &Permit,
+        keys: RetryKeys,
+        webhook: &Option<(PushConfig, Version)>,
+    ) -> Result<Option<Accepted>, TaskError> {
+        let Some(task) = self.first_attempt(permit, keys).await?.map(TaskHandle::new) else { return Ok(None) };
+        if let Some((config, version)) = webhook.clone()
+            && !task.live.read(|state| state.progress.has_webhooks)
+        {
+            task.set_webhook(config, version).await?;
+        }
+        Ok(Some(Accepted { task, replayed: true }))
     }
 
     async fn follow_up(&self, live: Arc<Live>, intake: Arc<Intake>) -> Result<Taken, TaskError> {
@@ -213,24 +253,6 @@ impl Ledger {
         }
         let replayed = added == Added::Nothing;
         Ok((Accepted { task, replayed }, listener.filter(|_| !replayed)))
-    }
-
-    /// Those of `headers` that are to reach the permit's target.
-    async fn forwarded_headers(&self, permit: &Permit, headers: HeaderMap) -> Result<Vec<(String, String)>, TaskError> {
-        let (directory, tenant, target) = (&self.0.services.directory, permit.caller().tenant, permit.target());
-        let pick = |remote: &Remote| {
-            let named = remote.options.forward_headers.iter().map(|name| name.as_str());
-            let values = named.flat_map(|name| headers.get_all(name).iter().map(move |value| (name, value)));
-            values.map(|(name, value)| (name.into(), String::from_utf8_lossy(value.as_bytes()).into())).collect()
-        };
-        let picked = match (target.kind, target.agent_id(), target.endpoint_id()) {
-            (TargetKind::Remote, Some(id), _) => {
-                directory.agent_by_id(tenant, id).await?.and_then(|agent| agent.remote.as_ref().map(pick))
-            }
-            (.., Some(id)) => directory.endpoint_by_id(tenant, id).await?.map(|endpoint| pick(&endpoint.remote)),
-            _ => None,
-        };
-        Ok(picked.unwrap_or_default())
     }
 
     fn new_facts(&self, permit: &Permit, intake: &Intake) -> TaskFacts {
@@ -296,7 +318,13 @@ impl Intake {
     }
 
     fn hand_to(&self, draft: &mut Draft, webhook: &Option<NewWebhook>) -> Result<(), TaskError> {
-        draft.receive(self.message.clone(), self.request.clone(), !self.terms.done_once_read)?;
+        let (message, request) = (self.message.clone(), self.request.clone());
+        // A reply to a message that was done once read is a message of its own, and would not be checked as an answer.
+        let expects_reply = !self.terms.done_once_read || !request.answer_checks.is_empty();
+        match &self.denial {
+            Some(reason) => draft.receive_stopped(message, request, reason)?,
+            None => draft.receive_under(self.conditions.as_ref(), message, request, expects_reply)?,
+        }
         draft.change.new_webhook = webhook.clone();
         draft.progress().answer = None;
         if let Some((mailbox, wait)) = self.terms.answer_to {

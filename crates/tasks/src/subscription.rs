@@ -145,7 +145,8 @@ impl Subscription {
 
     fn queue(&mut self, entries: impl IntoIterator<Item = Entry>) {
         let facts = &self.listener.live.facts;
-        for event in entries.into_iter().flat_map(|entry| entry.into_updates(facts)) {
+        let answers_only = self.listener.live.read(|state| state.progress.answers_only);
+        for event in entries.into_iter().flat_map(|entry| entry.into_updates(facts, answers_only)) {
             self.is_complete = matches!(&event, StreamEvent::Status(update) if update.status.state.ends_stream());
             self.unsent.push_back(event);
             if self.is_complete {

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use http::StatusCode;
-use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
-use postern_domain::TargetKind;
+use metrics::{Recorder, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
+use postern_domain::{Target, TargetKind};
 
 /// For every histogram, in seconds: from a commit on a fast disk to a task that takes an hour.
 pub const BUCKETS: [f64; 14] =
@@ -26,6 +26,20 @@ const CAPACITY: &str = "postern_limit_capacity";
 const READY: &str = "postern_ready";
 const OVERDUE: &str = "postern_oldest_overdue_seconds";
 const UNREAD: &str = "postern_oldest_unread_seconds";
+const AGENT_TASKS_ENDED: &str = "postern_agent_tasks_ended_total";
+const AGENT_FAILING: &str = "postern_agent_failing";
+const AGENT_WAITING: &str = "postern_agent_waiting_tasks";
+
+/// How one agent or endpoint stands.
+pub struct AgentReading {
+    pub is_failing: bool,
+    pub queued: u64,
+    pub unapproved: u64,
+    /// In this process, as are `failed` and `canceled`.
+    pub completed: u64,
+    pub failed: u64,
+    pub canceled: u64,
+}
 
 pub fn describe() {
     describe_counter!(REQUESTS, "Requests answered");
@@ -52,6 +66,28 @@ pub fn describe() {
 pub fn request(door: &'static str, status: StatusCode, took: Duration) {
     counter!(REQUESTS, "door" => door, "status" => status.as_str().to_owned()).increment(1);
     histogram!(REQUEST_TIME, "door" => door).record(took);
+}
+
+/// Writes to a recorder that serves one scrape.
+pub fn agent(recorder: &dyn Recorder, tenant: &str, target: &Target, reading: &AgentReading) {
+    let names = [("tenant", tenant), ("agent", &target.name), ("target", kind_name(target.kind))];
+    let labels = |more: Option<(&'static str, &str)>| {
+        Vec::from_iter(names.into_iter().chain(more).map(|(name, value)| (name, value.to_owned())))
+    };
+    metrics::with_local_recorder(recorder, || {
+        describe_counter!(AGENT_TASKS_ENDED, "An agent's tasks that reached a final state");
+        describe_gauge!(AGENT_FAILING, "1 while the latest call to an agent has failed");
+        describe_gauge!(AGENT_WAITING, "The tasks that wait for an agent");
+        gauge!(AGENT_FAILING, &labels(None)).set(u8::from(reading.is_failing));
+        for (reason, tasks) in [("queue", reading.queued), ("approval", reading.unapproved)] {
+            gauge!(AGENT_WAITING, &labels(Some(("reason", reason)))).set(tasks as f64);
+        }
+        for (state, tasks) in
+            [("completed", reading.completed), ("failed", reading.failed), ("canceled", reading.canceled)]
+        {
+            counter!(AGENT_TASKS_ENDED, &labels(Some(("state", state)))).absolute(tasks);
+        }
+    });
 }
 
 pub fn task_accepted(kind: TargetKind) {

@@ -36,6 +36,11 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Owner, "GET POST", "/console/agents/{name}/a2a"),
     (Owner, "POST", "/console/agents/{name}/a2a/allow"),
     (Owner, "GET POST", "/console/agents/{name}/a2a/remove"),
+    (Owner, "GET POST", "/console/agents/{name}/queue"),
+    (Owner, "POST", "/console/agents/{name}/queue/pause"),
+    (Owner, "GET POST", "/console/agents/{name}/queue/cancel"),
+    (Owner, "POST", "/console/agents/{name}/queue/add-rule"),
+    (Owner, "POST", "/console/agents/{name}/queue/remove-rule"),
     (Owner, "GET POST", "/console/agents/{name}/keys"),
     (Owner, "GET POST", "/console/agents/{name}/try"),
     (Owner, "GET POST", "/console/agents/{name}/settings"),
@@ -43,8 +48,12 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Member, "GET", "/console/tasks"),
     (Owner, "GET", "/console/tasks/{name}"),
     (Owner, "POST", "/console/tasks/{name}/cancel"),
+    (Owner, "POST", "/console/tasks/{name}/approve"),
+    (Owner, "POST", "/console/tasks/{name}/reject"),
     (Owner, "GET", "/console/tasks/{name}/file"),
     (Admin, "GET", "/console/refusals"),
+    (Member, "GET", "/console/usage"),
+    (Member, "GET", "/console/usage/csv"),
     (Member, "GET", "/console/catalog"),
     (Needs::Caller, "GET", "/console/catalog/{name}"),
     (Needs::Caller, "GET POST", "/console/catalog/{name}/try"),
@@ -55,6 +64,7 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Owner, "GET POST", "/console/keys/{name}/revoke"),
     (Admin, "GET POST", "/console/settings"),
     (Admin, "POST", "/console/settings/provider"),
+    (Admin, "POST", "/console/settings/alerts"),
     (Admin, "POST", "/console/settings/browser-origins"),
     (Admin, "GET POST", "/console/settings/identity"),
     (Admin, "GET POST", "/console/settings/identity/remove"),
@@ -62,7 +72,17 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Admin, "GET POST", "/console/settings/new-endpoint"),
     (Admin, "GET POST", "/console/settings/endpoints/{name}"),
     (Admin, "POST", "/console/settings/endpoints/{name}/test"),
+    (Admin, "GET POST", "/console/settings/endpoints/{name}/queue"),
+    (Admin, "POST", "/console/settings/endpoints/{name}/queue/pause"),
+    (Admin, "GET POST", "/console/settings/endpoints/{name}/queue/cancel"),
+    (Admin, "POST", "/console/settings/endpoints/{name}/queue/add-rule"),
+    (Admin, "POST", "/console/settings/endpoints/{name}/queue/remove-rule"),
     (Admin, "GET POST", "/console/settings/endpoints/{name}/delete"),
+    (Admin, "GET", "/console/settings/rules"),
+    (Admin, "POST", "/console/settings/rules/add-rule"),
+    (Admin, "POST", "/console/settings/rules/remove-rule"),
+    (Admin, "GET POST", "/console/settings/checks"),
+    (Admin, "GET POST", "/console/settings/checks/{name}/delete"),
     (Admin, "GET POST", "/console/settings/people"),
     (Admin, "GET POST", "/console/settings/people/{name}"),
     (Admin, "POST", "/console/settings/people/{name}/invitation"),
@@ -83,6 +103,8 @@ const MANAGEMENT: &[(Needs, &str, &str)] = &[
     (Owner, "POST", "/api/v1/agents/{name}/test"),
     (Admin, "POST", "/api/v1/apply"),
     (Member, "GET", "/api/v1/audit"),
+    (Admin, "GET", "/api/v1/checks"),
+    (Admin, "GET PUT DELETE", "/api/v1/checks/{name}"),
     (Admin, "GET", "/api/v1/endpoints"),
     (Admin, "GET PUT PATCH DELETE", "/api/v1/endpoints/{name}"),
     (Admin, "POST", "/api/v1/endpoints/{name}/test"),
@@ -93,9 +115,13 @@ const MANAGEMENT: &[(Needs, &str, &str)] = &[
     (Member, "GET", "/api/v1/settings"),
     (Admin, "PATCH", "/api/v1/settings"),
     (Admin, "GET POST", "/api/v1/signing-keys"),
+    (Member, "GET", "/api/v1/usage"),
     (Member, "GET", "/api/v1/tasks"),
     (Owner, "GET", "/api/v1/tasks/{id}"),
     (Owner, "POST", "/api/v1/tasks/{id}/cancel"),
+    (Owner, "POST", "/api/v1/tasks/{id}/approve"),
+    (Owner, "POST", "/api/v1/tasks/{id}/reject"),
+    (Member, "POST", "/api/v1/tasks/cancel-waiting"),
     (Operator, "GET POST", "/api/v1/tenants"),
     (Operator, "GET PATCH DELETE", "/api/v1/tenants/{name}"),
     (Admin, "GET POST", "/api/v1/users"),
@@ -130,12 +156,14 @@ impl Belongings {
         let task = owner.submit(&agent, "private words").await;
         let key = admin.api("POST", "/keys", json!({"agent": agent})).await;
         let (neighbour, nowhere) = (admin.tenant().await, support::Port::reserve());
+        admin.api("PUT", "/checks/filter", json!({"url": nowhere.url()})).await;
         let names = vec![
             ("agents", agent.clone()),
             ("catalog", admin.agent(json!({"allow_list": ["owner"]})).await),
             ("tasks", task["id"].as_str().unwrap().into()),
             ("keys", key["id"].as_str().unwrap().into()),
             ("endpoints", admin.endpoint(json!({"url": nowhere.url()})).await),
+            ("checks", "filter".into()),
             ("people", owner.name.clone()),
             ("users", owner.name),
             ("tenants", neighbour.host.as_ref().unwrap().replace(".test", "")),
@@ -285,6 +313,6 @@ async fn each_management_route_refuses_whoever_it_is_not_for() {
 
     for (_, method, route) in each(MANAGEMENT).filter(|row| !is_destructive(row.1, row.2)) {
         let response = admin.http(method, &ours.path(route), body(route)).await;
-        assert!(matches!(response.status, 200 | 201 | 422), "{method} {route}: {response:?}");
+        assert!(matches!(response.status, 200 | 201 | 409 | 422), "{method} {route}: {response:?}");
     }
 }

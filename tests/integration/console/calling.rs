@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Browser, OPERATOR, between, invitation};
-use crate::support::{Port, World, until};
+use crate::support::{Mock, Port, World, mock, until};
 
 /// Sends a message from the form on `page`.
 async fn say(browser: &Browser, path: &str, page: &str, words: &str) {
@@ -101,4 +101,27 @@ async fn a_guest_and_whoever_invites_them_learn_what_they_can_call() {
     let open = world.admin.agent(json!({"allow_list": ["*@partner.test"]})).await;
     let welcome = join().await;
     assert!(welcome.contains(&format!("{}/a2a/{open}<", world.url())) && !welcome.contains(&hidden));
+}
+
+#[tokio::test]
+async fn trying_an_agent_shows_no_more_than_a_rule_allows() {
+    let world = World::start().await;
+    let mut thought = mock::chunk("", false);
+    thought["artifactUpdate"]["artifact"]["parts"] = json!([{"text": "INTERNAL", "metadata": {"adk_thought": true}}]);
+    let events = [
+        json!({"task": mock::task("WORKING", None)}),
+        mock::status_saying("WORKING", "calling INTERNAL"),
+        thought,
+        mock::chunk("the figure", true),
+        mock::status_saying("COMPLETED", "that is all"),
+    ];
+    let remote = Mock::start(move |request| request.events(events.clone())).await.streaming();
+    let agent = world.admin.front(&remote.url).await;
+    world.admin.api("PATCH", &format!("/agents/{agent}"), json!({"rules": [{"output": "answers"}]})).await;
+    let ((ada, _), path) = (Browser::of_member(&world.admin).await, format!("/catalog/{agent}/try"));
+
+    say(&ada, &path, &ada.page(&path).await, "hi").await;
+    until(async || ada.page(&path).await.contains("that is all")).await;
+    let page = ada.page(&path).await;
+    assert!(page.contains("the figure") && !page.contains("INTERNAL"), "{page}");
 }

@@ -18,7 +18,7 @@ use crate::support::{Outcome, Site, postern, run, unique};
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// A command in the shell of the server at `site`.
-fn local(site: &Site, arguments: &[&str]) -> Command {
+pub fn local(site: &Site, arguments: &[&str]) -> Command {
     let mut command = postern(site.folder.path(), arguments);
     command.args(["--config", "postern.toml"]);
     command

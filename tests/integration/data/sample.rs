@@ -63,6 +63,9 @@ pub struct Sample {
     asking: Value,
     unread: Value,
     running: Value,
+    /// Null in 0.1.0.
+    #[serde(default)]
+    unapproved: Value,
     readings: Vec<Reading>,
 }
 
@@ -89,6 +92,9 @@ impl Sample {
         scout
             .tool("call_a2a_agent", json!({"endpoint": "supplier", "message": "price?", "dedup_label": "quote"}))
             .await;
+        let rules = json!([{"tasks_per_month": 5, "approval": true}]);
+        admin.agent(json!({"name": "guarded", "allow_list": ["ada@example.test"], "rules": rules})).await;
+        let unapproved = json!({"id": ada.submit("guarded", "may I?").await["id"]});
         assert_eq!(ada.status("nobody").await, 404);
         admin.delete(&format!("/keys/{}", id(&admin.api("POST", "/keys", json!({"agent": "scout"})).await))).await;
 
@@ -107,7 +113,16 @@ impl Sample {
             readings.push(Reading::take(&ada, format!("/a2a/{agent}/tasks/{}", id(task))).await);
         }
         let [echoed, asking, unread, running] = [echoed, asking, unread, running].map(|task| json!({"id": task["id"]}));
-        Self { ada_key: ada.key.unwrap(), scout_key: scout.key.unwrap(), echoed, asking, unread, running, readings }
+        Self {
+            ada_key: ada.key.unwrap(),
+            scout_key: scout.key.unwrap(),
+            echoed,
+            asking,
+            unread,
+            running,
+            unapproved,
+            readings,
+        }
     }
 
     /// The server shows all that the first one did. It may show more.
@@ -127,6 +142,11 @@ impl Sample {
 
         let retried = ada.result("parrot", "SendMessage", json!({"message": rich_message()})).await;
         assert_eq!(retried["task"]["id"], self.echoed["id"]);
+
+        if !self.unapproved.is_null() {
+            admin.api("POST", &format!("/tasks/{}/approve", id(&self.unapproved)), json!({})).await;
+            assert_eq!(text(&ada.reach("guarded", &self.unapproved, "completed").await), "echo: may I?");
+        }
 
         partner.may_finish.store(true, Ordering::Relaxed);
         assert_eq!(text(&ada.reach("front", &self.running, "completed").await), "done");
@@ -163,6 +183,7 @@ async fn set_up_directory(admin: &Admin) -> (Caller, Caller, Admin) {
     let scout = admin.mailbox_with(json!({"name": "scout", "allow_list": allow_list})).await;
     let auth = json!({"type": "header", "name": "x-api-key", "value": "endpoint-secret"});
     admin.api("PUT", "/endpoints/supplier", json!({"url": PARTNER, "auth": auth, "agents": ["scout"]})).await;
+    admin.api("PUT", "/checks/filter", json!({"url": PARTNER, "auth": auth})).await;
     admin.delete(&format!("/agents/{}", admin.echo().await)).await;
 
     let gone = admin.tenant().await.host.clone().unwrap();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::card_path;
 use crate::support::{
     Caller, Mock, Reply, World,
-    a2a::{legacy_message, message},
+    a2a::{envelope, legacy_message, message},
     fetch, mock,
 };
 
@@ -30,7 +30,15 @@ async fn a_required_extension_is_published_and_enforced_at_every_door() {
         assert_eq!(error["code"], -32008);
         assert!(error["message"].as_str().unwrap().contains("urn:must"));
     }
+    let arguments = json!({"to": agent, "message": "hi", "wait_seconds": 50});
+    assert_eq!(caller.tool_error("send_message", arguments.clone()).await["code"], "extension_required");
     assert!(remote.sends().is_empty());
+
+    let call = envelope("tools/call", json!({"name": "send_message", "arguments": arguments}));
+    let request = caller.request("POST", "/mcp/v1/grid").header("accept", "application/json, text/event-stream");
+    let reply = fetch(request.header("a2a-extensions", "urn:must").json(&call)).await.json();
+    assert_eq!(reply["result"]["structuredContent"]["reply"], "done");
+    assert_eq!(remote.sends()[0].header("a2a-extensions"), Some("urn:must"));
 }
 
 #[tokio::test]

@@ -40,7 +40,20 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
         ("`answers`", "PATCH", format!("/agents/{mailbox}"), json!({"answers": "whole"})),
         ("`answers`", "POST", "/agents".into(), json!({"name": "chunky", "type": "mcp", "answers": "chunks"})),
         ("`browser_origins`", "PATCH", "/settings".into(), json!({"browser_origins": ["https://app.test"]})),
+        ("`rules`", "PATCH", "/settings".into(), json!({"rules": [{"tasks_per_day": 5}]})),
+        ("`alert_url`", "PATCH", "/settings".into(), json!({"alert_url": url})),
+        ("check", "PUT", "/checks/dlp".into(), json!({"url": url})),
     ];
+    for (named, field, value) in [
+        ("`max_concurrent`", "max_concurrent", json!(1)),
+        ("`max_queued`", "max_queued", json!(1)),
+        ("`queue_seconds`", "queue_seconds", json!(1)),
+        ("`paused`", "paused", json!(true)),
+        ("`rules`", "rules", json!([{"approval": true}])),
+    ] {
+        changes.push((named, "PATCH", format!("/agents/{front}"), json!({field: value})));
+        changes.push((named, "PUT", "/endpoints/partner".into(), json!({"url": url, field: value})));
+    }
     for (named, field, value) in [
         ("`protocol`", "protocol", json!("1.0")),
         ("`binding`", "binding", json!("JSONRPC")),
@@ -48,6 +61,7 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
         ("`headers`", "headers", json!({"x-key": "k"})),
         ("`forward_headers`", "forward_headers", json!(["x-user"])),
         ("`session_header`", "session_header", json!("x-session")),
+        ("`backends`", "backends", json!([{"url": url}])),
         ("`aws`", "auth", aws),
         ("`auth.audience`", "auth", oauth("audience")),
         ("`auth.resource`", "auth", oauth("resource")),

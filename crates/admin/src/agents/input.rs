@@ -4,73 +4,77 @@ use postern_domain::{AgentKind, AgentName, AllowEntry, AllowList, Answers, Email
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{Error, RemoteInput, input::given};
+use crate::{Error, RemoteInput, controls::with_controls, input::given};
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "an agent with a `name`")]
-pub struct NewAgent {
-    #[schema(value_type = String)]
-    pub name: AgentName,
-    /// `mcp` (the default), `a2a` or `echo`.
-    #[serde(rename = "type")]
-    #[schema(value_type = Option<String>)]
-    pub kind: Option<AgentKind>,
-    /// Comes before the template's and the remote's.
-    pub description: Option<String>,
-    /// The text of a `template.yaml`. Only what it publishes is kept.
-    pub template: Option<String>,
-    /// An email address; by default, the creator's. Only an admin may name someone else.
-    #[schema(value_type = Option<String>)]
-    pub owner: Option<Email>,
-    /// For an `a2a` agent. Only an admin may set it.
-    pub remote: Option<RemoteInput>,
-    /// False by default.
-    pub exposed: Option<bool>,
-    /// Email addresses, `*@domain`, `@alias`, `aauth:agent@host`, `tenant` or `owner`. Empty means `tenant`.
-    #[schema(value_type = Option<Vec<String>>)]
-    pub allow_list: Option<AllowList>,
-    /// True by default.
-    pub deduplicate: Option<bool>,
-    /// How callers get an `mcp` agent's answer: `chunks` (the default), `whole` or `chunks_then_whole`.
-    #[schema(value_type = Option<String>)]
-    pub answers: Option<Answers>,
+with_controls! {
+    #[derive(Debug, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields, expecting = "an agent with a `name`")]
+    pub struct NewAgent {
+        #[schema(value_type = String)]
+        pub name: AgentName,
+        /// `mcp` (the default), `a2a` or `echo`.
+        #[serde(rename = "type")]
+        #[schema(value_type = Option<String>)]
+        pub kind: Option<AgentKind>,
+        /// Comes before the template's and the remote's.
+        pub description: Option<String>,
+        /// The text of a `template.yaml`. Only what it publishes is kept.
+        pub template: Option<String>,
+        /// An email address; by default, the creator's. Only an admin may name someone else.
+        #[schema(value_type = Option<String>)]
+        pub owner: Option<Email>,
+        /// For an `a2a` agent. Only an admin may set it.
+        pub remote: Option<RemoteInput>,
+        /// False by default.
+        pub exposed: Option<bool>,
+        /// Email addresses, `*@domain`, `@alias`, `aauth:agent@host`, `tenant` or `owner`. Empty means `tenant`.
+        #[schema(value_type = Option<Vec<String>>)]
+        pub allow_list: Option<AllowList>,
+        /// True by default.
+        pub deduplicate: Option<bool>,
+        /// How callers get an `mcp` agent's answer: `chunks` (the default), `whole` or `chunks_then_whole`.
+        #[schema(value_type = Option<String>)]
+        pub answers: Option<Answers>,
+    }
 }
 
-#[derive(Debug, Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AgentChanges {
-    /// Cannot be changed.
-    #[schema(value_type = Option<String>)]
-    pub name: Option<AgentName>,
-    /// Cannot be changed.
-    #[serde(rename = "type")]
-    #[schema(value_type = Option<String>)]
-    pub kind: Option<AgentKind>,
-    /// Null goes back to the template's or the remote's.
-    #[serde(default, deserialize_with = "given")]
-    pub description: Option<Option<String>>,
-    /// Null forgets the template.
-    #[serde(default, deserialize_with = "given")]
-    pub template: Option<Option<String>>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = String)]
-    pub owner: Option<Email>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = RemoteInput)]
-    pub remote: Option<RemoteInput>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = bool)]
-    pub exposed: Option<bool>,
-    /// Replaces the whole list.
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = Vec<String>)]
-    pub allow_list: Option<AllowList>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = bool)]
-    pub deduplicate: Option<bool>,
-    /// For an `mcp` agent. A task that it has already read keeps the earlier value.
-    #[schema(value_type = Option<String>)]
-    pub answers: Option<Answers>,
+with_controls! {
+    #[derive(Debug, Default, Deserialize, ToSchema)]
+    #[serde(deny_unknown_fields)]
+    pub struct AgentChanges {
+        /// Cannot be changed.
+        #[schema(value_type = Option<String>)]
+        pub name: Option<AgentName>,
+        /// Cannot be changed.
+        #[serde(rename = "type")]
+        #[schema(value_type = Option<String>)]
+        pub kind: Option<AgentKind>,
+        /// Null goes back to the template's or the remote's.
+        #[serde(default, deserialize_with = "given")]
+        pub description: Option<Option<String>>,
+        /// Null forgets the template.
+        #[serde(default, deserialize_with = "given")]
+        pub template: Option<Option<String>>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = String)]
+        pub owner: Option<Email>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = RemoteInput)]
+        pub remote: Option<RemoteInput>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = bool)]
+        pub exposed: Option<bool>,
+        /// Replaces the whole list.
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = Vec<String>)]
+        pub allow_list: Option<AllowList>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = bool)]
+        pub deduplicate: Option<bool>,
+        /// For an `mcp` agent. A task that it has already read keeps the earlier value.
+        #[schema(value_type = Option<String>)]
+        pub answers: Option<Answers>,
+    }
 }
 
 /// Changes some entries and leaves the others, whatever else is being changed at the same moment.

@@ -36,7 +36,13 @@ impl Admin {
         let page = page.cursor()?.cut(agents, |agent| agent.name.clone());
         let targets: Vec<TargetId> = page.items.iter().map(|agent| agent.id.into()).collect();
         let mut contacts = self.directory.contacts(member.tenant.id, &targets).await?;
-        Ok(page.map(|agent| AgentView::new(&agent, contacts.remove(&agent.id.into()), &member.tenant, &self.modules)))
+        let queues = self.queue_lengths(member.tenant.id, &targets).await?;
+        let remotes = Vec::from_iter(page.items.iter().filter_map(|agent| remote_of(agent)));
+        let open = self.open_tasks(member.tenant.id, &remotes).await?;
+        Ok(page.map(|agent| {
+            let (contact, controls) = (contacts.remove(&agent.id.into()), queues.view(agent.id, &agent.controls));
+            AgentView::new(&agent, contact, controls, &open, &member.tenant, &self.modules)
+        }))
     }
 
     pub async fn agent(&self, member: &Member, name: &AgentName) -> Result<AgentView, Error> {
@@ -69,6 +75,7 @@ impl Admin {
         unchanged("name", changes.name.as_ref(), name)?;
         unchanged("type", changes.kind.as_ref(), &stored.kind)?;
         check_answers(stored.kind, changes.answers)?;
+        let controls = changes.controls();
         if let Some(owner) = changes.owner.as_ref().filter(|owner| **owner != stored.owner) {
             self.require_fit_owner(member, owner).await?;
         }
@@ -90,12 +97,18 @@ impl Admin {
             set(&mut spec.allow_list, changes.allow_list);
             set(&mut spec.deduplicate, changes.deduplicate);
             spec.answers = changes.answers.or(spec.answers);
+            spec.controls = controls.over(spec.controls.clone());
             if let Some(vetted) = &vetted {
                 spec.remote = Some(vetted.replacing(spec.remote.as_ref()));
             }
             Ok(())
         };
         let agent = self.alter_agent(member, &stored, alter).await?;
+        if agent.controls != stored.controls {
+            self.ledger.follow_controls(member.tenant.id, Some(agent.id.into())).await?;
+        }
+        let (before, after) = (stored.remote.as_ref(), agent.remote.as_ref());
+        doubts.extend(self.abandoned_backends(member.tenant.id, agent.id.into(), before, after).await?);
         Ok(self.saved_agent(member, &agent, vetted).await?.with_warnings(doubts))
     }
 
@@ -178,7 +191,9 @@ impl Admin {
     async fn agent_view(&self, member: &Member, agent: &Agent) -> Result<AgentView, Error> {
         let target = agent.id.into();
         let contact = self.directory.contacts(member.tenant.id, &[target]).await?.remove(&target);
-        Ok(AgentView::new(agent, contact, &member.tenant, &self.modules))
+        let controls = self.queue_lengths(member.tenant.id, &[target]).await?.view(target, &agent.controls);
+        let open = self.open_tasks(member.tenant.id, remote_of(agent).as_slice()).await?;
+        Ok(AgentView::new(agent, contact, controls, &open, &member.tenant, &self.modules))
     }
 }
 
@@ -193,6 +208,7 @@ impl NewAgent {
         set(&mut spec.deduplicate, self.deduplicate);
         check_answers(self.kind.unwrap_or_default(), self.answers)?;
         spec.answers = self.answers;
+        spec.controls = self.controls().over(Default::default());
         Ok(spec)
     }
 }
@@ -211,6 +227,10 @@ pub fn check_template(text: &str) -> Result<String, Error> {
         Some(warning) => Err(Error::invalid("template", warning)),
         None => Ok(write_template(&profile)),
     }
+}
+
+fn remote_of(agent: &Agent) -> Option<(TargetId, &Remote)> {
+    Some((agent.id.into(), agent.remote.as_ref()?))
 }
 
 /// An owner must be able to manage the agent.

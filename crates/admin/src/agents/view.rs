@@ -10,7 +10,7 @@ use postern_modules::Modules;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{ContactView, RemoteView};
+use crate::{ContactView, ControlsView, RemoteView, remote::OpenTasks};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct AgentView {
@@ -50,6 +50,8 @@ pub struct AgentView {
     pub identity: Option<AgentIdentity>,
     pub remote: Option<RemoteView>,
     #[serde(flatten)]
+    pub controls: ControlsView,
+    #[serde(flatten)]
     pub contact: ContactView,
     /// What was saved, but may not work as meant.
     pub warnings: Vec<String>,
@@ -69,7 +71,14 @@ pub struct SkillView {
 }
 
 impl AgentView {
-    pub(super) fn new(agent: &Agent, contact: Option<Contact>, tenant: &Tenant, modules: &Modules) -> Self {
+    pub(super) fn new(
+        agent: &Agent,
+        contact: Option<Contact>,
+        controls: ControlsView,
+        open: &OpenTasks,
+        tenant: &Tenant,
+        modules: &Modules,
+    ) -> Self {
         let profile = agent.profile.clone();
         let remotes_profile = agent.remote.as_ref().and_then(|remote| remote.profile.as_ref());
         Self {
@@ -91,7 +100,8 @@ impl AgentView {
             has_template: agent.template.is_some(),
             template: agent.template.as_ref().map(write_template),
             identity: Issuer::at(&tenant.public_url).ok().map(|issuer| issuer.identity(&agent.name)),
-            remote: agent.remote.as_ref().map(RemoteView::from),
+            remote: agent.remote.as_ref().map(|remote| open.view(agent.id, remote)),
+            controls,
             contact: contact.into(),
             warnings: switched_off(agent, tenant, modules),
             created_at: agent.created_at,

@@ -5,20 +5,21 @@ use std::{
     sync::Arc,
 };
 
-use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_ENDPOINTS, Standing, template_warnings};
+use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_CHECKS, MAX_ENDPOINTS, Standing, template_warnings};
 use postern_domain::{
-    Agent, AgentName, AllowEntry, Email, Endpoint, EndpointName, Person, Remote, Settings, TenantName,
+    Agent, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Person, Remote, Rules,
+    Settings, TargetId, Tenant, TenantId, TenantName,
 };
 use postern_egress::Client;
 
 use super::{
     ApplyError,
-    manifest::{Contents, ListedEndpoint, Place},
+    manifest::{Contents, ListedCheck, ListedEndpoint, Place},
     plan::Plan,
     step::Step,
 };
 use crate::{
-    AuthInput, Error, NewAgent, NewUser, RemoteInput, TenantAdmin,
+    Admin, AuthInput, Error, NewAgent, NewCheck, NewUser, RemoteInput, TenantAdmin,
     agents::{check_owner, vacancy},
     endpoints::check_agents,
     input::unchanged,
@@ -27,6 +28,7 @@ use crate::{
 
 pub(super) struct Planner<'a> {
     pub plan: &'a mut Plan,
+    pub service: &'a Admin,
     pub admin: &'a TenantAdmin,
     pub tenant: TenantName,
     pub place: Place,
@@ -39,11 +41,14 @@ pub(super) struct Planner<'a> {
 
 #[derive(Default)]
 pub(super) struct Stored {
+    /// Absent for a tenant that is yet to be made.
+    id: Option<TenantId>,
     settings: Settings,
     people: BTreeMap<Email, Standing>,
     operator: Option<Person>,
     agents: BTreeMap<AgentName, Arc<Agent>>,
     endpoints: BTreeMap<EndpointName, Arc<Endpoint>>,
+    checks: BTreeMap<CheckName, CheckSpec>,
 }
 
 /// The names of one kind of record once the plan has run, and those that it deletes.
@@ -58,15 +63,27 @@ struct Rolls {
     standings: BTreeMap<Email, Standing>,
     agents: Roll<AgentName>,
     endpoints: Roll<EndpointName>,
+    checks: Roll<CheckName>,
 }
 
 impl Planner<'_> {
     pub async fn run(mut self, contents: Contents, prune: bool) -> Result<(), ApplyError> {
         let rolls = self.rolls(&contents, prune)?;
+        self.require_unused(&contents, &rolls)?;
+        // Checks come before the rules that name them, and go after them.
+        for (index, ListedCheck { name, url, auth, stages, timeout_seconds }) in
+            contents.checks.into_iter().flatten().enumerate()
+        {
+            let wanted = NewCheck { url, auth, stages, timeout_seconds }.vet(&self.guard).await;
+            let wanted = wanted.map_err(|cause| self.place.field("checks").item(index).refuse(cause))?;
+            self.plan
+                .put(&self.tenant, self.stored.checks.get(&name), wanted, |spec| Step::PutCheck(name, Box::new(spec)));
+        }
         if let Some(changes) = contents.settings {
             let mut wanted = Settings::default();
             let alter = changes.check(&self.guard).await;
             alter.map_err(|cause| self.place.field("settings").refuse(cause))?(&mut wanted);
+            rolls.require_checks(&wanted.rules).map_err(|cause| self.place.field("settings").refuse(cause))?;
             self.plan.put(&self.tenant, Some(&self.stored.settings), wanted, Step::Settings);
         }
 
@@ -87,13 +104,34 @@ impl Planner<'_> {
             planned.map_err(|cause| self.place.field("endpoints").item(index).refuse(cause))?;
         }
         let agents = rolls.agents.pruned.into_iter().map(Step::DeleteAgent);
-        for step in agents.chain(rolls.users.pruned.into_iter().map(Step::DeleteUser)) {
+        let checks = rolls.checks.pruned.into_iter().map(Step::DeleteCheck);
+        for step in agents.chain(rolls.users.pruned.into_iter().map(Step::DeleteUser)).chain(checks) {
             self.plan.delete(&self.tenant, step);
         }
         Ok(())
     }
 
-    fn rolls(&self, Contents { users, agents, endpoints, .. }: &Contents, prune: bool) -> Result<Rolls, ApplyError> {
+    /// A check that is pruned may not be named by the rules of a section that the manifest leaves alone.
+    fn require_unused(&self, contents: &Contents, rolls: &Rolls) -> Result<(), ApplyError> {
+        let stored = self.stored;
+        let agents = stored.agents.values().filter(|_| contents.agents.is_none()).map(|agent| &agent.controls.rules);
+        let endpoints =
+            stored.endpoints.values().filter(|_| contents.endpoints.is_none()).map(|one| &one.controls.rules);
+        let kept = agents.chain(endpoints).chain(contents.settings.is_none().then_some(&stored.settings.rules));
+        match kept.flat_map(Rules::checks).find(|name| rolls.checks.pruned.contains(name)) {
+            Some(name) => {
+                let in_use = ChangeError::CheckInUse { check: name.clone(), user: "what the file leaves alone".into() };
+                Err(self.place.field("checks").refuse(in_use))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn rolls(
+        &self,
+        Contents { users, agents, endpoints, checks, .. }: &Contents,
+        prune: bool,
+    ) -> Result<Rolls, ApplyError> {
         let (stored, at) = (self.stored, |section| self.place.field(section));
         let mut emails = at("users").distinct(users.as_deref().unwrap_or_default(), "email", |user| &user.email)?;
         emails.insert(self.keeper.clone());
@@ -103,15 +141,21 @@ impl Planner<'_> {
         let mut standings = stored.people.clone();
         standings.extend(users.iter().flatten().map(|user| (user.email.clone(), user.standing())));
         standings.insert(self.keeper.clone(), Standing::ADMIN);
+        let check_names = at("checks").distinct(checks.as_deref().unwrap_or_default(), "name", |check| &check.name)?;
         let rolls = Rolls {
             standings,
             users: Roll::new(&stored.people, emails, prune && users.is_some()),
             agents: Roll::new(&stored.agents, aliases, prune && agents.is_some()),
             endpoints: Roll::new(&stored.endpoints, names, prune && endpoints.is_some()),
+            checks: Roll::new(&stored.checks, check_names, prune && checks.is_some()),
         };
 
         if rolls.endpoints.present.len() as u64 > MAX_ENDPOINTS {
             return Err(at("endpoints").refuse(ChangeError::EndpointLimit));
+        }
+        if rolls.checks.present.len() + rolls.checks.pruned.len() > MAX_CHECKS {
+            let reason = format!("a tenant may have {MAX_CHECKS}, counting those that are yet to be pruned");
+            return Err(self.place.refuse(Error::invalid("checks", reason)));
         }
         // A listed agent is checked with the owner that it is about to have.
         let orphan = stored.agents.values().find(|agent| rolls.users.pruned.contains(&agent.owner));
@@ -148,7 +192,10 @@ impl Planner<'_> {
         spec.check_description().map_err(|cause| place.field("description").refuse(cause))?;
         if let Some(input) = listed.remote {
             let remote = self.remote(input, stored.and_then(|stored| stored.remote.as_ref())).await;
-            spec.remote = Some(remote.map_err(|cause| place.field("remote").refuse(cause))?);
+            let remote = remote.map_err(|cause| place.field("remote").refuse(cause))?;
+            let before = stored.and_then(|stored| Some((stored.id.into(), stored.remote.as_ref()?)));
+            self.warn_of_open_tasks(before, &remote).await.map_err(|cause| place.refuse(cause))?;
+            spec.remote = Some(remote);
         }
         spec.check_kind(kind).map_err(|cause| place.field("remote").refuse(cause))?;
 
@@ -170,6 +217,7 @@ impl Planner<'_> {
         }
         let mut spec = listed.spec_without_remote(stored.map_or(&self.keeper, |stored| &stored.owner).clone())?;
         spec.answers = spec.answers.or(stored.and_then(|stored| stored.answers));
+        rolls.require_checks(&spec.controls.rules)?;
         if !rolls.users.present.contains(&spec.owner) {
             return Err(Error::invalid("owner", format!("list {} under `users`, or name another owner", spec.owner)));
         }
@@ -192,23 +240,25 @@ impl Planner<'_> {
     }
 
     async fn endpoint(&mut self, listed: ListedEndpoint, rolls: &Rolls) -> Result<(), Error> {
+        let controls = listed.controls().over(Default::default());
+        rolls.require_checks(&controls.rules)?;
         let ListedEndpoint { name, url, card_url, auth, agents, .. } = listed;
         check_agents(agents.as_ref())?;
         agents.iter().flatten().try_for_each(|agent| self.grant("agents", agent, rolls))?;
         let stored = self.stored.endpoints.get(&name);
         let input = with_options_of!(listed, RemoteInput { url: Some(url), card_url: Some(card_url), auth });
         let remote = self.remote(input, stored.map(|stored| &stored.remote)).await?;
+        self.warn_of_open_tasks(stored.map(|stored| (stored.id.into(), &stored.remote)), &remote).await?;
 
-        let before = stored.map(|stored| EndpointSpec { remote: stored.remote.clone(), agents: stored.agents.clone() });
+        let before = stored.map(|stored| EndpointSpec::of(stored));
         let step = |spec| Step::PutEndpoint(name, Box::new(spec));
-        self.plan.put(&self.tenant, before.as_ref(), EndpointSpec { remote, agents }, step);
+        self.plan.put(&self.tenant, before.as_ref(), EndpointSpec { remote, agents, controls }, step);
         Ok(())
     }
 
     /// Of `stored`, only the card last found is kept, and the value of a header that is given as null.
     async fn remote(&self, input: RemoteInput, stored: Option<&Remote>) -> Result<Remote, Error> {
         let whole = RemoteInput {
-            url: Some(input.url.unwrap_or_default()),
             auth: input.auth.or(Some(AuthInput::None {})),
             headers: Some(input.headers.flatten()),
             ..input
@@ -218,6 +268,13 @@ impl Planner<'_> {
             self.guard.check_resolved(url).await.map_err(|cause| Error::ForbiddenUrl { field, cause })?;
         }
         Ok(remote)
+    }
+
+    async fn warn_of_open_tasks(&mut self, before: Option<(TargetId, &Remote)>, after: &Remote) -> Result<(), Error> {
+        let (Some(tenant), Some((target, before))) = (self.stored.id, before) else { return Ok(()) };
+        let warnings = self.service.abandoned_backends(tenant, target, Some(before), Some(after)).await?;
+        self.plan.warnings.extend(warnings.iter().map(|warning| format!("in {}, {warning}", self.tenant)));
+        Ok(())
     }
 
     fn grant(&mut self, field: &'static str, agent: &AgentName, rolls: &Rolls) -> Result<(), Error> {
@@ -231,20 +288,35 @@ impl Planner<'_> {
     }
 }
 
+impl Rolls {
+    fn require_checks(&self, rules: &Rules) -> Result<(), Error> {
+        let unknown = rules.checks().find(|name| !self.checks.present.contains(name));
+        unknown.map_or(Ok(()), |name| Err(ChangeError::UnknownCheck(name.clone()).into()))
+    }
+}
+
 /// A deletion withdraws its grants, so the next run would give them to whoever takes the name.
 fn pruned(field: &'static str, name: &str) -> Error {
     Error::invalid(field, format!("{name} would be pruned; take it off this list, or give it an entry"))
 }
 
 impl Stored {
-    pub fn new(settings: Settings, people: Vec<Person>, agents: &[Arc<Agent>], endpoints: &[Arc<Endpoint>]) -> Self {
+    pub fn new(
+        tenant: &Tenant,
+        people: Vec<Person>,
+        agents: &[Arc<Agent>],
+        endpoints: &[Arc<Endpoint>],
+        checks: &[Check],
+    ) -> Self {
         let standing = |Person { email, role, disabled, .. }| (email, Standing { role, disabled });
         Self {
-            settings,
+            id: Some(tenant.id),
+            settings: tenant.settings.clone(),
             operator: people.iter().find(|person| person.operator).cloned(),
             people: people.into_iter().map(standing).collect(),
             agents: agents.iter().map(|agent| (agent.name.clone(), agent.clone())).collect(),
             endpoints: endpoints.iter().map(|endpoint| (endpoint.name.clone(), endpoint.clone())).collect(),
+            checks: checks.iter().map(|check| (check.name.clone(), check.spec.clone())).collect(),
         }
     }
 

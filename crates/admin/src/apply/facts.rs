@@ -1,7 +1,7 @@
 //! Comparing records. Plans end up in build logs, so what is compared is more than what is shown.
 
 use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
-use postern_domain::{AgentKind, Remote, RemoteOptions, SendMode, Settings};
+use postern_domain::{AgentKind, CheckSpec, Controls, Remote, RemoteOptions, SendMode, Settings};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -61,7 +61,13 @@ fn hiding<'a>(shown: Value, secrets: impl Iterator<Item = &'a SecretString>) -> 
 }
 
 fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
-    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = &remote.options;
+    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = &remote.options;
+    let listed = backends.iter().map(|backend| json!({"url": url(&backend.url).shown, "weight": backend.weight}));
+    let backends = if backends.is_empty() {
+        Fact::default()
+    } else {
+        shown_as(Value::from_iter(listed), &json!(backends).to_string())
+    };
     vec![
         ("url", url(&remote.url)),
         ("card_url", remote.card_url.as_ref().map(url).unwrap_or_default()),
@@ -73,7 +79,15 @@ fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
         ("headers", hiding(json!(Vec::from_iter(headers.keys())), headers.values())),
         ("forward_headers", shown(Some(forward_headers).filter(|names| !names.is_empty()))),
         ("session_header", shown(session_header)),
+        ("backends", backends),
     ]
+}
+
+/// A default is not shown, as most agents have no other.
+fn queue_and_rules(controls: &Controls) -> [(&'static str, Fact); 5] {
+    let (wanted, defaults) = (json!(controls), json!(Controls::default()));
+    ["max_concurrent", "max_queued", "queue_seconds", "paused", "rules"]
+        .map(|field| (field, shown(Some(&wanted[field]).filter(|value| **value != defaults[field]))))
 }
 
 impl Facts for TenantSpec {
@@ -91,6 +105,8 @@ impl Facts for Settings {
             provider,
             identity_provider,
             browser_origins,
+            rules,
+            alert_url,
         } = self;
         vec![
             ("a2a_enabled", shown(a2a_enabled)),
@@ -99,6 +115,8 @@ impl Facts for Settings {
             ("provider", shown(provider)),
             ("identity_provider", shown(identity_provider)),
             ("browser_origins", shown(browser_origins)),
+            ("rules", shown(rules)),
+            ("alert_url", alert_url.as_ref().map(|url| shown_as(url.to_string(), url.0.as_str())).unwrap_or_default()),
         ]
     }
 }
@@ -113,7 +131,17 @@ impl Facts for (AgentKind, AgentSpec) {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
         let (
             kind,
-            AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote: behind },
+            AgentSpec {
+                owner,
+                exposed,
+                allow_list,
+                deduplicate,
+                answers,
+                description,
+                template,
+                remote: behind,
+                controls,
+            },
         ) = self;
         let template = template.as_ref().map(|template| {
             let skills: Vec<_> = template.skills.iter().map(|skill| &skill.name).collect();
@@ -129,8 +157,21 @@ impl Facts for (AgentKind, AgentSpec) {
             ("description", shown(description)),
             ("template", template.unwrap_or_default()),
         ];
+        facts.extend(queue_and_rules(controls));
         facts.extend(behind.iter().flat_map(remote));
         facts
+    }
+}
+
+impl Facts for CheckSpec {
+    fn facts(&self) -> Vec<(&'static str, Fact)> {
+        vec![
+            ("url", url(&self.url)),
+            ("auth", shown(AuthView::from(&self.auth))),
+            ("secret", hiding(json!("(not shown)"), self.auth.secrets())),
+            ("stages", shown(&self.stages)),
+            ("timeout_seconds", shown(self.timeout_seconds)),
+        ]
     }
 }
 
@@ -138,6 +179,7 @@ impl Facts for EndpointSpec {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
         let mut facts = remote(&self.remote);
         facts.push(("agents", self.agents.as_ref().map_or_else(|| shown("all"), shown)));
+        facts.extend(queue_and_rules(&self.controls));
         facts
     }
 }

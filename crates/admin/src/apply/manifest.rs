@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use ipnet::IpNet;
-use postern_domain::{AgentName, Email, EndpointName, PublicUrl, TenantName};
+use postern_domain::{AgentName, CheckName, CheckStage, Email, EndpointName, PublicUrl, TenantName};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::ApplyError;
-use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges, remote::with_remote_options};
+use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges, controls::with_controls};
 
 /// An absent section is left alone. Inside one, whatever is left out has its default; only an agent's `owner` and
 /// `answers` stay.
@@ -19,6 +19,7 @@ pub struct Manifest {
     users: Option<Vec<NewUser>>,
     agents: Option<Vec<NewAgent>>,
     endpoints: Option<Vec<ListedEndpoint>>,
+    checks: Option<Vec<ListedCheck>>,
     /// The other tenants. Only for the operator.
     tenants: Option<Vec<ListedTenant>>,
 }
@@ -40,14 +41,17 @@ pub struct ListedTenant {
     users: Option<Vec<NewUser>>,
     agents: Option<Vec<NewAgent>>,
     endpoints: Option<Vec<ListedEndpoint>>,
+    checks: Option<Vec<ListedCheck>>,
 }
 
-with_remote_options! {
+with_controls! {
+    remote
     #[derive(Debug, Deserialize, ToSchema)]
     #[serde(deny_unknown_fields, expecting = "an endpoint with a `name` and a `url`")]
     pub struct ListedEndpoint {
         #[schema(value_type = String)]
         pub name: EndpointName,
+        #[serde(default)]
         pub url: String,
         pub card_url: Option<String>,
         pub auth: Option<AuthInput>,
@@ -57,24 +61,38 @@ with_remote_options! {
     }
 }
 
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "a check with a `name` and a `url`")]
+pub struct ListedCheck {
+    #[schema(value_type = String)]
+    pub name: CheckName,
+    pub url: String,
+    pub auth: Option<AuthInput>,
+    #[schema(value_type = Option<Vec<String>>)]
+    pub stages: Option<Vec<CheckStage>>,
+    pub timeout_seconds: Option<u32>,
+}
+
 /// What a manifest says of the inside of one tenant.
 pub(super) struct Contents {
     pub settings: Option<SettingsChanges>,
     pub users: Option<Vec<NewUser>>,
     pub agents: Option<Vec<NewAgent>>,
     pub endpoints: Option<Vec<ListedEndpoint>>,
+    pub checks: Option<Vec<ListedCheck>>,
 }
 
 impl Manifest {
     pub(super) fn into_parts(self) -> (Contents, Option<Vec<ListedTenant>>) {
-        let Self { settings, users, agents, endpoints, tenants } = self;
-        (Contents { settings, users, agents, endpoints }, tenants)
+        let Self { settings, users, agents, endpoints, checks, tenants } = self;
+        (Contents { settings, users, agents, endpoints, checks }, tenants)
     }
 }
 
 impl ListedTenant {
     pub(super) fn into_contents(self) -> Contents {
-        Contents { settings: self.settings, users: self.users, agents: self.agents, endpoints: self.endpoints }
+        let Self { settings, users, agents, endpoints, checks, .. } = self;
+        Contents { settings, users, agents, endpoints, checks }
     }
 }
 

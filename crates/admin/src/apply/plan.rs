@@ -23,7 +23,7 @@ pub struct Change {
     #[schema(value_type = String)]
     pub tenant: TenantName,
     pub action: Verb,
-    /// `tenant`, `settings`, `user`, `agent` or `endpoint`.
+    /// `tenant`, `settings`, `user`, `agent`, `endpoint` or `check`.
     pub kind: &'static str,
     /// Null for `settings` and `tenant`.
     pub name: Option<String>,

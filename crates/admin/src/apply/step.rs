@@ -1,7 +1,9 @@
 //! One change of a plan, and making it.
 
 use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
-use postern_domain::{AgentId, AgentKind, AgentName, Email, EndpointName, Role, Settings, TenantName};
+use postern_domain::{
+    AgentId, AgentKind, AgentName, CheckName, CheckSpec, Email, EndpointName, Role, Settings, TenantName,
+};
 
 use crate::{Admin, Error, TenantAdmin};
 
@@ -17,6 +19,8 @@ pub(super) enum Step {
     DeleteAgent(AgentName),
     PutEndpoint(EndpointName, Box<EndpointSpec>),
     DeleteEndpoint(EndpointName),
+    PutCheck(CheckName, Box<CheckSpec>),
+    DeleteCheck(CheckName),
 }
 
 impl Step {
@@ -30,6 +34,7 @@ impl Step {
             }
             Self::PutAgent { name, .. } | Self::DeleteAgent(name) => ("agent", Some(name.as_str())),
             Self::PutEndpoint(name, _) | Self::DeleteEndpoint(name) => ("endpoint", Some(name.as_str())),
+            Self::PutCheck(name, _) | Self::DeleteCheck(name) => ("check", Some(name.as_str())),
         }
     }
 }
@@ -54,7 +59,9 @@ impl Admin {
             }
             Step::DeleteTenant => self.delete_tenant(&admin.as_operator()?, tenant).await?,
             Step::Settings(wanted) => {
-                directory.update_settings(enter().await?.tenant.id, actor, |settings| *settings = wanted).await?;
+                let tenant = enter().await?.tenant.id;
+                directory.update_settings(tenant, actor, |settings| *settings = wanted).await?;
+                self.ledger.follow_controls(tenant, None).await?;
             }
             Step::CreateUser(email, standing) => {
                 directory.create_person(enter().await?.tenant.id, actor, email, standing).await?;
@@ -69,6 +76,10 @@ impl Admin {
             Step::DeleteAgent(name) => self.delete_agent(&*enter().await?, &name).await?,
             Step::PutEndpoint(name, spec) => return self.store_endpoint(&enter().await?, name, *spec).await,
             Step::DeleteEndpoint(name) => self.delete_endpoint(&enter().await?, &name).await?,
+            Step::PutCheck(name, spec) => {
+                _ = directory.put_check(enter().await?.tenant.id, actor, name, |_| *spec).await?
+            }
+            Step::DeleteCheck(name) => self.delete_check(&enter().await?, &name).await?,
         }
         Ok(Vec::new())
     }
@@ -97,6 +108,7 @@ impl Admin {
             }
             None => self.directory.create_agent(tenant, actor, Role::Admin, name, kind, wanted).await?,
         };
+        self.ledger.follow_controls(tenant, Some(agent.id.into())).await?;
         Ok(self.registered(tenant, agent.id.into(), vetted))
     }
 
@@ -104,11 +116,12 @@ impl Admin {
         &self,
         admin: &TenantAdmin,
         name: EndpointName,
-        EndpointSpec { remote, agents }: EndpointSpec,
+        EndpointSpec { remote, agents, controls }: EndpointSpec,
     ) -> Result<Vec<String>, Error> {
         let vetted = self.probe(&admin.tenant, remote).await?;
-        let wanted = Ok::<_, Error>(EndpointSpec { remote: vetted.replacing(None), agents });
+        let wanted = Ok::<_, Error>(EndpointSpec { remote: vetted.replacing(None), agents, controls });
         let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name, |_| wanted).await?;
+        self.ledger.follow_controls(admin.tenant.id, Some(endpoint.id.into())).await?;
         Ok(self.registered(admin.tenant.id, endpoint.id.into(), Some(vetted)))
     }
 }

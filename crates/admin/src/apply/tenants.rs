@@ -25,6 +25,7 @@ impl Admin {
         let tenant = &admin.tenant;
         let planner = Planner {
             plan,
+            service: self,
             admin,
             tenant: tenant.name.clone(),
             place: Place::default(),
@@ -95,12 +96,14 @@ impl Admin {
             }
         };
         let guard = self.egress.registered(id, &listed.allow_networks);
-        Planner { plan, admin, tenant, place, guard, keeper, stored: &stored }.run(listed.into_contents(), prune).await
+        let planner = Planner { plan, service: self, admin, tenant, place, guard, keeper, stored: &stored };
+        planner.run(listed.into_contents(), prune).await
     }
 
     async fn stored(&self, tenant: &Tenant) -> Result<Stored, Error> {
         let people = self.directory.people(tenant.id, None, u32::MAX.into()).await?;
         let (agents, endpoints) = (self.directory.agents(tenant.id).await?, self.directory.endpoints(tenant.id).await?);
-        Ok(Stored::new(tenant.settings.clone(), people, &agents, &endpoints))
+        let checks = self.directory.checks(tenant.id).await?;
+        Ok(Stored::new(tenant, people, &agents, &endpoints, &checks))
     }
 }

@@ -6,10 +6,11 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Api, Reply,
-    extract::{Listing, Named},
+    extract::{Body, Listing, Named},
 };
 use crate::{
-    AuditQuery, AuditView, Member, Page, PageRequest, RefusalQuery, RefusalView, TaskDetails, TaskQuery, TaskView,
+    Approval, AuditQuery, AuditView, CanceledTasks, Member, Page, PageRequest, RefusalQuery, RefusalView, Rejection,
+    TaskDetails, TaskQuery, TaskView, WaitingTasks,
 };
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -17,6 +18,9 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(tasks))
         .routes(routes!(task))
         .routes(routes!(cancel_task))
+        .routes(routes!(approve_task))
+        .routes(routes!(reject_task))
+        .routes(routes!(cancel_waiting))
         .routes(routes!(audit))
         .routes(routes!(refusals))
 }
@@ -41,6 +45,40 @@ async fn task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) 
 #[utoipa::path(post, path = "/tasks/{id}/cancel", responses((status = OK, body = TaskDetails)))]
 async fn cancel_task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> Reply<TaskDetails> {
     Ok(Json(api.admin.cancel_task(&member, id).await?))
+}
+
+/// Let a message that waits for approval go to its agent.
+#[utoipa::path(post, path = "/tasks/{id}/approve", request_body = Approval, responses((status = OK, body = TaskDetails)))]
+async fn approve_task(
+    member: Member,
+    State(api): State<Api>,
+    Named(id): Named<TaskId>,
+    Body(approval): Body<Approval>,
+) -> Reply<TaskDetails> {
+    Ok(Json(api.admin.approve_task(&member, id, approval).await?))
+}
+
+/// Refuse a message that waits for approval, which ends its task.
+#[utoipa::path(post, path = "/tasks/{id}/reject", request_body = Rejection, responses((status = OK, body = TaskDetails)))]
+async fn reject_task(
+    member: Member,
+    State(api): State<Api>,
+    Named(id): Named<TaskId>,
+    Body(rejection): Body<Rejection>,
+) -> Reply<TaskDetails> {
+    Ok(Json(api.admin.reject_task(&member, id, rejection).await?))
+}
+
+/// Cancel all waiting tasks of an agent, an endpoint or a caller.
+#[utoipa::path(
+    post, path = "/tasks/cancel-waiting", request_body = WaitingTasks, responses((status = OK, body = CanceledTasks))
+)]
+async fn cancel_waiting(
+    member: Member,
+    State(api): State<Api>,
+    Body(which): Body<WaitingTasks>,
+) -> Reply<CanceledTasks> {
+    Ok(Json(api.admin.cancel_waiting(&member, which).await?))
 }
 
 /// List changes, newest first. A member sees those to their own agents.

@@ -2,6 +2,7 @@
 
 mod agents;
 mod apply;
+mod checks;
 mod endpoints;
 mod extract;
 mod history;
@@ -9,6 +10,7 @@ mod openapi;
 mod people;
 mod problem;
 mod tenants;
+mod usage;
 
 use std::future::ready;
 
@@ -49,10 +51,12 @@ pub fn router(admin: Admin, gate: Gate, request_bytes: usize) -> Router {
     let routes = OpenApiRouter::new()
         .merge(agents::routes())
         .merge(apply::routes())
+        .merge(checks::routes())
         .merge(endpoints::routes())
         .merge(history::routes())
         .merge(people::routes())
         .merge(tenants::routes())
+        .merge(usage::routes())
         .fallback(async || Problem::no_route());
     let (router, document) = OpenApiRouter::with_openapi(openapi::start()).nest(PREFIX, routes).split_for_parts();
     let document = Json(openapi::finish(document));

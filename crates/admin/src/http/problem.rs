@@ -136,7 +136,10 @@ impl From<Error> for Problem {
                 ChangeError::EndpointLimit => (StatusCode::CONFLICT, "endpoint_limit"),
                 ChangeError::DefaultTenant => (StatusCode::CONFLICT, "default_tenant"),
                 ChangeError::UpgradePending(_) => (StatusCode::CONFLICT, "upgrade_pending"),
-                ChangeError::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value"),
+                ChangeError::CheckInUse { .. } => (StatusCode::CONFLICT, "check_in_use"),
+                ChangeError::Invalid(_) | ChangeError::UnknownCheck(_) => {
+                    (StatusCode::UNPROCESSABLE_ENTITY, "invalid_value")
+                }
                 ChangeError::Store(cause) => return Refusal::from(cause.clone()).into(),
             },
             Error::Task(TaskError::StorageFull(_)) => (StatusCode::TOO_MANY_REQUESTS, "storage_full"),
@@ -144,6 +147,7 @@ impl From<Error> for Problem {
             Error::Task(TaskError::ShuttingDown | TaskError::Unavailable) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "unavailable")
             }
+            Error::Task(TaskError::NotAwaitingApproval) => (StatusCode::CONFLICT, "not_awaiting_approval"),
             Error::Task(_) => (StatusCode::CONFLICT, "not_cancelable"),
         };
         Self { field: error.field().map(Into::into), ..Self::new(status, code, error) }

@@ -1,13 +1,14 @@
 //! What `a2a` agents and endpoints share: registering a remote, and showing it without its credential.
 
 mod auth;
+mod backends;
 mod cloud;
 mod options;
 
 use std::collections::BTreeMap;
 
 use postern_domain::{
-    Contact, CustomHeader, Remote, RemoteAuth, RemoteOptions, SendMode, TargetId, Tenant, TenantId, Timestamp,
+    Backend, Contact, CustomHeader, Remote, RemoteAuth, RemoteOptions, SendMode, TargetId, Tenant, TenantId, Timestamp,
 };
 use postern_outbound::ForbiddenUrl;
 use postern_protocol::{Binding, Version};
@@ -15,15 +16,22 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-pub(crate) use self::options::{with_options_of, with_remote_options};
 pub use self::{
     auth::{AuthInput, AuthView},
+    backends::{BackendInput, BackendView, Weight},
     options::{HeadersInput, read_header_lines},
+};
+pub(crate) use self::{
+    backends::OpenTasks,
+    options::{with_options_of, with_remote_options},
 };
 use crate::{
     Admin, Error,
     input::{given, web_url},
 };
+
+pub(crate) const CREDENTIAL_DROPPED: &str =
+    "the URL has another origin, so the stored credential was dropped; give it again";
 
 with_remote_options! {
     /// In a change, what is left out stays as it is, as far as it still fits `url`.
@@ -61,6 +69,8 @@ pub struct RemoteView {
     pub forward_headers: Vec<CustomHeader>,
     #[schema(value_type = Option<String>)]
     pub session_header: Option<CustomHeader>,
+    /// Empty if `url` is the only one. Otherwise `url` is the first that takes new contexts.
+    pub backends: Vec<BackendView>,
 }
 
 /// How calls to a remote have gone lately.
@@ -95,8 +105,7 @@ impl Admin {
         let mut vetted = Vetted { keeps_credential, keeps_headers, ..self.probe(tenant, input.over(stored)?).await? };
         let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
         if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&vetted.remote) {
-            let warning = "the URL has another origin, so the stored credential was dropped; give it again";
-            vetted.warnings.push(warning.into());
+            vetted.warnings.push(CREDENTIAL_DROPPED.into());
         }
         let has_headers = |remote: &Remote| !remote.options.headers.is_empty();
         if keeps_headers && stored.is_some_and(has_headers) && !has_headers(&vetted.remote) {
@@ -141,30 +150,31 @@ impl RemoteInput {
                 headers: None,
                 forward_headers: None,
                 session_header: None,
+                backends: None,
             }
         )
     }
 
-    /// For a replacement: what is left out gets its default, except for `url` and what holds a secret.
+    /// For a replacement: what is left out gets its default, except for what holds a secret.
     pub(crate) fn with_defaults(self) -> Self {
+        let has_backends = self.backends.iter().flatten().flatten().next().is_some();
         Self {
+            url: Some(self.url.unwrap_or_default()).filter(|url| !(has_backends && url.is_empty())),
             card_url: Some(self.card_url.flatten()),
             protocol: Some(self.protocol.flatten()),
             binding: Some(self.binding.flatten()),
             send: Some(self.send.flatten()),
             forward_headers: Some(self.forward_headers.flatten()),
             session_header: Some(self.session_header.flatten()),
+            backends: Some(self.backends.flatten()),
             ..self
         }
     }
 
     pub(crate) fn over(self, stored: Option<&Remote>) -> Result<Remote, Error> {
-        let url = match &self.url {
-            Some(url) => web_url("url", url)?,
-            None => stored.ok_or_else(|| Error::invalid("url", "give the remote's address"))?.url.clone(),
-        };
+        let (url, backends) = self.addresses_over(stored)?;
         let kept = stored.map(|stored| RemoteOptions { headers: stored.headers_for(&url), ..stored.options.clone() });
-        let options = self.options_over(kept.unwrap_or_default())?;
+        let options = RemoteOptions { backends, ..self.options_over(kept.unwrap_or_default())? };
         let same = stored.filter(|stored| stored.url == url);
         let card_url = match self.card_url {
             Some(card_url) => card_url.map(|card_url| web_url("card_url", &card_url)).transpose()?,
@@ -185,6 +195,7 @@ impl Vetted {
     /// What replaces `current`, which may have been given new secrets while the card was being looked for.
     pub fn replacing(&self, current: Option<&Remote>) -> Remote {
         let mut remote = self.remote.clone();
+        let current = current.filter(|current| self.remote.addresses().all(|url| current.has_origin_of(url)));
         if self.keeps_credential {
             remote.auth = kept_credential(current, &remote.url);
         }
@@ -201,7 +212,7 @@ fn kept_credential(stored: Option<&Remote>, url: &Url) -> RemoteAuth {
 
 impl From<&Remote> for RemoteView {
     fn from(remote: &Remote) -> Self {
-        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } =
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } =
             remote.options.clone();
         Self {
             url: remote.url.clone(),
@@ -213,6 +224,10 @@ impl From<&Remote> for RemoteView {
             headers: headers.into_keys().map(|name| (name, ())).collect(),
             forward_headers,
             session_header,
+            backends: backends
+                .into_iter()
+                .map(|Backend { url, weight }| BackendView { url, weight, open_tasks: 0 })
+                .collect(),
         }
     }
 }

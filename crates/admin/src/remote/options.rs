@@ -45,13 +45,17 @@ macro_rules! with_remote_options {
             #[serde(default, deserialize_with = "crate::input::given")]
             #[schema(value_type = Option<String>)]
             pub session_header: Option<Option<String>>,
+            /// In the place of `url`: several servers, which share all other fields.
+            #[serde(default, deserialize_with = "crate::input::given")]
+            #[schema(value_type = Option<Vec<crate::BackendInput>>)]
+            pub backends: Option<Option<Vec<$crate::BackendInput>>>,
         }
     };
 }
 
 /// Copies the fields that [`with_remote_options`] declares from one input into the literal of another.
 macro_rules! with_options_of {
-    ($source:expr, $target:ident { $($field:ident $(: $value:expr)?),* }) => {
+    ($source:expr, $target:ident { $($field:ident $(: $value:expr)?),* $(, ..$rest:expr)? }) => {
         $target {
             $($field $(: $value)?,)*
             protocol: $source.protocol,
@@ -60,6 +64,8 @@ macro_rules! with_options_of {
             headers: $source.headers,
             forward_headers: $source.forward_headers,
             session_header: $source.session_header,
+            backends: $source.backends,
+            $(..$rest)?
         }
     };
 }

@@ -4,6 +4,7 @@ mod cancel;
 mod search;
 mod timeline;
 mod view;
+mod waiting;
 
 use std::time::Duration;
 
@@ -16,19 +17,35 @@ pub use self::{
     search::{TaskQuery, UNSUCCESSFUL},
     timeline::{EventKind, TaskEvent},
     view::{TaskDetails, TaskView},
+    waiting::{Approval, CanceledTasks, Rejection, WaitingTasks},
 };
 use crate::{Admin, Error, Member};
 
+/// Whom a task is shown to.
+#[derive(Clone, Copy)]
+pub(crate) enum Reader {
+    Overseer,
+    Caller,
+}
+
 impl Admin {
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        Ok(self.details(member, self.overseen_task(member, id).await?).await?.0)
+        Ok(self.details(member, self.overseen_task(member, id).await?, Reader::Overseer).await?.0)
     }
 
     /// For a task that the person has been found to be allowed to see. Also returns the size of its content.
-    pub(crate) async fn details(&self, member: &Member, summary: Summary) -> Result<(TaskDetails, usize), Error> {
+    pub(crate) async fn details(
+        &self,
+        member: &Member,
+        summary: Summary,
+        reader: Reader,
+    ) -> Result<(TaskDetails, usize), Error> {
         let inspection = async {
-            let task = self.ledger.oversee(summary.facts.tenant, summary.facts.id).await?;
-            task.read_by(member.claimant()).inspect().await
+            let task = self.ledger.oversee(summary.facts.tenant, summary.facts.id).await?.read_by(member.claimant());
+            match reader {
+                Reader::Overseer => task.inspect().await,
+                Reader::Caller => task.inspect_as_caller().await,
+            }
         };
         match inspection.await {
             // Retention has taken the content, perhaps only since the summary was read.

@@ -1,6 +1,8 @@
 //! Finding tasks: from what a person asks for to the ledger's filter.
 
-use postern_domain::{AgentName, AllowEntry, Caller, CallerId, EndpointName, Principal, TargetId, Timestamp};
+use postern_domain::{
+    AgentName, AllowEntry, Caller, CallerId, EndpointName, Principal, TargetId, Timestamp, WaitingFor,
+};
 use postern_protocol::TaskState;
 use postern_store::ledger::Ending;
 use postern_tasks::{Direction, TaskFilter};
@@ -34,6 +36,9 @@ pub struct TaskQuery {
     pub direction: Option<String>,
     /// Such as `working`, `input-required` or `failed`; `unsuccessful` is `failed` or `rejected`.
     pub state: Option<String>,
+    /// Only tasks that wait: for `approval`, or in a `queue`.
+    #[param(value_type = Option<String>)]
+    pub waiting: Option<WaitingFor>,
     #[serde(default, deserialize_with = "crate::input::time")]
     #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Timestamp>,
@@ -65,6 +70,7 @@ impl Admin {
         let mut filter = TaskFilter {
             agents: self.agents_in_question(member, query.agent.as_ref()).await?,
             targets: query.target_id.map(|target| vec![target]),
+            waiting: query.waiting,
             since: query.since,
             until: query.until,
             ended_since: query.ended_since,
@@ -127,12 +133,7 @@ impl Admin {
 
     async fn narrow_to_caller(&self, member: &Member, filter: &mut TaskFilter, actor: &str) -> Result<(), Error> {
         line("actor", actor)?;
-        // In the spelling that tasks are stored with. Only a signed identity keeps its letter case.
-        let name = match actor {
-            _ if !actor.contains('@') => format!("@{}", actor.to_ascii_lowercase()),
-            _ if actor.starts_with("aauth:") => actor.into(),
-            _ => actor.to_ascii_lowercase(),
-        };
+        let name = caller_name(actor);
         filter.callers = self.callers_named(member, &name).await?;
         let is_whole = actor.contains('@') && matches!(name.parse(), Ok(AllowEntry::Agent(_) | AllowEntry::Email(_)));
         if filter.callers.is_none() && !is_whole {
@@ -158,6 +159,15 @@ impl Admin {
             _ => None,
         };
         Ok(principals.map(|all| all.into_iter().map(|principal| Caller { tenant, principal }.id()).collect()))
+    }
+}
+
+/// In the spelling that tasks are stored with. Only a signed identity keeps its letter case.
+pub(super) fn caller_name(actor: &str) -> String {
+    match actor {
+        _ if !actor.contains('@') => format!("@{}", actor.to_ascii_lowercase()),
+        _ if actor.starts_with("aauth:") => actor.into(),
+        _ => actor.to_ascii_lowercase(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A task in a list, and a task with its timeline.
 
-use postern_domain::{TargetId, TargetKind, TaskId, Timestamp};
+use postern_domain::{TargetId, TargetKind, TaskId, Timestamp, WaitingFor};
 use postern_protocol::TaskState;
 use postern_tasks::{Inspection, Summary};
 use serde::Serialize;
@@ -25,6 +25,14 @@ pub struct TaskView {
     pub target_id: TargetId,
     /// Spelled as in A2A 0.3.
     pub state: &'static str,
+    /// What its latest message waits for: `approval`, or its turn in the `queue`.
+    #[schema(value_type = Option<String>)]
+    pub waiting: Option<WaitingFor>,
+    /// When it ends if it is still waiting.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub waiting_until: Option<Timestamp>,
+    /// Which of its caller's messages waits, from 1.
+    pub message_number: Option<u32>,
     /// Why it failed or was rejected: the first 500 characters of its last status.
     pub cause: Option<String>,
     /// Its agent has been asked to cancel it, and has neither ended it nor refused.
@@ -63,7 +71,8 @@ impl TaskView {
 
 impl From<Summary> for TaskView {
     fn from(summary: Summary) -> Self {
-        let Summary { facts, state, status_at, possibly_delivered, cancel_requested, content_expired, .. } = summary;
+        let Summary { facts, state, status_at, possibly_delivered, cancel_requested, content_expired, waiting, .. } =
+            summary;
         let name = Some(facts.target.name.to_string());
         let (agent, endpoint) = if facts.target.kind == TargetKind::Endpoint { (None, name) } else { (name, None) };
         Self {
@@ -74,6 +83,9 @@ impl From<Summary> for TaskView {
             endpoint,
             target_id: facts.target.id,
             state: state.as_str(),
+            waiting: waiting.map(|waiting| waiting.reason),
+            waiting_until: waiting.map(|waiting| waiting.until),
+            message_number: waiting.map(|waiting| waiting.message_number),
             cause: None,
             cancel_requested,
             possibly_delivered,

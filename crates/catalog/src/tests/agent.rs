@@ -20,6 +20,7 @@ pub fn agent(name: &str, description: &str, skills: &[&str]) -> Arc<Agent> {
         template: None,
         profile: Profile { display_name: name.into(), description: description.into(), skills, ..Profile::default() },
         remote: None,
+        controls: Default::default(),
         created_at: Timestamp::UNIX_EPOCH,
         updated_at: Timestamp::UNIX_EPOCH,
     })

@@ -4,6 +4,7 @@ pub mod account;
 pub mod agents;
 pub mod catalog;
 pub mod content;
+pub mod controls;
 pub mod conversation;
 pub mod entrance;
 pub mod keys;
@@ -12,6 +13,7 @@ mod remote;
 pub mod settings;
 pub mod tasks;
 pub mod timeline;
+pub mod usage;
 
 use askama::Template;
 use postern_admin::{MAX_PAGE_SIZE, PageRequest};

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use postern_admin::{AgentView, Failing, TaskQuery, TaskView};
+use postern_domain::WaitingFor;
 
 use super::{first, longest_page};
 use crate::{
@@ -18,6 +19,7 @@ struct Overview<'a> {
     visit: &'a Visit,
     charts: Charts,
     failing: Vec<Failing>,
+    approvals: Vec<TaskView>,
     tasks: Vec<TaskView>,
 }
 
@@ -40,5 +42,7 @@ pub async fn show(visit: Visit) -> Reply {
         return visit.show(&FirstSteps { visit: &visit, agent });
     }
     let failing = admin.failing(member, period).await?;
-    visit.show(&Overview { visit: &visit, charts: Charts::new(period, trend), failing, tasks: tasks.items })
+    let unapproved = TaskQuery { waiting: Some(WaitingFor::Approval), ..TaskQuery::default() };
+    let approvals = admin.tasks(member, unapproved, &first(RECENT_TASKS)).await?.items;
+    visit.show(&Overview { approvals, visit: &visit, charts: Charts::new(period, trend), failing, tasks: tasks.items })
 }

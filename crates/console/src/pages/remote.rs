@@ -1,6 +1,8 @@
 //! The fields that describe a remote, which `a2a` agents and endpoints share.
 
-use postern_admin::{AuthInput, AuthView, Error, HeadersInput, RemoteInput, RemoteView, read_header_lines};
+use postern_admin::{
+    AuthInput, AuthView, BackendInput, Error, HeadersInput, RemoteInput, RemoteView, read_header_lines,
+};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -13,8 +15,11 @@ const TYPE_AGAIN: &str = "(type the value again)";
 const OPTIONS: [&str; 5] = ["protocol", "binding", "headers", "forward_headers", "session_header"];
 
 pub fn read(form: &Form) -> Result<RemoteInput, Error> {
+    let lines = form.get("backends").lines().filter(|line| !line.trim().is_empty());
+    let backends: Vec<_> = lines.map(BackendInput::read).collect::<Result<_, _>>()?;
     Ok(RemoteInput {
-        url: Some(form.required("url")?),
+        url: backends.is_empty().then(|| form.required("url")).transpose()?,
+        backends: Some(Some(backends)),
         card_url: Some(form.text("card_url")),
         auth: credential(form)?,
         protocol: Some(form.choice("protocol")?),
@@ -28,8 +33,10 @@ pub fn read(form: &Form) -> Result<RemoteInput, Error> {
 
 /// A credential stays with its origin, so a mistyped host or port must not be saved until its loss has been chosen.
 pub fn protect_credential(form: &Form, stored: &RemoteView) -> Result<(), Error> {
-    let moves = Url::parse(form.get("url")).is_ok_and(|url| url.origin() != stored.url.origin());
-    if moves && form.is("auth", KEEP) && !matches!(stored.auth, AuthView::None) {
+    let known =
+        Vec::from_iter(stored.backends.iter().map(|backend| &backend.url).chain([&stored.url]).map(Url::origin));
+    let moves = Url::parse(form.get("url")).is_ok_and(|url| !known.contains(&url.origin()));
+    if moves && form.text("backends").is_none() && form.is("auth", KEEP) && !matches!(stored.auth, AuthView::None) {
         let origin = stored.url.origin().ascii_serialization();
         let question = "correct the URL or, if the agent has moved, choose its credential again (None forgets it)";
         return Err(invalid("url", format_args!("the stored credential is only for {origin}; {question}")));
@@ -37,7 +44,7 @@ pub fn protect_credential(form: &Form, stored: &RemoteView) -> Result<(), Error>
     Ok(())
 }
 
-fn credential(form: &Form) -> Result<Option<AuthInput>, Error> {
+pub fn credential(form: &Form) -> Result<Option<AuthInput>, Error> {
     let secret = |field| form.required::<String>(field).map(Into::into);
     Ok(Some(match form.get("auth") {
         KEEP => return Ok(None),
@@ -91,6 +98,8 @@ pub fn has_options(form: &Form) -> bool {
 
 pub fn suggest(form: &mut Form, remote: &RemoteView) {
     form.suggest("url", &remote.url);
+    let backends = remote.backends.iter().map(|backend| format!("{} {}", backend.url, backend.weight));
+    form.suggest("backends", Vec::from_iter(backends).join("\n"));
     form.suggest("card_url", remote.card_url.as_ref().map_or("", |url| url.as_str()));
     form.suggest("protocol", remote.protocol.map_or("", |version| version.as_str()));
     form.suggest("binding", remote.binding.map_or("", |binding| binding.as_str()));

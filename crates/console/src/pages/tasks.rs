@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use askama::Template;
-use postern_admin::{AgentView, Error, Page, RefusalQuery, RefusalView, TaskQuery, TaskView};
+use postern_admin::{AgentView, Approval, Error, Page, RefusalQuery, RefusalView, Rejection, TaskQuery, TaskView};
 use postern_protocol::TaskState;
 
 use super::{first, timeline::Timeline};
@@ -52,6 +52,7 @@ fn query(form: &Form) -> Result<TaskQuery, Error> {
         actor: form.text("actor"),
         direction: form.text("direction"),
         state: form.text("state"),
+        waiting: form.choice("waiting")?,
         since: form.time("since")?,
         until: form.time("until")?,
         ended_since: form.time("ended_since")?,
@@ -74,6 +75,27 @@ pub async fn cancel(mut visit: Visit) -> Reply {
             visit.form.refuse(error, None)?;
             show(visit).await
         }
+    }
+}
+
+pub async fn approve(visit: Visit) -> Reply {
+    let (Visit { admin, member, form, .. }, id) = (&visit, visit.name()?);
+    let approval = Approval { message_number: form.optional("message_number")? };
+    let outcome = admin.approve_task(member, id, approval).await.map(drop);
+    decided(visit, outcome, "The message is approved.").await
+}
+
+pub async fn reject(visit: Visit) -> Reply {
+    let (Visit { admin, member, form, .. }, id) = (&visit, visit.name()?);
+    let rejection = Rejection { reason: form.text("reason"), message_number: form.optional("message_number")? };
+    let outcome = admin.reject_task(member, id, rejection).await.map(drop);
+    decided(visit, outcome, "The message is rejected.").await
+}
+
+async fn decided(mut visit: Visit, outcome: Result<(), Error>, done: &str) -> Reply {
+    match visit.form.accepted(outcome)? {
+        Some(()) => visit.done(&format!("/tasks/{}", visit.segment(1)), done, &[]),
+        None => show(visit).await,
     }
 }
 

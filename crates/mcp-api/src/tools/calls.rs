@@ -6,7 +6,7 @@ use postern_budget::without_stalling;
 use postern_domain::{AgentName, EndpointName, TaskId};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_modules::Off;
-use postern_protocol::{Json, Message, TaskState};
+use postern_protocol::{Json, Message, TaskState, extensions_asked_for};
 use postern_tasks::{Accepted, Snapshot, Submission, TaskError, TaskHandle};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
@@ -59,12 +59,16 @@ impl Tool for CallAgent {
         let agent = call.gate.act_as(call.who, self.agent_name.as_ref()).await?;
         let endpoint = self.endpoint.parse().map_err(|_| Refusal::EndpointNotFound)?;
         let permit = call.gate.admit_endpoint(&agent, &endpoint).await?;
-        call.gate.throttle_send(&agent)?;
-        call.outbound.check(&permit).await?;
 
         let message = Message { parts, context_id: self.context_id, task_id: self.task_id, ..Message::default() };
-        let submission =
-            Submission { message, headers: call.headers.clone(), label: self.dedup_label, ..Submission::default() };
+        let submission = Submission {
+            message,
+            headers: call.headers.clone(),
+            extensions: extensions_asked_for(call.headers),
+            label: self.dedup_label,
+            refuse_if_blocked: true,
+            ..Submission::default()
+        };
         let Accepted { task, replayed } = call.ledger.send(&permit, submission).await?;
         let Wait(wait) = self.wait_seconds.unwrap_or(usual_wait(call));
         let after_storing = |error: ToolError| error.after_storing(task.facts().id);

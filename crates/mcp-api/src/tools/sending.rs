@@ -97,7 +97,7 @@ async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: 
     Ok(snapshot.map_or_else(|| Status::without_reply(task), |snapshot| Status::of(snapshot, task, Window::default())))
 }
 
-/// Admits one new message, and counts it against its sender's rate.
+/// Admits one new message.
 pub(super) async fn admit(call: &Call<'_>, recipient: &AgentName) -> Result<Permit, ToolError> {
     // People reach only exposed agents, and with A2A off there are none.
     if !call.who.holds_agent_key()
@@ -105,9 +105,7 @@ pub(super) async fn admit(call: &Call<'_>, recipient: &AgentName) -> Result<Perm
     {
         return Err(ToolError::new("agent_not_found", format!("only agents can write to agents while {off}")));
     }
-    let permit = call.gate.admit(call.who, recipient, Door::Mcp).await?;
-    call.gate.throttle_send(call.who)?;
-    Ok(permit)
+    Ok(call.gate.admit(call.who, recipient, Door::Mcp).await?)
 }
 
 /// See whether a message that you sent with send_message has been read or answered, and get its answer. Use it in

@@ -278,7 +278,8 @@ impl Follower {
         if let Some(TaskStatus { message, timestamp, .. }) =
             status_of(&ending).filter(|status| status.state.is_interrupted())
         {
-            self.question = Some(Box::new(Question { message: message.clone(), asked_at: *timestamp }));
+            let question = Question { message: message.clone(), asked_at: *timestamp, may_be_reworded: false };
+            self.question = Some(Box::new(question));
         }
         self.store(ending);
         // A run outlasts its turn only while a cancellation is under way.

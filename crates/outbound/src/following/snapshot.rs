@@ -16,16 +16,14 @@ pub(crate) struct Question {
     pub(crate) message: Option<Message>,
     /// By the remote's clock.
     pub(crate) asked_at: Option<Timestamp>,
+    /// A check may have changed its parts, so only its id tells it apart.
+    pub(crate) may_be_reworded: bool,
 }
 
 impl Question {
     /// Whether `status` may be this question. Some servers move a question to the history as soon as it is answered.
     pub(crate) fn is_shown_by(&self, status: &TaskStatus) -> bool {
-        let is_the_same = |shown: &Message| {
-            self.message.as_ref().is_some_and(|asked| {
-                shown.parts == asked.parts && (shown.message_id.is_empty() || shown.message_id == asked.message_id)
-            })
-        };
+        let is_the_same = |shown: &Message| self.has_parts_of(shown) && self.may_have_id_of(shown);
         status.state.is_interrupted() && status.message.as_ref().is_none_or(is_the_same)
     }
 
@@ -48,7 +46,14 @@ impl Question {
     }
 
     fn has_parts_of(&self, other: &Message) -> bool {
-        self.message.as_ref().is_some_and(|asked| asked.parts == other.parts)
+        match &self.message {
+            Some(_) if self.may_be_reworded => self.may_have_id_of(other),
+            asked => asked.as_ref().is_some_and(|asked| asked.parts == other.parts),
+        }
+    }
+
+    fn may_have_id_of(&self, other: &Message) -> bool {
+        self.message.as_ref().is_some_and(|asked| other.message_id.is_empty() || other.message_id == asked.message_id)
     }
 
     /// By how many milliseconds `status` follows the question.

@@ -29,6 +29,9 @@ impl Job<'_> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
         let outgoing = self.run.outgoing().await?;
         self.restore_session();
+        if outgoing.opens_context {
+            self.allow_any_backend();
+        }
         let (mut deadline, mut ceiling) = (clock.now() + patience, FIRST_PAUSE);
         let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
@@ -37,6 +40,10 @@ impl Job<'_> {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
+            if Box::pin(self.pass_over_backend(&fault)).await && clock.now() < deadline {
+                self.run.clear_mark(Some(&fault.reason)).await?;
+                continue;
+            }
             let may_resend = fault.kind == FaultKind::Lost
                 && self.registration().await.is_ok_and(|registration| self.is_resend_safe(&registration.peer));
             if may_resend && self.run.delivery() == Delivery::Sending {
@@ -175,7 +182,7 @@ impl Job<'_> {
         }
     }
 
-    fn is_in_doubt(&self) -> bool {
+    pub(super) fn is_in_doubt(&self) -> bool {
         self.run.delivery() == Delivery::InDoubt
     }
 

@@ -153,7 +153,7 @@ impl Watch<'_> {
     async fn relink(&mut self) -> Result<(), Released> {
         match self.job.current_client().await {
             Ok(client) if client.link.has_origin_of(&self.client.link) => self.client = client,
-            Ok(_) | Err(Blocked::Gone | Blocked::Store(_)) => {}
+            Ok(_) | Err(Blocked::Gone | Blocked::BackendRemoved | Blocked::Store(_)) => {}
             Err(_) if self.job.run.state() == TaskState::InputRequired => {}
             Err(blocked) => return Err(self.job.lose_track(&blocked.into()).await),
         }

@@ -1,5 +1,6 @@
 //! The runner of `a2a` agents and endpoints: deliver the message, then follow the task until the ledger takes it back.
 
+mod backend;
 mod cancel;
 mod context;
 mod deliver;
@@ -7,14 +8,18 @@ mod feed;
 mod follow;
 mod interject;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use http::{HeaderName, HeaderValue};
 use postern_budget::Allowance;
 use postern_domain::{AgentName, Target, TargetKind};
+use postern_inbound::{Permit, Refusal};
 use postern_protocol::{Task, TaskState};
-use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner};
+use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner, TaskError};
 use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
@@ -43,7 +48,20 @@ impl Runner for Outbound {
 
     fn can_send_at_once(&self, target: &Target) -> bool {
         let known = self.0.peers.get(&target.id);
-        known.is_some_and(|(_, peer)| peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock))
+        // The choice of a backend is stored with the mark.
+        known.is_some_and(|(_, peer)| {
+            peer.backends.is_empty() && peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock)
+        })
+    }
+
+    async fn check(&self, permit: &Permit) -> Result<(), TaskError> {
+        Outbound::check(self, permit).await.map_err(|blocked| match blocked {
+            Blocked::Off(off) => Refusal::Off(off).into(),
+            Blocked::Gone | Blocked::BackendRemoved => Refusal::EndpointNotFound.into(),
+            Blocked::Forbidden(_) => TaskError::AddressForbidden,
+            Blocked::Signing(_) => TaskError::CannotSign(blocked.to_string()),
+            Blocked::Store(error) => error.into(),
+        })
     }
 }
 
@@ -58,17 +76,28 @@ struct Job<'a> {
     memory: Allowance,
     /// Tells the follower that a message is being sent beside its stream.
     interjected: Notify,
+    /// No backend knows the message's context yet, so any may have it.
+    opens_context: AtomicBool,
 }
 
 impl<'a> Job<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
         let (session, memory) = (Arc::new(Session::new(run.context_key())), run.allowance_for_replies());
-        Self { outbound, run, agent, session, memory, interjected: Notify::new() }
+        Self {
+            outbound,
+            run,
+            agent,
+            session,
+            memory,
+            interjected: Notify::new(),
+            opens_context: AtomicBool::new(false),
+        }
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
-        self.outbound.registration(self.run.facts().tenant, &self.run.facts().target).await
+        let facts = self.run.facts();
+        self.at_backend(self.outbound.registration(facts.tenant, &facts.target).await?).await
     }
 
     /// The registration, if it lets a message be sent.
@@ -142,7 +171,11 @@ impl<'a> Job<'a> {
 
     /// The remote's latest question, if it has asked one.
     fn question(&self) -> Option<Question> {
-        self.run.has_asked().then(|| Question { message: self.run.answered_question(), asked_at: self.run.asked_at() })
+        self.run.has_asked().then(|| Question {
+            message: self.run.answered_question(),
+            asked_at: self.run.asked_at(),
+            may_be_reworded: self.run.has_answer_checks(),
+        })
     }
 
     /// Stores a finished task that has come in reply to something other than the follower's own requests.
@@ -188,7 +221,8 @@ impl<'a> Job<'a> {
     }
 
     async fn give_up(&self, failure: Failure, reason: &str, fault: &Fault) -> Released {
-        tracing::info!(task = %self.run.facts().id, ?failure, kind = ?fault.kind, status = ?fault.status, "a call failed");
+        let (task, agent) = (self.run.facts().id, &self.run.facts().target.name);
+        tracing::info!(%task, %agent, ?failure, kind = ?fault.kind, status = ?fault.status, "a call failed");
         _ = Box::pin(self.run.fail(failure, reason)).await;
         Released
     }

@@ -17,7 +17,10 @@ use tokio::{
 };
 use tower::ServiceExt;
 
-use super::connections::{Connections, listen};
+use super::{
+    agent_metrics::AgentMetrics,
+    connections::{Connections, listen},
+};
 
 const SCRAPERS: usize = 16;
 /// Samples are kept one by one until they are sorted into buckets.
@@ -30,6 +33,8 @@ const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct MetricsConfig {
     /// Without one, nothing is counted.
     pub listen: Option<SocketAddr>,
+    /// Adds six series for each agent and endpoint, which name it and its tenant.
+    pub by_agent: bool,
 }
 
 /// Counts from its opening on. A process has at most one.
@@ -43,6 +48,7 @@ pub struct Gauges {
     pub store: Store,
     pub clock: Clock,
     pub budgets: Vec<Budget>,
+    pub by_agent: Option<AgentMetrics>,
 }
 
 impl Metrics {
@@ -74,11 +80,15 @@ impl Metrics {
 }
 
 async fn scrape(State((recorded, gauges)): State<(PrometheusHandle, Arc<Gauges>)>) -> impl IntoResponse {
-    gauges.read().await;
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorded.render())
+    let ((), by_agent) = tokio::join!(gauges.read(), gauges.render_agents());
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorded.render() + &by_agent.unwrap_or_default())
 }
 
 impl Gauges {
+    async fn render_agents(&self) -> Option<String> {
+        timeout(BACKLOG_TIMEOUT, self.by_agent.as_ref()?.render()).await.ok()?.ok()
+    }
+
     async fn read(&self) {
         self.budgets.iter().for_each(Budget::report);
         meters::ready(self.store.condition() == Condition::Working);

@@ -1,6 +1,7 @@
 //! The running server: its port, its services, and the order in which they stop.
 
 mod admission;
+mod agent_metrics;
 mod connections;
 mod cors;
 mod http;

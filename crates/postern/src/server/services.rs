@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use postern_admin::Admin;
+use postern_alerts::Alerts;
 use postern_catalog::{Catalog, Model};
 use postern_directory::{Directory, Invitation};
 use postern_domain::{Clock, PublicUrl};
@@ -18,6 +19,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
     admission::Admission,
+    agent_metrics::AgentMetrics,
     http::Front,
     memory,
     metrics::{Gauges, Metrics},
@@ -71,6 +73,8 @@ impl Services {
             },
         )
         .await?;
+        let alerts =
+            Alerts { store: store.clone(), directory: directory.clone(), egress: egress.clone(), clock: clock.clone() };
         let has_model = model.is_some();
         let catalog = Catalog::new(directory.clone(), model);
         let admin = Admin::new(postern_admin::Services {
@@ -115,6 +119,7 @@ impl Services {
         supervisor.spawn_until("watching the database", &closing, store.clone().watch_health());
         supervisor.spawn_until("deleting what has expired", &closing, retention);
         supervisor.spawn_until("refreshing cards", &closing, outbound.refresh_cards());
+        supervisor.spawn_until("posting alerts", &closing, alerts.run());
         if !store.is_shared() {
             supervisor.spawn_until("trimming the write-ahead log", &closing, store.clone().trim_wal());
         }
@@ -125,7 +130,9 @@ impl Services {
         let admission = Admission::new(gate.clone(), store.clone(), ledger.buffers().clone(), &limits);
         if let Some(metrics) = metrics {
             let budgets = admission.budgets().into_iter().chain(ledger.budgets()).cloned().collect();
-            let gauges = Gauges { store: store.clone(), clock, budgets };
+            let by_agent =
+                config.metrics.by_agent.then(|| AgentMetrics { directory: directory.clone(), ledger: ledger.clone() });
+            let gauges = Gauges { store: store.clone(), clock, budgets, by_agent };
             supervisor.spawn_until("serving metrics", &closing, metrics.serve(gauges));
         }
 

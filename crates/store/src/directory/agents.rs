@@ -11,7 +11,9 @@ use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_json, from_optional_json, from_word, parsed, rewrite_word, time, to_json, to_word},
+    columns::{
+        from_json, from_optional_json, from_word, parsed, rewrite_controls, rewrite_word, time, to_json, to_word,
+    },
     entities::{
         agent::{Column, Entity, Model},
         embedding, mention, retired_name,
@@ -113,6 +115,7 @@ impl Records<'_> {
             template: from_optional_json(row.template)?,
             profile: from_json(&row.profile)?,
             remote: remote.transpose()?,
+            controls: from_optional_json(row.controls)?.unwrap_or_default(),
             created_at: time(row.created_at)?,
             updated_at: time(row.updated_at)?,
         })
@@ -147,6 +150,7 @@ impl Edit {
             profile: rewrite(stored.map(|row| row.profile.as_str()), &agent.profile)?,
             remote,
             sealed_auth,
+            controls: rewrite_controls(stored.and_then(|row| row.controls.as_deref()), &agent.controls)?,
             revision: self.revision,
             created_at: agent.created_at.timestamp_millis(),
             updated_at: agent.updated_at.timestamp_millis(),
@@ -159,7 +163,9 @@ impl Edit {
         let (agent_id, tenant_id) = (Uuid::from(agent.id), self.tenant.into());
         mention::Entity::delete_many().filter(mention::Column::AgentId.eq(agent_id)).exec(&self.transaction).await?;
 
-        let subjects: BTreeSet<_> = agent.allow_list.entries().iter().map(Mention::of).collect();
+        // A signed identity's mention is leave to fetch its host's keys, which an exemption from a rule does not give.
+        let exempt = agent.controls.rules.exceptions().filter(|entry| !matches!(entry, AllowEntry::Identity(_)));
+        let subjects: BTreeSet<_> = agent.allow_list.entries().iter().chain(exempt).map(Mention::of).collect();
         let row = |Mention(subject)| mention::Model { agent_id, subject, tenant_id }.into_active_model();
         mention::Entity::insert_many(subjects.into_iter().map(row)).exec_without_returning(&self.transaction).await?;
         Ok(())

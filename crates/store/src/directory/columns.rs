@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use postern_domain::Timestamp;
+use postern_domain::{Controls, Timestamp};
 use sea_orm::sea_query::{Expr, ExprTrait, Func, LikeExpr};
 use serde::{
     Serialize,
@@ -10,7 +10,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use crate::{StoreError, sql::like_literal};
+use crate::{StoreError, json::rewrite, sql::like_literal};
 
 /// Whether the text in `column` contains `part`, which is in lower case. SQLite lowers only ASCII, so other letters
 /// are also looked for in capitals: all of them, or those that begin a word.
@@ -84,4 +84,9 @@ where
         Some(word) if variant == fallback && from_word::<T>(word).is_err() => Ok(word.into()),
         _ => to_word(variant),
     }
+}
+
+/// The column stays empty for as long as nothing has been set.
+pub fn rewrite_controls(stored: Option<&str>, controls: &Controls) -> Result<Option<String>, StoreError> {
+    (stored.is_some() || !controls.is_default()).then(|| rewrite(stored, controls)).transpose()
 }

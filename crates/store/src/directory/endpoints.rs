@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{from_optional_json, parsed, time, to_optional_json},
+    columns::{from_optional_json, parsed, rewrite_controls, time, to_optional_json},
     entities::endpoint::{Column, Entity, Model},
     save,
 };
@@ -40,6 +40,7 @@ impl Records<'_> {
                 name: parsed(&row.name)?,
                 remote: self.open_remote(row.id, &row.remote, &row.sealed_auth)?,
                 agents: from_optional_json(row.agents)?,
+                controls: from_optional_json(row.controls)?.unwrap_or_default(),
                 created_at: time(row.created_at)?,
                 updated_at: time(row.updated_at)?,
             })
@@ -61,6 +62,7 @@ impl Edit {
             remote,
             sealed_auth,
             agents: to_optional_json(endpoint.agents.as_ref())?,
+            controls: rewrite_controls(stored.as_ref().and_then(|row| row.controls.as_deref()), &endpoint.controls)?,
             created_at: endpoint.created_at.timestamp_millis(),
             updated_at: endpoint.updated_at.timestamp_millis(),
         };

@@ -100,6 +100,7 @@ entity!(agent = "agent" by TenantId {
     pub profile: String,
     pub remote: Option<String>,
     pub sealed_auth: Option<Vec<u8>>,
+    pub controls: Option<String>,
     pub revision: i64,
     pub created_at: i64,
     pub updated_at: i64,
@@ -160,6 +161,20 @@ entity!(endpoint = "endpoint" by TenantId {
     pub remote: String,
     pub sealed_auth: Vec<u8>,
     pub agents: Option<String>,
+    pub controls: Option<String>,
+    pub created_at: i64,
+    pub updated_at: i64,
+});
+
+entity!(content_check = "content_check" by TenantId {
+    #[sea_orm(primary_key, auto_increment = false)]
+    pub id: uuid::Uuid,
+    pub tenant_id: uuid::Uuid,
+    pub name: String,
+    pub remote: String,
+    pub sealed_auth: Vec<u8>,
+    pub stages: String,
+    pub timeout_seconds: i64,
     pub created_at: i64,
     pub updated_at: i64,
 });

@@ -5,6 +5,7 @@ mod across_tenants;
 mod activity;
 mod agents;
 mod audit;
+mod checks;
 mod columns;
 mod endpoints;
 mod entities;

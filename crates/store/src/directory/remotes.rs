@@ -1,7 +1,7 @@
 //! A remote in two columns: what anyone with the database may read, and its sealed credential and headers.
 
 use postern_domain::{
-    AwsKey, CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode,
+    AwsKey, Backend, CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode,
     ServiceAccount,
 };
 use postern_protocol::{Binding, Version};
@@ -32,6 +32,8 @@ struct Plain {
     #[serde(default)]
     forward_headers: Vec<CustomHeader>,
     session_header: Option<CustomHeader>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    backends: Vec<Backend>,
 }
 
 /// The only way to serialise a credential, which `RemoteAuth` itself does not offer.
@@ -118,8 +120,9 @@ impl Records<'_> {
         stored: Option<(&str, &[u8])>,
     ) -> Result<(String, Vec<u8>), StoreError> {
         let Remote { url, card_url, auth, options, card, profile } = remote.clone();
-        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header } = options;
-        let plain = Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header };
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = options;
+        let plain =
+            Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header, backends };
 
         // A secret belongs to its origin, also one that only a later release can read.
         let has_same_origin = |stored| from_json(stored).is_ok_and(|old: Plain| old.url.origin() == plain.url.origin());
@@ -130,10 +133,10 @@ impl Records<'_> {
     }
 
     pub(super) fn open_remote(&self, row: Uuid, plain: &str, sealed: &[u8]) -> Result<Remote, StoreError> {
-        let Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header } =
+        let Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header, backends } =
             from_json(plain)?;
         let Secrets { auth, headers } = serde_json::from_str(&self.open_secrets(row, sealed)?).map_err(unknown_form)?;
-        let options = RemoteOptions { protocol, binding, send, headers, forward_headers, session_header };
+        let options = RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends };
         Ok(Remote { url, card_url, auth, options, card, profile })
     }
 

@@ -4,17 +4,27 @@ use std::collections::HashSet;
 
 use postern_domain::{TaskId, Timestamp};
 use sea_orm::{DatabaseTransaction, Value};
+use uuid::Uuid;
 
 use super::{
     Commit, Outcome, Outline,
+    queue::Queues,
     rows::{id, kind_name, origin_name, uuid},
-    unread, webhooks,
+    unread, usage, webhooks,
 };
 use crate::{StoreError, sql::Sql};
 
-pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Vec<Outcome>, StoreError> {
+/// `writer` names the rows of `usage` that this process adds to.
+pub(super) async fn apply(
+    transaction: &DatabaseTransaction,
+    writer: Uuid,
+    commits: &[Commit],
+) -> Result<Vec<Outcome>, StoreError> {
     let overflowing = unread::overflowing(transaction, commits).await?;
     let admitted = commits.iter().filter(|commit| !overflowing.contains_key(&commit.facts.id));
+    let queues = Queues::lock(transaction, commits).await?;
+    let mut over_limit = queues.judge(admitted.clone());
+    let admitted = admitted.filter(|commit| !over_limit.contains_key(&commit.facts.id));
     let (mut new, mut changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
     // Replicas that want the same keys or rows take them in the same order, and so do not deadlock.
     new.sort_by_key(|commit| (commit.keys.label, commit.keys.message));
@@ -23,6 +33,13 @@ pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit])
     let mut won: HashSet<TaskId> = insert(transaction, &new).await?.into_iter().collect();
     won.extend(update(transaction, &changed).await?);
     let mut stored: Vec<_> = commits.iter().filter(|commit| won.contains(&commit.facts.id)).collect();
+    queues.record(transaction, &stored).await?;
+    usage::record(transaction, writer, &stored).await?;
+    // A commit that was counted and then lost may have taken the room that another was refused. That one tries again.
+    let is_lost = |id| !won.contains(id) && !over_limit.contains_key(id) && !overflowing.contains_key(id);
+    if commits.iter().any(|commit| commit.stage_change.is_some() && is_lost(&commit.facts.id)) {
+        over_limit.clear();
+    }
 
     let answers: Vec<_> = stored.iter().filter_map(|commit| commit.answer.as_deref()).collect();
     insert(transaction, &answers).await?;
@@ -35,7 +52,8 @@ pub(super) async fn apply(transaction: &DatabaseTransaction, commits: &[Commit])
 
     let outcome = |commit: &Commit| match commit.facts.id {
         id if won.contains(&id) => Outcome::Stored,
-        id => overflowing.get(&id).copied().unwrap_or(Outcome::Conflict),
+        id if overflowing.contains_key(&id) => overflowing[&id],
+        id => over_limit.get(&id).map_or(Outcome::Conflict, |limit| Outcome::OverLimit(*limit)),
     };
     Ok(commits.iter().map(outcome).collect())
 }

@@ -124,6 +124,15 @@ impl TenantStore {
             .await
     }
 
+    /// The tasks at these agents and endpoints that have not ended, and do not wait for their first delivery.
+    pub async fn begun_tasks(&self, targets: &[TargetId]) -> Result<Vec<TaskRow>, StoreError> {
+        self.select_tasks()
+            .list(" AND due_at >= 0 AND coalesce(target_id, target_id) IN ", targets.iter().copied().map(uuid))
+            .push(" AND NOT (state = 'submitted' AND EXISTS (SELECT 1 FROM waiting_task WHERE task_id = task.id))")
+            .all(TaskRow::read)
+            .await
+    }
+
     pub(super) fn select_tasks(&self) -> Sql<'_, DatabaseConnection> {
         self.select(TaskRow::SELECT)
     }

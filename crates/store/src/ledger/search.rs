@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use postern_domain::{CallerId, TargetId, TaskId, Timestamp};
+use postern_domain::{CallerId, TargetId, TaskId, Timestamp, WaitingFor};
 use postern_protocol::TaskState;
 use sea_orm::{DatabaseConnection, DbBackend};
 
@@ -44,6 +44,7 @@ pub struct TaskFilter {
     pub direction: Option<Direction>,
     pub state: Option<TaskState>,
     pub ending: Option<Ending>,
+    pub waiting: Option<WaitingFor>,
     /// The tasks that the tallies from this time on have counted: those that ended since, other than posted answers.
     pub ended_since: Option<Timestamp>,
     pub since: Option<Timestamp>,
@@ -86,6 +87,9 @@ impl TenantStore {
     pub async fn search_tasks(&self, filter: &TaskFilter, limit: u32) -> Result<Found<TaskRow>, StoreError> {
         let _reader = self.reader_for_tenant().await;
         let senders: Vec<CallerId> = filter.agents.iter().flatten().map(|agent| agent.to_string().into()).collect();
+        if let Some(reason) = filter.waiting {
+            return self.search_waiting(filter, reason, &senders, limit).await;
+        }
         let (mut tasks, mut stopped_at) = (Vec::new(), None);
         for trail in self.best_trails(filter, &senders).await? {
             let end = self.end_of(trail, filter.before).await?;
@@ -110,6 +114,24 @@ impl TenantStore {
         tasks.dedup_by_key(|task| task.facts.id);
         tasks.truncate(limit as usize);
         Ok(Found { tasks, stopped_at })
+    }
+
+    /// Reads at most the tenant's waiting tasks, which its queues' limits bound.
+    async fn search_waiting(
+        &self,
+        filter: &TaskFilter,
+        reason: WaitingFor,
+        senders: &[CallerId],
+        limit: u32,
+    ) -> Result<Found<TaskRow>, StoreError> {
+        let query = Sql::new(self.reader(), TaskRow::SELECT)
+            .bind("id IN (SELECT task_id FROM waiting_task WHERE tenant_id = ", uuid(self.tenant))
+            .bind(" AND waiting_for = ", reason.as_str())
+            .bind_some(" AND task_id = ", filter.id.map(uuid))
+            .bind_some(" AND task_id < ", filter.before.map(uuid))
+            .push(")");
+        let query = filter.narrow(self, query, senders).bind(" ORDER BY id DESC LIMIT ", i64::from(limit));
+        Ok(Found { tasks: query.all(TaskRow::read).await?, stopped_at: None })
     }
 
     /// Together they lead to every task that matches. `senders` are the filter's agents, as callers.

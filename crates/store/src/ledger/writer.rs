@@ -10,8 +10,11 @@ use tokio::{
     sync::{mpsc, oneshot},
     time::timeout,
 };
+use uuid::Uuid;
 
-use super::{NewWebhook, Outline, RetryKeys, Standing, TaskFacts, batch, shortcut};
+use super::{
+    LimitReached, NewWebhook, Outline, RetryKeys, StageChange, Standing, TaskFacts, TaskUsage, batch, shortcut,
+};
 use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
 
 /// Larger groups save next to nothing, and each size is another prepared statement.
@@ -43,6 +46,10 @@ pub struct Commit {
     pub new_webhook: Option<NewWebhook>,
     /// The task's webhooks have this revision's entry to deliver.
     pub notifies: bool,
+    /// Only for a task that falls under a limit or a rule.
+    pub stage_change: Option<Box<StageChange>>,
+    /// Present if this revision ends the task.
+    pub usage: Option<TaskUsage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +60,7 @@ pub enum Outcome {
     MailboxFull,
     /// The mailbox has room left only for other senders.
     MailboxShareUsed,
+    OverLimit(LimitReached),
 }
 
 type Reply = oneshot::Sender<Result<Outcome, StoreError>>;
@@ -141,7 +149,8 @@ impl Group {
 
 async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
     let everyone = |error: StoreError| vec![Err(error); commits.len()];
-    if connections.writer.get_database_backend() == DbBackend::Sqlite && commits.iter().all(shortcut::fits) {
+    let is_sqlite = connections.writer.get_database_backend() == DbBackend::Sqlite;
+    if is_sqlite && commits.iter().all(shortcut::fits) {
         match shortcut::store(&connections.writer, commits).await {
             Ok(true) => return vec![Ok(Outcome::Stored); commits.len()],
             Ok(false) => {}
@@ -152,7 +161,8 @@ async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outc
         Ok(transaction) => transaction,
         Err(error) => return everyone(error),
     };
-    match batch::apply(&transaction, commits).await {
+    let writer = if is_sqlite { Uuid::nil() } else { connections.announcer };
+    match batch::apply(&transaction, writer, commits).await {
         Ok(outcomes) => match in_time(&connections.writer, transaction.commit()).await {
             Ok(()) => outcomes.into_iter().map(Ok).collect(),
             Err(error) => everyone(error),

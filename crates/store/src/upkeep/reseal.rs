@@ -17,10 +17,11 @@ struct SealedColumn {
 }
 
 /// A test looks for columns named `sealed_*` that are missing here.
-const SEALED_COLUMNS: [SealedColumn; 4] = [
+const SEALED_COLUMNS: [SealedColumn; 5] = [
     SealedColumn { table: "signing_key", row: "id", name: "sealed_seed", purpose: Purpose::SigningKey },
     SealedColumn { table: "agent", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
     SealedColumn { table: "endpoint", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
+    SealedColumn { table: "content_check", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
     SealedColumn { table: "webhook", row: "task_id", name: "sealed_config", purpose: Purpose::Webhook },
 ];
 

@@ -7,11 +7,11 @@ use std::{
 };
 
 use postern_budget::{Claim, Stage, without_stalling};
-use postern_domain::{TargetKind, Timestamp};
+use postern_domain::{TargetKind, Timestamp, WaitingFor};
 use postern_protocol::Measured;
 use postern_store::{
     Condition, StoreError,
-    ledger::{Commit, INLINE_BYTES, Origin, Outcome, Outline, TaskFacts},
+    ledger::{self, Commit, INLINE_BYTES, LimitReached, Origin, Outcome, Outline, QueueRef, StageChange, TaskFacts},
 };
 use postern_telemetry::meters;
 
@@ -88,9 +88,12 @@ impl Live {
         mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
     ) -> Result<T, TaskError> {
         let _turn = self.turn.lock().await;
-        let mut restored = None;
+        let (mut restored, mut was_refused_a_slot) = (None, false);
         loop {
-            let drafted = self.draft(&mut draft);
+            let drafted = self.draft(|drafted| {
+                drafted.was_refused_a_slot = was_refused_a_slot;
+                draft(drafted)
+            });
             if self.read(|state| state.transcript.was_missed()) {
                 drop((drafted, restored.take()));
                 restored = Some(Box::pin(self.restore_content(persistence)).await?);
@@ -112,6 +115,14 @@ impl Live {
                 }
                 Outcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
                 Outcome::MailboxShareUsed => return Err(TaskError::MailboxShareUsed(self.facts.caller_name.clone())),
+                Outcome::OverLimit(LimitReached::Slots) => was_refused_a_slot = true,
+                Outcome::OverLimit(LimitReached::QueueLength(limit)) => return Err(TaskError::QueueFull(limit)),
+                Outcome::OverLimit(LimitReached::Quota(quota)) => {
+                    return Err(TaskError::QuotaSpent {
+                        quota,
+                        retry_after: self.ledger.clock().until(quota.renews_at),
+                    });
+                }
                 Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
                 Outcome::Conflict => {
                     // Catching up claims memory too, and must not wait for this change's.
@@ -164,7 +175,9 @@ impl Live {
         }
 
         let is_content = change.is_content;
-        let pending = self.prepare(self.facts.clone(), state.revision + 1, state.stored, change, now);
+        let stages = StageChange { from: state.progress.stage(), to: change.progress.stage(), limits: change.limits };
+        let mut pending = self.prepare(self.facts.clone(), state.revision + 1, state.stored, change, now);
+        pending.commit.stage_change = (stages.from != stages.to).then(|| Box::new(stages));
         if is_content && pending.stored.bytes.max(pending.stored.items * ITEM_BYTES) > ledger.config.task_bytes {
             return Err(TaskError::TooLarge(ledger.config.task_bytes));
         }
@@ -172,7 +185,7 @@ impl Live {
     }
 
     fn prepare(&self, facts: Arc<TaskFacts>, revision: i64, before: Stored, change: Change, now: Timestamp) -> Pending {
-        let Change { mut progress, events, keys, new_webhook, answer, .. } = change;
+        let Change { mut progress, events, keys, new_webhook, answer, usage, .. } = change;
         progress.has_webhooks |= new_webhook.is_some();
         let entry = (!events.is_empty()).then_some(Entry { at: now, events });
         let size = entry.size();
@@ -200,6 +213,8 @@ impl Live {
             }),
             new_webhook,
             notifies: progress.has_webhooks && entry.is_some(),
+            stage_change: None,
+            usage,
         };
         Pending { commit, progress, entry, stored }
     }
@@ -233,7 +248,7 @@ impl Live {
 
     /// Waits before another attempt, or gives up.
     pub(crate) async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
-        tracing::warn!(%error, task = %self.facts.id, "a task could not be stored");
+        tracing::warn!(%error, task = %self.facts.id, agent = %self.facts.target.name, "a task could not be stored");
         self.ledger.store().doubt();
         if persistence == Persistence::Once {
             return Err(error.into());
@@ -261,6 +276,9 @@ impl Live {
                 self.ledger.0.bells.ring(stored.facts.target.id);
                 self.ledger.tell_replicas(stored.facts.target.id);
             }
+        }
+        if commit.stage_change.as_deref().is_some_and(may_move_queue) {
+            self.ledger.0.queues.wake([QueueRef { tenant: self.facts.tenant, target: self.facts.target.id }]);
         }
         // Nobody can be watching a task that has only just been made.
         if commit.revision > 0 {
@@ -291,6 +309,11 @@ impl Pending {
     fn entry_bytes(&self) -> usize {
         self.commit.entry.as_deref().map_or(0, str::len)
     }
+}
+
+/// A slot has been freed, or a task has joined the queue or left it.
+fn may_move_queue(change: &StageChange) -> bool {
+    change.from.is_some() || matches!(change.to, Some(ledger::Stage::Waiting { reason: WaitingFor::Queue, .. }))
 }
 
 fn to_json(value: &impl serde::Serialize) -> String {

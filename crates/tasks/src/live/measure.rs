@@ -19,7 +19,7 @@ impl Live {
         if next.state.is_terminal() && !state.is_terminal() {
             let took = (next.status_at - self.facts.created_at).to_std().unwrap_or_default();
             meters::task_ended(kind, next.state.as_str(), took, next.possibly_delivered());
-            self.ledger.0.tallies.count(&self.facts, next);
+            self.ledger.statistics().count(&self.facts, next);
         }
     }
 }

@@ -12,7 +12,7 @@ use super::{Change, Draft};
 use crate::{
     event::{Entry, Request},
     progress::{OwedAnswer, Progress},
-    transcript::Transcript,
+    transcript::{Needs, Transcript},
 };
 
 /// Lets a sender whose wait is just ending say so, before its answer is posted behind its back.
@@ -67,7 +67,10 @@ impl Draft<'_> {
         };
         let mut outcome = self.transcript.clone();
         outcome.apply(Entry { at: now, events: self.change.events.clone() });
-        let message = Message { parts: outcome_parts(outcome.task()), ..Message::default() };
+        let message = Message {
+            parts: outcome_parts(&outcome.snapshot(Needs { history_length: Some(1), artifacts: true })),
+            ..Message::default()
+        };
         let request = Request { outcome: Some(self.state()), ..Request::default() };
 
         let transcript = Transcript::new(&facts);

@@ -2,12 +2,15 @@
 //! does to it. Nothing here waits or stores, so a change that loses a race is simply drafted again.
 
 mod answer;
+mod checked;
 mod compact;
 mod follow_up;
 mod mail;
 mod remote;
 #[cfg(test)]
 mod tests;
+mod usage;
+mod waiting;
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -21,11 +24,12 @@ use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::{
     Compatibility,
-    ledger::{NewWebhook, RetryKeys, TaskFacts},
+    ledger::{Limits, NewWebhook, RetryKeys, TaskFacts, TaskUsage},
 };
 pub(crate) use remote::REMOTE_ID_BYTES;
 pub use remote::{Failure, MESSAGE_ARTIFACT};
 use uuid::Uuid;
+pub(crate) use waiting::Conditions;
 
 use crate::{
     TaskError, Timeouts,
@@ -48,6 +52,8 @@ pub(crate) struct Draft<'a> {
     written_artifacts: HashSet<String>,
     /// This change gives a waiting task to a runner, for one look at its remote.
     is_checking: bool,
+    /// The store has just refused this same change for want of a free slot.
+    pub was_refused_a_slot: bool,
     pub change: Change,
 }
 
@@ -62,6 +68,10 @@ pub(crate) struct Change {
     pub keys: RetryKeys,
     pub new_webhook: Option<NewWebhook>,
     pub answer: Option<Answer>,
+    /// The store is to refuse the change if it would pass one of these.
+    pub limits: Option<Limits>,
+    /// Present if the change ends the task.
+    pub usage: Option<TaskUsage>,
 }
 
 impl<'a> Draft<'a> {
@@ -81,6 +91,8 @@ impl<'a> Draft<'a> {
             keys: RetryKeys::default(),
             new_webhook: None,
             answer: None,
+            limits: None,
+            usage: None,
         };
         Self {
             facts,
@@ -91,6 +103,7 @@ impl<'a> Draft<'a> {
             compatibility: Compatibility::default(),
             written_artifacts: HashSet::new(),
             is_checking: false,
+            was_refused_a_slot: false,
             change,
         }
     }
@@ -105,6 +118,17 @@ impl<'a> Draft<'a> {
 
     /// Takes one of the caller's messages, and hands it to whoever does the work.
     pub fn receive(&mut self, message: Message, request: Request, expects_reply: bool) -> Result<(), TaskError> {
+        self.receive_under(None, message, request, expects_reply)
+    }
+
+    /// The same, unless `conditions` make it wait.
+    pub fn receive_under(
+        &mut self,
+        conditions: Option<&Conditions>,
+        message: Message,
+        request: Request,
+        expects_reply: bool,
+    ) -> Result<(), TaskError> {
         let is_follow_up = self.transcript.turns() > 0;
         if self.state().is_terminal() {
             return Err(TaskError::Ended(self.state()));
@@ -114,7 +138,12 @@ impl<'a> Draft<'a> {
         }
         let message = self.adopt_message(message, Role::User);
         self.change.is_content = true;
+        self.progress().answers_only = request.answers_only;
         if is_follow_up && !self.state().is_interrupted() {
+            // A task that is at work cannot wait.
+            if conditions.is_some_and(|conditions| conditions.needs_approval) {
+                return Err(TaskError::Busy);
+            }
             return self.receive_interjection(message, request);
         }
         self.settle_interjection();
@@ -125,17 +154,24 @@ impl<'a> Draft<'a> {
         self.change.progress.turn_at = self.now;
         if self.facts.target.kind == TargetKind::Mailbox {
             self.enqueue(expects_reply || is_follow_up);
+        }
+        self.let_through_or_hold(conditions);
+        Ok(())
+    }
+
+    fn hand_to_agent(&mut self) {
+        if self.facts.target.kind == TargetKind::Mailbox {
+            self.progress().mail.unread = true;
         } else {
             // Claimed and marked in this same commit, so that the common case needs no other before the send.
             self.progress().delivery = Delivery::Sending;
             self.take_hold();
         }
-        Ok(())
     }
 
     /// For a caller that stops waiting: `submitted` would tell it that nothing is happening.
     pub fn show_as_working(&mut self) {
-        if self.state() == TaskState::Submitted {
+        if self.state() == TaskState::Submitted && self.waiting_for().is_none() {
             self.set_state(TaskState::Working, None);
         }
     }
@@ -145,6 +181,7 @@ impl<'a> Draft<'a> {
             return Err(TaskError::NotCancelable(self.state()));
         }
         if self.remote_may_know() {
+            self.withdraw_waiting_answer();
             let deadline = self.now + self.timeouts.deliver;
             if self.progress().cancel_by.is_none() {
                 self.progress().cancel_by = Some(deadline);
@@ -195,6 +232,8 @@ impl<'a> Draft<'a> {
         let has_passed = |deadline: Option<Timestamp>| deadline.is_some_and(|deadline| deadline <= now);
         if has_passed(progress.cancel_by) {
             self.end(TaskState::Canceled, Some("The remote agent did not confirm the cancellation."));
+        } else if let Some(waiting) = progress.waiting.filter(|waiting| waiting.until <= now) {
+            self.end_wait_as_expired(waiting);
         } else if has_passed(progress.gives_up(self.timeouts)) {
             let reason = format!("Nothing happened to the task for {} seconds.", self.timeouts.task.as_secs());
             self.end(TaskState::Failed, Some(&reason));
@@ -228,11 +267,13 @@ impl<'a> Draft<'a> {
         let progress = &mut self.change.progress;
         if progress.state.is_terminal() {
             (progress.holder, progress.cancel_by, progress.mail.unread) = (None, None, false);
+            progress.waiting = None;
         }
         // A task that waits for authorisation may resume unasked, so its runner stays with it.
         if progress.state == TaskState::InputRequired && progress.cancel_by.is_none() && !self.is_checking {
             progress.holder = None;
         }
+        self.count_usage();
         self.post_answer_if_due();
         let may_splice = self.compatibility.allows(SPLICES);
         self.change.events = compact::compact(mem::take(&mut self.change.events), self.transcript, may_splice);

@@ -108,7 +108,7 @@ impl Bench {
             let was_working = self.transcript.turns() > 0 && !self.transcript.task().status.state.is_interrupted();
             self.interjections += entry.events.iter().filter(is_message).filter(|_| was_working).count();
             self.without_content.apply(entry.clone());
-            self.streamed.extend(self.transcript.apply_and_expand(entry).into_updates(&self.facts));
+            self.streamed.extend(self.transcript.apply_and_expand(entry).into_updates(&self.facts, false));
         }
     }
 
@@ -170,7 +170,7 @@ impl Bench {
     }
 
     fn updates(&self) -> Vec<StreamEvent> {
-        self.entries().flat_map(|entry| entry.into_updates(&self.facts)).collect()
+        self.entries().flat_map(|entry| entry.into_updates(&self.facts, false)).collect()
     }
 
     fn answer(&self) -> String {

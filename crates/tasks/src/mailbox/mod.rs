@@ -138,8 +138,11 @@ impl Mailbox {
                 thread: Thread::replying_to(&live.facts, reply.state.into()),
             });
         }
-        let stored = live.change(Persistence::Once, move |draft| draft.reply(reply.clone()).map(|()| draft.state()));
-        let state = stored.await?;
+        let state = if live.has_answer_checks() {
+            Box::pin(live.reply_checked(reply)).await?
+        } else {
+            live.change(Persistence::Once, move |draft| draft.reply(reply.clone()).map(|()| draft.state())).await?
+        };
         if !state.is_settled() {
             // With no caller waiting on the task, each piece of an answer would otherwise load all those before it.
             live.keep_until_changed(NEXT_PIECE_WAIT);

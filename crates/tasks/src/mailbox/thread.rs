@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::HeaderMap;
 use postern_domain::{CallerId, Principal, TargetId, TaskId};
 use postern_inbound::Permit;
-use postern_protocol::{Message, Metadata, Part, TaskState};
+use postern_protocol::{Message, Metadata, Part, TaskState, extensions_asked_for};
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
@@ -137,7 +137,8 @@ impl Ledger {
                 task_id: task_id.map(|id| id.to_string()),
                 ..Message::default()
             };
-            let submission = Submission { message, headers: note.headers.clone(), ..Submission::default() };
+            let (headers, extensions) = (note.headers.clone(), extensions_asked_for(&note.headers));
+            let submission = Submission { message, headers, extensions, ..Submission::default() };
             Ok(self.submit(permit, submission, terms).await?.task)
         };
         match send(self.open_question(permit, &context_id, asker).await?).await {

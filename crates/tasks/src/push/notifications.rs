@@ -46,16 +46,16 @@ impl Backlog {
         let unsent =
             EntryRange { task, revisions, may_omit: Omissions { artifacts: version == Version::V03, history: false } };
         let (page, last) = StoredEntries::first_page(ledger.store().tenant(task.tenant), unsent).await?;
-        let bytes = page.read_bytes();
+        let (bytes, progress) = (page.read_bytes(), Progress::read(row)?);
         // The webhook has been added to a task that had ended.
-        if bytes == 0 && Progress::read(row)?.state.is_terminal() {
+        if bytes == 0 && progress.state.is_terminal() {
             return Self::whole_task(ledger, task, version).await;
         }
         let claim = ledger.0.capacity.claim(Purpose::Read(&claimant_of(task)), bytes).await?;
         let mut backlog = Self { notifications: Vec::new(), end: after(last), working: None, claim };
         let mut has_status = false;
         let add = |revision, entry: Entry| match version {
-            Version::V1 => backlog.add_events(task, revision, entry),
+            Version::V1 => backlog.add_events(task, revision, entry, progress.answers_only),
             // A whole task for each chunk would take quadratic time.
             Version::V03 => has_status |= entry.events.iter().any(|event| matches!(event, Event::Status { .. })),
         };
@@ -81,8 +81,9 @@ impl Backlog {
         Ok(Self { notifications: vec![Notification { body, next: end }], end, working, claim })
     }
 
-    fn add_events(&mut self, task: &TaskFacts, revision: i64, entry: Entry) {
-        let events = if revision == 0 { vec![opening(task, entry)] } else { entry.into_updates(task).collect() };
+    fn add_events(&mut self, task: &TaskFacts, revision: i64, entry: Entry, answers_only: bool) {
+        let events =
+            if revision == 0 { vec![opening(task, entry)] } else { entry.into_updates(task, answers_only).collect() };
         let notification =
             |(event, sent)| Notification { body: to_body(&event), next: Cursor { revision, event: sent } };
         self.notifications.extend(events.into_iter().zip(1..).map(notification));

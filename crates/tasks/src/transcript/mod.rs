@@ -12,6 +12,7 @@ use postern_domain::Timestamp;
 use postern_protocol::{
     Artifact, Content, ErrorKind, Message, Metadata, Part, Role, Task, TaskState, TaskStatus, text_of,
 };
+use postern_rules::answers_only;
 use postern_store::ledger::TaskFacts;
 use uuid::Uuid;
 
@@ -177,7 +178,7 @@ impl Transcript {
             if is_worth_splicing(&message.parts) {
                 self.long_progress = message.parts;
             }
-        } else if !self.is_status_in_history {
+        } else if !self.is_status_in_history && self.status_kind != StatusKind::Waiting {
             self.add_to_history([message]);
         }
     }
@@ -249,6 +250,10 @@ impl Transcript {
         &self.task
     }
 
+    pub fn state(&self) -> TaskState {
+        self.task.status.state
+    }
+
     pub fn status(&self) -> &TaskStatus {
         self.miss_if(self.lacks.status);
         &self.task.status
@@ -294,8 +299,20 @@ impl Transcript {
         shown.map(|message| &message.parts).filter(|parts| is_worth_splicing(parts)).unwrap_or(&self.long_progress)
     }
 
-    /// A copy of the task, with no more than `needs`.
+    /// A copy of the task as its caller may see it, with no more than `needs`.
     pub fn snapshot(&self, needs: Needs) -> Task {
+        if !self.requests.last().is_some_and(|request| request.answers_only) {
+            return self.unfiltered(needs);
+        }
+        let whole =
+            self.unfiltered(Needs { history_length: needs.history_length.filter(|length| *length == 0), ..needs });
+        let mut task = answers_only::task(whole, self.status_kind == StatusKind::Progress);
+        task.history.drain(..task.history.len().saturating_sub(needs.history_length.unwrap_or(usize::MAX)));
+        task
+    }
+
+    /// The same with all that the agent said, for its owner.
+    pub fn unfiltered(&self, needs: Needs) -> Task {
         let Needs { history_length, artifacts: with_artifacts } = needs;
         let Task { id, context_id, status, artifacts, metadata, .. } = &self.task;
         self.miss_if(self.missed.is_some() && self.size_of(needs).is_none());

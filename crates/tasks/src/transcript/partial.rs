@@ -34,6 +34,7 @@ impl Needs {
     pub const ALL: Self = Self { history_length: None, artifacts: true };
     /// The caller's latest message is among these.
     pub const MESSAGES: Self = Self { history_length: None, artifacts: false };
+    pub const ANSWER: Self = Self { history_length: Some(0), artifacts: true };
 
     pub fn may_omit(self) -> Omissions {
         Omissions { history: self.history_length == Some(0), artifacts: !self.artifacts }

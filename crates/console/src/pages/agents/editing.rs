@@ -71,6 +71,11 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
         allow_list: None,
         deduplicate: None,
         answers: None,
+        max_concurrent: None,
+        max_queued: None,
+        queue_seconds: None,
+        paused: None,
+        rules: None,
     })
 }
 

@@ -35,6 +35,7 @@ fn suggest(form: &mut Form, settings: &SettingsView) {
     form.suggest("provider.url", provider.map_or("", |provider| &provider.url));
     let origins: Vec<_> = settings.browser_origins.iter().map(WebOrigin::as_str).collect();
     form.suggest("browser_origins", origins.join("\n"));
+    form.suggest("alert_url", settings.alert_url.as_deref().unwrap_or_default());
 }
 
 pub async fn switch_a2a(visit: Visit) -> Reply {
@@ -81,6 +82,19 @@ fn provider(form: &Form) -> Result<Option<ProviderFields>, Error> {
         organization: form.required("provider.organization")?,
         url: form.required("provider.url")?,
     }))
+}
+
+pub async fn save_alert_url(mut visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    suggest(&mut visit.form, &visit.admin.settings(&admin));
+    let changes = SettingsChanges { alert_url: Some(visit.form.text("alert_url")), ..SettingsChanges::default() };
+    match visit.admin.update_settings(&admin, changes).await {
+        Ok(_) => visit.done(MODULES, "The address is saved.", &[]),
+        Err(error) => {
+            visit.form.refuse(error, None)?;
+            modules(visit).await
+        }
+    }
 }
 
 pub async fn save_browser_origins(mut visit: Visit) -> Reply {

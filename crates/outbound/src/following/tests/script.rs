@@ -44,7 +44,8 @@ pub(super) fn first_turn(terms: Terms, table: &str) {
 /// Follows a task that has asked `which?`, with the id `q`, at second 100 of the remote's clock.
 #[track_caller]
 pub(super) fn after_question(start: Start, terms: Terms, table: &str) {
-    let question = Question { message: Some(Message::agent_text("q", "which?")), asked_at: time("100") };
+    let question =
+        Question { message: Some(Message::agent_text("q", "which?")), asked_at: time("100"), may_be_reworded: false };
     check(Follower::new(start, RemoteTask { id: "t".into(), context_id: "c".into() }, Some(question), terms), table);
 }
 

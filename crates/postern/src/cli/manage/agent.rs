@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{
     Run, agent_text,
     api::{Api, given},
+    controls::ControlOptions,
     output::{Fields, Output},
     remote::{self, RemoteOptions},
     search::Search,
@@ -53,6 +54,10 @@ pub enum Action {
     Expose { name: AgentName },
     /// Stop exposing an agent
     Hide { name: AgentName },
+    /// Have new tasks wait. Those at work go on
+    Pause { name: AgentName },
+    /// End a pause
+    Resume { name: AgentName },
     /// Add entries to an agent's allow-list, or remove them
     Allow {
         name: AgentName,
@@ -84,7 +89,7 @@ pub struct Add {
     /// 1 to 63 letters, digits, - and _
     name: AgentName,
     /// `mcp` reads a mailbox, `a2a` stands in front of an A2A server, `echo` checks the wiring
-    /// [default: a2a with --url, otherwise mcp]
+    /// [default: a2a with --url or --backend, otherwise mcp]
     #[arg(long = "type", value_name = "TYPE", value_parser = ["mcp", "a2a", "echo"])]
     kind: Option<String>,
     /// Expose it at once
@@ -122,6 +127,8 @@ pub struct Details {
     url: Option<String>,
     #[command(flatten)]
     remote: RemoteOptions,
+    #[command(flatten, next_help_heading = "Queue and rules")]
+    controls: ControlOptions,
 }
 
 impl Run for Action {
@@ -143,6 +150,8 @@ impl Run for Action {
             }
             Self::Expose { name } => shown(agent_text::exposure, change(name, json!({"exposed": true})).await?),
             Self::Hide { name } => shown(agent_text::exposure, change(name, json!({"exposed": false})).await?),
+            Self::Pause { name } => shown(agent_text::pause, change(name, json!({"paused": true})).await?),
+            Self::Resume { name } => shown(agent_text::pause, change(name, json!({"paused": false})).await?),
             Self::Allow { name, entries, remove, no_tenant } => {
                 let edit = if remove {
                     json!({"remove": entries})
@@ -166,7 +175,8 @@ impl Run for Add {
             self.allow.insert(0, AllowEntry::Tenant);
         }
         let mut new = self.details.fields()?;
-        let kind = self.kind.as_deref().unwrap_or(if self.details.url.is_some() { "a2a" } else { "mcp" });
+        let has_remote = self.details.url.is_some() || self.details.remote.has_backends();
+        let kind = self.kind.as_deref().unwrap_or(if has_remote { "a2a" } else { "mcp" });
         new["name"] = json!(self.name);
         new["type"] = json!(kind);
         new["exposed"] = json!(self.expose);
@@ -186,14 +196,16 @@ impl Run for Add {
 
 impl Details {
     fn fields(&self) -> anyhow::Result<Value> {
-        Ok(given(json!({
+        let mut fields = given(json!({
             "description": self.description,
             "template": self.template.as_deref().map(text_file::template).transpose()?,
             "owner": self.owner,
             "deduplicate": self.deduplicate,
             "answers": self.answers,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),
-        })))
+        }));
+        self.controls.add_to(&mut fields);
+        Ok(fields)
     }
 }
 

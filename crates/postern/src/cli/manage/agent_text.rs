@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::output::{Fields, cell, items, record, table};
+use super::{
+    controls,
+    output::{Fields, cell, items, record, table},
+    remote,
+};
 
 const DETAILS: Fields = &[
     ("Name", "/name"),
@@ -35,6 +39,13 @@ const SKILLS: Fields =
 
 pub fn details(agent: &Value) -> String {
     format!("{}\n\n{}\n\n{}", record(DETAILS, agent), skills(agent), callers(agent))
+        + &remote::backends(&agent["remote"])
+        + &controls::describe(agent)
+}
+
+pub fn pause(agent: &Value) -> String {
+    let standing = if agent["paused"] == true { "is paused, and new tasks wait" } else { "takes tasks" };
+    format!("{} {standing}. In its queue: {}.", cell(&agent["name"]), agent["queue"]["queued"])
 }
 
 pub fn exposure(agent: &Value) -> String {

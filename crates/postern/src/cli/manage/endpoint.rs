@@ -3,12 +3,13 @@
 use clap::Subcommand;
 use postern_domain::{AgentName, EndpointName};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Run,
     api::Api,
-    output::{Fields, Output},
+    controls::{self, ControlOptions},
+    output::{Fields, Output, record},
     remote::{self, RemoteOptions},
 };
 
@@ -49,12 +50,15 @@ pub enum Action {
         /// The name by which agents call it
         name: EndpointName,
         /// The remote agent's address, its origin or its card
-        url: String,
+        #[arg(required_unless_present = "backends")]
+        url: Option<String>,
         /// Let only these agents use it [default: all]
         #[arg(long = "agent", value_name = "AGENT", value_delimiter = ',')]
         agents: Option<Vec<AgentName>>,
         #[command(flatten)]
         remote: RemoteOptions,
+        #[command(flatten, next_help_heading = "Queue and rules")]
+        controls: ControlOptions,
     },
     /// List the endpoints
     List,
@@ -74,6 +78,8 @@ pub enum Action {
         all_agents: bool,
         #[command(flatten)]
         remote: RemoteOptions,
+        #[command(flatten, next_help_heading = "Queue and rules")]
+        controls: ControlOptions,
     },
     /// Look for its card and say why a call would fail, without starting a task
     Test {
@@ -89,19 +95,21 @@ pub enum Action {
 impl Run for Action {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
         Ok(match self {
-            Self::Add { name, url, agents, remote } => {
-                let mut endpoint = remote.fields(Some(&url))?;
+            Self::Add { name, url, agents, remote, controls } => {
+                let mut endpoint = remote.fields(url.as_deref())?;
                 endpoint["agents"] = json!(agents);
-                Output::record(DETAILS, api.send(Method::PUT, &path(&name), &endpoint).await?)
+                controls.add_to(&mut endpoint);
+                details(api.send(Method::PUT, &path(&name), &endpoint).await?)
             }
             Self::List => Output::list(COLUMNS, api.all("/endpoints").await?),
-            Self::Show { name } => Output::record(DETAILS, api.get(&path(&name)).await?),
-            Self::Update { name, url, agents, all_agents, remote } => {
+            Self::Show { name } => details(api.get(&path(&name)).await?),
+            Self::Update { name, url, agents, all_agents, remote, controls } => {
                 let mut changes = remote.fields(url.as_deref())?;
+                controls.add_to(&mut changes);
                 if all_agents || agents.is_some() {
                     changes["agents"] = json!(agents);
                 }
-                Output::record(DETAILS, api.send(Method::PATCH, &path(&name), &changes).await?)
+                details(api.send(Method::PATCH, &path(&name), &changes).await?)
             }
             Self::Test { name, caller } => {
                 remote::test_result(api.send(Method::POST, &(path(&name) + "/test"), &json!({"as": caller})).await?)
@@ -109,6 +117,10 @@ impl Run for Action {
             Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Output::removed(name))?,
         })
     }
+}
+
+fn details(endpoint: Value) -> Output {
+    Output::new(record(DETAILS, &endpoint) + &remote::backends(&endpoint) + &controls::describe(&endpoint), endpoint)
 }
 
 fn path(name: &EndpointName) -> String {

@@ -4,6 +4,8 @@ mod agent;
 mod agent_text;
 mod api;
 mod apply;
+mod check;
+mod controls;
 mod endpoint;
 mod history;
 mod key;
@@ -13,6 +15,7 @@ mod search;
 mod settings;
 mod task;
 mod tenant;
+mod usage;
 mod user;
 
 use clap::{Args, Subcommand};
@@ -31,6 +34,8 @@ pub enum Command {
     User(Group<user::Action>),
     /// Register the partners that agents may call
     Endpoint(Group<endpoint::Action>),
+    /// Register the services that rules can have check messages and answers
+    Check(Group<check::Action>),
     /// Show the tenant's settings, or change those named
     Settings(Single<settings::Changes>),
     /// List or rotate the keys that sign cards and requests
@@ -39,8 +44,10 @@ pub enum Command {
     Tenant(Group<tenant::Action>),
     /// Make settings, people, agents, endpoints and tenants match a YAML file
     Apply(Single<apply::Apply>),
-    /// Look into tasks, and cancel them
+    /// Look into tasks, and approve or cancel them
     Task(Group<task::Action>),
+    /// Sum up tasks, working time and bytes, by caller, agent, day or month
+    Usage(Single<usage::Usage>),
     /// Show who changed what, newest first
     Audit(Single<history::Audit>),
     /// Show recently refused calls and their exact causes
@@ -87,11 +94,13 @@ impl Command {
             Self::Key(command) => command.options.run(command.action).await,
             Self::User(command) => command.options.run(command.action).await,
             Self::Endpoint(command) => command.options.run(command.action).await,
+            Self::Check(command) => command.options.run(command.action).await,
             Self::Settings(command) => command.options.run(command.action).await,
             Self::SigningKey(command) => command.options.run(command.action).await,
             Self::Tenant(command) => command.options.run(command.action).await,
             Self::Apply(command) => command.options.run(command.action).await,
             Self::Task(command) => command.options.run(command.action).await,
+            Self::Usage(command) => command.options.run(command.action).await,
             Self::Audit(command) => command.options.run(command.action).await,
             Self::Refusals(command) => command.options.run(command.action).await,
         }

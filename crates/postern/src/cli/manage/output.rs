@@ -53,7 +53,7 @@ impl Output {
     }
 }
 
-pub fn table(columns: Fields, items: &[Value]) -> String {
+pub fn table(columns: &[(&str, &str)], items: &[Value]) -> String {
     let mut table = borderless();
     table.set_header(columns.iter().map(|(heading, _)| heading.to_uppercase()));
     for item in items {

@@ -8,20 +8,22 @@ use std::{
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
-use postern_admin::read_header_lines;
+use postern_admin::{BackendInput, read_header_lines};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
     api::given,
-    output::{Fields, Output, cell, items},
+    output::{Fields, Output, cell, items, table},
 };
 use crate::text_file;
 
 const SECRET_VARIABLE: &str = "POSTERN_REMOTE_SECRET";
 const SESSION_TOKEN_VARIABLE: &str = "POSTERN_REMOTE_SESSION_TOKEN";
 const AUTO: &str = "auto";
+
+const BACKENDS: Fields = &[("backend", "/url"), ("weight", "/weight"), ("open tasks", "/open_tasks")];
 
 const TEST: Fields = &[
     ("Card", "/card_url"),
@@ -39,6 +41,9 @@ const TEST: Fields = &[
 #[derive(Args)]
 #[command(next_help_heading = "Reaching the remote", about = None)]
 pub struct RemoteOptions {
+    /// One of several servers, in the place of the URL. Weight 0 drains it. Repeat it to give the whole list
+    #[arg(long = "backend", value_name = "URL [WEIGHT]", value_parser = backend)]
+    backends: Option<Vec<Value>>,
     /// Where its card is, if that is not a usual place
     #[arg(long, value_name = "URL")]
     card_url: Option<String>,
@@ -120,12 +125,27 @@ enum Auth {
     Google,
 }
 
+fn backend(text: &str) -> anyhow::Result<Value> {
+    Ok(json!(BackendInput::read(text)?))
+}
+
+/// A table of them, if there are any.
+pub fn backends(remote: &Value) -> String {
+    let rows = items(&remote["backends"]);
+    if rows.is_empty() { String::new() } else { format!("\n\n{}", table(BACKENDS, rows)) }
+}
+
 impl RemoteOptions {
+    pub fn has_backends(&self) -> bool {
+        self.backends.is_some()
+    }
+
     /// The fields of a remote that were given.
     pub fn fields(&self, url: Option<&str>) -> anyhow::Result<Value> {
         let auth = self.auth.map(|auth| self.auth(auth)).transpose()?;
         let mut fields = given(json!({
             "url": url,
+            "backends": self.backends,
             "card_url": self.card_url,
             "auth": auth,
             "protocol": self.protocol,
@@ -179,7 +199,7 @@ impl RemoteOptions {
 }
 
 /// Never an argument: those are kept in the shell's history and shown to the machine's other users.
-fn secret() -> anyhow::Result<String> {
+pub fn secret() -> anyhow::Result<String> {
     let mut secret = env::var(SECRET_VARIABLE).unwrap_or_default();
     if secret.is_empty() && !io::stdin().is_terminal() {
         secret = text_file::decode(io::stdin(), "standard input")?;

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{
     Run,
     api::{Api, given},
-    output::{Fields, Output},
+    controls::{self, RuleOptions},
+    output::{Fields, Output, record},
 };
 
 const SETTINGS: Fields = &[
@@ -22,6 +23,7 @@ const SETTINGS: Fields = &[
     ("Audience", "/identity_provider/audience"),
     ("Claim", "/identity_provider/claim"),
     ("Browser origins", "/browser_origins"),
+    ("Alert URL", "/alert_url"),
 ];
 
 const SIGNING_KEYS: Fields = &[("Key id", "/kid"), ("Made", "/created_at"), ("Signs now", "/signing")];
@@ -64,6 +66,14 @@ pub struct Changes {
     /// Let no other origin's pages call them
     #[arg(long, conflicts_with = "browser_origins")]
     no_browser_origins: bool,
+    /// Post here when an approval waits, an agent starts or stops failing, or a quota is spent
+    #[arg(long, value_name = "URL")]
+    alert_url: Option<String>,
+    /// Post no alerts
+    #[arg(long, conflicts_with = "alert_url")]
+    no_alert_url: bool,
+    #[command(flatten)]
+    rules: RuleOptions,
 }
 
 impl Run for Changes {
@@ -85,12 +95,16 @@ impl Run for Changes {
         if self.no_browser_origins || !self.browser_origins.is_empty() {
             changes["browser_origins"] = json!(self.browser_origins);
         }
+        if self.no_alert_url || self.alert_url.is_some() {
+            changes["alert_url"] = json!(self.alert_url);
+        }
+        self.rules.add_to(&mut changes);
         let settings = if changes == json!({}) {
             api.get("/settings").await?
         } else {
             api.send(Method::PATCH, "/settings", &changes).await?
         };
-        Ok(Output::record(SETTINGS, settings))
+        Ok(Output::new(record(SETTINGS, &settings) + &controls::rules(&settings), settings))
     }
 }
 

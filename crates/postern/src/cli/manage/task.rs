@@ -20,6 +20,7 @@ const COLUMNS: Fields = &[
     ("agent", "/agent"),
     ("endpoint", "/endpoint"),
     ("state", "/state"),
+    ("waits for", "/waiting"),
     ("cause", "/cause"),
 ];
 
@@ -30,6 +31,9 @@ const DETAILS: Fields = &[
     ("Endpoint", "/endpoint"),
     ("Context", "/context_id"),
     ("State", "/state"),
+    ("Waits for", "/waiting"),
+    ("Waits until", "/waiting_until"),
+    ("Message number", "/message_number"),
     ("Cancel requested", "/cancel_requested"),
     ("Possibly delivered", "/possibly_delivered"),
     ("Started", "/created_at"),
@@ -46,6 +50,36 @@ pub enum Action {
     Show { id: TaskId },
     /// Cancel a task, as its caller could
     Cancel { id: TaskId },
+    /// Let a message that waits for approval go to its agent
+    Approve {
+        id: TaskId,
+        /// Only if this is still the message that waits, as `task show` numbers it
+        #[arg(long, value_name = "N")]
+        message_number: Option<u32>,
+    },
+    /// Refuse a message that waits for approval, which ends its task
+    Reject {
+        id: TaskId,
+        /// Shown to the caller
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Cancel all tasks that wait, for a slot or for approval, of an agent, an endpoint or a caller
+    CancelWaiting(Waiting),
+}
+
+#[derive(Args, Serialize)]
+#[group(required = true)]
+pub struct Waiting {
+    /// Those sent to this agent
+    #[arg(long, value_name = "NAME", conflicts_with = "endpoint")]
+    agent: Option<AgentName>,
+    /// Those sent to this endpoint
+    #[arg(long, value_name = "NAME")]
+    endpoint: Option<EndpointName>,
+    /// Those from this caller: an email address, @alias or aauth: identity
+    #[arg(long)]
+    caller: Option<String>,
 }
 
 #[derive(Args, Serialize)]
@@ -69,6 +103,9 @@ pub struct Filter {
     /// Only tasks in this state, such as working, input-required or failed; unsuccessful is failed or rejected
     #[arg(long)]
     state: Option<String>,
+    /// Only tasks that wait for this
+    #[arg(long, value_parser = ["approval", "queue"])]
+    waiting: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     window: Window,
@@ -79,6 +116,17 @@ impl Run for Action {
         Ok(match self {
             Self::List(filter) => Output::list(COLUMNS, api.first(filter.window.limit, "/tasks", &filter).await?),
             Self::Show { id } => with_timeline(api.get(&format!("/tasks/{id}")).await?),
+            Self::Approve { id, message_number } => {
+                let approval = json!({"message_number": message_number});
+                with_timeline(api.send(Method::POST, &format!("/tasks/{id}/approve"), &approval).await?)
+            }
+            Self::Reject { id, reason } => {
+                with_timeline(api.send(Method::POST, &format!("/tasks/{id}/reject"), &json!({"reason": reason})).await?)
+            }
+            Self::CancelWaiting(which) => {
+                let outcome = api.send(Method::POST, "/tasks/cancel-waiting", &which).await?;
+                Output::new(format!("Tasks canceled: {}.", outcome["canceled"]), outcome)
+            }
             Self::Cancel { id } => {
                 with_timeline(api.send(Method::POST, &format!("/tasks/{id}/cancel"), &json!({})).await?)
             }

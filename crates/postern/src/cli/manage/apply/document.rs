@@ -13,9 +13,19 @@ use super::{
 };
 use crate::{cli::terminal::plain, text_file};
 
+const SWITCHES: [&str; 8] = [
+    "a2a_enabled",
+    "outbound_enabled",
+    "signed_identity_enabled",
+    "disabled",
+    "exposed",
+    "deduplicate",
+    "paused",
+    "approval",
+];
 /// Every other value in a manifest is text.
-const SWITCHES: [&str; 6] =
-    ["a2a_enabled", "outbound_enabled", "signed_identity_enabled", "disabled", "exposed", "deduplicate"];
+const NUMBERS: [&str; 7] =
+    ["weight", "max_concurrent", "max_queued", "queue_seconds", "tasks_per_day", "tasks_per_month", "timeout_seconds"];
 
 /// Fields are paths such as `agents[2].owner`.
 pub struct Document<'a> {
@@ -31,7 +41,10 @@ impl<'a> Document<'a> {
         let source = text_file::read(file)?;
         let root = yaml::parse(&source).map_err(|cause| anyhow!("{}: {}", file.display(), plain(&cause)))?;
         if !matches!(root.value, Node::Map(_)) {
-            bail!("{} has none of `settings:`, `users:`, `agents:`, `endpoints:` and `tenants:`", file.display());
+            bail!(
+                "{} has none of `settings:`, `users:`, `agents:`, `endpoints:`, `checks:` and `tenants:`",
+                file.display()
+            );
         }
         let mut document = Self { file, lines: HashMap::new(), substituted: HashMap::new(), text_bytes: 0 };
         let manifest = document.convert("", &root, &source)?;
@@ -84,7 +97,11 @@ impl<'a> Document<'a> {
         if text != written {
             self.substituted.insert(field.into(), (text.clone(), written.into()));
         }
-        let key = field.rsplit('.').next().unwrap_or(field);
+        // A header's name is its admin's choice, and its value always text.
+        let key = if field.contains(".headers.") { "" } else { field.rsplit('.').next().unwrap_or(field) };
+        if NUMBERS.contains(&key) {
+            return text.trim().parse::<i64>().map(Value::from).map_err(|_| self.fault(field, "use a whole number"));
+        }
         if SWITCHES.contains(&key) {
             return switch(&text).map(Value::Bool).ok_or_else(|| self.fault(field, "use true or false"));
         }

@@ -1,0 +1,50 @@
+//! Routes for checks.
+
+use axum::{Json, extract::State, http::StatusCode};
+use postern_domain::CheckName;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    Api, Removed, Reply,
+    extract::{Body, Everything, Listing, Named},
+};
+use crate::{CheckView, Error, NewCheck, Page, PageRequest, TenantAdmin};
+
+pub fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(checks)).routes(routes!(check, put_check, delete_check))
+}
+
+/// List the checks, by name.
+#[utoipa::path(get, path = "/checks", params(PageRequest), responses((status = OK, body = Page<CheckView>)))]
+async fn checks(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Listing(_, page): Listing<Everything>,
+) -> Reply<Page<CheckView>> {
+    Ok(Json(api.admin.checks(&admin, &page).await?))
+}
+
+/// Read a check.
+#[utoipa::path(get, path = "/checks/{name}", responses((status = OK, body = CheckView)))]
+async fn check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> Reply<CheckView> {
+    Ok(Json(api.admin.check(&admin, &name).await?))
+}
+
+/// Register a check, or replace it.
+#[utoipa::path(put, path = "/checks/{name}", request_body = NewCheck, responses((status = OK, body = CheckView)))]
+async fn put_check(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(name): Named<String>,
+    Body(new): Body<NewCheck>,
+) -> Reply<CheckView> {
+    let name = name.parse().map_err(|cause| Error::invalid("name", cause))?;
+    Ok(Json(api.admin.put_check(&admin, &name, new).await?))
+}
+
+/// Delete a check that no rule names.
+#[utoipa::path(delete, path = "/checks/{name}", responses((status = NO_CONTENT)))]
+async fn delete_check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> Removed {
+    api.admin.delete_check(&admin, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,76 @@
+//! What this process knows of a remote's backends: how to call each, and which are down.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use postern_domain::{Backend, BackendId, Remote, RemoteOptions, Tenant, Timestamp};
+use rand::seq::IndexedRandom;
+
+use crate::{Outbound, link::Link, peer::Peer};
+
+/// How long a backend that could not be reached gets no new context, while there is another.
+const PASSED_OVER: Duration = Duration::from_secs(10);
+
+pub(crate) struct KnownBackend {
+    pub(crate) id: BackendId,
+    backend: Backend,
+    down_until: Mutex<Option<Timestamp>>,
+    /// With the time at which its card is to be read again.
+    peer: tokio::sync::Mutex<Option<(Arc<Peer>, Timestamp)>>,
+}
+
+impl KnownBackend {
+    pub(crate) fn new(backend: &Backend) -> Arc<Self> {
+        let (id, backend) = (BackendId::of(&backend.url), backend.clone());
+        Arc::new(Self { id, backend, down_until: Mutex::default(), peer: Default::default() })
+    }
+
+    pub(crate) fn mark_down(&self, now: Timestamp) {
+        *self.down_until.lock() = Some(now + PASSED_OVER);
+    }
+
+    pub(crate) fn takes_new_contexts(&self, now: Timestamp) -> bool {
+        self.backend.weight > 0 && self.down_until.lock().is_none_or(|until| until <= now)
+    }
+}
+
+/// One for a new context, by weight: of those that are up or, if none is, of all.
+pub(crate) fn choose(backends: &[Arc<KnownBackend>], now: Timestamp) -> Option<&Arc<KnownBackend>> {
+    let any_is_up = backends.iter().any(|known| known.takes_new_contexts(now));
+    let weight =
+        |known: &Arc<KnownBackend>| if any_is_up && !known.takes_new_contexts(now) { 0 } else { known.backend.weight };
+    backends.choose_weighted(&mut rand::rng(), weight).ok().or(backends.first())
+}
+
+impl Outbound {
+    /// The way to one of `whole`'s backends. Each is called as its own card says, since they may be of different versions.
+    pub(crate) async fn peer_at(&self, tenant: &Tenant, whole: &Arc<Peer>, known: &KnownBackend) -> Arc<Peer> {
+        if known.backend.url == whole.remote.url {
+            return whole.clone();
+        }
+        let mut slot = known.peer.lock().await;
+        let peer = match &*slot {
+            Some((peer, until)) if self.0.clock.now() < *until => return peer.clone(),
+            Some((peer, _)) => peer.clone(),
+            None => Arc::new(Peer::new(alone(&whole.remote, &known.backend))),
+        };
+        let (peer, lasts) = match Link::new(self, tenant, peer.clone()).find_card().await {
+            Ok(found) => (peer.with_card(&found), self.0.card_refresh),
+            Err(_) => (peer, PASSED_OVER),
+        };
+        slot.insert((peer, self.0.clock.now() + lasts)).0.clone()
+    }
+}
+
+/// The remote as it would be with `backend` for its only URL.
+pub(crate) fn alone(remote: &Remote, backend: &Backend) -> Remote {
+    Remote {
+        url: backend.url.clone(),
+        // At the same origin, the path in another backend's card would be followed.
+        card_url: remote.card_url.clone().filter(|_| backend.url.origin() != remote.url.origin()),
+        options: RemoteOptions { backends: Vec::new(), ..remote.options.clone() },
+        auth: remote.auth.clone(),
+        card: None,
+        profile: None,
+    }
+}

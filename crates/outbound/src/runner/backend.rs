@@ -1,0 +1,71 @@
+//! Which backend a run talks to. A context stays with the one that began it, and only a message that opens a context,
+//! and certainly has not arrived, goes to another.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use postern_tasks::Delivery;
+
+use super::Job;
+use crate::{
+    Blocked,
+    backends::{KnownBackend, choose},
+    fault::{Fault, FaultKind},
+    registration::Registration,
+};
+
+impl Job<'_> {
+    /// Narrows `registration` to this run's backend, which it picks if the run has none.
+    pub(super) async fn at_backend(&self, mut registration: Registration) -> Result<Registration, Blocked> {
+        let whole = registration.peer.clone();
+        if whole.backends.is_empty() {
+            // For the day that the remote gets a second. A task that it has already stays where it is.
+            if self.run.delivery() != Delivery::Delivered {
+                self.run.note_backend(Some(whole.backend_id));
+            }
+            return Ok(registration);
+        }
+        let known = self.backend_among(&whole.backends)?;
+        self.run.note_backend(Some(known.id));
+        registration.peer = Box::pin(self.outbound.peer_at(&registration.tenant, &whole, known)).await;
+        Ok(registration)
+    }
+
+    /// Call it before the first attempt, if the message is its context's first.
+    pub(super) fn allow_any_backend(&self) {
+        if !self.is_in_doubt() {
+            self.opens_context.store(true, Relaxed);
+            self.run.note_backend(None);
+        }
+    }
+
+    /// Notes a failed send against its backend. True if the message may go to another, and one seems to be up.
+    pub(super) async fn pass_over_backend(&self, fault: &Fault) -> bool {
+        let facts = self.run.facts();
+        let Ok(Registration { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
+            return false;
+        };
+        let (now, tried) = (self.outbound.0.clock.now(), self.run.backend());
+        let Some(failed) = peer.backends.iter().find(|known| Some(known.id) == tried) else { return false };
+        if matches!(fault.kind, FaultKind::Unavailable | FaultKind::Lost) {
+            failed.mark_down(now);
+        }
+        if fault.kind != FaultKind::Unavailable || !self.opens_context.load(Relaxed) || self.is_in_doubt() {
+            return false;
+        }
+        self.run.note_backend(None);
+        peer.backends.iter().any(|known| known.takes_new_contexts(now))
+    }
+
+    fn backend_among<'a>(&self, backends: &'a [Arc<KnownBackend>]) -> Result<&'a Arc<KnownBackend>, Blocked> {
+        let pinned = self.run.backend();
+        let found = match backends.iter().find(|known| Some(known.id) == pinned) {
+            Some(known) => Some(known),
+            None if self.is_in_doubt() => None,
+            // It began under a release that noted none.
+            None if pinned.is_none() && !self.opens_context.load(Relaxed) => backends.first(),
+            None if self.run.remote_task_id().is_some() => None,
+            None => choose(backends, self.outbound.0.clock.now()),
+        };
+        found.ok_or(Blocked::BackendRemoved)
+    }
+}
