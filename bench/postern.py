@@ -31,11 +31,17 @@ class Postern:
         return Postern(lab, server, folder, (folder / "postern-data/admin.token").read_text().strip())
 
     async def create(self, collection: str, **body: object) -> Json:
-        url, headers = f"{self.server.origin}/api/v1/{collection}", {"Authorization": f"Bearer {self.token}"}
-        async with self.lab.http.post(url, json=body, headers=headers) as reply:
+        return await self.manage("POST", collection, body)
+
+    async def update(self, path: str, **body: object) -> Json:
+        return await self.manage("PATCH", path, body)
+
+    async def manage(self, method: str, path: str, body: Json | None = None) -> Json:
+        url, headers = f"{self.server.origin}/api/v1/{path}", {"Authorization": f"Bearer {self.token}"}
+        async with self.lab.http.request(method, url, json=body, headers=headers) as reply:
             assert reply.ok, await reply.text()
-            created: Json = await reply.json()
-            return created
+            result: Json = await reply.json()
+            return result
 
     async def tenant(self, name: str) -> "Postern":
         about = {"public_url": f"https://{name}.example", "admin_email": f"admin@{name}.example"}

@@ -1,5 +1,6 @@
-"""Forwarded sends on PostgreSQL, and what each asks of the database."""
+"""Forwarded sends on PostgreSQL, what each asks of the database, and a slot freed on another replica."""
 
+import base64
 import os
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ from ..load import ROUNDS, Load, measure, sends, wrk
 from ..postern import Postern
 from ..process import Process
 from ..report import figure, table
+from .control import refill_ms
 
 TOTALS = """
     SELECT (SELECT sum(calls) FROM pg_stat_statements), pg_snapshot_xmax(pg_current_snapshot()),
@@ -19,7 +21,9 @@ TOTALS = """
 
 async def run(lab: Lab) -> None:
     psql("CREATE EXTENSION pg_stat_statements")
-    postern = await Postern.start(lab, POSTERN_DATABASE_URL=os.environ["BENCH_POSTGRES_URL"])
+    master_key = base64.b64encode(os.urandom(32)).decode()
+    shared = {"POSTERN_DATABASE_URL": os.environ["BENCH_POSTGRES_URL"], "POSTERN_MASTER_KEY": master_key}
+    postern = await Postern.start(lab, None, **shared)
     workload = sends(postern.server, await postern.front(await lab.canned_agent()))
     database = Process(int(Path(psql("SHOW data_directory"), "postmaster.pid").read_text().split()[0]))
     await wrk(workload, 32, 2)
@@ -32,6 +36,9 @@ async def run(lab: Lab) -> None:
         names = [("PostgreSQL's CPU", "µs"), ("statements", ""), ("commits", ""), ("write-ahead log", "B")]
         for (name, unit), amount in zip(names, used, strict=True):
             figure(f"{name} per task", amount / tasks, unit)
+
+    refill = await refill_ms(postern, await Postern.start(lab, postern.folder, **shared))
+    figure("from freeing a slot to the next task's arrival at another replica", refill, "ms", at_most=100)
 
 
 def totals(database: Process) -> list[float]:

@@ -1,12 +1,13 @@
 //! Requests as a load balancer with no health checks would route them, and as a careful client would retry them.
 
 use std::{
+    fmt,
     sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
 
 use anyhow::{Context, bail};
-use reqwest::{Method, Response, StatusCode};
+use reqwest::{Method, Response, StatusCode, header::RETRY_AFTER};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -36,6 +37,16 @@ pub struct Call<'a> {
     pub replica: usize,
     /// It gets the later ones too.
     is_pinned: bool,
+}
+
+/// A refusal that lasts longer than any client waits.
+#[derive(Debug)]
+pub struct QuotaSpent;
+
+impl fmt::Display for QuotaSpent {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the quota is spent")
+    }
 }
 
 impl<'a> Call<'a> {
@@ -93,6 +104,7 @@ impl Balancer {
                             return Ok(answer);
                         }
                     }
+                    Ok(response) if retry_after(&response).is_some_and(|wait| wait > PATIENCE / 2) => bail!(QuotaSpent),
                     Ok(response) if !asks_to_wait(response.status()) => {
                         bail!("{}: {} {}", call.path, response.status(), response.text().await?);
                     }
@@ -116,6 +128,10 @@ impl Balancer {
             .header("mcp-protocol-version", "2025-11-25");
         request.bearer_auth(call.key).json(&call.body).send().await
     }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
 
 fn asks_to_wait(status: StatusCode) -> bool {

@@ -22,6 +22,16 @@ pub enum Breach {
     NeedlessEnding,
     /// A client met an error that waiting does not cure.
     Refused,
+    /// A message reached its agent before it was approved.
+    Unapproved,
+    /// An agent was at work on more tasks than its limit.
+    OverLimit,
+    /// A caller got more tasks than the quota, or was refused with fewer.
+    QuotaMiscounted,
+    /// A slot or a place in a queue is still taken after every task has ended.
+    SlotLeaked,
+    /// Usage does not count the tasks that there were.
+    UsageMiscounted,
 }
 
 pub struct Violation {
@@ -29,7 +39,6 @@ pub struct Violation {
     pub evidence: String,
 }
 
-/// Sorted by kind.
 pub fn check(stories: &[Story], work: &HashMap<usize, Work>) -> Vec<Violation> {
     let (mut violations, unseen) = (Vec::new(), Work::default());
     for story in stories {
@@ -37,7 +46,6 @@ pub fn check(stories: &[Story], work: &HashMap<usize, Work>) -> Vec<Violation> {
         let with_evidence = |breach| Violation { breach, evidence: format!("{story:?}\n{work:?}") };
         violations.extend(breaches(story, work).map(with_evidence));
     }
-    violations.sort_by_key(|violation| violation.breach);
     violations
 }
 
@@ -54,6 +62,7 @@ fn breaches(story: &Story, work: &Work) -> impl Iterator<Item = Breach> + use<> 
         (Breach::EndingChanged, told.iter().any(has_changed)),
         (Breach::NeedlessEnding, stored.iter().any(|task| task.has_ended() && !may_end_so(task, story))),
         (Breach::Refused, complaint.is_some()),
+        (Breach::Unapproved, job.route == Route::Approved && ran_unapproved(&work.deliveries)),
     ];
     findings.into_iter().filter_map(|(breach, is_found)| is_found.then_some(breach))
 }
@@ -70,6 +79,10 @@ fn ran_twice(deliveries: &[Delivery]) -> bool {
     })
 }
 
+fn ran_unapproved(deliveries: &[Delivery]) -> bool {
+    deliveries.iter().zip(1..).any(|(delivery, message_number)| delivery.approved < message_number)
+}
+
 fn is_produced(answer: &str, job: Job, work: &Work) -> bool {
     match job.route {
         Route::Echo => answer == abridged(&format!("echo: {}", job.order())),
@@ -83,6 +96,7 @@ fn may_end_so(task: &View, story: &Story) -> bool {
         "COMPLETED" => true,
         "CANCELED" => story.job.manner == Manner::Cancel || (story.doubts_its_answer && allows_no_resend),
         "FAILED" => task.possibly_delivered && allows_no_resend,
+        "REJECTED" => story.job.route == Route::Approved && !Job::deserves_approval(story.job.number),
         _ => false,
     }
 }
@@ -98,9 +112,10 @@ mod tests {
         let job = Job { number: 7, route, manner: Manner::Poll, asks: false, padding: 0 };
         let open = View { id: "t".into(), state: "WORKING".into(), ..View::default() };
         let done = View { state: "COMPLETED".into(), answer: "ab".into(), ..open.clone() };
-        let mut story = Story { job, told: vec![open], doubts_its_answer: false, complaint: None, stored: vec![done] };
-        let mut work =
-            Work { deliveries: vec![Delivery { words: job.order(), letter: None }], answers: vec!["ab".into()] };
+        let (told, stored) = (vec![open], vec![done]);
+        let mut story = Story { job, told, doubts_its_answer: false, is_over_quota: false, complaint: None, stored };
+        let deliveries = vec![Delivery { words: job.order(), letter: None, approved: 1 }];
+        let mut work = Work { deliveries, answers: vec!["ab".into()], ..Work::default() };
         spoil(&mut story, &mut work);
         breaches(&story, &work).collect()
     }
@@ -127,6 +142,14 @@ mod tests {
     }
 
     #[test]
+    fn each_message_needs_its_own_approval() {
+        let answer = |approved| Delivery { words: "answer".into(), letter: None, approved };
+        assert_eq!(found(Route::Approved, |_, work| work.deliveries.push(answer(2))), []);
+        assert_eq!(found(Route::Approved, |_, work| work.deliveries.push(answer(1))), [Breach::Unapproved]);
+        assert_eq!(found(Route::Approved, |_, work| work.deliveries[0].approved = 0), [Breach::Unapproved]);
+    }
+
+    #[test]
     fn doubt_excuses_an_early_ending_only_where_a_resend_is_unsafe() {
         let fail_in_doubt = |story: &mut Story, _: &mut Work| {
             story.stored[0] = View { state: "FAILED".into(), possibly_delivered: true, ..story.told[0].clone() };
@@ -146,6 +169,7 @@ mod tests {
         let letter = |task: &str, lease, redelivered| Delivery {
             words: "7 work".into(),
             letter: Some(Letter { task: task.into(), lease, redelivered }),
+            approved: 0,
         };
         let after = |second| found(Route::Mailbox, |_, work| work.deliveries = vec![letter("t", 2, false), second]);
         assert_eq!(after(letter("t", 3, true)), []);

@@ -9,9 +9,9 @@ use sse_stream::SseByteStream;
 use tokio::time::{sleep, timeout};
 
 use super::{
-    balancer::{Call, PATIENCE},
+    balancer::{Call, PATIENCE, QuotaSpent},
     history::{Story, View},
-    plan::{Job, Manner},
+    plan::{Job, Manner, Route},
     tenant::Tenant,
 };
 
@@ -40,9 +40,11 @@ impl<'a> Client<'a> {
     pub async fn perform(tenant: &'a Tenant, job: Job) -> Story {
         let mut client = Self { tenant, job, task: View::default(), told: Vec::new(), doubts_its_answer: false };
         let outcome = timeout(PATIENCE, client.converse()).await.context("the task does not end").flatten();
-        let (Self { told, doubts_its_answer, .. }, complaint) =
-            (client, outcome.err().map(|error| format!("{error:#}")));
-        Story { job, told, doubts_its_answer, complaint, stored: Vec::new() }
+        let Self { told, doubts_its_answer, .. } = client;
+        let may_be_refused = job.route == Route::Rationed && told.is_empty();
+        let is_over_quota = may_be_refused && outcome.as_ref().is_err_and(anyhow::Error::is::<QuotaSpent>);
+        let complaint = outcome.err().filter(|_| !is_over_quota).map(|error| format!("{error:#}"));
+        Story { job, told, doubts_its_answer, is_over_quota, complaint, stored: Vec::new() }
     }
 
     /// Looks up every task that a client was told of.
@@ -95,7 +97,11 @@ impl<'a> Client<'a> {
     }
 
     /// Returns once the task has ended or asks its question.
-    async fn take_turn(&mut self, message: Value) -> anyhow::Result<()> {
+    async fn take_turn(&mut self, mut message: Value) -> anyhow::Result<()> {
+        if self.job.route == Route::Approved {
+            // It tells the approver which job this is.
+            message["contextId"] = self.job.number.to_string().into();
+        }
         let returns_at_once = self.job.manner != Manner::Block;
         let params = json!({"message": message, "configuration": {"returnImmediately": returns_at_once}});
         let (balancer, send) = (&self.tenant.balancer, self.call("SendMessage", params));

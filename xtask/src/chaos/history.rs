@@ -1,10 +1,11 @@
 //! The two accounts that the checker compares: the clients' and the agents'.
 
-use std::{collections::HashMap, mem};
+use std::{collections::HashMap, mem, ops::Range};
 
 use parking_lot::Mutex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 
 use super::plan::{Job, Order, filler};
 
@@ -18,6 +19,8 @@ pub struct Story {
     pub told: Vec<View>,
     /// It was told that its answer to a question may have arrived, and so canceled the task.
     pub doubts_its_answer: bool,
+    /// It was told that its quota is spent.
+    pub is_over_quota: bool,
     /// Why it gave up, if it did.
     pub complaint: Option<String>,
     /// Those of its tasks that exist when the run is over.
@@ -41,6 +44,10 @@ pub struct Work {
     pub deliveries: Vec<Delivery>,
     /// One for each time that an agent did the work, abridged. No two are alike.
     pub answers: Vec<String>,
+    /// When a remote was at work on each message.
+    pub turns: Vec<Range<Instant>>,
+    /// The number of the latest message that the approver has set out to approve.
+    pub approved: u64,
 }
 
 /// A message that an agent acted on.
@@ -50,6 +57,8 @@ pub struct Delivery {
     pub words: String,
     /// For a mailbox, whose delivery is at least once.
     pub letter: Option<Letter>,
+    /// [`Work::approved`] at that time.
+    pub approved: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +74,17 @@ pub struct Witness(Mutex<HashMap<usize, Work>>);
 
 impl Witness {
     pub fn delivered(&self, order: &Order, letter: Option<Letter>) {
-        self.0.lock().entry(order.job).or_default().deliveries.push(Delivery { words: order.name(), letter });
+        let mut jobs = self.0.lock();
+        let work = jobs.entry(order.job).or_default();
+        work.deliveries.push(Delivery { words: order.name(), letter, approved: work.approved });
+    }
+
+    pub fn worked(&self, job: usize, turn: Range<Instant>) {
+        self.0.lock().entry(job).or_default().turns.push(turn);
+    }
+
+    pub fn approving(&self, job: usize, message_number: u64) {
+        self.0.lock().entry(job).or_default().approved = message_number;
     }
 
     /// Makes up an answer in `chunks` pieces.

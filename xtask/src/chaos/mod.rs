@@ -1,10 +1,13 @@
 //! Two replicas on one PostgreSQL, under load and under faults. Clients note what they are told and agents what they
 //! see, and `check` compares the two.
 
+mod approver;
 mod balancer;
 mod check;
+mod check_controls;
 mod client;
 mod cluster;
+mod controls;
 mod history;
 mod load;
 mod plan;
@@ -27,6 +30,7 @@ use tokio::{
 use self::{
     client::Client,
     cluster::{Binaries, Cluster},
+    controls::Controls,
     history::{Story, Witness},
     load::Batch,
     plan::{Fault, Round},
@@ -64,6 +68,8 @@ enum Sabotage {
     LazyCommits,
     /// Agents have `deduplicate` off, so a client's retry runs again
     NoDeduplication,
+    /// Agents have no limits or rules
+    NoControls,
 }
 
 pub fn run(options: Options) -> anyhow::Result<()> {
@@ -92,7 +98,16 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
     // The faults run at most two rounds ahead of the jobs.
     let (batches, waiting_batches) = mpsc::channel(1);
     let load = tokio::spawn(load::perform(tenant.clone(), waiting_batches));
-    for mut round in plan::rounds(seed, options.tasks, options.faults.into(), options.upgrade_from.is_some()) {
+    let rounds = plan::rounds(seed, options.tasks, options.faults.into(), options.upgrade_from.is_some());
+    let (controls, mut _approver) = (Controls::for_plan(&rounds), None);
+    for mut round in rounds {
+        if round.begins_controls {
+            controls::add_agents(&tenant, &remotes).await?;
+            if options.sabotage != Some(Sabotage::NoControls) {
+                controls.set(&tenant).await?;
+            }
+            _approver = Some(approver::start(&tenant, &witness));
+        }
         let (place, length) = (batches.reserve().await?, round.calm + round.lasts);
         println!("{:5} s  {:?} for {:.1?}", began.elapsed().as_secs(), round.fault, round.lasts);
         place.send(Batch { jobs: mem::take(&mut round.jobs), began: Instant::now(), length });
@@ -104,12 +119,16 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
     let audit = |story: Story| Client::audit(&tenant, story);
     let stories = stream::iter(stories).map(audit).buffer_unordered(AUDITS_AT_ONCE);
     let stories: Vec<_> = stories.try_collect().await?;
+    let counts = controls::counts(&tenant).await?;
     cluster.check_health()?;
 
     let work = witness.take();
     report::summarise(&stories, &work, &tenant.balancer, began.elapsed());
-    let violations = check::check(&stories, &work);
-    report::list(&violations);
+    let most_at_work = check_controls::most_at_work(&stories, &work);
+    println!("{most_at_work:8}  at work at once, under a limit of {}", controls.slots);
+    let mut violations = check::check(&stories, &work);
+    violations.extend(check_controls::check(controls, &stories, most_at_work, &counts));
+    report::list(&mut violations);
     ensure!(violations.is_empty(), "promises were broken; the replicas' logs are in {}", cluster.logs().display());
     Ok(())
 }

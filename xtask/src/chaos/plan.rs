@@ -19,6 +19,7 @@ const LARGE_ONE_IN: usize = 250;
 const LARGE_KIB: [usize; 8] = [64, 64, 64, 64, 256, 256, 1024, 4096];
 /// Long enough to be stored as a difference when it is restated.
 const MEDIUM_BYTES: usize = 600;
+const REJECTED_ONE_IN: usize = 5;
 /// In an upgrade, at most so many faults meet the old release alone, and then both releases. The rest test the new one.
 const FAULTS_BEFORE_UPGRADE: usize = 2;
 const FAULTS_DURING_UPGRADE: usize = 10;
@@ -29,6 +30,8 @@ pub struct Round {
     pub fault: Fault,
     pub lasts: Duration,
     pub jobs: Vec<Job>,
+    /// The limits and rules are set before it. Only later jobs go to [`Route::CONTROLLED`].
+    pub begins_controls: bool,
 }
 
 /// The numbers are of replicas.
@@ -66,6 +69,12 @@ pub enum Route {
     /// A remote whose card allows a resend.
     Deduplicating,
     Endpoint,
+    /// Two backends, which together take only so many tasks at once.
+    Limited,
+    /// Each message waits for approval.
+    Approved,
+    /// The caller has a quota for half of these jobs.
+    Rationed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +90,18 @@ pub enum Manner {
 }
 
 impl Route {
-    const ALL: [Self; 6] =
+    const PLAIN: [Self; 6] =
         [Self::Echo, Self::Mailbox, Self::Streaming, Self::Polled, Self::Deduplicating, Self::Endpoint];
+    pub const CONTROLLED: [Self; 3] = [Self::Limited, Self::Approved, Self::Rationed];
+
+    /// Whether its card allows a resend. A task that failed in doubt would free its slot while its agent still worked.
+    pub fn deduplicates(self) -> bool {
+        self == Self::Deduplicating || Self::CONTROLLED.contains(&self)
+    }
+
+    pub fn backends(self) -> usize {
+        if self == Self::Limited { 2 } else { 1 }
+    }
 
     /// Of its agent or endpoint.
     pub fn name(self) -> String {
@@ -91,6 +110,11 @@ impl Route {
 }
 
 impl Job {
+    /// What the approver decides, for a job that needs approval.
+    pub fn deserves_approval(number: usize) -> bool {
+        !number.is_multiple_of(REJECTED_ONE_IN)
+    }
+
     pub fn question(self) -> String {
         format!("{} ask 0 ", self.number)
     }
@@ -143,10 +167,15 @@ pub fn rounds(seed: u64, tasks: usize, faults: usize, upgrades: bool) -> Vec<Rou
         add_upgrades(&mut schedule);
     }
     let count = schedule.len();
+    let last_upgrade = schedule.iter().rposition(|(fault, _)| matches!(fault, Fault::Upgrade(_)));
+    let first_controlled = last_upgrade.map_or(count / 5, |last| last + 1);
     let round = |(index, (fault, lasts))| {
         let [calm, lasts] = [CALM_MILLISECONDS, lasts].map(|range| Duration::from_millis(rng.random_range(range)));
         let numbers = tasks * index / count..tasks * (index + 1) / count;
-        Round { calm, fault, lasts, jobs: numbers.map(|number| job(number, &mut rng)).collect() }
+        let controlled = if index < first_controlled { &[] } else { Route::CONTROLLED.as_slice() };
+        let routes = [&Route::PLAIN, controlled].concat();
+        let jobs = numbers.map(|number| job(number, &routes, &mut rng)).collect();
+        Round { calm, fault, lasts, jobs, begins_controls: index == first_controlled }
     };
     schedule.into_iter().enumerate().map(round).collect()
 }
@@ -184,9 +213,9 @@ fn one_of_each(rng: &mut StdRng) -> Vec<(Fault, Range<u64>)> {
     deck
 }
 
-fn job(number: usize, rng: &mut StdRng) -> Job {
+fn job(number: usize, routes: &[Route], rng: &mut StdRng) -> Job {
     let manners = [Manner::Block, Manner::Poll, Manner::Stream, Manner::Stream, Manner::SendTwice, Manner::Cancel];
-    let route = *Route::ALL.choose(rng).expect("there are routes");
+    let route = *routes.choose(rng).expect("there are routes");
     let is_large = number.is_multiple_of(LARGE_ONE_IN);
     let padding = match rng.random_bool(0.1) {
         _ if is_large => LARGE_KIB.choose(rng).expect("there are sizes") * 1024,

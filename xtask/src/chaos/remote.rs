@@ -1,4 +1,4 @@
-//! The remote agents: one A2A 1.0 server with a path for each route, and moods in which it misbehaves.
+//! The remote agents: one A2A 1.0 server with a path for each route and backend, and moods in which it misbehaves.
 
 use std::{collections::HashMap, io, net::Ipv4Addr, sync::Arc, time::Duration};
 
@@ -13,7 +13,7 @@ use axum::{
 use futures_util::{StreamExt, future::ready, stream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{net::TcpListener, sync::broadcast, time::sleep};
+use tokio::{net::TcpListener, sync::broadcast, time::{Instant, sleep}};
 
 use super::{
     history::{Witness, text, words},
@@ -46,11 +46,13 @@ struct Inner {
 #[derive(Default)]
 struct Tasks {
     by_id: HashMap<String, Task>,
-    id_by_message: HashMap<String, String>,
+    id_by_message: HashMap<(usize, String), String>,
 }
 
 struct Task {
     id: String,
+    /// No other knows of it.
+    backend: usize,
     state: &'static str,
     answer: Vec<Value>,
     history: Vec<Value>,
@@ -64,17 +66,25 @@ impl Remotes {
         let origin = format!("http://{}", listener.local_addr()?);
         let remotes = Self(Arc::new(Inner { origin, witness, mood: Mutex::default(), tasks: Mutex::default() }));
         let mut app = Router::new();
-        for route in [Route::Streaming, Route::Polled, Route::Deduplicating, Route::Endpoint] {
-            let (path, card) = (format!("/{}", route.name()), Json(card(route, &remotes.url(route))));
-            let rpc = move |State(remotes): State<Self>, Json(request)| ready(remotes.answer(route, &request));
-            app = app.route(&format!("{path}/.well-known/agent-card.json"), get(card)).route(&path, post(rpc));
+        let routes = [Route::Streaming, Route::Polled, Route::Deduplicating, Route::Endpoint];
+        for route in routes.into_iter().chain(Route::CONTROLLED) {
+            for backend in 0..route.backends() {
+                let (path, card) = (path(route, backend), Json(card(route, &remotes.backend_url(route, backend))));
+                let rpc =
+                    move |State(remotes): State<Self>, Json(request)| ready(remotes.answer(route, backend, &request));
+                app = app.route(&format!("{path}/.well-known/agent-card.json"), get(card)).route(&path, post(rpc));
+            }
         }
         tokio::spawn(axum::serve(listener, app.with_state(remotes.clone())).into_future());
         Ok(remotes)
     }
 
     pub fn url(&self, route: Route) -> String {
-        format!("{}/{}", self.0.origin, route.name())
+        self.backend_url(route, 0)
+    }
+
+    pub fn backend_url(&self, route: Route, backend: usize) -> String {
+        format!("{}{}", self.0.origin, path(route, backend))
     }
 
     pub async fn behave(&self, mood: Mood, duration: Duration) {
@@ -83,18 +93,18 @@ impl Remotes {
         *self.0.mood.lock() = None;
     }
 
-    fn answer(&self, route: Route, request: &Value) -> Response {
+    fn answer(&self, route: Route, backend: usize, request: &Value) -> Response {
         if *self.0.mood.lock() == Some(Mood::Busy) {
             return (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "1")]).into_response();
         }
         let (method, params, mut tasks) = (text(&request["method"]), &request["params"], self.0.tasks.lock());
         let id = match params.get("message") {
-            Some(message) => self.receive(&mut tasks, route, message),
+            Some(message) => self.receive(&mut tasks, route, backend, message),
             None => text(&params["id"]),
         };
         let reply = |member: &str, value| json!({"jsonrpc": "2.0", "id": request["id"], member: value});
         let error = |code: i32| reply("error", json!({"code": code, "message": "no"}));
-        let body = match (method.as_str(), tasks.by_id.get_mut(&id)) {
+        let body = match (method.as_str(), tasks.by_id.get_mut(&id).filter(|task| task.backend == backend)) {
             (_, None) => error(-32001),
             ("SendMessage", Some(task)) => reply("result", json!({"task": task.snapshot()})),
             ("GetTask", Some(task)) => reply("result", task.snapshot()),
@@ -129,14 +139,14 @@ impl Remotes {
     }
 
     /// Sets to work on a message, and returns its task's id.
-    fn receive(&self, tasks: &mut Tasks, route: Route, message: &Value) -> String {
-        let message_id = text(&message["messageId"]);
-        if let Some(id) = tasks.id_by_message.get(&message_id).filter(|_| route == Route::Deduplicating) {
+    fn receive(&self, tasks: &mut Tasks, route: Route, backend: usize, message: &Value) -> String {
+        let message_id = (backend, text(&message["messageId"]));
+        if let Some(id) = tasks.id_by_message.get(&message_id).filter(|_| route.deduplicates()) {
             return id.clone();
         }
         let id = message.get("taskId").map_or_else(|| tasks.by_id.len().to_string(), text);
         tasks.id_by_message.insert(message_id, id.clone());
-        let task = tasks.by_id.entry(id.clone()).or_insert_with(|| Task::new(id.clone()));
+        let task = tasks.by_id.entry(id.clone()).or_insert_with(|| Task::new(id.clone(), backend));
         // Without its words, which may be many megabytes.
         task.history.push(json!({"messageId": message["messageId"], "role": "ROLE_USER", "parts": [{"text": "..."}]}));
         (task.state, task.events) = ("WORKING", Some(broadcast::Sender::new(MOST_CHUNKS + 1)));
@@ -148,14 +158,18 @@ impl Remotes {
     }
 
     async fn work(self, id: String, route: Route, order: Order) -> Option<()> {
-        let asks = order.asks;
+        let (asks, began) = (order.asks, Instant::now());
         let chunks =
             if asks { Vec::new() } else { self.0.witness.produce(&order, rand::random_range(1..=MOST_CHUNKS)) };
         for chunk in chunks {
             self.advance(&id, |task| if route == Route::Endpoint { task.restate(&chunk) } else { task.append(&chunk) })
                 .await?;
         }
-        self.advance(&id, |task| task.settle(if asks { "INPUT_REQUIRED" } else { "COMPLETED" })).await
+        let end_turn = |task: &mut Task| {
+            self.0.witness.worked(order.job, began..Instant::now());
+            task.settle(if asks { "INPUT_REQUIRED" } else { "COMPLETED" });
+        };
+        self.advance(&id, end_turn).await
     }
 
     /// `None` if the task has been canceled.
@@ -166,8 +180,8 @@ impl Remotes {
 }
 
 impl Task {
-    fn new(id: String) -> Self {
-        Self { id, state: "SUBMITTED", answer: Vec::new(), history: Vec::new(), events: None }
+    fn new(id: String, backend: usize) -> Self {
+        Self { id, backend, state: "SUBMITTED", answer: Vec::new(), history: Vec::new(), events: None }
     }
 
     fn snapshot(&self) -> Value {
@@ -216,13 +230,17 @@ impl Task {
     }
 }
 
+fn path(route: Route, backend: usize) -> String {
+    format!("/{}-{backend}", route.name())
+}
+
 fn artifact(parts: &[Value]) -> Value {
     json!({"artifactId": "answer", "parts": parts})
 }
 
 fn card(route: Route, url: &str) -> Value {
     let promise = json!({"uri": "urn:postern:dedup:1", "params": {"window_seconds": 3600}});
-    let extensions = Vec::from_iter((route == Route::Deduplicating).then_some(promise));
+    let extensions = Vec::from_iter(route.deduplicates().then_some(promise));
     json!({
         "name": route.name(),
         "description": "Answers in chunks",

@@ -21,6 +21,7 @@ pub fn summarise(stories: &[Story], work: &HashMap<usize, Work>, balancer: &Bala
     }
     let letters = work.values().flat_map(|work| &work.deliveries).filter_map(|delivery| delivery.letter.as_ref());
     counts.insert("redeliveries from the mailbox".into(), letters.filter(|letter| letter.redelivered).count());
+    counts.insert("refused for a spent quota".into(), stories.iter().filter(|story| story.is_over_quota).count());
     counts.insert("requests tried again".into(), balancer.retries());
 
     println!("\n{} jobs in {} s", stories.len(), took.as_secs());
@@ -29,7 +30,8 @@ pub fn summarise(stories: &[Story], work: &HashMap<usize, Work>, balancer: &Bala
     }
 }
 
-pub fn list(violations: &[Violation]) {
+pub fn list(violations: &mut [Violation]) {
+    violations.sort_by_key(|violation| violation.breach);
     println!("{:8}  violations", violations.len());
     for alike in violations.chunk_by(|first, second| first.breach == second.breach) {
         println!("\n{:?}: {}, such as", alike[0].breach, alike.len());

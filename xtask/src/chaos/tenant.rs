@@ -44,6 +44,10 @@ impl Tenant {
         Ok(Self { balancer, caller_key, reader_key })
     }
 
+    pub async fn manage(&self, method: Method, path: &str, body: Value) -> anyhow::Result<Value> {
+        self.balancer.json(Call::new(method, format!("/api/v1{path}"), ADMIN_TOKEN, body)).await
+    }
+
     pub async fn manage_on(&self, replica: usize, method: Method, path: &str, body: Value) -> anyhow::Result<Value> {
         self.balancer.json(Call::new(method, format!("/api/v1{path}"), ADMIN_TOKEN, body).only_on(replica)).await
     }
