@@ -68,7 +68,15 @@ impl Admin {
             message.context_id = Some(latest.facts().context_id.clone());
             message.task_id = latest.state().is_interrupted().then(|| id.to_string());
         }
-        Ok(self.ledger.send(&permit, Submission { message, ..Submission::default() }).await?.task.facts().id)
+        let required = agent.profile.extensions.iter().filter(|extension| extension.required);
+        let extensions = required.map(|extension| extension.uri.clone()).collect();
+        Ok(self
+            .ledger
+            .send(&permit, Submission { message, extensions, ..Submission::default() })
+            .await?
+            .task
+            .facts()
+            .id)
     }
 
     /// The person's own tasks in one context with `agent`, oldest first; by default, in that of their latest trial.

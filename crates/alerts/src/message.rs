@@ -20,7 +20,11 @@ pub fn of(tenant: &Tenant, alike: &[Alert]) -> Value {
         (AlertEvent::ApprovalWaiting, None) => {
             (format!("{} messages to {target} wait for approval.", alike.len()), page + "/queue")
         }
-        (AlertEvent::AgentFailing, _) => (format!("Calls to {target} are failing: {}", quoted(detail)), page),
+        (AlertEvent::AgentFailing, _) => {
+            // The remote's own words come after a colon, and may repeat a caller's.
+            let summary = detail.split(':').next().unwrap_or_default();
+            (format!("Calls to {target} are failing: {}", quoted(summary)), page)
+        }
         (AlertEvent::AgentRecovered, _) => (format!("Calls to {target} work again."), page),
         (AlertEvent::QuotaSpent, _) => {
             let callers =
@@ -36,4 +40,12 @@ pub fn of(tenant: &Tenant, alike: &[Alert]) -> Value {
 /// As code, in which a stranger's text can mention nobody and link to nothing.
 fn quoted(text: &str) -> String {
     format!("`{}`", text.replace('`', "'").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_mentions_nobody() {
+        assert_eq!(super::quoted("<!channel> `x`"), "`&lt;!channel&gt; 'x'`");
+    }
 }

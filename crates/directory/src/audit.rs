@@ -1,8 +1,8 @@
 //! What the audit log says about each kind of record. Never a secret.
 
 use postern_domain::{
-    Agent, AuditEntry, AuditFilter, Check, CheckSpec, Controls, Endpoint, Key, Person, Remote, Settings, SigningKey,
-    Tenant, TenantId,
+    Agent, AuditEntry, AuditFilter, Check, CheckSpec, Controls, Endpoint, Key, Person, Settings, SigningKey, Tenant,
+    TenantId,
 };
 use postern_store::StoreError;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     ChangeError, Directory,
-    audit_remote::{auth_values, remote_values, replaces_secret, without_query},
+    audit_remote::{auth_values, remote_values, replaces_credential, replaces_secret, without_query},
     change::Change,
 };
 
@@ -26,8 +26,9 @@ pub(crate) trait Audited {
         None
     }
 
-    fn remote(&self) -> Option<&Remote> {
-        None
+    /// Whether it has another secret than `before`, where both have one.
+    fn replaces_secret_of(&self, _before: &Self) -> bool {
+        false
     }
 }
 
@@ -50,8 +51,7 @@ impl Change<'_> {
         };
         let mut values = after.map(T::values);
         // Otherwise a new secret would leave a row in which nothing differs.
-        let remotes = before.and_then(T::remote).zip(after.and_then(T::remote));
-        if let Some(values) = values.as_mut().filter(|_| remotes.is_some_and(|(old, new)| replaces_secret(old, new))) {
+        if let Some(values) = values.as_mut().filter(|_| before.is_some_and(|old| subject.replaces_secret_of(old))) {
             values["secret_replaced"] = true.into();
         }
         let entry = AuditEntry {
@@ -104,6 +104,10 @@ impl Audited for Settings {
         let mut values = json!(self);
         values["alert_url"] = json!(self.alert_url.as_ref().map(ToString::to_string));
         values
+    }
+
+    fn replaces_secret_of(&self, before: &Self) -> bool {
+        before.alert_url.as_ref().zip(self.alert_url.as_ref()).is_some_and(|(old, new)| old != new)
     }
 }
 
@@ -177,8 +181,8 @@ impl Audited for Agent {
         Some(self)
     }
 
-    fn remote(&self) -> Option<&Remote> {
-        self.remote.as_ref()
+    fn replaces_secret_of(&self, before: &Self) -> bool {
+        before.remote.as_ref().zip(self.remote.as_ref()).is_some_and(|(old, new)| replaces_secret(old, new))
     }
 }
 
@@ -200,6 +204,10 @@ impl Audited for Check {
         let CheckSpec { url, auth, stages, timeout_seconds } = &self.spec;
         json!({"url": without_query(url), "auth": auth_values(auth), "stages": stages, "timeout_seconds": timeout_seconds})
     }
+
+    fn replaces_secret_of(&self, before: &Self) -> bool {
+        replaces_credential(&before.spec.auth, &self.spec.auth)
+    }
 }
 
 impl Audited for Endpoint {
@@ -213,7 +221,7 @@ impl Audited for Endpoint {
         with_controls(json!({"remote": remote_values(&self.remote), "agents": self.agents}), &self.controls)
     }
 
-    fn remote(&self) -> Option<&Remote> {
-        Some(&self.remote)
+    fn replaces_secret_of(&self, before: &Self) -> bool {
+        replaces_secret(&before.remote, &self.remote)
     }
 }

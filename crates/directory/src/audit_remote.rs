@@ -52,10 +52,13 @@ fn with_those_set(mut values: Value, fields: impl IntoIterator<Item = (&'static 
 
 /// Whether the credential, or a fixed header that both have, has another secret.
 pub(crate) fn replaces_secret(old: &Remote, new: &Remote) -> bool {
-    let both_have_one = old.auth.secret().is_some() && new.auth.secret().is_some();
-    let [old_secrets, new_secrets] = [old, new].map(|remote| remote.auth.secrets().map(SecretString::expose_secret));
     let mut kept = old.options.headers.iter().filter_map(|(name, old)| Some((old, new.options.headers.get(name)?)));
-    (both_have_one && old_secrets.ne(new_secrets)) || kept.any(|(old, new)| old.expose_secret() != new.expose_secret())
+    replaces_credential(&old.auth, &new.auth) || kept.any(|(old, new)| old.expose_secret() != new.expose_secret())
+}
+
+pub(crate) fn replaces_credential(old: &RemoteAuth, new: &RemoteAuth) -> bool {
+    let [old_secrets, new_secrets] = [old, new].map(|auth| auth.secrets().map(SecretString::expose_secret));
+    old.secret().is_some() && new.secret().is_some() && old_secrets.ne(new_secrets)
 }
 
 /// Some services take their key in the query.

@@ -99,6 +99,22 @@ impl Remote {
         self.addresses().any(|address| address.origin() == url.origin())
     }
 
+    /// `card_url` for the backend at `url`. A card that one backend serves is taken to be at the same path of the others.
+    pub fn card_url_at(&self, url: &Url) -> Option<Url> {
+        let card_url = self.card_url.as_ref()?;
+        if *url != self.url && url.origin() == self.url.origin() {
+            // The path in another backend's card would be followed.
+            return None;
+        }
+        if *url == self.url || !self.has_origin_of(card_url) {
+            return Some(card_url.clone());
+        }
+        let mut own = url.clone();
+        own.set_path(card_url.path());
+        own.set_query(card_url.query());
+        Some(own)
+    }
+
     /// Every URL that was registered with it, each with the name of its field.
     pub fn urls(&self) -> Vec<(&'static str, &Url)> {
         let mut urls = vec![("url", &self.url)];

@@ -7,6 +7,7 @@ use chacha20poly1305::{
     XChaCha20Poly1305, XNonce,
     aead::{Aead, KeyInit, Payload},
 };
+use hmac::{Hmac, Mac};
 use secrecy::{ExposeSecret, SecretBox, SecretSlice, SecretString};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -23,6 +24,7 @@ const NONCE_BYTES: usize = 24;
 pub struct MasterKey {
     id: [u8; KEY_ID_BYTES],
     cipher: XChaCha20Poly1305,
+    mac: Hmac<Sha256>,
     /// During a rotation, the other key. It opens, and never seals.
     spare: Option<Arc<Self>>,
 }
@@ -93,6 +95,12 @@ impl MasterKey {
         key.cipher.decrypt(&XNonce::from(*nonce), payload).map(SecretSlice::from).map_err(|_| OpenError::Damaged)
     }
 
+    /// Stands for `digest`, and lets nobody without the key test a guess at what was digested.
+    pub fn keyed_digest(&self, digest: Uuid) -> Uuid {
+        let tag = self.mac.clone().chain_update(digest).finalize().into_bytes();
+        Uuid::new_v8(std::array::from_fn(|index| tag[index]))
+    }
+
     fn with_id(&self, id: &[u8]) -> Option<&Self> {
         [Some(self), self.spare.as_deref()].into_iter().flatten().find(|key| key.id == id)
     }
@@ -118,8 +126,10 @@ impl FromStr for MasterKey {
         let invalid = || InvalidValue("a master key is 32 bytes in base64, as from `openssl rand -base64 32`".into());
         let bytes = SecretSlice::from(STANDARD.decode(text.trim()).map_err(|_| invalid())?);
         let cipher = XChaCha20Poly1305::new_from_slice(bytes.expose_secret()).map_err(|_| invalid())?;
-        let digest = Sha256::new().chain_update("postern master key id").chain_update(bytes.expose_secret()).finalize();
-        Ok(Self { id: std::array::from_fn(|index| digest[index]), cipher, spare: None })
+        let derive = |label: &str| Sha256::new().chain_update(label).chain_update(bytes.expose_secret()).finalize();
+        let mac = Hmac::new_from_slice(&derive("postern digest key")).map_err(|_| invalid())?;
+        let id = derive("postern master key id");
+        Ok(Self { id: std::array::from_fn(|index| id[index]), cipher, mac, spare: None })
     }
 }
 
@@ -186,6 +196,14 @@ mod tests {
         ] {
             assert_eq!(key.open(elsewhere, &sealed).unwrap_err(), OpenError::Damaged);
         }
+    }
+
+    #[test]
+    fn a_keyed_digest_depends_on_its_key_and_its_digest() {
+        let (key, digest) = (new_key(), Uuid::now_v7());
+        let keyed = key.keyed_digest(digest);
+        assert_eq!(keyed, key.clone().keyed_digest(digest));
+        assert!(![digest, new_key().keyed_digest(digest), key.keyed_digest(Uuid::now_v7())].contains(&keyed));
     }
 
     #[test]

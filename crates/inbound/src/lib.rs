@@ -28,7 +28,7 @@ pub use crate::{
     refusal::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST, Refusal},
     request::{RequestId, client_address, resolve_tenant, see_through_proxies},
     room::Room,
-    rule::Door,
+    rule::{Door, is_welcome},
 };
 use crate::{federated::Federated, rate::Throttles};
 

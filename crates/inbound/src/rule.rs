@@ -56,6 +56,11 @@ pub(crate) fn may_try(caller: &Principal, agent: &Agent, a2a: Result<(), Off>) -
     Ok(())
 }
 
+/// Whether `caller` could still get a message to `agent` at some door, with A2A on and the agent exposed.
+pub fn is_welcome(caller: &Principal, agent: &Agent) -> bool {
+    agent.allow_list.admits(caller) || may_try(caller, agent, Ok(())).is_ok()
+}
+
 /// An end user is never the account of the same email.
 pub(crate) fn owns(caller: &Principal, agent: &Agent) -> bool {
     matches!(caller, Principal::Person { email, .. } if *email == agent.owner)

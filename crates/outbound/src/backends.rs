@@ -66,8 +66,7 @@ impl Outbound {
 pub(crate) fn alone(remote: &Remote, backend: &Backend) -> Remote {
     Remote {
         url: backend.url.clone(),
-        // At the same origin, the path in another backend's card would be followed.
-        card_url: remote.card_url.clone().filter(|_| backend.url.origin() != remote.url.origin()),
+        card_url: remote.card_url_at(&backend.url),
         options: RemoteOptions { backends: Vec::new(), ..remote.options.clone() },
         auth: remote.auth.clone(),
         card: None,

@@ -95,18 +95,27 @@ fn question(message: Message) -> Option<Message> {
 }
 
 fn with_parts(message: Message, keep: impl FnMut(Part) -> Option<Part>) -> Option<Message> {
-    let is_thought = has_any(&message.metadata, &["agno_content_category"], |value| value == "reasoning");
+    let is_thought = is_thought(&message);
     let parts: Vec<_> = message.parts.into_iter().filter_map(keep).collect();
     (!is_thought && !parts.is_empty()).then(|| Message { parts, metadata: Metadata::new(), ..message })
 }
 
 /// The part without its metadata, unless it is a trace.
 fn plain(part: Part) -> Option<Part> {
-    let is_trace = has_any(&part.metadata, &KIND_KEYS, |kind| TRACE_KINDS.contains(&kind))
+    (!is_trace(&part)).then(|| Part { metadata: Metadata::new(), ..part })
+}
+
+/// Whether all of the message is marked as a thought.
+pub fn is_thought(message: &Message) -> bool {
+    has_any(&message.metadata, &["agno_content_category"], |value| value == "reasoning")
+}
+
+/// Whether the part is marked as a thought, a tool call or a tool's result.
+pub fn is_trace(part: &Part) -> bool {
+    has_any(&part.metadata, &KIND_KEYS, |kind| TRACE_KINDS.contains(&kind))
         || has_any(&part.metadata, &THOUGHT_KEYS, |value| value == "true")
         || part.media_type.as_deref().is_some_and(|media_type| TRACE_MEDIA_TYPES.contains(&media_type))
-        || matches!(&part.content, Content::Data(data) if TRACE_DATA.iter().any(|start| data.as_str().starts_with(start)));
-    (!is_trace).then(|| Part { metadata: Metadata::new(), ..part })
+        || matches!(&part.content, Content::Data(data) if TRACE_DATA.iter().any(|start| data.as_str().starts_with(start)))
 }
 
 /// `is_wanted` gets each value's JSON, and a string's without its quotes.

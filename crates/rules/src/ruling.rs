@@ -5,8 +5,7 @@ use postern_domain::{AllowEntry, AllowList, Allowance, CheckName, Email, Limit, 
 /// Whom the rules are applied to.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {
-    /// `None` for a caller who is no longer known, and whom no list names.
-    pub caller: Option<&'a Principal>,
+    pub caller: &'a Principal,
     /// Of the agent that is called. An endpoint has none.
     pub owner: Option<&'a Email>,
 }
@@ -53,8 +52,8 @@ impl Subject<'_> {
 
     fn is_on(self, list: &AllowList) -> bool {
         list.entries().iter().any(|entry| match (entry, self.caller) {
-            (AllowEntry::Owner, Some(Principal::Person { email, .. })) => self.owner == Some(email),
-            (entry, caller) => caller.is_some_and(|caller| entry.admits(caller)),
+            (AllowEntry::Owner, Principal::Person { email, .. }) => self.owner == Some(email),
+            (entry, caller) => entry.admits(caller),
         })
     }
 }
@@ -70,20 +69,19 @@ mod tests {
 
     use super::{Ruling, Subject, decide};
 
-    const CALLERS: [&str; 6] = ["owner", "member", "guest", "agent", "user-as-owner", "gone"];
+    const CALLERS: [&str; 5] = ["owner", "member", "guest", "agent", "user-as-owner"];
 
     fn ruling(of_tenant: &Value, of_target: &Value, name: &str) -> Ruling {
         let email = |local: &str| format!("{local}@acme.test").parse().unwrap();
-        let person = |role| Some(Principal::Person { id: PersonId::generate(), email: email(name), role });
+        let person = |role| Principal::Person { id: PersonId::generate(), email: email(name), role };
         let caller = match name {
             "owner" | "member" => person(Role::Member),
             "guest" => person(Role::Guest),
-            "agent" => Some(Principal::Agent { id: AgentId::generate(), name: "buyer".parse().unwrap() }),
-            "user-as-owner" => Some(Principal::EndUser(email("owner"))),
-            _ => None,
+            "agent" => Principal::Agent { id: AgentId::generate(), name: "buyer".parse().unwrap() },
+            _ => Principal::EndUser(email("owner")),
         };
         let rules = |rules: &Value| serde_json::from_value::<Vec<Rule>>(rules.clone()).unwrap();
-        decide(&rules(of_tenant), &rules(of_target), Subject { caller: caller.as_ref(), owner: Some(&email("owner")) })
+        decide(&rules(of_tenant), &rules(of_target), Subject { caller: &caller, owner: Some(&email("owner")) })
     }
 
     #[test]
@@ -91,7 +89,7 @@ mod tests {
         for (mut rule, expected) in [
             (json!({}), &CALLERS[..]),
             (json!({"callers": ["tenant"]}), &["owner", "member", "agent"]),
-            (json!({"except": ["tenant"]}), &["guest", "user-as-owner", "gone"]),
+            (json!({"except": ["tenant"]}), &["guest", "user-as-owner"]),
             (json!({"except": ["owner"]}), &CALLERS[1..]),
             (json!({"callers": ["*@acme.test"], "except": ["owner", "guest@acme.test"]}), &["member", "user-as-owner"]),
             (json!({"callers": ["@buyer"]}), &["agent"]),

@@ -23,6 +23,8 @@ pub struct Outgoing {
     pub request: Request,
     /// The message's context id is of our making: the remote has named none, and has never seen this one.
     pub opens_context: bool,
+    /// An earlier task of the context has reached a backend, though that may have named no context.
+    pub has_backend: bool,
     /// Also for the request that is made of it.
     _claim: Claim,
 }
@@ -34,11 +36,13 @@ impl Run {
         let (turn, names_context, mut remote) = self
             .live
             .read(|state| (state.turns(), state.latest_request().names_context, state.progress.remote.clone()));
+        let mut has_backend = false;
         // Before any memory is claimed, since the earlier task may be waiting for that.
         if remote.context_id.is_none() && turn == 1 && names_context {
             let earlier = Box::pin(self.until_read(|| self.earlier_in_context())).await?;
             remote.context_id = earlier.context_id;
             self.inherit_session(earlier.session);
+            has_backend = earlier.backend.is_some();
             self.note_backend(self.backend().or(earlier.backend));
         }
         let Held { value: (mut message, request), claim } = self.latest_message().await?;
@@ -52,7 +56,7 @@ impl Run {
         if opens_context {
             message.context_id = Some(self.context_key().to_string());
         }
-        Ok(Outgoing { message, request, opens_context, _claim: claim })
+        Ok(Outgoing { message, request, opens_context, has_backend, _claim: claim })
     }
 
     /// The caller's latest message, as stored, and what came with it. May wait, unmarked, for memory.

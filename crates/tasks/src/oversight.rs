@@ -80,10 +80,11 @@ impl Ledger {
         Summary::read(self.store().tenant(tenant).task(id).await?.ok_or(TaskError::NotFound)?)
     }
 
-    /// What came with the last status of a task that has ended, unless that is very large. Reads none of the rest.
+    /// What came with the last status of a task that has ended, less its traces, unless that is very large. Reads none of
+    /// the rest.
     pub async fn last_words(&self, task: &TaskFacts) -> Result<Option<Message>, TaskError> {
         for stored in self.store().tenant(task.tenant).last_entries(task, ENTRIES_AFTER_ENDING).await? {
-            for event in Entry::read(&stored)?.events.into_iter().rev() {
+            for event in Entry::read(&stored)?.events.into_iter().rev().filter_map(Event::answers_only) {
                 if let Event::Status { message, .. } = event {
                     return Ok(message);
                 }

@@ -59,7 +59,7 @@ pub(crate) struct Progress {
     /// The caller's latest message is stored, and has not been let through to the agent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub waiting: Option<Waiting>,
-    /// When that message stopped waiting.
+    /// When that message stopped waiting, or the agent resumed without one.
     #[serde(default, skip_serializing_if = "is_default", with = "ts_milliseconds_option")]
     pub let_through_at: Option<Timestamp>,
     /// It falls under a limit or a rule, so it holds a slot while it is at work.
@@ -74,6 +74,9 @@ pub(crate) struct Progress {
     /// Of the caller's messages, which need not be loaded to count them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bytes_in: i64,
+    /// Of the artifacts as they stand, for the same reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub artifact_bytes: i64,
     /// As it was stored, if that has fields or variants of a later release.
     #[serde(skip)]
     original: Option<Arc<Original>>,
@@ -212,6 +215,7 @@ impl Progress {
             answers_only: false,
             worked_ms: 0,
             bytes_in: 0,
+            artifact_bytes: 0,
             original: None,
         }
     }

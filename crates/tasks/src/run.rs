@@ -1,6 +1,6 @@
 //! A task in the hands of its runner. The runner does the talking; every decision about the task stays in the ledger.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -52,6 +52,8 @@ pub struct Run {
     session: Mutex<Option<String>>,
     /// Perhaps newer than the stored one.
     backend: Mutex<Option<BackendId>>,
+    /// One for the whole run, so that its claims never wait for each other.
+    allowance: OnceLock<Allowance>,
     pub(crate) held_answer: Mutex<Option<Box<HeldAnswer>>>,
 }
 
@@ -65,8 +67,8 @@ pub struct Handshake {
 impl Run {
     pub(crate) fn new(live: Arc<Live>, lease: u32) -> Self {
         let backend = Mutex::new(live.read(|state| state.progress.remote.backend));
-        let (unstored, session, held_answer) = Default::default();
-        Self { live, lease, unstored, session, backend, held_answer }
+        let (unstored, session, allowance, held_answer) = Default::default();
+        Self { live, lease, unstored, session, backend, allowance, held_answer }
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -98,7 +100,7 @@ impl Run {
 
     /// Makes the claims for what the agent says. Hold each until that has been reported.
     pub fn allowance_for_replies(&self) -> Allowance {
-        self.live.allowance(Stage::Reply)
+        self.allowance.get_or_init(|| self.live.allowance(Stage::Reply)).clone()
     }
 
     /// Known from the remote's first reply on. With an undelivered message, that message answers a question.
@@ -123,6 +125,11 @@ impl Run {
     /// The remote's own timestamp on that question, if it gave one.
     pub fn asked_at(&self) -> Option<Timestamp> {
         self.progress(|progress| progress.remote.asked_at)
+    }
+
+    /// A rule keeps the agent's progress from the caller.
+    pub fn shows_only_answers(&self) -> bool {
+        self.progress(|progress| progress.answers_only)
     }
 
     pub fn has_artifacts(&self) -> bool {

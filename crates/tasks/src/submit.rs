@@ -147,10 +147,11 @@ impl Ledger {
         }
 
         let (tenant, caller) = (permit.authenticated().tenant(), &permit.caller().principal);
-        let mut ruling = recipient.as_ref().map(|recipient| recipient.ruling(tenant, Some(caller))).unwrap_or_default();
-        let keys = retry::keys(permit, &message, label.as_deref());
+        let mut ruling = recipient.as_ref().map(|recipient| recipient.ruling(tenant, caller)).unwrap_or_default();
+        let mut keys = retry::keys(permit, &message, label.as_deref());
         let mut checked = CheckedMessage::default();
         if !ruling.checks.is_empty() {
+            keys.message = keys.message.map(|key| self.digest_of_unchecked(key));
             // A retry is not checked again.
             if message.task_id.is_none()
                 && let Some(accepted) = Box::pin(self.join_first_attempt(permit, keys, &webhook)).await?

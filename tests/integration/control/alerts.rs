@@ -50,15 +50,14 @@ async fn an_agent_that_starts_and_stops_failing_is_announced_once_each() {
     let channel = channel(&scene.world.admin, |_| Reply::json(json!({}))).await;
     for _ in 0..2 {
         let task = scene.submit("go").await;
-        let error = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32603, "message": "<!channel> `x`"}});
+        let error =
+            json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32603, "message": "cannot read: private words"}});
         scene.arrives("go").await.answer(|_| Reply::json(error));
         scene.reach(&task, "failed").await;
     }
     let failing = alert(&channel, 0).await;
-    assert!(
-        failing["event"] == "agent_failing" && failing["text"].as_str().unwrap().contains("&lt;!channel&gt; 'x'"),
-        "{failing}"
-    );
+    let text = failing["text"].as_str().unwrap();
+    assert!(failing["event"] == "agent_failing" && text.contains("an error") && !text.contains("private"), "{failing}");
 
     scene.submit("again").await;
     scene.completes("again").await;

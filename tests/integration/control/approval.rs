@@ -6,7 +6,7 @@ use super::{DAY, Scene, asks, path, sent};
 use crate::support::{
     Caller, World,
     a2a::{message, state, status_text},
-    mock,
+    mock, run,
 };
 
 async fn guarded() -> Scene {
@@ -124,4 +124,13 @@ async fn a_task_does_not_wait_for_an_unapproved_one_in_its_context() {
     let later = scene.caller.submit_with(&scene.agent, "later", json!({"contextId": "talk"})).await;
     decide(&scene.world.admin, &later, "approve", json!({})).await;
     scene.completes("later").await;
+}
+
+#[tokio::test]
+async fn an_approver_is_shown_the_metadata_too() {
+    let scene = guarded().await;
+    let task = scene.caller.submit_with(&scene.agent, "harmless", json!({"metadata": {"amount": 900}})).await;
+    assert_eq!(scene.world.admin.read(&path(&task)).await["timeline"][0]["metadata"], json!([{"amount": 900}]));
+    let show = ["task", "show", task["id"].as_str().unwrap()];
+    assert!(run(&mut scene.world.admin.command(&show)).await.success().contains("metadata"));
 }

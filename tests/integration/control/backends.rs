@@ -114,6 +114,30 @@ async fn bad_backends_are_refused_and_a_credential_goes_only_where_it_was_given(
     assert!(other.requests().is_empty());
 
     world.admin.http("PATCH", &path, json!({"backends": both, "auth": auth})).await;
-    let back = world.admin.http("PATCH", &path, json!({"url": one.url})).await.json();
+    let back = world.admin.http("PATCH", &path, json!({"url": other.url})).await.json();
     assert_eq!(json!([back["backends"], back["auth"]["type"]]), json!([[], "bearer"]));
+}
+
+#[tokio::test]
+async fn each_backend_serves_its_own_card_at_the_path_of_card_url() {
+    let (scene, other) = (Scene::around(Mock::start(script).await, json!({})).await, Mock::start(script).await);
+    for backend in [&scene.remote, &other] {
+        backend.serve("/about", Reply::json(mock::card(&backend.url, false)));
+    }
+    let mut both = backends(&[(&scene.remote, 1), (&other, 1)]);
+    both["remote"]["card_url"] = json!(format!("{}/about", scene.remote.url));
+    scene.change(both).await;
+    let drained = scene.change(backends(&[(&scene.remote, 0), (&other, 1)])).await;
+    assert_eq!(drained["remote"]["card_url"], format!("{}/about", other.url));
+}
+
+#[tokio::test]
+async fn a_context_stays_with_a_backend_that_names_none() {
+    let nameless = |request: &Request| request.result(json!({"message": mock::said("done")}));
+    let (scene, other) = (Scene::around(Mock::start(nameless).await, json!({})).await, Mock::start(nameless).await);
+    scene.change(backends(&[(&scene.remote, 1), (&other, 1)])).await;
+    for _ in 0..12 {
+        scene.caller.send_with(&scene.agent, "hi", json!({"contextId": "talk"})).await;
+    }
+    assert!(matches!([sent(&scene.remote).len(), sent(&other).len()], [12, 0] | [0, 12]));
 }

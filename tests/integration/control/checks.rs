@@ -152,6 +152,20 @@ async fn a_mailboxs_pieces_are_checked_together() {
 }
 
 #[tokio::test]
+async fn a_repeated_piece_is_taken_once() {
+    let world = World::start().await;
+    let _check = filter(&world.admin, json!(["answer"])).await;
+    let agent = world.admin.mailbox_with(json!({"rules": [{"check": "filter"}]})).await;
+    let caller = world.admin.member().await;
+    let task = caller.submit(&agent.name, "go").await;
+    agent.read_one().await;
+    for (piece, state) in [("a", "working"), ("a", "working"), ("b", "completed"), ("b", "completed")] {
+        agent.tool("reply", json!({"message_id": task["id"], "message": piece, "state": state, "seq": 0})).await;
+    }
+    assert_eq!(text(&caller.reach(&agent.name, &task, "completed").await), "ab");
+}
+
+#[tokio::test]
 async fn a_rule_names_only_a_check_that_exists_and_keeps_it_from_deletion() {
     let world = World::start().await;
     let (admin, rules) = (&world.admin, json!({"rules": [{"check": "filter"}]}));

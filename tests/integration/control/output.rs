@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Scene, path};
+use super::{Scene, path, words};
 use crate::support::{
-    Mock, Reply,
-    a2a::{assemble, legacy_message, message, text},
+    Admin, Mock, Reply,
+    a2a::{assemble, legacy_message, message, state, text},
     merged, mock, until,
 };
 
@@ -77,4 +77,30 @@ async fn no_webhook_gets_a_trace() {
         until(async || posted().to_string().to_lowercase().contains("completed")).await;
         assert_only_the_answer(&posted());
     }
+}
+
+#[tokio::test]
+async fn the_owner_of_a_calling_agent_sees_what_that_agent_does() {
+    let Scene { world, agent, remote: _remote, .. } = talkative().await;
+    let owner = Admin(world.admin.person("member", "manage").await);
+    let task = world.admin.mailbox_with(json!({"owner": owner.name})).await.send(&agent, "hi").await;
+    assert_only_the_answer(&owner.read(&path(&task)).await);
+}
+
+#[tokio::test]
+async fn no_trace_stands_in_for_a_missing_answer_or_reason() {
+    let script = |request: &mock::Request| {
+        let mut thinking = mock::status_saying("WORKING", "INTERNAL ");
+        let working = json!({"task": mock::task("WORKING", None)});
+        if words(request) == "fail" {
+            return request.events([working, thinking, mock::status("FAILED")]);
+        }
+        thinking["statusUpdate"]["status"]["message"]["parts"][0]["metadata"] = json!({"adk_thought": true});
+        let pieces = ["all ", "done"].map(|piece| mock::status_saying("WORKING", piece));
+        request.events([working, thinking].into_iter().chain(pieces).chain([mock::status("COMPLETED")]))
+    };
+    let scene = Scene::around(Mock::start(script).await.streaming(), json!({"rules": [{"output": "answers"}]})).await;
+    assert_only_the_answer(&scene.caller.send(&scene.agent, "hi").await);
+    let failed = scene.caller.send(&scene.agent, "fail").await;
+    assert!(state(&failed) == "failed" && !failed.to_string().contains("INTERNAL"), "{failed}");
 }

@@ -215,3 +215,24 @@ async fn an_owner_cancels_the_waiting_tasks_of_a_caller_or_of_all() {
     let entry = admin.read("/audit?action=task.cancel_waiting").await["items"][0].take();
     assert_eq!((&entry["target"], &entry["after"]["canceled"]), (&json!(scene.agent), &json!(1)));
 }
+
+#[tokio::test]
+async fn the_backlog_of_a_caller_who_has_lost_access_is_canceled() {
+    let scene = Scene::with(json!({"paused": true})).await;
+    let admin = &scene.world.admin;
+    let (disabled, unlisted) = (admin.member().await, admin.member().await);
+    let mut backlog = Vec::new();
+    for caller in [&disabled, &unlisted, &disabled] {
+        backlog.push(caller.submit(&scene.agent, "too late").await);
+    }
+    scene.submit("welcome").await;
+    admin.api("PATCH", &format!("/users/{}", disabled.name), json!({"disabled": true})).await;
+    scene.change(json!({"paused": false, "allow_list": [scene.caller.name, disabled.name]})).await;
+
+    scene.completes("welcome").await;
+    scene.empties().await;
+    for task in &backlog {
+        assert_eq!(admin.read(&path(task)).await["state"], "canceled");
+    }
+    assert_eq!(sent(&scene.remote), ["welcome"]);
+}

@@ -13,7 +13,11 @@ use axum::{
 use futures_util::{StreamExt, future::ready, stream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{net::TcpListener, sync::broadcast, time::{Instant, sleep}};
+use tokio::{
+    net::TcpListener,
+    sync::broadcast,
+    time::{Instant, sleep},
+};
 
 use super::{
     history::{Witness, text, words},

@@ -63,9 +63,7 @@ impl RemoteInput {
         let given = self.url.as_deref().map(|url| web_url("url", url)).transpose()?;
         let backends = match (&self.backends, stored) {
             (Some(backends), _) => check(backends.as_deref().unwrap_or_default())?,
-            (None, Some(stored)) if given.as_ref().is_none_or(|url| *url == stored.url) => {
-                stored.options.backends.clone()
-            }
+            (None, Some(stored)) if given.is_none() => stored.options.backends.clone(),
             (None, _) => Vec::new(),
         };
         let Some(first) = backends.iter().find(|backend| backend.weight > 0) else {

@@ -178,7 +178,9 @@ impl RemoteInput {
         let same = stored.filter(|stored| stored.url == url);
         let card_url = match self.card_url {
             Some(card_url) => card_url.map(|card_url| web_url("card_url", &card_url)).transpose()?,
-            None => same.and_then(|same| same.card_url.clone()),
+            None => stored
+                .filter(|stored| stored.addresses().any(|known| *known == url))
+                .and_then(|stored| stored.card_url_at(&url)),
         };
         let auth = match self.auth {
             Some(auth) => auth.try_into()?,

@@ -30,7 +30,9 @@ pub(crate) enum Reader {
 
 impl Admin {
     pub async fn task(&self, member: &Member, id: TaskId) -> Result<TaskDetails, Error> {
-        Ok(self.details(member, self.overseen_task(member, id).await?, Reader::Overseer).await?.0)
+        let task = self.overseen_task(member, id).await?;
+        let reader = if self.manages_target(member, &task.facts).await? { Reader::Overseer } else { Reader::Caller };
+        Ok(self.details(member, task, reader).await?.0)
     }
 
     /// For a task that the person has been found to be allowed to see. Also returns the size of its content.
@@ -85,6 +87,12 @@ impl Admin {
         let task = self.ledger.summary(member.tenant.id, id).await?;
         let visible = member.is_admin() || self.concerns_an_agent_of(member, &task.facts).await?;
         visible.then_some(task).ok_or(Error::NotFound("task"))
+    }
+
+    /// False for someone who only owns the calling agent.
+    async fn manages_target(&self, member: &Member, task: &TaskFacts) -> Result<bool, Error> {
+        Ok(member.is_admin()
+            || self.managed_agents(member).await?.iter().any(|agent| task.target.id == agent.id.into()))
     }
 
     async fn concerns_an_agent_of(&self, member: &Member, task: &TaskFacts) -> Result<bool, Error> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use postern_domain::Timestamp;
-use postern_protocol::{Artifact, Content, Part, text_of};
+use postern_protocol::{Artifact, Content, Metadata, Part, text_of};
 use postern_tasks::{Entry, Event};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -24,6 +24,10 @@ pub struct TaskEvent {
     /// Its file and data parts, as A2A 1.0 writes them. A file that came in chunks is one part.
     #[schema(value_type = Vec<Object>)]
     pub attachments: Vec<Part>,
+    /// Of a `message`: its request's and its own, which reach the agent too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>, required = false)]
+    pub metadata: Vec<Metadata>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -58,9 +62,10 @@ pub(super) fn of(entries: Vec<Entry>) -> Vec<TaskEvent> {
 impl Timeline {
     fn add(&mut self, time: Timestamp, event: Event) {
         match event {
-            Event::Received { message, .. } => {
+            Event::Received { message, request } => {
                 self.artifacts.clear();
-                self.events.push(TaskEvent::new(time, EventKind::Message, message.parts));
+                let metadata = [request.metadata, message.metadata].into_iter().filter(|it| !it.is_empty()).collect();
+                self.events.push(TaskEvent { metadata, ..TaskEvent::new(time, EventKind::Message, message.parts) });
             }
             Event::Status { state, message, .. } => {
                 let parts = message.map(|message| message.parts).unwrap_or_default();
@@ -107,7 +112,16 @@ impl Timeline {
 impl TaskEvent {
     fn new(time: Timestamp, kind: EventKind, parts: Vec<Part>) -> Self {
         let (text, attachments) = (text_of(&parts), attachments(parts).collect());
-        Self { time, kind, state: None, artifact_id: None, artifact_name: None, text, attachments }
+        Self {
+            time,
+            kind,
+            state: None,
+            artifact_id: None,
+            artifact_name: None,
+            text,
+            attachments,
+            metadata: Vec::new(),
+        }
     }
 }
 

@@ -87,12 +87,11 @@ impl Admin {
         verdict: Verdict,
     ) -> Result<TaskDetails, Error> {
         let (tenant, task) = (member.tenant.id, self.overseen_task(member, id).await?);
-        let target = task.facts.target;
-        if !member.is_admin() && !self.managed_agents(member).await?.iter().any(|agent| target.id == agent.id.into()) {
+        if !self.manages_target(member, &task.facts).await? {
             return Err(Error::Forbidden("only the owner of the agent that was called, or an admin, may decide"));
         }
         let Some(waiting) = task.waiting else { return Err(TaskError::NotAwaitingApproval.into()) };
-        let message_number = message_number.unwrap_or(waiting.message_number);
+        let (target, message_number) = (task.facts.target, message_number.unwrap_or(waiting.message_number));
         let (admin, actor, approver) = (self.clone(), member.actor.clone(), member.person.email.to_string());
         to_the_end(async move {
             let action = if matches!(verdict, Verdict::Approve) { "task.approve" } else { "task.reject" };

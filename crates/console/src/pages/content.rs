@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use postern_protocol::{Content, Part};
+use postern_protocol::{Content, Metadata, Part};
 
 /// Of one text. A longer one shows its start and its end, so that a stream goes on moving.
 const MAX_TEXT_BYTES: usize = 100_000;
@@ -42,6 +42,15 @@ pub fn attachment(part: &Part) -> Attachment<'_> {
         Content::Url(url) if url.starts_with("https://") => Attachment::Link(url),
         Content::Url(text) | Content::Text(text) => Attachment::Code(text.into()),
         Content::Bytes(_) => Attachment::File,
+    }
+}
+
+/// As JSON, one object on each line.
+pub fn metadata(objects: &[Metadata]) -> String {
+    let json = Vec::from_iter(objects.iter().map(|object| serde_json::json!(object).to_string())).join("\n");
+    match excerpt(&json) {
+        Excerpt { bytes_left_out: 0, .. } => json,
+        Excerpt { start, bytes_left_out, end } => format!("{start}\n({} left out here)\n{end}", size(&bytes_left_out)),
     }
 }
 

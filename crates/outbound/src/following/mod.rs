@@ -72,6 +72,8 @@ pub(crate) struct Terms {
     pub(crate) is_signed: bool,
     /// Earlier turns have left artifacts.
     pub(crate) has_artifacts: bool,
+    /// A rule lets the caller see only answers.
+    pub(crate) hides_progress: bool,
     /// `timeouts.deliver_seconds` and `timeouts.first_reply_seconds`.
     pub(crate) deliver: Duration,
     pub(crate) first_reply: Duration,
@@ -171,7 +173,7 @@ impl Follower {
             has_shown_task: false,
             failing_since: None,
             last_word: None,
-            narration: Narration::default(),
+            narration: Narration::new(terms.hides_progress),
             pacer: Pacer::default(),
             records: Vec::new(),
         };
@@ -314,9 +316,9 @@ impl Follower {
 }
 
 /// The event that stores a finished task of which nothing was streamed.
-pub(crate) fn ending_of(mut task: Task, question: Option<&Question>) -> StreamEvent {
+pub(crate) fn ending_of(mut task: Task, question: Option<&Question>, hides_progress: bool) -> StreamEvent {
     keep_this_turn(&mut task, question);
-    Narration::default().conclude(StreamEvent::Task(task))
+    Narration::new(hides_progress).conclude(StreamEvent::Task(task))
 }
 
 fn status_of(event: &StreamEvent) -> Option<&TaskStatus> {

@@ -4,6 +4,7 @@ use postern_protocol::{
     Artifact, ArtifactUpdate, Content, Measured, Message, Metadata, Part, Size, StatusUpdate, StreamEvent, Task,
     TaskState, TaskStatus, text_of,
 };
+use postern_rules::answers_only::{is_thought, is_trace};
 use postern_tasks::MESSAGE_ARTIFACT;
 
 use super::{pacing::restates, snapshot::is_mute};
@@ -17,6 +18,8 @@ const LONGEST_TEXT_BYTES: usize = 512 * 1024;
 
 #[derive(Default)]
 pub(super) struct Narration {
+    /// The caller may not see progress, so none stands in for the reason of a failure.
+    hides_progress: bool,
     /// Those that came as events of their own, in the order of their latest chunks.
     messages: Vec<Said>,
     /// The one of them that is shown as an artifact.
@@ -41,6 +44,10 @@ struct Said {
 }
 
 impl Narration {
+    pub(super) fn new(hides_progress: bool) -> Self {
+        Self { hides_progress, ..Self::default() }
+    }
+
     /// The agent has made an artifact in this turn.
     pub(super) fn has_output(&self) -> bool {
         self.has_output
@@ -66,8 +73,8 @@ impl Narration {
             StreamEvent::Status(StatusUpdate { status: TaskStatus { state, message: Some(message), .. }, .. })
                 if !state.is_settled() =>
             {
-                let text = text_of(&message.parts);
-                let latest = self.latest_progress.as_ref().map(|latest| text_of(&latest.parts)).unwrap_or_default();
+                let text = words_of(message);
+                let latest = self.latest_progress.as_ref().map(words_of).unwrap_or_default();
                 if restates(&latest, &text) || (self.progress_text == latest && is_extension(&latest, &text)) {
                     (self.progress_text, self.is_in_pieces) = (String::new(), false);
                 }
@@ -89,7 +96,7 @@ impl Narration {
     }
 
     fn note_output(&mut self, artifact: &Artifact, append: bool) {
-        let mut texts = artifact.parts.iter().filter_map(Part::as_text).filter(|text| !text.is_empty()).peekable();
+        let mut texts = texts_in(&artifact.parts).filter(|text| !text.is_empty()).peekable();
         self.has_output |= !artifact.parts.is_empty();
         self.has_text_output |= texts.peek().is_some();
         if self.latest_progress.is_some() && texts.peek().is_some() {
@@ -182,7 +189,8 @@ impl Narration {
             task.artifacts.insert(0, message_artifact(whole.parts.clone()));
         }
         // Some agents leave their answer, their question or their reason only in the history.
-        if is_mute(&task.status) && (is_asking || (task.artifacts.is_empty() && !self.has_output)) {
+        let may_borrow = !self.hides_progress || task.status.state == TaskState::Completed;
+        if is_mute(&task.status) && (is_asking || (may_borrow && task.artifacts.is_empty() && !self.has_output)) {
             let has_words = |message: &&Message| !is_asking || !text_of(&message.parts).trim().is_empty();
             join_pieces(&mut task.history);
             task.status.message = task.history.last().filter(has_words).cloned().or(task.status.message);
@@ -208,7 +216,7 @@ impl Narration {
         let output = self.output_text.trim();
         let repeats_output = !output.is_empty() && self.progress_text.trim_end().ends_with(output);
         let says_more = || {
-            let latest = self.latest_progress.as_ref().map(|latest| text_of(&latest.parts));
+            let latest = self.latest_progress.as_ref().map(words_of);
             let progress = if self.is_in_pieces { &self.progress_text } else { &latest.unwrap_or_default() };
             progress.trim().len() > ending.message.as_ref().map_or(0, |said| text_of(&said.parts).trim().len())
         };
@@ -246,6 +254,15 @@ impl Said {
     }
 }
 
+/// A message's text without its thoughts, which would lose their marks in an answer that is put together from texts.
+fn words_of(message: &Message) -> String {
+    if is_thought(message) { String::new() } else { texts_in(&message.parts).collect() }
+}
+
+fn texts_in(parts: &[Part]) -> impl Iterator<Item = &str> {
+    parts.iter().filter(|part| !is_trace(part)).filter_map(Part::as_text)
+}
+
 fn is_extension(text: &str, next: &str) -> bool {
     !text.is_empty() && next.len() > text.len() && next.starts_with(text)
 }
@@ -258,14 +275,18 @@ fn is_cut_at_space(text: &str, next: &str) -> bool {
 fn join_pieces(history: &mut Vec<Message>) {
     let texts = Vec::from_iter(history.iter().map(|message| text_of(&message.parts)));
     let are_pieces = texts.windows(2).any(|pair| is_cut_at_space(&pair[0], &pair[1]));
-    if are_pieces && let Some(last) = history.last().cloned() {
-        let parts = history.drain(..).flat_map(|message| message.parts).fold(Vec::new(), joined);
+    if are_pieces && let Some(last) = history.iter().rfind(|message| !is_thought(message)).cloned() {
+        let parts = history
+            .extract_if(.., |message| !is_thought(message))
+            .flat_map(|message| message.parts)
+            .fold(Vec::new(), joined);
         history.push(Message { parts, ..last });
     }
 }
 
 fn joined(mut parts: Vec<Part>, next: Part) -> Vec<Part> {
-    match (parts.last_mut().map(|last| &mut last.content), next.as_text()) {
+    let last = parts.last_mut().filter(|last| is_trace(last) == is_trace(&next));
+    match (last.map(|last| &mut last.content), next.as_text()) {
         (Some(Content::Text(run)), Some(text)) => run.push_str(text),
         _ => parts.push(next),
     }

@@ -29,7 +29,7 @@ impl Job<'_> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
         let outgoing = self.run.outgoing().await?;
         self.restore_session();
-        if outgoing.opens_context {
+        if outgoing.opens_context && !outgoing.has_backend {
             self.allow_any_backend();
         }
         let (mut deadline, mut ceiling) = (clock.now() + patience, FIRST_PAUSE);

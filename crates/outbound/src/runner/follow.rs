@@ -72,6 +72,7 @@ impl Job<'_> {
             ends_failed_tasks: is_current,
             is_signed: client.link.signing.is_some(),
             has_artifacts: self.run.has_artifacts(),
+            hides_progress: self.run.shows_only_answers(),
             deliver: timeouts.deliver,
             first_reply: timeouts.first_reply,
         }

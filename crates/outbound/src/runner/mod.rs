@@ -180,7 +180,7 @@ impl<'a> Job<'a> {
 
     /// Stores a finished task that has come in reply to something other than the follower's own requests.
     async fn report_ending(&self, task: Task) -> Result<(), Released> {
-        self.run.report(vec![ending_of(task, self.question().as_ref())]).await
+        self.run.report(vec![ending_of(task, self.question().as_ref(), self.run.shows_only_answers())]).await
     }
 
     fn restore_session(&self) {

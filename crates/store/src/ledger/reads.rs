@@ -109,6 +109,7 @@ impl TenantStore {
         self.select("SELECT id FROM task WHERE ")
             // With a plain `=`, PostgreSQL may walk back along the primary key: for a quiet agent, all of it.
             .list(" AND queued_at IS NULL AND NOT content_expired AND target_id IN ", [uuid(mailbox); 2])
+            .push(" AND NOT EXISTS (SELECT 1 FROM waiting_task WHERE task_id = task.id)")
             .bind(" ORDER BY target_id DESC, id DESC LIMIT ", i64::from(limit))
             .all(|row| id(row, "id"))
             .await

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use postern_budget::Stage;
+use postern_budget::{Held, Meter, Stage};
 use postern_domain::CheckStage;
-use postern_protocol::{Artifact, Message, Metadata, Part, StreamEvent, Task, TaskState, TaskStatus};
+use postern_protocol::{Artifact, Measured, Message, Metadata, Part, StreamEvent, Task, TaskState, TaskStatus};
 
 use super::{Content, Findings};
 use crate::{
@@ -25,7 +25,9 @@ const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1
 pub(crate) struct HeldAnswer {
     transcript: Transcript,
     progress: Progress,
+    /// As it would be stored.
     bytes: usize,
+    memory: Meter,
 }
 
 /// What may be stored of a report.
@@ -33,6 +35,14 @@ pub(crate) struct HeldAnswer {
 pub(crate) struct CheckedReport {
     task: Task,
     remote: RemoteSide,
+    /// The held answer's, which is counted until its last report has been stored.
+    memory: Meter,
+}
+
+/// What a report has made of a held answer.
+struct Growth {
+    stored_bytes: usize,
+    added_in_memory: usize,
 }
 
 impl Run {
@@ -46,11 +56,12 @@ impl Run {
             let held = self.begin_to_hold().await?;
             self.held_answer.lock().get_or_insert(held);
         }
-        let (mut report, bytes) = self.hold(events)?;
+        let (mut report, growth) = self.hold(events)?;
         let limit = self.live.ledger.0.config.task_bytes;
-        if bytes > limit {
+        if growth.stored_bytes > limit {
             return Err(self.stop(&format!("The agent sent too much: {}.", TaskError::TooLarge(limit))).await);
         }
+        report.memory.count(growth.added_in_memory).await;
         let task = &mut report.task;
         if !task.status.state.is_settled() {
             return Ok(report);
@@ -94,21 +105,27 @@ impl Run {
     }
 
     async fn begin_to_hold(&self) -> Result<Box<HeldAnswer>, Released> {
+        let memory = self.allowance_for_replies().meter();
         let copy = |task: Loaded| {
             let mut progress = task.progress.clone();
             progress.answer = None;
-            Box::new(HeldAnswer { transcript: task.transcript.clone(), progress, bytes: 0 })
+            Box::new(HeldAnswer { transcript: task.transcript.clone(), progress, bytes: 0, memory: memory.clone() })
         };
         let allowance = self.live.allowance(Stage::Load);
-        Ok(self.until_read(|| self.live.with_content(Needs::ALL, Purpose::Work(&allowance), copy)).await?.value)
+        let Held { value: held, claim } =
+            self.until_read(|| self.live.with_content(Needs::ALL, Purpose::Work(&allowance), copy)).await?;
+        // A claim for loading may not be held while one for replies is waited for.
+        drop(claim);
+        memory.count(held.transcript.size().in_memory()).await;
+        Ok(held)
     }
 
     /// Takes `events` in. Gives the task without content or, at the end of its turn, with all that is to be checked.
-    fn hold(&self, events: Vec<StreamEvent>) -> Result<(CheckedReport, usize), Released> {
+    fn hold(&self, events: Vec<StreamEvent>) -> Result<(CheckedReport, Growth), Released> {
         let mut slot = self.held_answer.lock();
         let held = slot.as_mut().ok_or(Released)?;
-        held.take_in(&self.live, events);
-        let (remote, state, bytes) = (held.progress.remote.clone(), held.progress.state, held.bytes);
+        let growth = held.take_in(&self.live, events);
+        let (remote, state, memory) = (held.progress.remote.clone(), held.progress.state, held.memory.clone());
         let status = TaskStatus { state, message: None, timestamp: remote.asked_at };
         let (id, context_id) = Default::default();
         let mut task =
@@ -119,12 +136,12 @@ impl Run {
             task.status.message = whole.status.message.map(bare_message);
             task.metadata = whole.metadata;
         }
-        Ok((CheckedReport { task, remote }, bytes))
+        Ok((CheckedReport { task, remote, memory }, growth))
     }
 }
 
 impl HeldAnswer {
-    fn take_in(&mut self, live: &Live, events: Vec<StreamEvent>) {
+    fn take_in(&mut self, live: &Live, events: Vec<StreamEvent>) -> Growth {
         let (ledger, now) = (&live.ledger, live.ledger.clock().now());
         let mut draft =
             Draft::new(&live.facts, &self.transcript, self.progress.clone(), now, ledger.timeouts(), ledger.0.replica);
@@ -134,8 +151,10 @@ impl HeldAnswer {
         if !entry.events.is_empty() {
             self.bytes += serde_json::to_vec(&entry).map_or(0, |json| json.len());
         }
+        let growth = Growth { stored_bytes: self.bytes, added_in_memory: entry.size().in_memory() };
         self.progress = change.progress;
         self.transcript.apply(entry);
+        growth
     }
 }
 

@@ -18,6 +18,7 @@ use postern_egress::{Client, Request};
 use postern_protocol::{Metadata, Part};
 use postern_rules::{Decision, Inquiry};
 use secrecy::ExposeSecret;
+use uuid::Uuid;
 
 pub(crate) use self::{answer::HeldAnswer, message::CheckedMessage};
 use crate::{Ledger, TaskError};
@@ -45,6 +46,11 @@ struct Findings {
 }
 
 impl Ledger {
+    /// What may be stored of a digest of unchecked content. A plain one would give a masked card number away to guessing.
+    pub(crate) fn digest_of_unchecked(&self, digest: Uuid) -> Uuid {
+        self.0.services.directory.master_key().keyed_digest(digest)
+    }
+
     /// Asks each of the checks that wants this stage, in turn. Each sees what those before it have left.
     async fn run_checks(&self, names: &[CheckName], content: Content<'_>) -> Result<Findings, TaskError> {
         let Content { stage, tenant, caller, target, parts, metadata } = content;

@@ -15,6 +15,7 @@ use crate::{
 impl Live {
     /// Stores a reply to a task whose answers are checked. Returns the task's state after it.
     pub(crate) async fn reply_checked(self: &Arc<Self>, mut reply: Reply) -> Result<TaskState, TaskError> {
+        let reply_zero = reply.digest_if_zero().map(|digest| self.ledger.digest_of_unchecked(digest));
         let (mut denial, mut pieces_seen) = (None, None);
         if reply.state != ReplyState::Working {
             let pieces =
@@ -37,8 +38,8 @@ impl Live {
         let stored = self.change(Persistence::Once, move |draft| {
             draft.progress().mail.answers = Some(Answers::Whole);
             match pieces_seen {
-                None => draft.reply(reply.clone())?,
-                Some(seen) => draft.reply_in_place_of_pieces(reply.clone(), seen, denial.as_deref())?,
+                None => draft.reply_known_by(reply_zero, reply.clone())?,
+                Some(seen) => draft.reply_in_place_of_pieces(reply_zero, reply.clone(), seen, denial.as_deref())?,
             }
             Ok(draft.state())
         });

@@ -1,6 +1,7 @@
 //! What a check's decision does to a task.
 
 use postern_protocol::{Message, Part, Role, TaskState};
+use uuid::Uuid;
 
 use super::{Draft, Reply, ReplyState};
 use crate::{
@@ -33,6 +34,7 @@ impl Draft<'_> {
     /// Ends a reader's turn with a reply that holds, as checked, the `pieces` that it had sent; or with the `denial`.
     pub fn reply_in_place_of_pieces(
         &mut self,
+        reply_zero: Option<Uuid>,
         mut reply: Reply,
         pieces: usize,
         denial: Option<&str>,
@@ -44,6 +46,6 @@ impl Draft<'_> {
             (reply.state, reply.parts) = (ReplyState::Rejected, vec![Part::text(reason)]);
         }
         self.progress().mail.answering = false;
-        self.reply(reply)
+        self.reply_known_by(reply_zero, reply)
     }
 }

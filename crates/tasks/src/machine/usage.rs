@@ -1,13 +1,16 @@
 //! What a task has used: its agent's time, and the bytes of its messages and its answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use postern_domain::TargetKind;
 use postern_protocol::{Content, Part};
 use postern_store::ledger::{Origin, TaskUsage};
 
 use super::Draft;
-use crate::{event::Event, progress::Delivery};
+use crate::{
+    event::Event,
+    progress::{Delivery, Progress},
+};
 
 impl Draft<'_> {
     /// Notes the time of a turn that this change ends, and the usage of a task that it ends.
@@ -18,14 +21,21 @@ impl Draft<'_> {
                 self.change.progress.bytes_in += bytes(&message.parts);
             }
         }
+        // A task that 0.1.0 began has artifacts that were never counted.
+        self.change.progress.artifact_bytes = (self.change.progress.artifact_bytes + self.artifact_growth()).max(0);
+        let resumes_unasked = before.is_interrupted() && !after.is_settled() && self.change.progress.turn_at < self.now;
+        if resumes_unasked {
+            self.progress().let_through_at = Some(self.now);
+        }
         if before.is_terminal() || !after.is_settled() || self.facts.origin == Origin::Answer {
             return;
         }
         let turn_ms = if before.is_settled() { 0 } else { self.turn_ms() };
         let working_ms = self.progress().worked_ms + turn_ms;
         if after.is_terminal() {
+            let Progress { bytes_in, artifact_bytes, .. } = self.change.progress;
             self.change.usage =
-                Some(TaskUsage { working_ms, bytes_in: self.change.progress.bytes_in, bytes_out: self.bytes_out() });
+                Some(TaskUsage { working_ms, bytes_in, bytes_out: artifact_bytes + self.last_words_bytes() });
         } else {
             self.progress().worked_ms = working_ms;
         }
@@ -42,27 +52,36 @@ impl Draft<'_> {
         given_at.map_or(0, |given_at| (self.now - given_at).num_milliseconds().max(0))
     }
 
-    /// The artifacts as this change leaves them, and the agent's last words.
-    fn bytes_out(&self) -> i64 {
-        let held = self.transcript.artifact_ids().filter_map(|id| self.transcript.artifact(id));
-        let mut artifacts: HashMap<_, _> =
-            held.map(|artifact| (&artifact.artifact_id, bytes(&artifact.parts))).collect();
-        let mut last_words = 0;
+    /// How much this change adds to the artifacts. Looks only at those that it replaces, since the rest may not be loaded.
+    fn artifact_growth(&self) -> i64 {
+        let (mut written, mut replaced) = (HashMap::<&str, i64>::new(), HashSet::<&str>::new());
         for event in &self.change.events {
             match event {
-                Event::Artifact { artifact, append, .. } => {
-                    let size = artifacts.entry(&artifact.artifact_id).or_default();
-                    *size = bytes(&artifact.parts) + if *append { *size } else { 0 };
+                Event::Artifact { artifact, append: true, .. } => {
+                    *written.entry(&artifact.artifact_id).or_default() += bytes(&artifact.parts);
                 }
-                Event::Withdrawn(ids) => artifacts.retain(|id, _| !ids.contains(*id)),
-                // A reason that Postern gives is no content of the agent's.
-                Event::Status { message, .. } if self.change.is_content => {
-                    last_words = message.as_ref().map_or(0, |message| bytes(&message.parts));
+                Event::Artifact { artifact, .. } => {
+                    written.insert(&artifact.artifact_id, bytes(&artifact.parts));
+                    replaced.insert(&artifact.artifact_id);
+                }
+                Event::Withdrawn(ids) => {
+                    written.retain(|id, _| !ids.contains(*id));
+                    replaced.extend(ids.iter().map(String::as_str));
                 }
                 _ => {}
             }
         }
-        artifacts.into_values().sum::<i64>() + last_words
+        let gone = replaced.into_iter().filter_map(|id| self.transcript.artifact(id));
+        written.into_values().sum::<i64>() - gone.map(|artifact| bytes(&artifact.parts)).sum::<i64>()
+    }
+
+    /// A reason that Postern gives is no content of the agent's.
+    fn last_words_bytes(&self) -> i64 {
+        let ending = self.change.events.iter().rfind(|event| matches!(event, Event::Status { .. }));
+        match ending {
+            Some(Event::Status { message: Some(message), .. }) if self.change.is_content => bytes(&message.parts),
+            _ => 0,
+        }
     }
 }
 

@@ -106,6 +106,7 @@ impl Draft<'_> {
     /// For the cancellation of a task that its remote has: the runner that forwards it must find nothing to send.
     pub(super) fn withdraw_waiting_answer(&mut self) {
         if self.progress().waiting.take().is_some() {
+            self.progress().let_through_at = Some(self.now);
             let reason = "The answer was not delivered, because the task was being canceled.".into();
             self.refuse_answer(&Refused { error: ErrorKind::UnsupportedOperation, reason, may_have_arrived: false });
         }

@@ -15,7 +15,7 @@ pub(crate) use self::serving::Queues;
 use crate::{machine::Conditions, send_rules::Recipient};
 
 impl Recipient {
-    pub fn ruling(&self, tenant: &Tenant, caller: Option<&Principal>) -> Ruling {
+    pub fn ruling(&self, tenant: &Tenant, caller: &Principal) -> Ruling {
         let owner = if let Self::Agent(agent) = self { Some(&agent.owner) } else { None };
         postern_rules::decide(&tenant.settings.rules, &self.controls().rules, Subject { caller, owner })
     }
@@ -31,6 +31,13 @@ impl Recipient {
             is_paused: controls.paused,
             queue_time: controls.queue_time(),
         })
+    }
+
+    fn welcomes(&self, caller: &Principal) -> bool {
+        match self {
+            Self::Agent(agent) => postern_inbound::is_welcome(caller, agent),
+            Self::Endpoint(endpoint) => matches!(caller, Principal::Agent { name, .. } if endpoint.is_open_to(name)),
+        }
     }
 
     fn limits(&self, ruling: &Ruling) -> Limits {

@@ -6,7 +6,7 @@ use std::{collections::HashSet, mem, time::Duration};
 
 use dashmap::DashSet;
 use parking_lot::Mutex;
-use postern_domain::{Caller, Principal, Rule, TargetId, Tenant, TenantId};
+use postern_domain::{Caller, Rule, TargetId, Tenant, TenantId};
 use postern_store::ledger::{AtWork, Limits, NextInQueue, QueueRef, TaskRef};
 use tokio::sync::Notify;
 
@@ -23,6 +23,14 @@ pub(crate) struct Queues {
     has_due: Notify,
     /// Those that were not empty when last read.
     busy: DashSet<TargetId>,
+}
+
+/// What becomes of a task whose turn has come.
+#[derive(Clone, Copy)]
+enum Turn {
+    Start(Limits),
+    /// Its caller has lost access since it was accepted.
+    Cancel,
 }
 
 impl Queues {
@@ -89,7 +97,7 @@ impl Ledger {
             let may_be_more = waiting.len() == CALLERS_PER_READ as usize;
             match self.choose(&tenant, &recipient, waiting).await? {
                 Some(chosen) if !chosen.is_empty() => {
-                    return for_each(chosen, |(task, limits)| self.start_task(task, limits)).await;
+                    return for_each(chosen, |(task, turn)| self.take_turn(task, turn)).await;
                 }
                 // All of these are at limits of their own.
                 Some(_) if may_be_more => skipped += CALLERS_PER_READ,
@@ -99,44 +107,49 @@ impl Ledger {
         }
     }
 
-    /// Those of `waiting` that can start. `None` if none can, and none behind them could either.
+    /// Those of `waiting` that can leave the queue. `None` if none can, and none behind them could either.
     async fn choose(
         &self,
         tenant: &Tenant,
         recipient: &Recipient,
         waiting: Vec<NextInQueue>,
-    ) -> Result<Option<Vec<(TaskRef, Limits)>>, TaskError> {
-        let (controls, mut chosen) = (recipient.controls(), Vec::new());
+    ) -> Result<Option<Vec<(TaskRef, Turn)>>, TaskError> {
+        let (controls, mut chosen, mut starting) = (recipient.controls(), Vec::new(), 0);
         for NextInQueue { task, caller, is_answer, at_work } in waiting {
-            let at_work = AtWork { of_all_callers: at_work.of_all_callers + chosen.len() as i64, ..at_work };
+            let at_work = AtWork { of_all_callers: at_work.of_all_callers + starting, ..at_work };
             let is_full = controls.max_concurrent.is_some_and(|limit| at_work.of_all_callers >= limit.get().into());
             if is_full || (controls.paused && !is_answer) {
                 return Ok(Some(chosen).filter(|chosen| !chosen.is_empty()));
             }
+            let reference = TaskRef { tenant: tenant.id, id: task };
             let principal = self.0.services.gate.principal(tenant, &caller).await?;
-            let limits = recipient.limits(&recipient.ruling(tenant, principal.as_ref()));
+            let Some(principal) = principal.filter(|principal| recipient.welcomes(principal)) else {
+                chosen.push((reference, Turn::Cancel));
+                continue;
+            };
+            let limits = recipient.limits(&recipient.ruling(tenant, &principal));
             // Callers who wait for their tasks can fill the memory, which must not stop the queue that they wait in.
             let may_load = at_work.of_all_callers == 0
                 || self.registered(task).is_some()
-                || self.has_room_for_task(tenant.id, principal);
+                || self.require_room(&Caller { tenant: tenant.id, principal }).is_ok();
             if limits.have_slot(at_work) && may_load {
-                chosen.push((TaskRef { tenant: tenant.id, id: task }, limits));
+                chosen.push((reference, Turn::Start(limits)));
+                starting += 1;
             }
         }
         Ok(Some(chosen))
     }
 
-    async fn start_task(&self, task: TaskRef, limits: Limits) -> Result<(), TaskError> {
+    async fn take_turn(&self, task: TaskRef, turn: Turn) -> Result<(), TaskError> {
         let live = self.load(task).await?;
-        let started = live.change(Persistence::Once, move |draft| {
-            draft.leave_queue(limits);
+        let taken = live.change(Persistence::Once, move |draft| {
+            match turn {
+                Turn::Start(limits) => draft.leave_queue(limits),
+                Turn::Cancel => _ = draft.cancel_if_waiting("The caller lost access while the message waited."),
+            }
             Ok(())
         });
-        started.await
-    }
-
-    fn has_room_for_task(&self, tenant: TenantId, caller: Option<Principal>) -> bool {
-        caller.is_none_or(|principal| self.require_room(&Caller { tenant, principal }).is_ok())
+        taken.await
     }
 
     pub(super) async fn recipient_by_id(&self, queue: QueueRef) -> Result<Option<Recipient>, TaskError> {

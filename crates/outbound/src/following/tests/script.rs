@@ -28,6 +28,7 @@ pub(super) const STREAMS: Terms = Terms {
     ends_failed_tasks: true,
     is_signed: false,
     has_artifacts: false,
+    hides_progress: false,
     deliver: Duration::from_secs(120),
     first_reply: Duration::from_secs(600),
 };

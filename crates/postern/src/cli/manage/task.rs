@@ -138,7 +138,13 @@ fn with_timeline(task: Value) -> Output {
     let timeline = if task["content_expired"] == true {
         "Its content was deleted at the end of its retention.".into()
     } else {
-        table(TIMELINE, items(&task["timeline"]))
+        table(TIMELINE, items(&task["timeline"])) + beyond_the_text(items(&task["timeline"]))
     };
     Output::new(format!("{}\n\n{timeline}", record(DETAILS, &task)), task)
+}
+
+/// So that nobody approves what they have not seen.
+fn beyond_the_text(timeline: &[Value]) -> &'static str {
+    let has_more = |event: &Value| ["attachments", "metadata"].iter().any(|field| !items(&event[field]).is_empty());
+    if timeline.iter().any(has_more) { "\n\nIt also holds files, data or metadata, which --json shows." } else { "" }
 }

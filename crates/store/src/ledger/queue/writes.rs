@@ -42,12 +42,13 @@ impl Queues {
         Ok(Self(locked.await?.into_iter().collect()))
     }
 
-    /// The commits that pass a limit, if all those before them that do not are stored.
+    /// The commits that pass a limit, if all those before them that do not are stored. Any of those may yet lose a
+    /// race, so the room that they free is not given away.
     pub fn judge<'a>(&self, commits: impl IntoIterator<Item = &'a Commit>) -> HashMap<TaskId, LimitReached> {
         let (mut trial, mut refused) = (self.clone(), HashMap::new());
         for (commit, change) in counted(commits) {
             trial.with_workloads(&commit.facts, |workloads| match workloads.judge(change, created_at(commit)) {
-                Ok(()) => _ = workloads.apply(change, created_at(commit)),
+                Ok(()) => _ = workloads.apply(&StageChange { from: None, ..*change }, created_at(commit)),
                 Err(limit) => _ = refused.insert(commit.facts.id, limit),
             });
         }

@@ -4,6 +4,7 @@ mod pieces;
 
 use postern_domain::Answers;
 use postern_protocol::{Message, Part, TaskState};
+use uuid::Uuid;
 
 use super::Draft;
 use crate::{
@@ -35,6 +36,13 @@ pub enum ReplyState {
     InputRequired,
     Failed,
     Rejected,
+}
+
+impl Reply {
+    /// By which a repeat is known, if its number is 0.
+    pub(crate) fn digest_if_zero(&self) -> Option<Uuid> {
+        (self.seq == Some(0)).then(|| digest(&(TaskState::from(self.state), &self.parts)))
+    }
 }
 
 impl From<ReplyState> for TaskState {
@@ -103,6 +111,11 @@ impl Draft<'_> {
     }
 
     pub fn reply(&mut self, reply: Reply) -> Result<(), TaskError> {
+        self.reply_known_by(reply.digest_if_zero(), reply)
+    }
+
+    /// The same for a reply whose parts are no longer those that its reader sent.
+    pub fn reply_known_by(&mut self, reply_zero: Option<Uuid>, reply: Reply) -> Result<(), TaskError> {
         let (now, progress) = (self.now, &mut self.change.progress);
         if progress.state == TaskState::Canceled {
             return Err(TaskError::Ended(progress.state));
@@ -110,7 +123,6 @@ impl Draft<'_> {
         if progress.mail.deliveries == 0 || reply.lease.is_some_and(|lease| lease != progress.lease) {
             return Err(TaskError::LeaseLost);
         }
-        let reply_zero = (reply.seq == Some(0)).then(|| digest(&(TaskState::from(reply.state), &reply.parts)));
         let is_repeat = match reply.seq {
             None => false,
             // 0.1.0 keeps no digest.
