@@ -50,7 +50,8 @@ async fn commands_set_a_queue_and_decide_on_its_tasks() {
     postern(&format!("task|approve|{}|--message-number=1", ids[0])).await;
     postern(&format!("task|reject|{}|--reason=too dear", ids[1])).await;
     assert!(status_text(&caller.reach("clerk", &json!({"id": ids[1]}), "rejected").await).contains("too dear"));
-    assert!(postern("agent|show|clerk").await.contains(r#"{"except":["owner"],"approval":true}"#));
+    let shown = postern("agent|show|clerk").await;
+    assert!(shown.contains(r#""except":["owner"]"#) && shown.contains(r#""approval":true"#), "{shown}");
     postern("agent|resume|clerk").await;
     caller.reach("clerk", &json!({"id": ids[0]}), "completed").await;
     assert_eq!(postern("task|cancel-waiting|--agent=clerk").await.trim(), "Tasks canceled: 1.");

@@ -55,8 +55,10 @@ impl Job<'_> {
             outcome = self.forward_cancellation(&client) => outcome,
             outcome = self.forward_interjections(&client) => outcome,
         };
-        watch.claims.clear();
-        if let Some(feed) = watch.feed {
+        // The caller's next message may need the memory, long before the remote closes its stream.
+        let feed = watch.feed.take();
+        drop(watch);
+        if let Some(feed) = feed {
             feed.drain().await;
         }
         outcome
