@@ -9,7 +9,7 @@ from ..lab import Lab, Server
 from ..load import Workload, counted_id, in_rounds, sends, wrk
 from ..postern import Postern
 from ..report import figure, table
-from ..wire import QUESTION, Caller, Json, message, rpc
+from ..wire import QUESTION, Json, message, rpc
 
 NEVER_REACHED = 1_000_000_000
 REFILLS = 100
@@ -23,8 +23,15 @@ async def run(lab: Lab) -> None:
     await postern.update("agents/limited", max_concurrent=NEVER_REACHED, rules=[{"tasks_per_day": NEVER_REACHED}])
     workloads = {"plain": sends(postern.server, plain), "limit and quota": sends(postern.server, limited)}
     cpu = table("send, 32 connections", await in_rounds(workloads, 32, lab.seconds))
-    figure("CPU per send with a limit and a quota, over a plain one's", cpu["limit and quota"] / cpu["plain"], "x", at_most=1.5)
-    figure("from freeing a slot to the next task's arrival, median", await refill_ms(postern, postern), "ms", at_most=10)
+    figure(
+        "CPU per send with a limit and a quota, over a plain one's",
+        cpu["limit and quota"] / cpu["plain"],
+        "x",
+        at_most=1.5,
+    )
+    figure(
+        "from freeing a slot to the next task's arrival, median", await refill_ms(postern, postern), "ms", at_most=10
+    )
     await long_queue(await Postern.start(lab), upstream)
 
 
