@@ -130,7 +130,7 @@ impl Bench {
                     Request::default(),
                     true,
                 )?;
-                draft.owe_answer(TargetId::generate(), Duration::ZERO);
+                draft.owe_answer(uuid::Uuid::max().into(), Duration::ZERO);
                 Ok(())
             }),
             Step::Cancel => self.change(|draft| draft.request_cancel(None)),
