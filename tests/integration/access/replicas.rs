@@ -42,5 +42,5 @@ async fn what_one_replica_forbids_ends_on_another() {
     change_agent(&acme, &scout, json!({"allow_list": ["owner"]})).await;
     until(async || ada.status(&scout).await == 403).await;
     first.admin.delete(&format!("/tenants/{}", acme.host.as_ref().unwrap().trim_end_matches(".test"))).await;
-    until(async || ada.status(&scout).await == 401).await;
+    until(async || ada.status(&scout).await == 404).await;
 }
