@@ -6,6 +6,7 @@ mod caller;
 mod database;
 pub mod mock;
 mod port;
+mod postgres;
 mod process;
 mod site;
 mod world;

@@ -1,6 +1,6 @@
 //! What outlives a server's restart: its folder, port, database and configuration.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, path::PathBuf, sync::Arc};
 
 use figment::{
     Figment,
@@ -9,9 +9,8 @@ use figment::{
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection, sqlite::SqliteConnectOptions};
 use tempfile::TempDir;
 use url::Url;
-use uuid::Uuid;
 
-use super::{Admin, Port};
+use super::{Admin, Port, postgres::Database};
 
 pub const ADMIN_TOKEN: &str = "test-admin-token-0123456789abcdefghij";
 pub const MASTER_KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
@@ -28,6 +27,8 @@ pub struct Site {
     /// For a server in a process of its own.
     pub variables: Vec<(String, String)>,
     config: toml::Table,
+    /// On PostgreSQL. Its replicas share it.
+    database: Option<Arc<Database>>,
 }
 
 impl Site {
@@ -44,7 +45,9 @@ impl Site {
         };
         let mut site = Self::empty(port, config);
         if let Ok(server) = env::var(POSTGRES_URL) {
-            site.config.insert("database_url".into(), create_database(&server).await.into());
+            let database = Database::create(server).await;
+            site.config.insert("database_url".into(), database.url().into());
+            site.database = Some(Arc::new(database));
         }
         site.configure(overrides);
         site
@@ -53,7 +56,7 @@ impl Site {
     /// Another site on the same PostgreSQL database.
     pub fn replica(&self, overrides: &str) -> Self {
         assert!(on_postgres(), "replicas need PostgreSQL");
-        let mut site = Self::empty(Port::reserve(), self.config.clone());
+        let mut site = Self { database: self.database.clone(), ..Self::empty(Port::reserve(), self.config.clone()) };
         site.configure(overrides);
         site
     }
@@ -62,7 +65,7 @@ impl Site {
         let folder = TempDir::new().unwrap();
         config.insert("listen".into(), port.address.to_string().into());
         config.insert("data_dir".into(), folder.path().join("data").to_str().unwrap().into());
-        Self { folder, port, variables: Vec::new(), config }
+        Self { folder, port, variables: Vec::new(), config, database: None }
     }
 
     /// Lays the TOML in `overrides` over the configuration, for the next start.
@@ -108,13 +111,4 @@ impl Site {
         let public_url = self.config.get("public_url").map(|url| Url::parse(url.as_str().unwrap()).unwrap());
         Admin::new(self.port.url(), public_url.as_ref().and_then(Url::host_str), ADMIN_TOKEN)
     }
-}
-
-async fn create_database(server: &str) -> String {
-    let name = format!("test_{}", Uuid::new_v4().simple());
-    let mut connection = PgConnection::connect(server).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
-    let mut url = Url::parse(server).unwrap();
-    url.set_path(&name);
-    url.into()
 }
