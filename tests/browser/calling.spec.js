@@ -67,9 +67,9 @@ test("Connect fills a key in only once there is one, for each client", async ({ 
 test("a task's page names its artifacts, follows a long stream, and has Cancel on a phone's first screen", async ({ page, postern }) => {
   const caller = new Client(postern.origin, await signUp(page, postern));
   await postern.admin.api("POST", "/agents", { name: "reports", type: "a2a", exposed: true, remote: { url: PARTNER } });
-  const chunk = (words) => ({ kind: "file", file: { name: "q1.csv", mimeType: "text/csv", bytes: btoa(words) } });
+  const file = { kind: "file", file: { name: "q1.csv", mimeType: "text/csv", bytes: btoa("a,b\n1,2") } };
   postern.partner.answer = () => ["completed", "Done.", [
-    { artifactId: "a", name: "Sales report", parts: [chunk("a,b\n"), chunk("1,2")] },
+    { artifactId: "a", name: "Sales report", parts: [file] },
     { artifactId: "b", name: "Totals", parts: [{ kind: "data", data: { total: 3, currency: "EUR" } }] },
   ]];
   await page.goto(`/console/tasks/${(await caller.task("reports", "report")).id}`);

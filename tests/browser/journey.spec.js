@@ -91,7 +91,7 @@ test("an admin goes from the first start to a restricted agent, an endpoint and 
     await flip("A2A", false);
     expect((await fetch(cardUrl)).status).toBe(404);
     await page.goto("/console/agents/market-scout");
-    await expect(page.getByRole("navigation", { name: "Agent" }).getByRole("link")).toHaveText(["Activity", "Connect", "Try it", "Settings"]);
+    await expect(page.getByRole("navigation", { name: "Agent" }).getByRole("link")).toHaveText(["Activity", "Queue and rules", "Connect", "Try it", "Settings"]);
     expect((await page.goto("/console/agents/market-scout/a2a")).status()).toBe(404);
   });
 });
