@@ -82,14 +82,16 @@ def send_at_once(message_id: str) -> Json:
 
 
 async def cpu_us_to_take_one(postern: Postern) -> float:
-    """Lets a paused agent work until it has taken as many tasks as the short queue holds."""
-    process, length = postern.server.process, await queued(postern)
-    before = await process.settled_cpu_seconds()
+    """Lets a paused agent work until it has taken as many tasks as the short queue holds. Resuming is not counted."""
+    process = postern.server.process
+    await process.settled_cpu_seconds()
     await postern.update("agents/agent", paused=False)
+    length, before = await queued(postern), process.cpu_seconds()
     while await queued(postern) > max(0, length - SHORT_QUEUE):
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.02)
+    left, after = await queued(postern), process.cpu_seconds()
     await postern.update("agents/agent", paused=True)
-    return (await process.settled_cpu_seconds() - before) * 1e6 / (length - await queued(postern))
+    return (after - before) * 1e6 / (length - left)
 
 
 async def queued(postern: Postern) -> int:
