@@ -9,6 +9,7 @@ mod m0006_replicas;
 mod m0007_deletions;
 mod m0008_bounds;
 mod m0009_control;
+mod m0010_identity;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -26,6 +27,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0007_deletions::Migration),
             Box::new(m0008_bounds::Migration),
             Box::new(m0009_control::Migration),
+            Box::new(m0010_identity::Migration),
         ]
     }
 }

@@ -12,9 +12,10 @@ use postern_aauth::{DetachedJws, JWKS_PATH, Keyring};
 use postern_directory::complete_profile;
 use postern_domain::{self as domain, Profile, Tenant, Timestamp};
 use postern_inbound::Refusal;
+use postern_oauth::{Endpoints, SCOPE};
 use postern_protocol::{
-    AgentCard, Binding, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill, Version,
-    signing_payload_as_served,
+    AgentCard, Binding, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, OAuthServer, Provider,
+    Skill, Version, signing_payload_as_served,
 };
 use postern_tasks::RETRY_WINDOW;
 use serde_json::{Value, json};
@@ -48,8 +49,7 @@ pub async fn serve(
     request: &Parts,
     body: &[u8],
 ) -> Result<Response, Problem> {
-    // Who an organisation's partners are is not public.
-    let is_private = matches!(entrance, Entrance::Endpoint(_));
+    let is_private = is_private(services, tenant, entrance).await?;
     if is_private {
         checks::enter(&services.gate, entrance, request, body).await?;
     }
@@ -78,6 +78,18 @@ pub async fn serve(
     let caching = [(header::CACHE_CONTROL, cache_control), (header::VARY, "user-agent")];
     let served = unless_held(&request.headers, served.to_string(), modified);
     Ok((caching, (!is_private).then_some([OPEN_TO_PAGES]), served).into_response())
+}
+
+/// Whether only callers whom the door admits get its card.
+async fn is_private(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<bool, Refusal> {
+    Ok(match entrance {
+        // Who an organisation's partners are is not public.
+        Entrance::Endpoint(_) => true,
+        Entrance::Agent(_, Some(name)) => {
+            services.directory.agent(tenant.id, name).await?.is_some_and(|agent| agent.exposed && !agent.public_card)
+        }
+        Entrance::Agent(_, None) | Entrance::Grid => false,
+    })
 }
 
 /// The official Go SDK takes a requirement's scopes for a list of strings, and refuses a card that spells them as the
@@ -120,6 +132,8 @@ fn card(tenant: &Tenant, entrance: &Entrance, subject: Subject) -> AgentCard {
     let passed_on = profile.extensions.into_iter().filter(|extension| extension.uri != DEDUP_EXTENSION).map(extension);
     let extensions = passed_on.chain(deduplicates.then(|| Extension::dedup(RETRY_WINDOW))).collect();
     let provider = tenant.settings.provider.clone();
+    let Endpoints { authorization: authorization_url, token: token_url, metadata: metadata_url } =
+        Endpoints::of(tenant);
     AgentCard {
         name: profile.display_name,
         description: profile.description,
@@ -132,6 +146,7 @@ fn card(tenant: &Tenant, entrance: &Entrance, subject: Subject) -> AgentCard {
         default_input_modes: profile.input_modes,
         default_output_modes: profile.output_modes,
         skills: profile.skills.into_iter().map(skill).collect(),
+        oauth: Some(OAuthServer { authorization_url, token_url, metadata_url, scope: SCOPE.into() }),
     }
 }
 

@@ -200,6 +200,7 @@ impl Call<'_> {
             headers: self.headers.clone(),
             hops: self.hops,
             label: None,
+            parent: None,
             webhook: push_config.map(|config| (config, self.version)),
             refuse_if_blocked: false,
         };

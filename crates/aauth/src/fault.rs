@@ -70,7 +70,7 @@ impl Fault {
                 headers.insert("accept-signature-scheme", HeaderValue::from_static("jwt"));
             }
             Code::UnsupportedAlgorithm => {
-                headers.insert("accept-signature-alg", HeaderValue::from_static(crate::jose::ED25519));
+                headers.insert("accept-signature-alg", crate::message::ascii(crate::jose::ALGORITHMS.join(", ")));
             }
             _ => {}
         }

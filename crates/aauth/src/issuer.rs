@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
-    jose::ED25519,
+    jose::ALGORITHMS,
     signature::{BODY_COMPONENTS, WINDOW},
 };
 
@@ -49,7 +49,7 @@ impl Issuer {
             "access_mode": "agent-token",
             "signature_window": WINDOW.num_seconds(),
             "additional_signature_components": BODY_COMPONENTS,
-            "accept_signature_algs": [ED25519],
+            "accept_signature_algs": ALGORITHMS,
         })
     }
 }

@@ -44,8 +44,15 @@ impl<'a> Keyring<'a> {
     }
 
     pub fn jwks(&self) -> Value {
-        let keys = self.keys.iter().map(|key| jose::public_jwk(key.id, private_key(key).verifying_key()));
-        json!({"keys": keys.collect::<Vec<_>>()})
+        let public = self.keys.iter().map(|key| (key.id, private_key(key).verifying_key()));
+        let for_jwts = public.clone().map(|(id, key)| jose::jwk_for_jwts(id, key));
+        json!({"keys": Vec::from_iter(public.map(|(id, key)| jose::public_jwk(id, key)).chain(for_jwts))})
+    }
+
+    /// A JWT of this `typ` that stock libraries can verify.
+    pub fn sign_jwt(&self, kind: &str, claims: &Value) -> String {
+        let header = json!({"alg": "EdDSA", "typ": kind, "kid": jose::kid_for_jwts(self.kid())});
+        jose::sign(&header, claims.to_string().as_bytes(), &private_key(self.current)).join(".")
     }
 
     /// Signs as `EdDSA`, the older name of the algorithm and the only one that the A2A SDKs know.

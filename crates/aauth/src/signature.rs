@@ -35,7 +35,7 @@ pub fn is_signed(headers: &HeaderMap) -> bool {
 }
 
 pub(crate) struct Signature {
-    pub value: ed25519_dalek::Signature,
+    pub value: [u8; 64],
     /// What was signed.
     pub base: String,
     pub created: Timestamp,
@@ -52,7 +52,8 @@ impl Signature {
             return Err(invalid("Signature-Key, Signature-Input and Signature need well-formed members of one label"));
         };
         let value = bytes(value).and_then(|bytes| bytes.try_into().ok());
-        let value = value.ok_or_else(|| invalid("the signature is not the 64 bytes of an Ed25519 signature"))?;
+        let value =
+            value.ok_or_else(|| invalid("the signature is not the 64 bytes of an Ed25519 or ES256 signature"))?;
 
         let components = components(input, message)?;
         let created = created(input, now)?;

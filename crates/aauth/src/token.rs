@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{
     Code, Fault, Issuer,
-    jose::{self, ED25519, Jwk, Jws},
+    jose::{self, ALGORITHMS, ED25519, Jwk, Jws, PublicKey},
     keyring::private_key,
     signature::WINDOW,
 };
@@ -41,8 +41,9 @@ pub(crate) fn mint(identity: &AgentIdentity, request_key: VerifyingKey, key: &Si
 pub(crate) struct Token {
     pub issuer: Issuer,
     pub kid: String,
+    pub algorithm: String,
     pub identity: AgentIdentity,
-    pub request_key: VerifyingKey,
+    pub request_key: PublicKey,
     pub expires_at: Timestamp,
     issued_at: Timestamp,
 }
@@ -82,8 +83,8 @@ impl Token {
         if let Some(name) = FORBIDDEN_HEADERS.iter().find(|name| header.others.contains_key(**name)) {
             return Err(invalid(format!("the token's header must not have `{name}`")));
         }
-        if header.alg != ED25519 {
-            return Err(Code::UnsupportedAlgorithm.because("the token's `alg` must be Ed25519"));
+        if !ALGORITHMS.contains(&header.alg.as_str()) {
+            return Err(Code::UnsupportedAlgorithm.because("the token's `alg` must be Ed25519 or ES256"));
         }
 
         let claims: Claims = jose::read_part("payload", jws.payload)?;
@@ -100,11 +101,12 @@ impl Token {
         if identity.host() != issuer.host() {
             return Err(invalid(format!("{issuer} cannot vouch for {identity}, an agent of another host")));
         }
-        let request_key = jose::read_jwk(&claims.cnf.jwk)
-            .ok_or_else(|| Code::InvalidKey.because("the token's `cnf.jwk` is not an Ed25519 key with that `alg`"))?;
+        let request_key = jose::read_jwk(&claims.cnf.jwk).ok_or_else(|| {
+            Code::InvalidKey.because("the token's `cnf.jwk` is not an Ed25519 or ES256 key with that `alg`")
+        })?;
 
         let (issued_at, expires_at) = (time(claims.iat)?, time(claims.exp)?);
-        Ok(Self { issuer, kid: header.kid, identity, request_key, expires_at, issued_at })
+        Ok(Self { issuer, kid: header.kid, algorithm: header.alg, identity, request_key, expires_at, issued_at })
     }
 
     pub fn check_dates(&self, now: Timestamp) -> Result<(), Fault> {

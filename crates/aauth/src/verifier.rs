@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ed25519_dalek::VerifyingKey;
 use moka::sync::Cache;
 use postern_domain::{AgentIdentity, Clock, Timestamp};
 use postern_egress::Client;
@@ -11,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     AGENT_METADATA_PATH, Code, Fault, Issuer, Message,
     discovery::{DiscoveryError, KeyCache, KeyHost, Publisher},
-    jose::{self, Jws},
+    jose::{self, Jws, PublicKey},
     signature::{self, Signature, WINDOW},
     token::Token,
 };
@@ -21,7 +20,7 @@ const MAX_TOKENS: u64 = 10_000;
 #[derive(Clone)]
 pub struct Verifier {
     client: Client,
-    issuer_keys: KeyCache<Issuer, VerifyingKey>,
+    issuer_keys: KeyCache<Issuer, PublicKey>,
     /// Tokens that have verified, by digest. One token serves many requests, each of which then costs one check.
     tokens: Cache<[u8; 32], Arc<KnownToken>>,
     clock: Clock,
@@ -29,7 +28,7 @@ pub struct Verifier {
 
 struct KnownToken {
     token: Token,
-    signed_by: OnceLock<VerifyingKey>,
+    signed_by: OnceLock<PublicKey>,
 }
 
 /// A request that is well formed and on time. Nothing in it is proven yet.
@@ -73,7 +72,7 @@ impl Verifier {
     pub async fn verify(&self, claim: Claim<'_>) -> Result<Verified, Fault> {
         self.verify_token(&claim).await?;
         let Claim { message, signature, known, .. } = claim;
-        if known.token.request_key.verify_strict(signature.base.as_bytes(), &signature.value).is_err() {
+        if !known.token.request_key.has_signed(signature.base.as_bytes(), &signature.value) {
             return Err(Code::InvalidSignature.because(format!(
                 "the signature is not by the token's key, or was made for a request other than {} {}{}",
                 message.method,
@@ -100,11 +99,12 @@ impl Verifier {
             key_host: KeyHost::Issuer,
             read_key: jose::read_jwk,
         };
-        let check = |key: &VerifyingKey| {
+        let check = |key: &PublicKey| {
             if signed_by.get() == Some(key) {
                 return Ok(());
             }
-            if !Jws::split(&claim.signature.token).is_some_and(|jws| jws.is_signed_by(key)) {
+            let jws = Jws::split(&claim.signature.token).filter(|_| token.algorithm == key.algorithm());
+            if !jws.is_some_and(|jws| jws.is_signed_by(key)) {
                 return Err(Code::InvalidJwt.because(format!("the token is not signed by {}", token.issuer)));
             }
             signed_by.get_or_init(|| *key);

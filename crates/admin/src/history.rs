@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 
 use postern_domain::{
-    AgentName, AllowEntry, AuditEntry, AuditFilter, Email, KeyId, Principal, RefusalFilter, RefusedCall, Timestamp,
+    AgentName, AllowEntry, AuditEntry, AuditFilter, Email, EndUser, EndUserName, KeyId, Principal, RefusalFilter,
+    RefusedCall, TenantId, Timestamp,
 };
 use postern_inbound::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST};
 use serde::{Deserialize, Serialize};
@@ -119,6 +120,11 @@ impl Admin {
         Ok(page)
     }
 
+    async fn latest_end_user(&self, tenant: TenantId, name: EndUserName) -> Result<Principal, Error> {
+        let latest = self.directory.end_users_named(tenant, &name).await?.into_iter().next();
+        Ok(Principal::EndUser(latest.unwrap_or_else(|| EndUser::first_named(name))))
+    }
+
     async fn needs_allow_entry(&self, member: &Member, refusal: &RefusalView) -> Result<bool, Error> {
         let tenant = member.tenant.id;
         let entry = refusal.identity.as_ref().and_then(|identity| identity.parse().ok());
@@ -133,10 +139,11 @@ impl Admin {
             _ if refusal.cause != NOT_ON_ALLOW_LIST => None,
             AllowEntry::Identity(identity) => Some(Principal::Signed(identity)),
             AllowEntry::Agent(name) => self.directory.agent(tenant, &name).await?.map(|agent| agent.principal()),
-            AllowEntry::Email(email) => {
-                let person = self.directory.person(tenant, &email).await?;
-                Some(person.map_or(Principal::EndUser(email), |person| person.principal()))
-            }
+            AllowEntry::Email(email) => match self.directory.person(tenant, &email).await? {
+                Some(person) => Some(person.principal()),
+                None => Some(self.latest_end_user(tenant, EndUserName::Person(email)).await?),
+            },
+            AllowEntry::Application(name) => Some(self.latest_end_user(tenant, EndUserName::Application(name)).await?),
             _ => None,
         };
         let agent = self.directory.agent(tenant, &name).await?;

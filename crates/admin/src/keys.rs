@@ -51,6 +51,9 @@ pub struct KeyQuery {
     pub agent: Option<AgentName>,
     /// Part of the holder's name or of the label. Letter case is ignored.
     pub query: Option<String>,
+    /// Only those that this person made.
+    #[param(value_type = Option<String>)]
+    pub created_by: Option<Email>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -64,6 +67,9 @@ pub struct KeyView {
     #[schema(value_type = String)]
     pub scope: Scope,
     pub label: Option<String>,
+    /// Null if the server made it, or the audit log no longer says who did.
+    #[schema(value_type = Option<String>)]
+    pub created_by: Option<Email>,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -90,6 +96,7 @@ impl Admin {
             holder: holder(query.user, query.agent)?,
             owner: member.confined_to(),
             text: search_text(query.query),
+            created_by: query.created_by,
         };
         let keys = self.directory.keys(member.tenant.id, &filter, cursor.after, cursor.limit().into()).await?;
         Ok(cursor.page(keys, |key| key.id).map(|key| self.key_view(key)))
@@ -123,13 +130,13 @@ impl Admin {
         Ok(self.directory.revoke_key(member.tenant.id, &member.actor, id).await?)
     }
 
-    fn key_view(&self, Key { id, holder, scope, label, created_at, expires_at, last_used_at }: Key) -> KeyView {
-        let (user, agent) = match holder {
-            Holder::Person(email) => (Some(email), None),
-            Holder::Agent(name) => (None, Some(name)),
-        };
+    pub(crate) fn key_view(
+        &self,
+        Key { id, holder, scope, label, created_by, created_at, expires_at, last_used_at }: Key,
+    ) -> KeyView {
+        let (user, agent) = user_or_agent(Some(holder));
         let expired = expires_at.is_some_and(|expiry| expiry <= self.clock.now());
-        KeyView { id, user, agent, scope, label, created_at, expires_at, expired, last_used_at }
+        KeyView { id, user, agent, scope, label, created_by, created_at, expires_at, expired, last_used_at }
     }
 
     async fn visible_key(&self, member: &Member, id: KeyId) -> Result<Key, Error> {
@@ -143,7 +150,7 @@ impl Admin {
         visible.then_some(key).ok_or(Error::NotFound("key"))
     }
 
-    async fn require_keys_of(&self, member: &Member, holder: &Holder) -> Result<(), Error> {
+    pub(crate) async fn require_keys_of(&self, member: &Member, holder: &Holder) -> Result<(), Error> {
         match holder {
             Holder::Person(email) => self.require_say_over(member, email).await,
             Holder::Agent(name) => self.managed_agent(member, name).await.map(drop),
@@ -151,7 +158,15 @@ impl Admin {
     }
 }
 
-fn holder(user: Option<Email>, agent: Option<AgentName>) -> Result<Option<Holder>, Error> {
+pub(crate) fn user_or_agent(holder: Option<Holder>) -> (Option<Email>, Option<AgentName>) {
+    match holder {
+        Some(Holder::Person(email)) => (Some(email), None),
+        Some(Holder::Agent(name)) => (None, Some(name)),
+        None => (None, None),
+    }
+}
+
+pub(crate) fn holder(user: Option<Email>, agent: Option<AgentName>) -> Result<Option<Holder>, Error> {
     match (user, agent) {
         (Some(_), Some(_)) => Err(Error::invalid("agent", "name a `user` or an `agent`, not both")),
         (user, agent) => Ok(user.map(Holder::Person).or(agent.map(Holder::Agent))),

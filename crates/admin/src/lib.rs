@@ -10,19 +10,23 @@ mod apply;
 mod calling;
 mod checks;
 mod controls;
+mod departures;
 mod diagnosis;
 mod endpoints;
 mod error;
+mod grants;
 mod history;
 mod http;
 mod input;
 mod keys;
+mod oauth_clients;
 mod page;
 mod passwords;
 mod remote;
 mod settings;
 mod sign_in;
 mod signing_keys;
+mod single_sign_on;
 mod statistics;
 mod tasks;
 mod tenants;
@@ -49,12 +53,15 @@ pub use crate::{
     calling::Trial,
     checks::{CheckView, NewCheck},
     controls::{ControlChanges, ControlsView, QueueView},
+    departures::{DepartureView, HandOver, HandedOver, UserRemoval},
     diagnosis::{TestRequest, TestResult},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,
+    grants::{GrantQuery, GrantView},
     history::{AuditQuery, AuditView, RefusalQuery, RefusalView},
     http::{MAX_BODY_BYTES, TENANT_HEADER, router},
     keys::{CreatedKey, KeyChanges, KeyQuery, KeyView, NewKey},
+    oauth_clients::{CreatedOAuthClient, NewOAuthClient, OAuthClientChanges, OAuthClientView},
     page::{MAX_PAGE_SIZE, NameQuery, Page, PageRequest},
     passwords::MIN_PASSWORD_CHARACTERS,
     remote::{
@@ -64,6 +71,7 @@ pub use crate::{
     settings::{IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView},
     sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,
+    single_sign_on::{ProviderAnswer, SignInError, SignInFields, SignInView},
     statistics::Failing,
     tasks::{
         Approval, CanceledTasks, EventKind, Rejection, TaskDetails, TaskEvent, TaskQuery, TaskView, UNSUCCESSFUL,

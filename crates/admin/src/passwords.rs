@@ -61,6 +61,11 @@ impl Passwords {
         self.by_account.spend(&account)
     }
 
+    /// Counts one attempt that names no account.
+    pub fn throttle_address(&self, address: Option<IpAddr>) -> Result<(), Error> {
+        self.by_address.spend(&address)
+    }
+
     pub async fn hash(&self, password: SecretString) -> Result<String, Error> {
         if !(MIN_PASSWORD_CHARACTERS..=MAX_PASSWORD_CHARACTERS).contains(&password.expose_secret().chars().count()) {
             let reason =

@@ -36,6 +36,9 @@ impl Admin {
     /// Also how a lost password is reset.
     pub async fn invite(&self, admin: &TenantAdmin, email: &Email) -> Result<InvitationView, Error> {
         self.require_say_over(admin, email).await?;
+        if let Some(person) = self.directory.person(admin.tenant.id, email).await? {
+            require_use_for_invitation(&admin.tenant, &person)?;
+        }
         let Invitation { email, url, expires_at } = self.directory.invite(admin.tenant.id, &admin.actor, email).await?;
         let mut warnings = Vec::new();
         if let Some(guest) = self.directory.person(admin.tenant.id, &email).await?.filter(|it| it.role == Role::Guest) {
@@ -52,6 +55,9 @@ impl Admin {
     /// Adds a person and invites them. Someone who has that role already, and no password, just gets a new link.
     pub async fn invite_newcomer(&self, admin: &TenantAdmin, new: NewUser) -> Result<InvitationView, Error> {
         let email = new.email.clone();
+        if !admin.tenant.settings.takes_passwords() && new.standing().role != Role::Guest {
+            return Err(passwords_are_off());
+        }
         match self.user(admin, &email).await {
             Err(Error::NotFound(_)) => _ = self.create_user(admin, new).await?,
             Err(error) => return Err(error),
@@ -89,6 +95,7 @@ impl Admin {
         password: SecretString,
     ) -> Result<Welcome, Error> {
         let person = self.invited(visitor, token).await?;
+        require_use_for_invitation(&visitor.tenant, &person)?;
         let hash = if person.role == Role::Guest { None } else { Some(self.passwords.hash(password).await?) };
         Ok(self.directory.accept_invitation(visitor.tenant.id, &visitor.acting_as(&person.email), token, hash).await?)
     }
@@ -101,7 +108,8 @@ impl Admin {
         password: SecretString,
     ) -> Result<SecretString, Error> {
         let signed_in = self.prove_password(visitor, email, password, None).await?;
-        signed_in.ok_or_else(|| Error::invalid("password", "the email address or the password is wrong"))
+        let hint = if visitor.tenant.settings.takes_passwords() { "" } else { "; only the operator has one here" };
+        signed_in.ok_or_else(|| Error::invalid("password", format!("the email address or the password is wrong{hint}")))
     }
 
     /// Ends all of the person's sign-ins, and returns a new one.
@@ -114,6 +122,12 @@ impl Admin {
         let visitor = Visitor { tenant: member.tenant.clone(), address: member.actor.address };
         let signed_in = self.prove_password(&visitor, &member.person.email, old, Some(new)).await?;
         signed_in.ok_or_else(|| Error::invalid("password", "this is not your current password"))
+    }
+
+    /// Whether the person has a password that works here.
+    pub async fn uses_password(&self, member: &Member) -> Result<bool, Error> {
+        let may_use_one = member.person.operator || member.tenant.settings.takes_passwords();
+        Ok(may_use_one && self.directory.password_hash(member.tenant.id, member.person.id).await?.is_some())
     }
 
     /// For [`Admin::enter`].
@@ -140,7 +154,8 @@ impl Admin {
     ) -> Result<Option<SecretString>, Error> {
         let tenant = visitor.tenant.id;
         self.passwords.throttle(visitor.address, tenant, email)?;
-        let stored = match self.directory.person(tenant, email).await? {
+        let may_use_one = |person: &Person| person.operator || visitor.tenant.settings.takes_passwords();
+        let stored = match self.directory.person(tenant, email).await?.filter(may_use_one) {
             Some(person) => self.directory.password_hash(tenant, person.id).await?,
             None => None,
         };
@@ -152,6 +167,16 @@ impl Admin {
         };
         Ok(self.directory.sign_in(tenant, &visitor.acting_as(email), email, &proven, new).await?)
     }
+}
+
+/// A guest's link gives a key, and anyone else's a password.
+fn require_use_for_invitation(tenant: &Tenant, person: &Person) -> Result<(), Error> {
+    let is_of_use = tenant.settings.takes_passwords() || person.operator || person.role == Role::Guest;
+    is_of_use.then_some(()).ok_or_else(passwords_are_off)
+}
+
+fn passwords_are_off() -> Error {
+    Error::invalid("email", "passwords are off here, so people sign in through the provider and need no link")
 }
 
 impl Visitor {

@@ -1,13 +1,13 @@
 //! People's accounts, which only admins see.
 
-use postern_directory::Standing;
-use postern_domain::{Email, Person, Role, Timestamp};
+use postern_directory::{Departure, PersonTerms, Standing};
+use postern_domain::{Email, Groups, Person, Role, Timestamp};
 use postern_store::directory::Enrolment;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Admin, Error, NameQuery, Page, PageRequest, TenantAdmin,
+    Admin, Error, NameQuery, Page, PageRequest, TenantAdmin, UserRemoval,
     input::{given, search_text, set, unchanged},
 };
 
@@ -20,6 +20,9 @@ pub struct NewUser {
     #[schema(value_type = Option<String>)]
     pub role: Option<Role>,
     pub disabled: Option<bool>,
+    /// Beside those that the provider gives them.
+    #[schema(value_type = Option<Vec<String>>)]
+    pub groups: Option<Groups>,
 }
 
 #[derive(Debug, Default, Deserialize, ToSchema)]
@@ -32,10 +35,25 @@ pub struct UserChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = String)]
     pub role: Option<Role>,
-    /// Disabling a person revokes their keys, and enabling them does not bring those back.
+    /// Disabling a person ends their keys, sign-ins and grants, and the keys that they made for agents. Enabling them
+    /// does not bring those back.
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = bool)]
     pub disabled: Option<bool>,
+    /// With `disabled`: leaves the keys and OAuth clients that they made for agents.
+    #[serde(default)]
+    pub keep_agent_keys: bool,
+    /// For an operator who steps down: the admin who takes over. By default, the longest-serving who has joined.
+    #[schema(value_type = Option<String>)]
+    pub successor: Option<Email>,
+    /// Replaces their `assigned_groups`.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Vec<String>)]
+    pub groups: Option<Groups>,
+    /// False unlinks the account from the provider, and ends its sign-ins and grants. Only a sign-in links one.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = bool)]
+    pub linked: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -46,8 +64,17 @@ pub struct UserView {
     pub role: Role,
     pub disabled: bool,
     pub operator: bool,
-    /// Whether they can sign in to the console.
+    /// The provider's, as it last gave them, and the assigned ones.
+    #[schema(value_type = Vec<String>)]
+    pub groups: Groups,
+    /// By an admin.
+    #[schema(value_type = Vec<String>)]
+    pub assigned_groups: Groups,
+    /// Whether they have signed in through a provider.
+    pub linked: bool,
     pub has_password: bool,
+    /// What else a change did.
+    pub warnings: Vec<String>,
     /// Of an invitation link that they have not used, which may be past.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub invitation_expires_at: Option<Timestamp>,
@@ -81,8 +108,11 @@ impl Admin {
     }
 
     pub async fn create_user(&self, admin: &TenantAdmin, new: NewUser) -> Result<UserView, Error> {
-        let standing = new.standing();
-        Ok(view(None, self.directory.create_person(admin.tenant.id, &admin.actor, new.email, standing).await?))
+        let (standing, groups) = (new.standing(), new.groups.unwrap_or_default());
+        Ok(view(
+            None,
+            self.directory.create_person_in(admin.tenant.id, &admin.actor, new.email, standing, groups).await?,
+        ))
     }
 
     pub async fn update_user(
@@ -97,12 +127,32 @@ impl Admin {
             set(&mut standing.role, changes.role);
             set(&mut standing.disabled, changes.disabled);
         };
-        self.user_view(admin, self.directory.update_person(admin.tenant.id, &admin.actor, email, alter).await?).await
+        let before = self.user(admin, email).await?;
+        if changes.linked == Some(true) && !before.linked {
+            return Err(Error::invalid(
+                "linked",
+                "only the person's own sign-in through the provider links their account",
+            ));
+        }
+        let revokes_agent_keys = changes.disabled == Some(true) && !changes.keep_agent_keys;
+        let terms = PersonTerms {
+            groups: changes.groups,
+            unlinks: changes.linked == Some(false) && before.linked,
+            departure: Departure { revokes_agent_keys, successor: changes.successor },
+        };
+        let person = self.directory.update_person_on(admin.tenant.id, &admin.actor, email, terms, alter).await?;
+        let mut after = self.user_view(admin, person).await?;
+        if before.operator
+            && !after.operator
+            && let Some(operator) = self.directory.operator().await?
+        {
+            after.warnings.push(format!("{} is now the operator", operator.email));
+        }
+        Ok(after)
     }
 
     pub async fn delete_user(&self, admin: &TenantAdmin, email: &Email) -> Result<(), Error> {
-        self.require_say_over(admin, email).await?;
-        Ok(self.directory.delete_person(admin.tenant.id, &admin.actor, email).await?)
+        self.remove_user(admin, email, UserRemoval::default()).await
     }
 
     async fn user_view(&self, admin: &TenantAdmin, person: Person) -> Result<UserView, Error> {
@@ -116,7 +166,21 @@ impl NewUser {
     }
 }
 
-fn view(enrolment: Option<Enrolment>, Person { email, role, disabled, operator, created_at, .. }: Person) -> UserView {
+fn view(enrolment: Option<Enrolment>, person: Person) -> UserView {
+    let (groups, linked, warnings) = (person.groups(), person.subject.is_some(), Vec::new());
+    let Person { email, role, disabled, operator, assigned_groups, created_at, .. } = person;
     let Enrolment { has_password, invitation_expires_at } = enrolment.unwrap_or_default();
-    UserView { email, role, disabled, operator, has_password, invitation_expires_at, created_at }
+    UserView {
+        email,
+        role,
+        disabled,
+        operator,
+        groups,
+        assigned_groups,
+        linked,
+        warnings,
+        has_password,
+        invitation_expires_at,
+        created_at,
+    }
 }

@@ -1,4 +1,4 @@
-//! The two cookies: the sign-in, and what the page after a redirect should say.
+//! The cookies: the sign-in, one that is under way at the provider, and what the page after a redirect should say.
 
 use axum::{
     http::{
@@ -24,6 +24,7 @@ pub struct Cookie {
 
 /// The server ends a sign-in sooner if it is not used.
 pub const SIGN_IN: Cookie = Cookie { name: "postern_sign_in", seconds: 30 * 24 * 60 * 60 };
+pub const PENDING: Cookie = Cookie { name: "postern_pending", seconds: 15 * 60 };
 pub const NOTICE: Cookie = Cookie { name: "postern_notice", seconds: 60 };
 
 /// What a change did, and what about it may not work as meant.

@@ -13,6 +13,10 @@ impl Site {
         self.tenant.url(&format!("/a2a/{agent}"))
     }
 
+    pub fn mcp_url(&self) -> String {
+        self.tenant.url(MCP_PATH)
+    }
+
     pub fn card_url(&self, agent: &str) -> String {
         self.agent_url(agent) + "/.well-known/agent-card.json"
     }

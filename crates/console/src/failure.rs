@@ -8,7 +8,7 @@ use axum::{
     http::StatusCode,
     response::{Html, IntoResponse, Response},
 };
-use postern_admin::{ChangeError, Error};
+use postern_admin::{ChangeError, Error, SignInError};
 
 use crate::{site::Site, words};
 
@@ -73,6 +73,17 @@ impl From<Error> for Failure {
             Error::Forbidden(reason) => Self::new(StatusCode::FORBIDDEN, reason),
             Error::RateLimited { .. } => Self::new(StatusCode::TOO_MANY_REQUESTS, error),
             _ => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error),
+        }
+    }
+}
+
+impl From<SignInError> for Failure {
+    fn from(error: SignInError) -> Self {
+        match error {
+            SignInError::Other(error) => error.into(),
+            SignInError::Stale => Self::new(StatusCode::BAD_REQUEST, error),
+            SignInError::Declined(_) | SignInError::Refused(_) => Self::new(StatusCode::FORBIDDEN, error),
+            SignInError::ProviderDown(_) => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
         }
     }
 }

@@ -9,7 +9,7 @@ use axum::{
 };
 use chrono::{NaiveDateTime, TimeDelta};
 use postern_admin::{ChangeError, Error, PageRequest};
-use postern_domain::Timestamp;
+use postern_domain::{Groups, Timestamp};
 use secrecy::SecretString;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use url::form_urlencoded;
@@ -169,9 +169,12 @@ impl Form {
         self.text(name).map(read).transpose().map_err(|cause: value::Error| invalid(name, cause))
     }
 
-    /// Split by commas, semicolons, spaces or lines, as lists are when they are pasted.
+    /// Split by commas, semicolons, spaces or lines, as lists are when they are pasted. What is in `"` stays whole.
     pub fn list<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Vec<T>, Error> {
-        let words = self.get(name).split(|character: char| character.is_whitespace() || ",;".contains(character));
+        let stretches = self.get(name).split('"').zip([false, true].into_iter().cycle());
+        let words = stretches.flat_map(|(stretch, is_quoted)| {
+            stretch.split(move |character: char| !is_quoted && (character.is_whitespace() || ",;".contains(character)))
+        });
         let read = |word: &str| {
             word.parse().map_err(|cause: T::Err| match cause.to_string() {
                 cause if cause.contains(word) => invalid(name, cause),
@@ -179,6 +182,21 @@ impl Form {
             })
         };
         words.filter(|word| !word.is_empty()).map(read).collect()
+    }
+
+    /// One on each line.
+    pub fn lines<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Vec<T>, Error> {
+        let lines = self.get(name).lines().map(str::trim).filter(|line| !line.is_empty());
+        lines.map(|line| line.parse().map_err(|cause| invalid(name, cause))).collect()
+    }
+
+    /// One on each line, since a group's name may hold spaces and commas.
+    pub fn groups(&self, name: &'static str) -> Result<Groups, Error> {
+        self.lines(name)?.try_into().map_err(|cause| invalid(name, cause))
+    }
+
+    pub fn suggest_lines(&mut self, name: &str, lines: impl IntoIterator<Item = impl Display>) {
+        self.suggest(name, Vec::from_iter(lines.into_iter().map(|line| line.to_string())).join("\n"));
     }
 
     pub fn page(&self) -> PageRequest {

@@ -25,6 +25,7 @@ use axum::{
 use postern_admin::Admin;
 use postern_domain::Clock;
 use postern_inbound::{Gate, resolve_tenant};
+use postern_oauth::AuthorizationServer;
 use tower_http::csrf::CsrfLayer;
 
 pub use crate::routes::routes;
@@ -35,14 +36,15 @@ const MAX_BODY_BYTES: usize = 1024 * 1024;
 #[derive(Clone)]
 struct Console {
     admin: Admin,
+    oauth: AuthorizationServer,
     clock: Clock,
 }
 
-pub fn router(admin: Admin, gate: Gate, clock: Clock, request_bytes: usize) -> Router {
+pub fn router(admin: Admin, oauth: AuthorizationServer, gate: Gate, clock: Clock, request_bytes: usize) -> Router {
     routes::router()
         .route_layer(DefaultBodyLimit::max(request_bytes.min(MAX_BODY_BYTES)))
         .route_layer(CsrfLayer::new())
         .route_layer(from_fn(envelope::seal))
         .route_layer(from_fn_with_state(gate, resolve_tenant))
-        .with_state(Console { admin, clock })
+        .with_state(Console { admin, oauth, clock })
 }

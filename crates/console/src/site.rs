@@ -32,6 +32,14 @@ impl Site {
         self.tenant.public_url.as_url().scheme() == "https"
     }
 
+    pub fn has_single_sign_on(&self) -> bool {
+        self.tenant.settings.sign_in.is_some()
+    }
+
+    pub fn takes_passwords(&self) -> bool {
+        self.tenant.settings.takes_passwords()
+    }
+
     /// `page` is a path below the root.
     pub fn redirect(&self, page: &str) -> Response {
         Redirect::to(&format!("{}{page}", self.root)).into_response()

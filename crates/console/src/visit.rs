@@ -11,11 +11,12 @@ use axum::{
 };
 use postern_admin::{Admin, Member, Operator, TenantAdmin, Visitor};
 use postern_domain::{Clock, Timestamp};
-use postern_inbound::{Room, client_address};
+use postern_inbound::{Manager, Room, client_address};
+use postern_oauth::AuthorizationServer;
 
 use crate::{
     Console,
-    cookies::{NOTICE, Notice, SIGN_IN},
+    cookies::{NOTICE, Notice, PENDING, SIGN_IN},
     failure::{Failure, Reply},
     form::Form,
     site::Site,
@@ -29,6 +30,11 @@ pub struct Arrival {
     pub form: Form,
     /// The sign-in cookie, which may be worthless.
     pub sign_in: Option<String>,
+    /// The cookie of a sign-in that is under way at the provider.
+    pub pending: Option<String>,
+    /// As it came.
+    pub query: String,
+    pub oauth: AuthorizationServer,
 }
 
 pub struct Visit {
@@ -50,12 +56,20 @@ impl Arrival {
         let site: Site = head.extract().await.map_err(IntoResponse::into_response)?;
         let visitor = Visitor { tenant: site.tenant.clone(), address: client_address(head) };
         let sign_in = SIGN_IN.read(&site, &head.headers).map(String::from);
-        Ok(Self { admin: console.admin.clone(), site, visitor, form: Form::default(), sign_in })
+        let (pending, query) =
+            (PENDING.read(&site, &head.headers).map(String::from), head.uri.query().unwrap_or_default().into());
+        let (admin, oauth) = (console.admin.clone(), console.oauth.clone());
+        Ok(Self { admin, site, visitor, form: Form::default(), sign_in, pending, query, oauth })
+    }
+
+    /// Whoever is signed in, even a guest.
+    pub async fn person(&self) -> Result<Option<Manager>, Failure> {
+        let Some(token) = &self.sign_in else { return Ok(None) };
+        Ok(self.admin.signed_in(&self.visitor, token).await?)
     }
 
     async fn member(&self) -> Result<Option<Member>, Failure> {
-        let Some(token) = &self.sign_in else { return Ok(None) };
-        let Some(manager) = self.admin.signed_in(&self.visitor, token).await? else { return Ok(None) };
+        let Some(manager) = self.person().await? else { return Ok(None) };
         Ok(Some(self.admin.enter(manager, None).await?))
     }
 

@@ -123,7 +123,7 @@ pub fn credential(auth: &AuthView) -> &'static str {
         AuthView::Bearer => "Bearer token",
         AuthView::Header { .. } => "Header",
         AuthView::Oauth2 { .. } => "OAuth 2.0",
-        AuthView::Aauth => "Signed identity",
+        AuthView::Aauth { .. } => "Signed identity",
         AuthView::Aws { .. } => "AWS access key",
         AuthView::Google { .. } => "Google service account",
     }
@@ -137,6 +137,9 @@ pub fn admitted_by(entry: &AllowEntry) -> &'static str {
         AllowEntry::Domain(_) => "Every address at this domain",
         AllowEntry::Agent(_) => "An agent of this tenant",
         AllowEntry::Identity(_) => "A signed agent of another instance",
+        AllowEntry::SignedHost(_) => "Every signed agent of that host",
+        AllowEntry::Group(_) => "Every account and end user in this group",
+        AllowEntry::Application(_) => "An application, with a token of the identity provider's",
     }
 }
 

@@ -4,9 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use postern_domain::{
     Actor, Agent, AgentId, AgentKind, AgentName, AllowEntry, AllowList, Answers, Controls, Email, Embedding, Holder,
-    Profile, Remote, Role, TenantId, Timestamp,
+    Profile, Remote, Role, Rules, Tenant, TenantId, Timestamp,
 };
-use postern_store::{Deleted, StoreError, directory::Mention};
+use postern_store::{
+    Deleted, StoreError,
+    directory::{GrantFilter, Mention},
+};
 
 use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::Change, error::check_text, profile};
 
@@ -17,6 +20,7 @@ const MAX_DESCRIPTION_CHARACTERS: usize = 10_000;
 pub struct AgentSpec {
     pub owner: Email,
     pub exposed: bool,
+    pub public_card: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
     /// An `mcp` agent without it gets the default.
@@ -34,6 +38,7 @@ impl AgentSpec {
         Self {
             owner,
             exposed: false,
+            public_card: true,
             allow_list,
             deduplicate: true,
             answers: None,
@@ -45,9 +50,20 @@ impl AgentSpec {
     }
 
     pub fn of(agent: &Agent) -> Self {
-        let Agent { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls, .. } =
-            agent.clone();
-        Self { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls }
+        let Agent {
+            owner,
+            exposed,
+            public_card,
+            allow_list,
+            deduplicate,
+            answers,
+            description,
+            template,
+            remote,
+            controls,
+            ..
+        } = agent.clone();
+        Self { owner, exposed, public_card, allow_list, deduplicate, answers, description, template, remote, controls }
     }
 
     pub fn check_description(&self) -> Result<(), ChangeError> {
@@ -110,6 +126,16 @@ impl Directory {
         Ok(self.cached(&self.inner.caches.mentions, tenant, issuer.clone(), load).await?.is_some())
     }
 
+    /// Whether one of the tenant's allow-lists or rules names a group.
+    pub async fn names_groups(&self, tenant: &Tenant) -> Result<bool, StoreError> {
+        let has_one = |list: &AllowList| list.entries().iter().any(|entry| matches!(entry, AllowEntry::Group(_)));
+        let in_rules =
+            |rules: &Rules| rules.iter().flat_map(|rule| rule.callers.iter().chain([&rule.except])).any(has_one);
+        let agents = self.agents(tenant.id).await?;
+        Ok(in_rules(&tenant.settings.rules)
+            || agents.iter().any(|agent| has_one(&agent.allow_list) || in_rules(&agent.controls.rules)))
+    }
+
     pub async fn embeddings(&self, tenant: TenantId) -> Result<Vec<Embedding>, StoreError> {
         self.records(tenant).embeddings().await
     }
@@ -151,13 +177,24 @@ impl Directory {
         id: AgentId,
         alter: impl FnOnce(&mut AgentSpec) -> Result<(), E>,
     ) -> Result<Agent, E> {
+        self.update_agent_and_keys(tenant, actor, id, false, alter).await
+    }
+
+    /// The same, and if it `revokes_keys` also ends all that calls as the agent.
+    pub async fn update_agent_and_keys<E: From<ChangeError>>(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        id: AgentId,
+        revokes_keys: bool,
+        alter: impl FnOnce(&mut AgentSpec) -> Result<(), E>,
+    ) -> Result<Agent, E> {
         let change = self.begin(tenant, actor).await?;
         let before = change.agent_by_id(id).await?;
         let mut spec = AgentSpec::of(&before);
         alter(&mut spec)?;
 
-        let after = change.save_agent(Origin::of(&before), spec).await?;
-        change.audit(Event::Updated { before: &before, after: &after }).await?;
+        let after = change.respecify_agent(&before, spec, revokes_keys).await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -199,6 +236,24 @@ impl Change<'_> {
 
     async fn agent_by_id(&self, id: AgentId) -> Result<Agent, ChangeError> {
         self.records().agent_by_id(id).await?.ok_or(ChangeError::NotFound("agent"))
+    }
+
+    pub async fn respecify_agent(
+        &self,
+        before: &Agent,
+        spec: AgentSpec,
+        revokes_keys: bool,
+    ) -> Result<Agent, ChangeError> {
+        // Only its owner can have granted a client to act as it.
+        if revokes_keys || spec.owner != before.owner {
+            self.end_grants(GrantFilter { agent: Some(before.id), ..GrantFilter::default() }).await?;
+        }
+        if revokes_keys {
+            self.revoke_credentials_of(Holder::Agent(before.name.clone())).await?;
+        }
+        let after = self.save_agent(Origin::of(before), spec).await?;
+        self.audit(Event::Updated { before, after: &after }).await?;
+        Ok(after)
     }
 
     /// Saves the agent if `alter` says that it changed the remote, and returns what it said.
@@ -245,14 +300,25 @@ impl Change<'_> {
         }
 
         let profile = profile::compose(&name, &spec);
-        let AgentSpec { owner, exposed, allow_list, deduplicate, answers, description, template, remote, controls } =
-            spec;
+        let AgentSpec {
+            owner,
+            exposed,
+            public_card,
+            allow_list,
+            deduplicate,
+            answers,
+            description,
+            template,
+            remote,
+            controls,
+        } = spec;
         let agent = Agent {
             id,
             name,
             kind,
             owner,
             exposed,
+            public_card,
             allow_list,
             deduplicate,
             answers: (kind == AgentKind::Mcp).then(|| answers.unwrap_or_else(|| self.default_answers())),

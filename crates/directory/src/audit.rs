@@ -111,6 +111,21 @@ impl Audited for Settings {
     }
 }
 
+/// Otherwise a new one would leave a row in which nothing differs.
+pub(crate) struct SignInSecret;
+
+impl Audited for SignInSecret {
+    const KIND: &'static str = "client_secret";
+
+    fn target(&self) -> String {
+        "sign_in".into()
+    }
+
+    fn values(&self) -> Value {
+        json!({})
+    }
+}
+
 impl Audited for SigningKey {
     const KIND: &'static str = "signing_key";
 
@@ -131,7 +146,17 @@ impl Audited for Person {
     }
 
     fn values(&self) -> Value {
-        json!({"role": self.role, "disabled": self.disabled, "operator": self.operator})
+        let mut values = json!({"role": self.role, "disabled": self.disabled, "operator": self.operator});
+        // Most people have none of these.
+        for (name, groups) in [("groups", &self.assigned_groups), ("provider_groups", &self.provider_groups)] {
+            if !groups.is_empty() {
+                values[name] = json!(groups);
+            }
+        }
+        if let Some(subject) = &self.subject {
+            values["linked_to"] = json!({"issuer": subject.issuer, "subject": subject.id});
+        }
+        values
     }
 }
 
@@ -165,6 +190,7 @@ impl Audited for Agent {
             "type": self.kind,
             "owner": self.owner,
             "exposed": self.exposed,
+            "public_card": self.public_card,
             "allow_list": self.allow_list,
             "deduplicate": self.deduplicate,
             "answers": self.answers,

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use url::{Position, Url};
 
 pub(crate) fn remote_values(remote: &Remote) -> Value {
-    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = &remote.options;
+    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token } =
+        &remote.options;
     let backends = backends.iter().map(|backend| json!({"url": without_query(&backend.url), "weight": backend.weight}));
     let card_url = remote.card_url.as_ref().map(without_query);
     with_those_set(
@@ -19,6 +20,7 @@ pub(crate) fn remote_values(remote: &Remote) -> Value {
             ("forward_headers", json!(forward_headers)),
             ("session_header", json!(session_header)),
             ("backends", backends.collect()),
+            ("caller_token", json!(caller_token.then_some(true))),
         ],
     )
 }
@@ -33,6 +35,7 @@ pub(crate) fn auth_values(auth: &RemoteAuth) -> Value {
             [("audience", json!(audience)), ("resource", json!(resource))],
         ),
         RemoteAuth::Aauth => json!({"type": "aauth"}),
+        RemoteAuth::AauthAs { agent } => json!({"type": "aauth", "as": agent}),
         RemoteAuth::Aws(AwsKey { region, service, access_key_id, .. }) => {
             json!({"type": "aws", "region": region, "service": service, "access_key_id": access_key_id})
         }

@@ -4,12 +4,15 @@ use std::{hash::Hash, sync::Arc};
 
 use moka::ops::compute::Op;
 use postern_domain::{
-    Agent, AgentId, AgentName, Check, Endpoint, EndpointId, EndpointName, KeyId, Person, PersonId, Revision,
-    SigningKey, TenantId,
+    Agent, AgentId, AgentName, Check, EndUser, Endpoint, EndpointId, EndpointName, GrantId, KeyId, Person, PersonId,
+    Revision, SigningKey, Subject, TenantId, Timestamp,
 };
-use postern_store::{StoreError, directory::Mention};
+use postern_store::{
+    StoreError,
+    directory::{Mention, StoredToken},
+};
 
-use crate::{Credential, Directory, token::TokenDigest};
+use crate::{Credential, Directory, Grantee, end_users::Disabled, token::TokenDigest};
 
 /// Of each cache. Only what exists gets in, so strangers cannot push anything out.
 const CAPACITY: u64 = 100_000;
@@ -18,6 +21,12 @@ pub(crate) struct Caches {
     /// Only says where to look: whether the key still exists is for `credentials` to say.
     pub key_ids: moka::future::Cache<TokenDigest, (TenantId, KeyId)>,
     pub credentials: Cache<KeyId, Arc<Credential>>,
+    /// These never change. Whether one's grant still holds is for `grantees` to say.
+    pub access_tokens: moka::future::Cache<TokenDigest, Arc<StoredToken>>,
+    pub grantees: Cache<GrantId, Arc<Grantee>>,
+    /// As this replica last read or wrote them, with the time at which they were saved.
+    pub end_users: moka::future::Cache<(TenantId, Subject), (EndUser, Timestamp)>,
+    pub disabled: Cache<(), Arc<Disabled>>,
     pub people: Cache<PersonId, Arc<Person>>,
     pub agents_by_name: Cache<AgentName, Arc<Agent>>,
     pub agents_by_id: Cache<AgentId, Arc<Agent>>,
@@ -44,6 +53,10 @@ impl Caches {
         Self {
             key_ids: moka::future::Cache::new(CAPACITY),
             credentials: Cache::new(CAPACITY),
+            access_tokens: moka::future::Cache::new(CAPACITY),
+            grantees: Cache::new(CAPACITY),
+            end_users: moka::future::Cache::new(CAPACITY),
+            disabled: Cache::new(CAPACITY),
             people: Cache::new(CAPACITY),
             agents_by_name: Cache::new(CAPACITY),
             agents_by_id: Cache::new(CAPACITY),

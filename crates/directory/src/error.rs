@@ -18,6 +18,8 @@ pub enum ChangeError {
     NameRetired(AgentName),
     #[error("{0} is the last admin; make someone else an admin first")]
     LastAdmin(Email),
+    #[error("no other admin has joined who could succeed {0} as the operator; have one accept their invitation first")]
+    NoSuccessor(Email),
     #[error("{owner} still owns @{agent}; delete their agents or give them another owner first")]
     OwnsAgents { owner: Email, agent: AgentName },
     #[error("a tenant may have {MAX_ENDPOINTS} endpoints; delete one first")]

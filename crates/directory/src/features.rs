@@ -1,11 +1,13 @@
 //! The settings that a replica of an earlier release would misread or bypass, and that must wait until it has gone.
 
-use postern_domain::{Agent, Answers, Controls, Remote, RemoteAuth, SendMode, Settings};
+use postern_domain::{Agent, AllowEntry, Answers, Controls, Person, Remote, RemoteAuth, SendMode, Settings};
 use postern_store::Feature;
 
 use crate::{ChangeError, change::Change};
 
 const ANSWERS: Feature = Feature::after_0_1_0("`answers` other than `chunks_then_whole`");
+
+pub(crate) const OAUTH: Feature = Feature::after_0_1_0("OAuth");
 
 /// A record that may use such settings.
 pub(crate) trait UsesFeatures {
@@ -16,9 +18,25 @@ pub(crate) trait UsesFeatures {
 impl UsesFeatures for Agent {
     fn features(&self) -> Vec<(Feature, bool)> {
         let mut features = vec![(ANSWERS, self.answers.is_some_and(|answers| answers != Answers::ChunksThenWhole))];
+        let is_new = |entry: &AllowEntry| {
+            matches!(entry, AllowEntry::Group(_) | AllowEntry::Application(_) | AllowEntry::SignedHost(_))
+        };
+        features.extend([
+            (Feature::after_0_1_0("`public_card`"), !self.public_card),
+            (
+                Feature::after_0_1_0("`group:`, `app:` or `aauth:*` in an `allow_list`"),
+                self.allow_list.entries().iter().any(is_new),
+            ),
+        ]);
         features.extend(self.remote.iter().flat_map(Remote::features));
         features.extend(self.controls.features());
         features
+    }
+}
+
+impl UsesFeatures for Person {
+    fn features(&self) -> Vec<(Feature, bool)> {
+        vec![(Feature::after_0_1_0("`groups`"), !self.assigned_groups.is_empty())]
     }
 }
 
@@ -46,6 +64,8 @@ impl UsesFeatures for Remote {
             (new("a remote's `forward_headers`"), !options.forward_headers.is_empty()),
             (new("a remote's `session_header`"), options.session_header.is_some()),
             (new("a remote's `backends`"), !options.backends.is_empty()),
+            (new("a remote's `caller_token`"), options.caller_token),
+            (new("`auth.as`"), matches!(auth, RemoteAuth::AauthAs { .. })),
             (new("`auth` of type `aws`"), matches!(auth, RemoteAuth::Aws(_))),
             (new("`auth` of type `google`"), matches!(auth, RemoteAuth::Google(_))),
             (new("`auth.audience`"), matches!(auth, RemoteAuth::OAuth2 { audience: Some(_), .. })),
@@ -56,8 +76,11 @@ impl UsesFeatures for Remote {
 
 impl UsesFeatures for Settings {
     fn features(&self) -> Vec<(Feature, bool)> {
-        let new = Feature::after_0_1_0;
+        let (new, provider) = (Feature::after_0_1_0, self.identity_provider.as_ref());
         vec![
+            (new("`sign_in`"), self.sign_in.is_some()),
+            (new("`groups_claim`"), provider.is_some_and(|provider| provider.groups_claim.is_some())),
+            (new("`require_claims`"), provider.is_some_and(|provider| !provider.require_claims.is_empty())),
             (new("`browser_origins`"), !self.browser_origins.is_empty()),
             (new("`rules`"), !self.rules.is_empty()),
             (new("`alert_url`"), self.alert_url.is_some()),

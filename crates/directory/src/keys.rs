@@ -185,7 +185,8 @@ impl Change<'_> {
         }
 
         let id = KeyId::generate();
-        let key = Key { id, holder, scope, label, created_at: self.now, expires_at, last_used_at: None };
+        let created_by = self.actor.email.clone();
+        let key = Key { id, holder, scope, label, created_by, created_at: self.now, expires_at, last_used_at: None };
         let agent = self.agent_holding(&key).await?;
         let secret = secret.unwrap_or_else(|| token::issue(id));
         self.edit.insert_key(&key, &token::digest(secret.expose_secret())).await?;
@@ -193,8 +194,9 @@ impl Change<'_> {
         Ok((key, secret))
     }
 
-    /// Each gets its own entry in the audit log.
-    pub async fn revoke_keys_of(&self, holder: Holder) -> Result<(), ChangeError> {
+    /// Their keys, and the OAuth clients that call as them. Each gets its own entry in the audit log.
+    pub async fn revoke_credentials_of(&self, holder: Holder) -> Result<(), ChangeError> {
+        self.delete_oauth_clients(|client| client.holder.as_ref() == Some(&holder)).await?;
         for key in self.keys_of(holder).await? {
             self.revoke_key(&key).await?;
         }
@@ -206,7 +208,7 @@ impl Change<'_> {
         self.records().keys(&theirs, None, u32::MAX.into()).await
     }
 
-    async fn revoke_key(&self, key: &Key) -> Result<(), ChangeError> {
+    pub async fn revoke_key(&self, key: &Key) -> Result<(), ChangeError> {
         self.edit.revoke_key(key, self.now).await?;
         self.audit(Event::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
     }

@@ -6,6 +6,7 @@
 //!
 //! The directory keeps the rules that need a transaction. Which role may ask for which change is for `admin` to say.
 
+mod access_tokens;
 mod agents;
 mod audit;
 mod audit_remote;
@@ -14,14 +15,19 @@ mod cache;
 mod cancellations;
 mod change;
 mod checks;
+mod departures;
+mod end_users;
 mod endpoints;
 mod error;
 mod features;
+mod grants;
 mod journal;
 mod keys;
+mod oauth_clients;
 mod pasted;
 mod people;
 mod profile;
+mod provider_sign_ins;
 mod register;
 mod replicas;
 mod sign_ins;
@@ -37,16 +43,21 @@ use postern_domain::{Clock, MasterKey, TenantId};
 use postern_store::{Store, directory::Records};
 
 pub use crate::{
+    access_tokens::{Access, Grantee},
     agents::AgentSpec,
     bootstrap::{Bootstrap, check_admin_token},
     cancellations::Cancellation,
     checks::MAX_CHECKS,
+    departures::Departure,
     endpoints::{EndpointSpec, MAX_ENDPOINTS},
     error::{ChangeError, StartError},
+    grants::{Consent, Tokens},
     keys::{Credential, EndedKey, KeyTerms},
+    oauth_clients::{ClientTerms, has_secret},
     pasted::tidy_pasted,
-    people::Standing,
+    people::{PersonTerms, Standing},
     profile::complete_profile,
+    provider_sign_ins::{Confirmation, SignInRefusal},
     register::Changes,
     sign_ins::{Invitation, Welcome},
     template::{TemplateError, parse_template, template_warnings, write_template},

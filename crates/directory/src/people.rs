@@ -2,21 +2,31 @@
 
 use std::sync::Arc;
 
-use postern_domain::{Actor, AllowEntry, Email, Holder, Person, PersonId, Role, TenantId};
+use postern_domain::{Actor, AllowEntry, Email, Groups, Person, PersonId, Role, TenantId};
 use postern_store::StoreError;
 
-use crate::{ChangeError, Directory, audit::Event, change::Change};
+use crate::{ChangeError, Departure, Directory, audit::Event, change::Change};
 
 /// What can be changed about an account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Standing {
     pub role: Role,
-    /// Disabling ends the person's keys and sign-ins; enabling does not bring them back.
+    /// Disabling ends the person's keys, sign-ins and grants; enabling does not bring them back.
     pub disabled: bool,
 }
 
 impl Standing {
     pub const ADMIN: Self = Self { role: Role::Admin, disabled: false };
+}
+
+/// What a change to an account does beside setting its [`Standing`]. By default, nothing.
+#[derive(Clone, Debug, Default)]
+pub struct PersonTerms {
+    /// Replaces those that an admin has assigned.
+    pub groups: Option<Groups>,
+    /// Forgets who the person is at the provider, so that their next sign-in links them anew.
+    pub unlinks: bool,
+    pub departure: Departure,
 }
 
 impl Directory {
@@ -45,6 +55,10 @@ impl Directory {
         self.records(tenant).people_matching(part, after, limit).await
     }
 
+    pub async fn operator(&self) -> Result<Option<Person>, StoreError> {
+        self.records(self.default_tenant().id).operator().await
+    }
+
     /// The longest-serving active admin other than `except`.
     pub async fn senior_admin(&self, tenant: TenantId, except: PersonId) -> Result<Option<Person>, StoreError> {
         self.records(tenant).senior_admin(except).await
@@ -57,8 +71,20 @@ impl Directory {
         email: Email,
         standing: Standing,
     ) -> Result<Person, ChangeError> {
+        self.create_person_in(tenant, actor, email, standing, Groups::default()).await
+    }
+
+    pub async fn create_person_in(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        email: Email,
+        standing: Standing,
+        groups: Groups,
+    ) -> Result<Person, ChangeError> {
         let change = self.begin(tenant, actor).await?;
-        let person = change.add_person(email, standing).await?;
+        let person = Person { assigned_groups: groups, ..change.new_person(email, standing).await? };
+        change.insert_person(&person).await?;
         self.commit(change).await?;
         Ok(person)
     }
@@ -70,21 +96,38 @@ impl Directory {
         email: &Email,
         alter: impl FnOnce(&mut Standing),
     ) -> Result<Person, ChangeError> {
+        self.update_person_on(tenant, actor, email, PersonTerms::default(), alter).await
+    }
+
+    pub async fn update_person_on(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        email: &Email,
+        PersonTerms { groups, unlinks, departure }: PersonTerms,
+        alter: impl FnOnce(&mut Standing),
+    ) -> Result<Person, ChangeError> {
+        self.prepare_departure(tenant, &departure).await?;
         let change = self.begin(tenant, actor).await?;
         let before = change.person(email).await?;
         let mut standing = Standing { role: before.role, disabled: before.disabled };
         alter(&mut standing);
 
         let mut after = Person { role: standing.role, disabled: standing.disabled, ..before.clone() };
+        after.assigned_groups = groups.unwrap_or(after.assigned_groups);
+        if unlinks {
+            (after.subject, after.provider_groups) = (None, Groups::default());
+            change.end_provider_access(&before).await?;
+        }
+        change.require_features_of(&after)?;
         if !after.is_active_admin() {
-            change.step_down(&before).await?;
+            change.step_down(&before, departure.successor.as_ref()).await?;
             after.operator = false;
         }
         // First, so that a sign-in that is under way either sees this or is ended below.
         change.edit.save_person(&after).await?;
         if after.disabled {
-            change.revoke_keys_of(Holder::Person(email.clone())).await?;
-            change.edit.shut_out(after.id).await?;
+            change.end_access(&after, &departure).await?;
         }
         change.audit(Event::Updated { before: &before, after: &after }).await?;
         self.commit(change).await?;
@@ -93,14 +136,25 @@ impl Directory {
 
     /// Revokes their keys and takes them off every allow-list, so a later account with their address inherits nothing.
     pub async fn delete_person(&self, tenant: TenantId, actor: &Actor, email: &Email) -> Result<(), ChangeError> {
+        self.delete_person_on(tenant, actor, email, &Departure { revokes_agent_keys: true, successor: None }).await
+    }
+
+    pub async fn delete_person_on(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        email: &Email,
+        departure: &Departure,
+    ) -> Result<(), ChangeError> {
+        self.prepare_departure(tenant, departure).await?;
         let change = self.begin(tenant, actor).await?;
         let person = change.person(email).await?;
-        change.step_down(&person).await?;
+        change.step_down(&person, departure.successor.as_ref()).await?;
         if let Some(agent) = change.records().an_agent_of(email).await? {
             return Err(ChangeError::OwnsAgents { owner: person.email, agent });
         }
         change.withdraw_from_allow_lists(&AllowEntry::Email(email.clone())).await?;
-        change.revoke_keys_of(Holder::Person(email.clone())).await?;
+        change.end_access(&person, departure).await?;
         change.edit.delete_person(person.id).await?;
         change.audit(Event::Deleted(&person)).await?;
         self.commit(change).await.map(drop)
@@ -112,29 +166,32 @@ impl Change<'_> {
         self.records().person(email).await?.ok_or(ChangeError::NotFound("user"))
     }
 
-    pub async fn add_person(&self, email: Email, Standing { role, disabled }: Standing) -> Result<Person, ChangeError> {
+    pub async fn add_person(&self, email: Email, standing: Standing) -> Result<(), ChangeError> {
+        self.insert_person(&self.new_person(email, standing).await?).await
+    }
+
+    /// Not stored yet.
+    pub async fn new_person(&self, email: Email, Standing { role, disabled }: Standing) -> Result<Person, ChangeError> {
         if self.records().person(&email).await?.is_some() {
             return Err(ChangeError::NameTaken(email.to_string()));
         }
         let operator = self.tenant().await?.is_default() && self.records().operator().await?.is_none();
-        let person = Person { id: PersonId::generate(), email, role, disabled, operator, created_at: self.now };
-        self.edit.save_person(&person).await?;
-        self.audit(Event::Created(&person)).await?;
-        Ok(person)
+        Ok(Person {
+            id: PersonId::generate(),
+            email,
+            role,
+            disabled,
+            operator,
+            assigned_groups: Groups::default(),
+            provider_groups: Groups::default(),
+            subject: None,
+            created_at: self.now,
+        })
     }
 
-    /// `person` is to be an active admin no longer. The longest-serving of the others succeeds an operator.
-    async fn step_down(&self, person: &Person) -> Result<(), ChangeError> {
-        if !person.is_active_admin() {
-            return Ok(());
-        }
-        let senior = self.records().senior_admin(person.id).await?;
-        let senior = senior.ok_or_else(|| ChangeError::LastAdmin(person.email.clone()))?;
-        if person.operator {
-            let successor = Person { operator: true, ..senior.clone() };
-            self.edit.save_person(&successor).await?;
-            self.audit(Event::Updated { before: &senior, after: &successor }).await?;
-        }
-        Ok(())
+    pub async fn insert_person(&self, person: &Person) -> Result<(), ChangeError> {
+        self.require_features_of(person)?;
+        self.edit.save_person(person).await?;
+        self.audit(Event::Created(person)).await
     }
 }

@@ -23,7 +23,7 @@ use crate::{
 const INVITATION_LIFE: TimeDelta = TimeDelta::days(7);
 /// Shorter, because this one is written to the log.
 const FIRST_INVITATION_LIFE: TimeDelta = TimeDelta::days(1);
-const SIGN_IN_IDLE: TimeDelta = TimeDelta::hours(12);
+pub(crate) const SIGN_IN_IDLE: TimeDelta = TimeDelta::hours(12);
 /// An open page keeps its sign-in in use, so being idle cannot be the only end.
 const SIGN_IN_LIFE: TimeDelta = TimeDelta::days(30);
 const BETWEEN_RECORDED_USES: TimeDelta = TimeDelta::minutes(1);
@@ -203,7 +203,7 @@ impl Change<'_> {
     }
 }
 
-fn new_secret() -> SecretString {
+pub(crate) fn new_secret() -> SecretString {
     URL_SAFE_NO_PAD.encode(random_bytes::<32>()).into()
 }
 

@@ -7,7 +7,11 @@ use postern_domain::{Actor, AllowEntry, Email, Holder, PublicUrl, Scope, Setting
 use postern_store::Deleted;
 use secrecy::SecretString;
 
-use crate::{ChangeError, Directory, KeyTerms, Standing, audit::Event, change::Change};
+use crate::{
+    ChangeError, Directory, KeyTerms, Standing,
+    audit::{Event, SignInSecret},
+    change::Change,
+};
 
 /// What the operator decides about a tenant.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +87,17 @@ impl Directory {
         actor: &Actor,
         alter: impl FnOnce(&mut Settings),
     ) -> Result<Arc<Tenant>, ChangeError> {
+        self.update_settings_and_secret(tenant, actor, None, alter).await
+    }
+
+    /// The same, with a new secret for the client in `sign_in`.
+    pub async fn update_settings_and_secret(
+        &self,
+        tenant: TenantId,
+        actor: &Actor,
+        client_secret: Option<SecretString>,
+        alter: impl FnOnce(&mut Settings),
+    ) -> Result<Arc<Tenant>, ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let before = change.tenant().await?;
         let mut after = Tenant { updated_at: change.now, ..before.clone() };
@@ -90,8 +105,13 @@ impl Directory {
         change.require_features_of(&after.settings)?;
         change.require_checks_of(&after.settings.rules).await?;
 
+        let (old, new) = (before.settings.sign_in.as_ref(), after.settings.sign_in.as_ref());
+        change.follow_sign_in_settings(old, new, client_secret.as_ref()).await?;
         change.edit.save_tenant(&after).await?;
         change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
+        if client_secret.is_some() {
+            change.audit(Event::Created(&SignInSecret)).await?;
+        }
         self.commit_tenant(change).await
     }
 

@@ -7,6 +7,11 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 const PREFIX: &str = "postern_";
+/// The prefixes of OAuth's secrets, none of which can be taken for a key.
+pub(crate) const ACCESS_TOKEN: &str = "postern-at_";
+pub(crate) const REFRESH_TOKEN: &str = "postern-rt_";
+pub(crate) const CODE: &str = "postern-ac_";
+pub(crate) const CLIENT_SECRET: &str = "postern-cs_";
 const CHECKSUM_DIGITS: usize = 8;
 
 /// All that is stored of a secret. A slow hash would add nothing to 256 random bits, and looking a key up by its
@@ -18,13 +23,21 @@ pub(crate) fn digest(token: &str) -> TokenDigest {
 }
 
 pub(crate) fn issue(id: KeyId) -> SecretString {
-    let body = format!("{PREFIX}{}_{}", Uuid::from(id).simple(), URL_SAFE_NO_PAD.encode(random_bytes::<32>()));
+    issue_with(&format!("{PREFIX}{}_", Uuid::from(id).simple()))
+}
+
+pub(crate) fn issue_with(prefix: &str) -> SecretString {
+    let body = format!("{prefix}{}", URL_SAFE_NO_PAD.encode(random_bytes::<32>()));
     format!("{body}{:08x}", crc32fast::hash(body.as_bytes())).into()
 }
 
 /// Whether `text` has the form of a key that Postern made. Only a configured admin token may have another.
 pub fn is_issued_token(text: &str) -> bool {
-    text.starts_with(PREFIX)
+    was_issued_with(PREFIX, text)
+}
+
+pub(crate) fn was_issued_with(prefix: &str, text: &str) -> bool {
+    text.starts_with(prefix)
         && text
             .split_at_checked(text.len() - CHECKSUM_DIGITS)
             .is_some_and(|(body, checksum)| u32::from_str_radix(checksum, 16) == Ok(crc32fast::hash(body.as_bytes())))

@@ -14,6 +14,8 @@ pub struct Agent {
     /// An account, which cannot be deleted while it owns an agent.
     pub owner: Email,
     pub exposed: bool,
+    /// If not, only callers whom it admits get its card.
+    pub public_card: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
     /// Present exactly when `kind` is `Mcp`.

@@ -4,7 +4,10 @@ use std::{collections::HashSet, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentIdentity, AgentName, Email, InvalidValue, Principal, Role, names::is_host};
+use crate::{
+    AgentIdentity, AgentName, AppName, Email, EndUser, EndUserName, GroupName, InvalidValue, Principal, Role,
+    names::is_host,
+};
 
 /// Every call walks the list.
 const MAX_ENTRIES: usize = 1_000;
@@ -27,6 +30,11 @@ pub enum AllowEntry {
     /// `@alias`.
     Agent(AgentName),
     Identity(AgentIdentity),
+    /// `aauth:*@host`: every agent that this host signs for.
+    SignedHost(String),
+    /// `group:<name>`.
+    Group(GroupName),
+    Application(AppName),
 }
 
 impl AllowList {
@@ -58,14 +66,26 @@ impl AllowList {
 }
 
 impl AllowEntry {
+    /// The host whose signed agents it admits, or one of them.
+    pub fn signing_host(&self) -> Option<&str> {
+        match self {
+            Self::Identity(identity) => Some(identity.host()),
+            Self::SignedHost(host) => Some(host),
+            _ => None,
+        }
+    }
+
     pub fn admits(&self, principal: &Principal) -> bool {
         match (self, principal) {
             (Self::Tenant, Principal::Person { role, .. }) => *role != Role::Guest,
             (Self::Tenant, Principal::Agent { .. }) => true,
-            (Self::Email(listed), Principal::Person { email, .. } | Principal::EndUser(email)) => listed == email,
-            (Self::Domain(listed), Principal::Person { email, .. } | Principal::EndUser(email)) => {
-                listed == email.domain()
+            (Self::Email(listed), _) => principal.email() == Some(listed),
+            (Self::Domain(listed), _) => principal.email().is_some_and(|email| email.domain() == listed),
+            (Self::Group(listed), _) => principal.groups().is_some_and(|groups| groups.has(listed)),
+            (Self::Application(listed), Principal::EndUser(EndUser { name: EndUserName::Application(name), .. })) => {
+                listed == name
             }
+            (Self::SignedHost(listed), Principal::Signed(identity)) => listed == identity.host(),
             (Self::Agent(listed), Principal::Agent { name, .. }) => listed == name,
             (Self::Identity(listed), Principal::Signed(identity)) => listed == identity,
             _ => false,
@@ -91,10 +111,14 @@ impl FromStr for AllowEntry {
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let text = text.trim();
+        if let Some(group) = text.strip_prefix("group:") {
+            return group.parse().map(Self::Group);
+        }
         let entry = match text.split_once('@') {
             None if text.eq_ignore_ascii_case("tenant") => Some(Self::Tenant),
             None if text.eq_ignore_ascii_case("owner") => Some(Self::Owner),
-            None => None,
+            None => text.parse().map(Self::Application).ok(),
+            Some(("aauth:*", host)) => is_host(host).then(|| Self::SignedHost(host.to_ascii_lowercase())),
             Some(("", _)) => text.parse().map(Self::Agent).ok(),
             Some(("*", domain)) => is_host(domain).then(|| Self::Domain(domain.to_ascii_lowercase())),
             Some(_) => text.parse().map(Self::Email).or_else(|_| text.parse().map(Self::Identity)).ok(),
@@ -102,7 +126,7 @@ impl FromStr for AllowEntry {
         entry.ok_or_else(|| {
             InvalidValue(format!(
                 "`{text:.80}` is not an allow-list entry; use an email address, `*@domain`, `@alias`, \
-                 `aauth:agent@host`, `tenant` or `owner`"
+                 `group:name`, `app:client-id`, `aauth:agent@host`, `aauth:*@host`, `tenant` or `owner`"
             ))
         })
     }
@@ -131,6 +155,9 @@ impl fmt::Display for AllowEntry {
             Self::Domain(domain) => write!(formatter, "*@{domain}"),
             Self::Agent(name) => write!(formatter, "@{name}"),
             Self::Identity(identity) => identity.fmt(formatter),
+            Self::SignedHost(host) => write!(formatter, "aauth:*@{host}"),
+            Self::Group(name) => write!(formatter, "group:{name}"),
+            Self::Application(name) => name.fmt(formatter),
         }
     }
 }

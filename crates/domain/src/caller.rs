@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, AgentIdentity, AgentName, Email, PersonId, TenantId};
+use crate::{AgentId, AgentIdentity, AgentName, Email, EndUser, Groups, PersonId, TenantId, end_user::ID_PREFIX};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +26,7 @@ pub enum Principal {
         id: PersonId,
         email: Email,
         role: Role,
+        groups: Groups,
     },
     Agent {
         id: AgentId,
@@ -34,7 +35,25 @@ pub enum Principal {
     /// A peer's agent that signed its request.
     Signed(AgentIdentity),
     /// Vouched for by the tenant's identity provider; never the account of the same email.
-    EndUser(Email),
+    EndUser(EndUser),
+}
+
+impl Principal {
+    pub fn email(&self) -> Option<&Email> {
+        match self {
+            Self::Person { email, .. } => Some(email),
+            Self::EndUser(user) => user.email(),
+            Self::Agent { .. } | Self::Signed(_) => None,
+        }
+    }
+
+    /// `None` for those who cannot be in any.
+    pub fn groups(&self) -> Option<&Groups> {
+        match self {
+            Self::Person { groups, .. } | Self::EndUser(EndUser { groups, .. }) => Some(groups),
+            Self::Agent { .. } | Self::Signed(_) => None,
+        }
+    }
 }
 
 /// What tasks belong to. Unique within a tenant, and never passed on to a later holder of the same name.
@@ -48,16 +67,17 @@ impl Caller {
             Principal::Person { id, .. } => id.to_string().into(),
             Principal::Agent { id, .. } => (*id).into(),
             Principal::Signed(identity) => identity.to_string().into(),
-            Principal::EndUser(email) => format!("user:{email}").into(),
+            Principal::EndUser(user) => user.id.clone(),
         }
     }
 }
 
-/// The spelling that agents and people see: an email, `@alias` or `aauth:` identity.
+/// The spelling that agents and people see: an email, `@alias`, `aauth:` identity or `app:` name.
 impl fmt::Display for Caller {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.principal {
-            Principal::Person { email, .. } | Principal::EndUser(email) => email.fmt(formatter),
+            Principal::Person { email, .. } => email.fmt(formatter),
+            Principal::EndUser(user) => user.name.fmt(formatter),
             Principal::Agent { name, .. } => write!(formatter, "@{name}"),
             Principal::Signed(identity) => identity.fmt(formatter),
         }
@@ -69,9 +89,13 @@ impl CallerId {
         &self.0
     }
 
-    /// Their address, if this is an identity provider's user.
+    pub fn is_end_user(&self) -> bool {
+        self.0.starts_with(ID_PREFIX)
+    }
+
+    /// The address that they were the first to call with, if this is an identity provider's user.
     pub fn end_user(&self) -> Option<Email> {
-        self.0.strip_prefix("user:")?.parse().ok()
+        self.0.strip_prefix(ID_PREFIX)?.parse().ok()
     }
 }
 

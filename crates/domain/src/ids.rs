@@ -57,6 +57,8 @@ id!(
 );
 id!(CheckId);
 id!(EndpointId);
+id!(GrantId);
+id!(OAuthClientId);
 id!(TaskId);
 id!(
     /// One run of one server process.

@@ -12,6 +12,8 @@ pub struct Key {
     pub holder: Holder,
     pub scope: Scope,
     pub label: Option<String>,
+    /// `None` if the server made it, or nothing says any more who did.
+    pub created_by: Option<Email>,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     /// To the minute.
@@ -54,4 +56,5 @@ pub struct KeyFilter {
     pub owner: Option<Email>,
     /// Part of the holder's name or of the label, in lower case.
     pub text: Option<String>,
+    pub created_by: Option<Email>,
 }

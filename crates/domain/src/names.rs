@@ -76,6 +76,16 @@ name!(
     AgentIdentity,
     identity
 );
+name!(
+    /// As its provider spells it, in the same letter case.
+    GroupName,
+    group
+);
+name!(
+    /// `app:<client id>`: an application that calls with a token of the identity provider's.
+    AppName,
+    application
+);
 
 /// These are path segments of the A2A routes.
 const RESERVED: [&str; 3] = ["v1", "agents", "grid"];
@@ -108,6 +118,20 @@ fn identity(text: &str) -> Result<String, InvalidValue> {
             Ok(format!("aauth:{local}@{}", host.to_ascii_lowercase()))
         }
         _ => Err(InvalidValue("a signed identity looks like aauth:agent@example.com, with no port".into())),
+    }
+}
+
+fn group(text: &str) -> Result<String, InvalidValue> {
+    if !(1..=256).contains(&text.len()) || text.contains(char::is_control) {
+        return Err(InvalidValue("a group's name is 1 to 256 bytes, on one line".into()));
+    }
+    Ok(text.into())
+}
+
+fn application(text: &str) -> Result<String, InvalidValue> {
+    match text.strip_prefix("app:") {
+        Some(id) if (1..=255).contains(&id.len()) && consists_of(id, "-_.:/") => Ok(text.into()),
+        _ => Err(InvalidValue("an application is named app:<its client id>".into())),
     }
 }
 

@@ -44,6 +44,10 @@ pub enum RemoteAuth {
     },
     /// Signed as the calling agent.
     Aauth,
+    /// Signed as this agent, whoever calls.
+    AauthAs {
+        agent: AgentName,
+    },
     Aws(AwsKey),
     Google(ServiceAccount),
 }
@@ -71,7 +75,7 @@ pub struct ServiceAccount {
 impl RemoteAuth {
     pub fn secret(&self) -> Option<&SecretString> {
         match self {
-            Self::None | Self::Aauth => None,
+            Self::None | Self::Aauth | Self::AauthAs { .. } => None,
             Self::Bearer { token: secret }
             | Self::Header { value: secret, .. }
             | Self::OAuth2 { client_secret: secret, .. }

@@ -23,6 +23,8 @@ pub struct RemoteOptions {
     pub session_header: Option<CustomHeader>,
     /// Empty if the remote's URL is its only one. Otherwise that URL is among them.
     pub backends: Vec<Backend>,
+    /// Each request carries a signed statement of who is calling.
+    pub caller_token: bool,
 }
 
 /// Headers that go with every request to a remote's origin. Their values are kept like a credential.

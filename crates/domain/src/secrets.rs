@@ -44,6 +44,9 @@ pub enum Purpose {
     Webhook,
     RemoteSession,
     UncheckedAnswer,
+    SignInClient,
+    ProviderRefreshToken,
+    PendingSignIn,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -114,6 +117,9 @@ impl Place {
             Purpose::Webhook => "webhook",
             Purpose::RemoteSession => "remote session",
             Purpose::UncheckedAnswer => "unchecked answer",
+            Purpose::SignInClient => "sign-in client",
+            Purpose::ProviderRefreshToken => "provider refresh token",
+            Purpose::PendingSignIn => "pending sign-in",
         };
         [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), purpose.as_bytes()].concat()
     }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{InvalidValue, Rules, TenantId, TenantName, Timestamp, WebOrigin};
+use crate::{InvalidValue, RequiredClaims, Rules, SignInSettings, TenantId, TenantName, Timestamp, WebOrigin};
 
 /// Counts changes to the directory. A later change has a higher number, whichever replica made it.
 pub type Revision = i64;
@@ -63,6 +63,15 @@ pub struct Settings {
     /// Is told of what needs a person.
     #[serde(default)]
     pub alert_url: Option<AlertUrl>,
+    #[serde(default)]
+    pub sign_in: Option<SignInSettings>,
+}
+
+impl Settings {
+    /// The operator's works regardless.
+    pub fn takes_passwords(&self) -> bool {
+        self.sign_in.as_ref().is_none_or(|sign_in| sign_in.passwords)
+    }
 }
 
 impl Default for Settings {
@@ -76,6 +85,7 @@ impl Default for Settings {
             browser_origins: Vec::new(),
             rules: Rules::default(),
             alert_url: None,
+            sign_in: None,
         }
     }
 }
@@ -111,6 +121,11 @@ pub struct IdentityProvider {
     pub audience: String,
     /// The claim that holds the user's email address.
     pub claim: String,
+    /// `None` is the default one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups_claim: Option<String>,
+    #[serde(default, skip_serializing_if = "RequiredClaims::is_empty")]
+    pub require_claims: RequiredClaims,
 }
 
 /// Where callers reach a tenant. Shown without a closing `/`.

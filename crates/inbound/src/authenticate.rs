@@ -3,10 +3,11 @@
 use std::{future::ready, sync::Arc};
 
 use http::request::Parts;
-use postern_directory::{Credential, is_issued_token};
-use postern_domain::{Actor, Agent, AgentName, Caller, KeyId, Person, Principal, Scope, Tenant, Timestamp};
+use postern_directory::{Access, Credential, Grantee, is_issued_token};
+use postern_domain::{Actor, Agent, AgentName, Caller, GrantId, KeyId, Person, Principal, Scope, Tenant, Timestamp};
 use postern_modules::Off;
 use postern_telemetry::TraceParent;
+use uuid::Uuid;
 
 use crate::{
     Door, Gate, Refusal, RequestId, Room,
@@ -31,11 +32,22 @@ pub struct Authenticated {
 /// What must go on holding for as long as the request is open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Proof {
-    OwnKey(KeyId),
-    /// The caller is an agent, and the key is its owner's.
-    OwnersKey(KeyId),
+    Own(Held),
+    /// The caller is an agent, and the credential is its owner's.
+    Owners(Held),
     /// Someone else vouched for the caller, or the request is long over.
     Keyless,
+}
+
+/// A credential that Postern has issued.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Held {
+    Key(KeyId),
+    /// A request that has begun holds for as long as its token's grant does.
+    Grant {
+        id: GrantId,
+        connection: Uuid,
+    },
 }
 
 /// A person with a manage token, or signed in to the console.
@@ -61,15 +73,26 @@ impl Authenticated {
         self.trace.as_ref()
     }
 
+    /// Or an access token that was granted to act as the agent.
     pub fn holds_agent_key(&self) -> bool {
-        matches!((self.proof, &self.caller.principal), (Proof::OwnKey(_), Principal::Agent { .. }))
+        matches!((self.proof, &self.caller.principal), (Proof::Own(_), Principal::Agent { .. }))
     }
 
-    /// The key that the caller showed, unless someone else vouched for them.
+    /// The key that the caller showed, if it was one.
     pub fn key(&self) -> Option<KeyId> {
         match self.proof {
-            Proof::OwnKey(key) | Proof::OwnersKey(key) => Some(key),
-            Proof::Keyless => None,
+            Proof::Own(Held::Key(key)) | Proof::Owners(Held::Key(key)) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// Tells one caller's clients apart: by their keys, or their OAuth grants.
+    pub fn connection(&self) -> Option<Uuid> {
+        match self.proof {
+            Proof::Own(Held::Grant { connection, .. }) | Proof::Owners(Held::Grant { connection, .. }) => {
+                Some(connection)
+            }
+            _ => self.key().map(Uuid::from),
         }
     }
 
@@ -80,8 +103,8 @@ impl Authenticated {
 }
 
 impl Gate {
-    /// For the A2A doors: takes a call key, a signature or an end user's JWT. `addressee` is the agent or endpoint that
-    /// the URL names, for the record of a refusal.
+    /// For the A2A doors: takes a call key, an access token, a signature or an end user's JWT. `addressee` is the agent
+    /// or endpoint that the URL names, for the record of a refusal.
     pub async fn authenticate(
         &self,
         request: &Parts,
@@ -108,16 +131,7 @@ impl Gate {
         };
         let (who, replay_id) = match self.federated.authenticate(&tenant, request, body).await {
             Some(Ok(Vouched { principal, expires_at, replay_id })) => {
-                let who = Authenticated {
-                    a2a: self.modules.a2a(&tenant),
-                    caller: Caller { tenant: tenant.id, principal },
-                    tenant,
-                    proof: Proof::Keyless,
-                    expires_at: Some(expires_at),
-                    request_id,
-                    trace: request.extensions.get().cloned(),
-                };
-                Room::move_to(request, who.caller().into())?;
+                let who = self.vouched_for(principal, expires_at, tenant, request)?;
                 let replay_id = replay_id.map(|id| (id, who.caller.to_string()));
                 (who, replay_id)
             }
@@ -138,9 +152,63 @@ impl Gate {
         Ok(checked)
     }
 
-    /// Takes call keys only.
+    /// For the MCP door: takes a call key, an access token or an end user's JWT.
+    pub async fn authenticate_bearer(&self, request: &Parts) -> Result<Authenticated, Refusal> {
+        let tenant = self.tenant(request).await?;
+        match self.federated.authenticate_token(&tenant, request).await {
+            Some(Ok(Vouched { principal, expires_at, .. })) => self.vouched_for(principal, expires_at, tenant, request),
+            Some(Err(Rejection { claimed, refusal })) => {
+                let (request_id, cause) = (RequestId::of(request).0, refusal.to_string());
+                self.directory.record_strangers_refusal(tenant.id, request_id, claimed.as_deref(), None, &cause);
+                Err(refusal)
+            }
+            None => self.key_holder(tenant, request, None).await,
+        }
+    }
+
+    /// Takes only what Postern has issued: call keys and access tokens.
     pub async fn authenticate_key(&self, request: &Parts) -> Result<Authenticated, Refusal> {
         self.key_holder(self.tenant(request).await?, request, None).await
+    }
+
+    fn vouched_for(
+        &self,
+        principal: Principal,
+        expires_at: Timestamp,
+        tenant: Arc<Tenant>,
+        request: &Parts,
+    ) -> Result<Authenticated, Refusal> {
+        let caller = Caller { tenant: tenant.id, principal };
+        Room::move_to(request, (&caller).into())?;
+        Ok(Authenticated {
+            a2a: self.modules.a2a(&tenant),
+            tenant,
+            caller,
+            proof: Proof::Keyless,
+            expires_at: Some(expires_at),
+            request_id: RequestId::of(request),
+            trace: request.extensions.get().cloned(),
+        })
+    }
+
+    async fn access_token_holder(
+        &self,
+        tenant: Arc<Tenant>,
+        request: &Parts,
+        addressee: Option<&str>,
+    ) -> Result<Authenticated, Refusal> {
+        let request_id = RequestId::of(request);
+        let access = self.presented_access(request).await?.filter(|access| access.grantee.caller.tenant == tenant.id);
+        let (identity, refusal) = match access {
+            Some(access) if access.resource().covers(request.uri.path()) => {
+                let trace = request.extensions.get().cloned();
+                return Ok(Authenticated { trace, ..self.grantee_of(&access.grantee, tenant, request_id) });
+            }
+            Some(access) => (Some(access.grantee.caller.to_string()), Refusal::OtherResource),
+            None => (None, Refusal::AccessEnded),
+        };
+        self.directory.record_refusal(tenant.id, request_id.0, identity.as_deref(), addressee, &refusal.to_string());
+        Err(refusal)
     }
 
     async fn key_holder(
@@ -149,6 +217,9 @@ impl Gate {
         request: &Parts,
         addressee: Option<&str>,
     ) -> Result<Authenticated, Refusal> {
+        if bearer(request).is_some_and(Access::is_token) {
+            return self.access_token_holder(tenant, request, addressee).await;
+        }
         let request_id = RequestId::of(request);
         let (identity, cause) = match self.presented_key(request).await?.filter(|key| key.caller.tenant == tenant.id) {
             Some(credential) if credential.key.scope == Scope::Call => {
@@ -197,6 +268,25 @@ impl Gate {
         }
     }
 
+    pub(crate) async fn presented_access(&self, request: &Parts) -> Result<Option<Access>, Refusal> {
+        match bearer(request).filter(|token| Access::is_token(token)) {
+            Some(token) => Ok(self.directory.present_access_token(token).await?),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) fn grantee_of(&self, grantee: &Grantee, tenant: Arc<Tenant>, request_id: RequestId) -> Authenticated {
+        Authenticated {
+            a2a: self.modules.a2a(&tenant),
+            tenant,
+            caller: grantee.caller.clone(),
+            proof: Proof::Own(Held::Grant { id: grantee.grant, connection: grantee.connection }),
+            expires_at: None,
+            request_id,
+            trace: None,
+        }
+    }
+
     pub(crate) fn holder_of(
         &self,
         credential: &Credential,
@@ -207,7 +297,7 @@ impl Gate {
             a2a: self.modules.a2a(&tenant),
             tenant,
             caller: credential.caller.clone(),
-            proof: Proof::OwnKey(credential.key.id),
+            proof: Proof::Own(Held::Key(credential.key.id)),
             expires_at: credential.key.expires_at,
             request_id,
             trace: None,
@@ -223,9 +313,9 @@ impl Gate {
 
 pub(crate) fn owner_acting_as(who: &Authenticated, agent: Option<&Agent>) -> Result<Authenticated, Denial> {
     match (who.proof, agent) {
-        (Proof::OwnKey(key), Some(agent)) if rule::owns(&who.caller.principal, agent) => Ok(Authenticated {
+        (Proof::Own(held), Some(agent)) if rule::owns(&who.caller.principal, agent) => Ok(Authenticated {
             caller: Caller { tenant: who.tenant.id, principal: agent.principal() },
-            proof: Proof::OwnersKey(key),
+            proof: Proof::Owners(held),
             ..who.clone()
         }),
         _ => Err(Refusal::NoActingAgent.because("the caller tried to act as an agent that is not theirs")),

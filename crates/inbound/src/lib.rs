@@ -19,11 +19,12 @@ use postern_directory::Directory;
 use postern_domain::Clock;
 use postern_egress::Egress;
 use postern_modules::Modules;
+use postern_oidc::Providers;
+pub use postern_oidc::TokenFault;
 
 pub use crate::{
     admit::Permit,
     authenticate::{Authenticated, Manager},
-    federated::TokenFault,
     rate::RateLimits,
     refusal::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST, Refusal},
     request::{RequestId, client_address, resolve_tenant, see_through_proxies},
@@ -48,11 +49,25 @@ pub struct Gate {
     clock: Clock,
     throttles: Arc<Throttles>,
     federated: Arc<Federated>,
+    providers: Providers,
 }
 
 impl Gate {
     pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock, limits: RateLimits) -> Self {
-        let federated = Arc::new(Federated::new(directory.clone(), modules.clone(), egress, clock.clone()));
-        Self { directory, modules, clock, throttles: Arc::new(Throttles::new(limits)), federated }
+        let providers = Providers::new(egress.clone(), clock.clone());
+        let federated = Federated::new(directory.clone(), modules.clone(), &egress, providers.clone(), clock.clone());
+        Self {
+            directory,
+            modules,
+            clock,
+            throttles: Arc::new(Throttles::new(limits)),
+            federated: federated.into(),
+            providers,
+        }
+    }
+
+    /// Whoever else talks to a tenant's provider shares its keys with the gate.
+    pub fn providers(&self) -> &Providers {
+        &self.providers
     }
 }

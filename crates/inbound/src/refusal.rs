@@ -33,6 +33,10 @@ pub enum Refusal {
     Signature(#[from] Fault),
     #[error(transparent)]
     Token(#[from] TokenFault),
+    #[error("the access token has expired or been revoked; get a new one")]
+    AccessEnded,
+    #[error("the access token is for another `resource`; get one for this URL")]
+    OtherResource,
     #[error("a call key cannot manage anything; use a manage token")]
     WrongScope,
     /// Also for one that is hidden from this caller.
@@ -57,9 +61,12 @@ impl Refusal {
     pub fn status(&self) -> StatusCode {
         match self {
             Self::Off(_) | Self::NoTenant | Self::AgentNotFound | Self::EndpointNotFound => StatusCode::NOT_FOUND,
-            Self::Unauthenticated | Self::KeyOrSignatureNeeded | Self::Signature(_) | Self::Token(_) => {
-                StatusCode::UNAUTHORIZED
-            }
+            Self::Unauthenticated
+            | Self::KeyOrSignatureNeeded
+            | Self::Signature(_)
+            | Self::Token(_)
+            | Self::AccessEnded
+            | Self::OtherResource => StatusCode::UNAUTHORIZED,
             Self::WrongScope | Self::NotAllowed | Self::NoActingAgent => StatusCode::FORBIDDEN,
             Self::RateLimited { .. } | Self::Overloaded(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
@@ -73,7 +80,9 @@ impl Refusal {
             Self::Unauthenticated => HeaderMap::from_iter([challenge("Bearer")]),
             Self::KeyOrSignatureNeeded => HeaderMap::from_iter([challenge("Bearer"), AGENT_TOKEN_REQUIRED]),
             Self::Signature(fault) => fault.headers(),
-            Self::Token(_) => HeaderMap::from_iter([challenge("Bearer error=\"invalid_token\"")]),
+            Self::Token(_) | Self::AccessEnded | Self::OtherResource => {
+                HeaderMap::from_iter([challenge("Bearer error=\"invalid_token\"")])
+            }
             Self::RateLimited { retry_after } => {
                 HeaderMap::from_iter([(RETRY_AFTER, whole_seconds(*retry_after).into())])
             }

@@ -56,8 +56,12 @@ impl Gate {
         if self.directory.was_tenants_host(&host) {
             return self.directory.tenant_by_host(&host).await?.ok_or(Refusal::NoTenant);
         }
-        let found = match self.presented_key(request).await? {
-            Some(credential) => self.directory.tenant(credential.caller.tenant).await?,
+        let holders_tenant = match self.presented_key(request).await? {
+            Some(credential) => Some(credential.caller.tenant),
+            None => self.presented_access(request).await?.map(|access| access.grantee.caller.tenant),
+        };
+        let found = match holders_tenant {
+            Some(tenant) => self.directory.tenant(tenant).await?,
             None => self.directory.tenant_by_host(&host).await?,
         };
         Ok(found.unwrap_or_else(|| self.directory.default_tenant()))

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::{
     Authenticated, Door, Gate, Permit, Refusal, RequestId,
     admit::Purpose,
-    authenticate::{Proof, owner_acting_as},
+    authenticate::{Held, Proof, owner_acting_as},
     refusal::Denial,
 };
 
@@ -128,18 +128,28 @@ impl Gate {
     async fn renew(&self, who: &Authenticated) -> Result<Authenticated, Denial> {
         let tenant = self.current_tenant(who.tenant.id).await?;
         let ended = || Refusal::Unauthenticated.because("the credential expired or was revoked during the request");
-        let (Proof::OwnKey(key) | Proof::OwnersKey(key)) = who.proof else {
+        let (Proof::Own(held) | Proof::Owners(held)) = who.proof else {
             let in_time = who.expires_at.is_none_or(|expiry| self.clock.now() < expiry);
             let same_provider = !matches!(who.caller.principal, Principal::EndUser(_))
                 || tenant.settings.identity_provider == who.tenant.settings.identity_provider;
-            self.principal(&tenant, &who.caller.id()).await?.filter(|_| in_time && same_provider).ok_or_else(ended)?;
-            return Ok(Authenticated { a2a: self.modules.a2a(&tenant), tenant, ..who.clone() });
+            let current = self.principal(&tenant, &who.caller.id()).await?;
+            let principal = current.filter(|_| in_time && same_provider).ok_or_else(ended)?;
+            let caller = Caller { tenant: tenant.id, principal };
+            return Ok(Authenticated { a2a: self.modules.a2a(&tenant), tenant, caller, ..who.clone() });
         };
 
-        let credential = self.directory.credential(tenant.id, key).await?.ok_or_else(ended)?;
-        let holder = self.holder_of(&credential, tenant, who.request_id);
+        let holder = match held {
+            Held::Key(key) => {
+                let credential = self.directory.credential(tenant.id, key).await?.ok_or_else(ended)?;
+                self.holder_of(&credential, tenant, who.request_id)
+            }
+            Held::Grant { id, .. } => {
+                let grantee = self.directory.grantee(tenant.id, id).await?.ok_or_else(ended)?;
+                self.grantee_of(&grantee, tenant, who.request_id)
+            }
+        };
         match (who.proof, &who.caller.principal) {
-            (Proof::OwnersKey(_), Principal::Agent { id, .. }) => {
+            (Proof::Owners(_), Principal::Agent { id, .. }) => {
                 owner_acting_as(&holder, self.directory.agent_by_id(who.tenant.id, *id).await?.as_deref())
             }
             _ => Ok(holder),
@@ -152,8 +162,8 @@ impl Gate {
 
     /// Who `caller` is today. `None` if they are gone or disabled, or the tenant no longer takes their kind of proof.
     pub async fn principal(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
-        if let Some(email) = caller.end_user() {
-            return Ok(tenant.settings.identity_provider.is_some().then_some(Principal::EndUser(email)));
+        if caller.is_end_user() {
+            return Box::pin(self.end_user(tenant, caller)).await;
         }
         if let Ok(identity) = caller.as_str().parse() {
             return Ok(self.modules.signed_identity(tenant).is_ok().then_some(Principal::Signed(identity)));
@@ -164,5 +174,17 @@ impl Gate {
         }
         let person = self.directory.person_by_id(tenant.id, id.into()).await?;
         Ok(person.filter(|person| !person.disabled).map(|person| person.principal()))
+    }
+
+    /// As their latest token described them. Of someone who has not called since 0.1.0, only the address is known.
+    async fn end_user(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
+        let Some(provider) = &tenant.settings.identity_provider else { return Ok(None) };
+        let (user, subject) = match (self.directory.end_user(tenant.id, caller).await?, caller.end_user()) {
+            (Some((user, subject)), _) if subject.issuer == provider.issuer => (user, Some(subject)),
+            (None, Some(email)) => (email.into(), None),
+            _ => return Ok(None),
+        };
+        let is_disabled = self.directory.is_disabled(tenant.id, user.email(), subject.as_ref()).await?;
+        Ok((!is_disabled).then_some(Principal::EndUser(user)))
     }
 }

@@ -44,8 +44,11 @@ impl Room {
 }
 
 impl Gate {
-    /// Whose share of the server the request uses. Only a key tells that before the body has been read.
+    /// Whose share of the server the request uses. Only a key or an access token tells that before the body is read.
     pub async fn claimant(&self, request: &Parts) -> Claimant {
+        if let Ok(Some(access)) = self.presented_access(request).await {
+            return Claimant::from(&access.grantee.caller);
+        }
         let credential = match bearer(request) {
             // The configured admin token is any secret.
             Some(token) if request.uri.path().starts_with("/api/v1/") => self.directory.present_token(token).await.ok(),

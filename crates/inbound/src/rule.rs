@@ -68,7 +68,7 @@ pub(crate) fn owns(caller: &Principal, agent: &Agent) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use postern_domain::{Agent, AgentId, AgentKind, Clock, PersonId, Principal, Profile, Role};
+    use postern_domain::{Agent, AgentId, AgentKind, Clock, EndUser, EndUserName, PersonId, Principal, Profile, Role};
     use postern_modules::Off;
 
     use super::{Door, may_send};
@@ -78,15 +78,16 @@ mod tests {
 
     fn caller(name: &str) -> Principal {
         let email = |local: &str| format!("{local}@acme.test").parse().unwrap();
-        let person = |role| Principal::Person { id: PersonId::generate(), email: email(name), role };
+        let person =
+            |role| Principal::Person { id: PersonId::generate(), email: email(name), role, groups: Default::default() };
         match name {
             "admin" => person(Role::Admin),
             "owner" | "member" => person(Role::Member),
             "guest" => person(Role::Guest),
             "agent" => Principal::Agent { id: AgentId::generate(), name: "buyer".parse().unwrap() },
             "signed" => Principal::Signed("aauth:buyer@acme.test".parse().unwrap()),
-            "user" => Principal::EndUser(email("user")),
-            _ => Principal::EndUser(email("owner")),
+            "user" => Principal::EndUser(EndUser::first_named(EndUserName::Person(email("user")))),
+            _ => Principal::EndUser(EndUser::first_named(EndUserName::Person(email("owner")))),
         }
     }
 
@@ -100,6 +101,7 @@ mod tests {
             exposed,
             allow_list: entries.try_into().unwrap(),
             deduplicate: true,
+            public_card: true,
             answers: None,
             description: None,
             template: None,
@@ -126,6 +128,8 @@ mod tests {
             (&["*@test", "*@sub.acme.test", "buyer@acme.test", "aauth:Buyer@acme.test"], &["owner"]),
             (&["@buyer"], &["owner", "agent"]),
             (&["aauth:buyer@acme.test"], &["owner", "signed"]),
+            (&["aauth:*@ACME.test"], &["owner", "signed"]),
+            (&["aauth:*@test", "group:buyer", "app:buyer"], &["owner"]),
         ] {
             for door in [Door::Agent, Door::Grid, Door::Mcp] {
                 assert_eq!(admitted(&agent(AgentKind::Mcp, true, list), door, Ok(())), expected, "{list:?} {door:?}");

@@ -55,6 +55,18 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
 }
 
 impl Door {
+    /// A 401 says where a client can get a token.
+    async fn challenge(&self, request: &Parts, refusal: Refusal) -> Response {
+        let mut response = refused(refusal);
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let Ok(tenant) = self.server.services.gate.tenant(request).await
+        {
+            let challenge =
+                postern_oauth::challenge(&tenant, PATH, request.headers.contains_key(header::AUTHORIZATION));
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+        }
+        response
+    }
     async fn too_large(&self, request: &Parts) -> Response {
         let detail = format!("the request is over {} bytes (limits.request_bytes); send less", self.request_bytes);
         self.server.services.gate.record_refused_request(request, None, &detail).await;
@@ -68,7 +80,10 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
         return Err(door.too_large(&head).await);
     }
     check_origin(&door.server.services.gate, &head).await?;
-    let who = door.server.services.gate.authenticate_key(&head).await.map_err(refused)?;
+    let who = match door.server.services.gate.authenticate_bearer(&head).await {
+        Ok(who) => who,
+        Err(refusal) => return Err(Box::pin(door.challenge(&head, refusal)).await),
+    };
     let Ok(body) = body::to_bytes(body, door.request_bytes).await else { return Err(door.too_large(&head).await) };
     door.server.services.gate.throttle(&who).map_err(refused)?;
 

@@ -79,9 +79,12 @@ impl From<Refusal> for ToolError {
             Refusal::EndpointNotFound => ("endpoint_not_found", "; give a name from list_endpoints, never a URL"),
             Refusal::NotAllowed | Refusal::WrongScope => ("not_allowed", ""),
             Refusal::NoActingAgent => ("not_allowed", " in `agent_name`"),
-            Refusal::Unauthenticated | Refusal::KeyOrSignatureNeeded | Refusal::Signature(_) | Refusal::Token(_) => {
-                ("unauthenticated", "")
-            }
+            Refusal::Unauthenticated
+            | Refusal::KeyOrSignatureNeeded
+            | Refusal::Signature(_)
+            | Refusal::Token(_)
+            | Refusal::AccessEnded
+            | Refusal::OtherResource => ("unauthenticated", ""),
             Refusal::RateLimited { .. } | Refusal::Overloaded(_) => ("rate_limited", ""),
             Refusal::Store(_) => ("unavailable", ""),
         };

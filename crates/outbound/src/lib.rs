@@ -35,7 +35,7 @@ pub use credentials::can_sign;
 pub use probe::{Diagnosis, ForbiddenUrl, Probe};
 pub use registration::{Blocked, CannotSign};
 
-use crate::peer::Peer;
+use crate::{credentials::CallerTokens, peer::Peer};
 
 const MAX_PEERS: u64 = 10_000;
 
@@ -63,6 +63,7 @@ struct Services {
     egress: Egress,
     clock: Clock,
     signer: Signer,
+    caller_tokens: CallerTokens,
     /// With the time of the registration that each was made from.
     peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
     reply_bytes: usize,
@@ -78,6 +79,7 @@ impl Outbound {
             modules,
             egress,
             signer: Signer::new(clock.clone()),
+            caller_tokens: CallerTokens::new(),
             clock,
             peers: Cache::new(MAX_PEERS),
             reply_bytes: config.reply_bytes,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
-use postern_domain::{AgentIdentity, SigningKey, Tenant};
+use postern_domain::{AgentIdentity, SigningKey, TaskId, Tenant};
 use postern_egress::Client;
 use url::Url;
 
-use crate::{Outbound, peer::Peer};
+use crate::{Outbound, credentials::CallerStatement, peer::Peer};
 
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -19,6 +19,10 @@ pub(crate) struct Link {
     /// Those that the caller asked for, also sent with every call.
     pub(crate) extensions: Vec<String>,
     pub(crate) signing: Option<Signing>,
+    /// For a remote that takes caller tokens.
+    pub(crate) caller: Option<CallerStatement>,
+    /// The task that the calls are for.
+    pub(crate) task: Option<TaskId>,
 }
 
 #[derive(Clone)]
@@ -38,6 +42,8 @@ impl Link {
             headers: HeaderMap::new(),
             extensions: Vec::new(),
             signing: None,
+            caller: None,
+            task: None,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use http::HeaderMap;
+use postern_domain::TaskId;
 use postern_protocol::client::Call;
 use postern_telemetry::{meters, spans};
 use tracing::Span;
@@ -17,7 +18,7 @@ pub(crate) struct Observation {
 
 impl Observation {
     /// While tracing is on, this call replaces the `traceparent` in `headers`.
-    pub(crate) fn begin(call: Call<'_>, url: &Url, headers: &mut HeaderMap) -> Self {
+    pub(crate) fn begin(call: Call<'_>, task: Option<TaskId>, url: &Url, headers: &mut HeaderMap) -> Self {
         let operation = match call {
             Call::Send(_) | Call::BlockingSend(_) => "SendMessage",
             Call::Stream(_) => "SendStreamingMessage",
@@ -25,7 +26,11 @@ impl Observation {
             Call::Cancel(_) => "CancelTask",
             Call::Subscribe(_) => "SubscribeToTask",
         };
-        Self { span: spans::call_remote(operation, url.host_str(), headers), began: Instant::now() }
+        let span = spans::call_remote(operation, url.host_str(), headers);
+        if let Some(task) = task {
+            spans::name_task(&span, task, None);
+        }
+        Self { span, began: Instant::now() }
     }
 
     pub(crate) fn end(self, fault: Option<&Fault>) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use postern_budget::{Holder, Stage};
-use postern_domain::{AgentIdentity, AgentName, Remote, RemoteAuth, SendMode, Target, Tenant};
+use postern_domain::{AgentIdentity, AgentName, Groups, Remote, RemoteAuth, SendMode, Target, Tenant};
 use postern_egress::Forbidden;
 use postern_protocol::{Binding, ErrorKind, Version};
 use url::{Position, Url};
@@ -19,6 +19,9 @@ use crate::{
     link::Link,
     peer::Peer,
 };
+
+/// Whom a test's caller token names. No real caller is spelled so.
+const TESTER: &str = "postern:test";
 
 /// How a remote would be called.
 #[derive(Clone, Debug)]
@@ -66,7 +69,9 @@ impl Outbound {
             Err(off) => Err(Blocked::Off(off).into()),
         };
         let peer = search.as_ref().map_or_else(|_| link.peer.clone(), |found| link.peer.with_card(found));
-        let cannot_sign = matches!(remote.auth, RemoteAuth::Aauth).then(|| self.issuer(tenant).err()).flatten();
+        let cannot_sign = matches!(remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. })
+            .then(|| self.issuer(tenant).err())
+            .flatten();
         let warnings = [
             search.as_ref().err().map(|fault| format!("{fault}; the card will be looked for again")),
             peer.route_warning.map(str::to_owned),
@@ -113,7 +118,8 @@ impl Outbound {
             }
             Err(blocked) => problems.push(blocked.to_string()),
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}
-            Ok(link) => {
+            Ok(mut link) => {
+                link.caller = self.caller_statement(&registration, target, TESTER, Groups::default()).await?;
                 let memory = self.0.test_replies.allowance(Holder::Managers(tenant.id).into(), Stage::Reply);
                 let client = Client { link, session: Arc::new(Session::new(target.id.into())), memory };
                 let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };

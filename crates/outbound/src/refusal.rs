@@ -70,7 +70,9 @@ impl Link {
     fn credential_used(&self) -> String {
         match (&self.signing, &self.peer.remote.auth) {
             (Some(signing), _) => format!("signed as {}", signing.identity),
-            (None, RemoteAuth::None | RemoteAuth::Aauth) => "no credential was sent".into(),
+            (None, RemoteAuth::None | RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) => {
+                "no credential was sent".into()
+            }
             (None, _) => "the registered credential was sent".into(),
         }
     }

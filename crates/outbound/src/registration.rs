@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use postern_aauth::{Issuer, NotAnIssuer};
 use postern_domain::{
-    Agent, AgentName, Endpoint, Principal, Remote, RemoteAuth, Target, TargetKind, Tenant, TenantId, Timestamp,
+    Agent, AgentName, Endpoint, Groups, Principal, Remote, RemoteAuth, Target, TargetKind, Tenant, TenantId, Timestamp,
 };
 use postern_egress::Forbidden;
 use postern_inbound::Permit;
@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use crate::{
     Outbound,
+    credentials::CallerStatement,
     link::{Link, Signing},
     peer::Peer,
 };
@@ -43,6 +44,8 @@ pub enum CannotSign {
     PublicUrl(NotAnIssuer),
     #[error("only an agent's own key can sign as that agent")]
     NotTheAgentsKey,
+    #[error("there is no agent @{0} to sign as")]
+    NoSuchAgent(AgentName),
 }
 
 /// A target's remote, as the directory has it now.
@@ -118,11 +121,33 @@ impl Outbound {
     ) -> Result<Link, Blocked> {
         let Registration { tenant, peer, .. } = registration;
         let mut link = Link::new(self, tenant, peer.clone());
-        if matches!(peer.remote.auth, RemoteAuth::Aauth) {
-            let identity = self.issuer(tenant)?.identity(key_holder.ok_or(CannotSign::NotTheAgentsKey)?);
+        if matches!(peer.remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) {
+            let issuer = self.issuer(tenant)?;
+            let identity = match &peer.remote.auth {
+                RemoteAuth::AauthAs { agent } if self.0.directory.agent(tenant.id, agent).await?.is_none() => {
+                    return Err(CannotSign::NoSuchAgent(agent.clone()).into());
+                }
+                RemoteAuth::AauthAs { agent } => issuer.identity(agent),
+                _ => issuer.identity(key_holder.ok_or(CannotSign::NotTheAgentsKey)?),
+            };
             link.signing = Some(Signing { identity, keys: self.0.directory.signing_keys(tenant.id).await? });
         }
         Ok(link)
+    }
+
+    /// `None` unless the remote takes caller tokens.
+    pub(crate) async fn caller_statement(
+        &self,
+        Registration { tenant, peer, .. }: &Registration,
+        target: &Target,
+        caller: &str,
+        groups: Groups,
+    ) -> Result<Option<CallerStatement>, Blocked> {
+        if !peer.remote.options.caller_token {
+            return Ok(None);
+        }
+        let keys = self.0.directory.signing_keys(tenant.id).await?;
+        Ok(Some(CallerStatement::new(tenant, target, caller, groups, keys)))
     }
 
     pub(crate) fn issuer(&self, tenant: &Tenant) -> Result<Issuer, CannotSign> {

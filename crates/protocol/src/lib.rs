@@ -18,7 +18,7 @@ pub mod surrogates;
 mod version;
 
 pub use card::{
-    AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, Provider, Skill,
+    AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, OAuthServer, Provider, Skill,
     signing_payload_as_served,
 };
 pub use error::{Error, ErrorKind};

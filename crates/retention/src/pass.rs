@@ -11,6 +11,9 @@ use crate::{Retention, policy::Periods};
 /// With nothing due, a pass is a few reads of one batch each.
 const BETWEEN_PASSES: Duration = Duration::from_secs(300);
 
+/// How long an OAuth client that registered itself is kept without a grant, and an end user without a task.
+const UNUSED_CALLER_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+
 impl Retention {
     /// Makes a pass now, and again every few minutes. Never returns.
     pub async fn enforce(self, store: Store, clock: Clock) {
@@ -55,6 +58,9 @@ impl Pass<'_> {
             while self.store.expire_audit_entries(cutoff).await? | self.store.expire_refusals(cutoff).await? {
                 self.rest().await;
             }
+        }
+        while self.store.expire_grants(now).await? | self.store.expire_unused_callers(now - UNUSED_CALLER_LIFE).await? {
+            self.rest().await;
         }
         while self.store.expire_workloads(now).await? {
             self.rest().await;

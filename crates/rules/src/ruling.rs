@@ -73,12 +73,13 @@ mod tests {
 
     fn ruling(of_tenant: &Value, of_target: &Value, name: &str) -> Ruling {
         let email = |local: &str| format!("{local}@acme.test").parse().unwrap();
-        let person = |role| Principal::Person { id: PersonId::generate(), email: email(name), role };
+        let person =
+            |role| Principal::Person { id: PersonId::generate(), email: email(name), role, groups: Default::default() };
         let caller = match name {
             "owner" | "member" => person(Role::Member),
             "guest" => person(Role::Guest),
             "agent" => Principal::Agent { id: AgentId::generate(), name: "buyer".parse().unwrap() },
-            _ => Principal::EndUser(email("owner")),
+            _ => Principal::EndUser(postern_domain::EndUser::from(email("owner"))),
         };
         let rules = |rules: &Value| serde_json::from_value::<Vec<Rule>>(rules.clone()).unwrap();
         decide(&rules(of_tenant), &rules(of_target), Subject { caller: &caller, owner: Some(&email("owner")) })

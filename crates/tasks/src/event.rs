@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use postern_domain::{CheckName, Timestamp};
+use postern_domain::{CheckName, Groups, Timestamp};
 use postern_protocol::{
     Artifact, ArtifactUpdate, Message, Metadata, Part, StatusUpdate, StreamEvent, TaskState, TaskStatus,
 };
@@ -130,6 +130,9 @@ pub struct Request {
     /// The checks that are to see the answer to it.
     #[serde(skip_serializing_if = "is_default")]
     pub answer_checks: Vec<CheckName>,
+    /// Its sender's, if the remote is told them in a caller token.
+    #[serde(skip_serializing_if = "is_default")]
+    pub groups: Groups,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

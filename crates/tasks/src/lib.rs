@@ -5,6 +5,7 @@
 //! admins (`oversight`) and the passing of time (`sweeper`).
 
 mod capacity;
+mod chain;
 mod checks;
 mod config;
 mod deletions;
@@ -42,6 +43,7 @@ mod transcript;
 pub use postern_store::ledger::{Direction, Found, Origin, TaskFacts, TaskFilter};
 
 pub use crate::{
+    chain::{Chain, PARENT_TASK_HEADER},
     config::{Config, Timeouts},
     error::TaskError,
     event::{Entry, Event, Request, StatusKind},

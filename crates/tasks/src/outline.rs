@@ -89,6 +89,8 @@ impl Measured for Event {
 impl Measured for Request {
     fn size(&self) -> Size {
         let headers: Size = self.headers.iter().map(|(name, value)| name.size() + value.size()).sum();
-        self.metadata.size() + self.accepted_output_modes.size() + self.extensions.size() + headers
+        let groups =
+            Size { bytes: self.groups.iter().map(|group| group.as_str().len()).sum(), items: self.groups.len() };
+        self.metadata.size() + self.accepted_output_modes.size() + self.extensions.size() + headers + groups
     }
 }

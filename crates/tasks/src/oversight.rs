@@ -8,7 +8,7 @@ use postern_protocol::{Message, Task, TaskState};
 use postern_store::ledger::{Found, Omissions, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
 use crate::{
-    Delivery, Entry, Event, Ledger, TaskError, TaskHandle, Waiting,
+    Chain, Delivery, Entry, Event, Ledger, TaskError, TaskHandle, Waiting,
     capacity::Purpose,
     progress::Progress,
     transcript::{Needs, Transcript},
@@ -29,6 +29,7 @@ pub struct Summary {
     /// Its agent has been asked to cancel it, and has neither ended it nor refused.
     pub cancel_requested: bool,
     pub waiting: Option<Waiting>,
+    pub chain: Option<Chain>,
     /// This summary is all that is left of the task.
     pub content_expired: bool,
 }
@@ -55,6 +56,7 @@ impl Summary {
             possibly_delivered: progress.possibly_delivered() && !awaits_first_reply,
             cancel_requested: progress.cancel_by.is_some(),
             waiting: progress.waiting,
+            chain: progress.chain.as_deref().cloned(),
             content_expired: false,
         }
     }

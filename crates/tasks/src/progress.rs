@@ -15,7 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::{Timeouts, event::is_default};
+use crate::{Chain, Timeouts, event::is_default};
 
 /// How long after a task has ended a retry still joins it.
 pub const RETRY_WINDOW: Duration = Duration::from_secs(3600);
@@ -74,6 +74,8 @@ pub(crate) struct Progress {
     /// Of the caller's messages, which need not be loaded to count them.
     #[serde(default, skip_serializing_if = "is_default")]
     pub bytes_in: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chain: Option<Box<Chain>>,
     /// Of the artifacts as they stand, for the same reason.
     #[serde(default, skip_serializing_if = "is_default")]
     pub artifact_bytes: i64,
@@ -215,6 +217,7 @@ impl Progress {
             answers_only: false,
             worked_ms: 0,
             bytes_in: 0,
+            chain: None,
             artifact_bytes: 0,
             original: None,
         }

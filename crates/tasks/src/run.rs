@@ -93,6 +93,11 @@ impl Run {
         self.progress(|progress| progress.let_through_at.unwrap_or(progress.turn_at))
     }
 
+    /// The first caller of the task's chain, if it has a parent.
+    pub fn on_behalf_of(&self) -> Option<String> {
+        self.live.read(|state| state.progress.chain.as_ref().map(|chain| chain.on_behalf_of.clone()))
+    }
+
     /// What came with the caller's latest message. Its metadata is sure to be there only in `outgoing`.
     pub fn request(&self) -> Request {
         self.live.read(|state| state.latest_request().clone())

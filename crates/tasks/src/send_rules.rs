@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
-use postern_domain::{Agent, Controls, Endpoint, Profile, Remote, Target, TenantId};
+use postern_domain::{Agent, Controls, Endpoint, Groups, Principal, Profile, Remote, Target, TenantId};
 use postern_inbound::{Door, Permit};
 use postern_protocol::{Measured, too_many_parts};
 use postern_store::StoreError;
@@ -67,6 +67,12 @@ impl Recipient {
         let named = self.remote().into_iter().flat_map(|remote| &remote.options.forward_headers);
         let values = named.flat_map(|name| headers.get_all(name.as_str()).iter().map(move |value| (name, value)));
         values.map(|(name, value)| (name.as_str().into(), String::from_utf8_lossy(value.as_bytes()).into())).collect()
+    }
+
+    /// Those of `caller`'s groups that are to reach it: all or none.
+    pub fn told_groups(&self, caller: &Principal) -> Groups {
+        let is_told = self.remote().is_some_and(|remote| remote.options.caller_token);
+        caller.groups().filter(|_| is_told).cloned().unwrap_or_default()
     }
 
     pub fn controls(&self) -> &Controls {

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::{
-    Delivery, Ledger, Subscription, TaskError, TaskHandle,
+    Chain, Delivery, Ledger, Subscription, TaskError, TaskHandle,
     checks::CheckedMessage,
     event::Request,
     live::{Live, Persistence},
@@ -37,6 +37,8 @@ pub struct Submission {
     pub hops: u32,
     /// Stands in for the message's id in recognising a retry, and refuses other words while the first may still run.
     pub label: Option<String>,
+    /// The id of the sender's own task that this one is for. It comes before the one in `headers`.
+    pub parent: Option<String>,
     /// With the generation in which its notifications are to be written.
     pub webhook: Option<(PushConfig, Version)>,
     /// A call that the runner would not make is an error at once, and not a task that fails.
@@ -67,6 +69,7 @@ struct Intake {
     keys: RetryKeys,
     terms: Terms,
     conditions: Option<Conditions>,
+    chain: Option<Chain>,
     /// Why a check has stopped the message.
     denial: Option<String>,
     webhook: Option<(PushConfig, Version)>,
@@ -137,6 +140,7 @@ impl Ledger {
             headers,
             hops,
             label,
+            parent,
             webhook,
             ..
         } = submission;
@@ -149,6 +153,17 @@ impl Ledger {
         let (tenant, caller) = (permit.authenticated().tenant(), &permit.caller().principal);
         let mut ruling = recipient.as_ref().map(|recipient| recipient.ruling(tenant, caller)).unwrap_or_default();
         let mut keys = retry::keys(permit, &message, label.as_deref());
+        let chain = match message.task_id {
+            Some(_) => Ok(None),
+            None => self.chain_for(permit, parent.as_deref(), &headers).await,
+        };
+        // The parent may have ended since the first attempt.
+        if chain.is_err()
+            && let Some(accepted) = Box::pin(self.join_first_attempt(permit, keys, &webhook)).await?
+        {
+            return Ok((accepted, None));
+        }
+        let chain = chain?;
         let mut checked = CheckedMessage::default();
         if !ruling.checks.is_empty() {
             keys.message = keys.message.map(|key| self.digest_of_unchecked(key));
@@ -177,14 +192,17 @@ impl Ledger {
             outcome: terms.outcome,
             trace: permit.authenticated().trace().cloned(),
             answers_only: ruling.answers_only,
+            groups: recipient.as_ref().map(|recipient| recipient.told_groups(caller)).unwrap_or_default(),
             answer_checks,
         };
-        let _span = spans::store_message(request.trace.as_ref(), permit.target());
-        let intake = Arc::new(Intake { message, request, keys, terms, conditions, denial, webhook, listens });
-        match &intake.message.task_id {
+        let span = spans::store_message(request.trace.as_ref(), permit.target());
+        let parent = chain.as_ref().map(|chain| chain.parent);
+        let intake = Arc::new(Intake { message, request, keys, terms, conditions, chain, denial, webhook, listens });
+        let taken = match &intake.message.task_id {
             Some(task_id) => self.follow_up(Box::pin(self.open(permit, task_id)).await?.live, intake).await,
             None => self.begin(permit, intake).await,
-        }
+        };
+        taken.inspect(|(accepted, _)| spans::name_task(&span, accepted.task.facts().id, parent))
     }
 
     /// Tries the insert first, so that a message that is no retry costs no read.
@@ -195,6 +213,7 @@ impl Ledger {
             let (first, webhook) = (intake.clone(), intake.sealed_webhook(&live));
             let stored = live.change(Persistence::Once, move |draft| {
                 draft.change.keys = first.keys;
+                draft.progress().chain = first.chain.clone().map(Box::new);
                 first.hand_to(draft, &webhook)
             });
             let refusal = match stored.await {

@@ -37,6 +37,16 @@ pub fn store_message(parent: Option<&TraceParent>, target: &Target) -> Span {
     under(parent, info_span!(parent: None, "store message", postern.target.name = &*target.name))
 }
 
+/// For a span that began before its task was known.
+pub fn name_task(span: &Span, task: TaskId, parent: Option<TaskId>) {
+    if !span.is_disabled() {
+        span.set_attribute("postern.task.id", task.to_string());
+        if let Some(parent) = parent {
+            span.set_attribute("postern.task.parent_id", parent.to_string());
+        }
+    }
+}
+
 /// Looks for its parent only while tracing is on.
 pub fn run_task(parent: impl FnOnce() -> Option<TraceParent>, id: TaskId, target: &Target) -> Span {
     let span = info_span!(

@@ -52,6 +52,10 @@ struct Jwks {
 }
 
 impl<Key> KeySet<Key> {
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
     /// A token may leave out `kid` only while there is one key to mean.
     pub fn find(&self, kid: Option<&str>) -> Option<&Key> {
         match (kid, self.keys.as_slice()) {

@@ -69,10 +69,7 @@ where
         publisher: impl FnOnce() -> Publisher<Key>,
         check: impl Fn(&Key) -> Result<T, E>,
     ) -> Result<T, E> {
-        let entry = self.issuers.get_with_by_ref(issuer, || {
-            let known = RwLock::new(Known { keys: None, failure: None });
-            Arc::new(Entry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) })
-        });
+        let entry = self.entry(issuer);
         let fresh = entry.known.read().keys.clone().filter(|keys| self.clock.now() < keys.fetched_at + keys.max_age);
         if let Some(Ok(passed)) = fresh.and_then(|keys| keys.find(kid).map(&check)) {
             return Ok(passed);
@@ -85,6 +82,24 @@ where
             Some(key) => check(key),
             None => Err(known.failure.clone().unwrap_or(DiscoveryError::UnknownKey).into()),
         }
+    }
+
+    /// Fetches the keys now, for someone who may ask more often than once a minute. A failure is not remembered.
+    pub async fn test(&self, issuer: &Id, publisher: Publisher<Key>) -> Result<(), DiscoveryError> {
+        let keys = publisher.fetch(self.clock.now()).await?;
+        if keys.is_empty() {
+            let reason = "none is of a kind that Postern can use".into();
+            return Err(DiscoveryError::Unavailable { document: "keys", reason });
+        }
+        *self.entry(issuer).known.write() = Known { keys: Some(Arc::new(keys)), failure: None };
+        Ok(())
+    }
+
+    fn entry(&self, issuer: &Id) -> Arc<Entry<Key>> {
+        self.issuers.get_with_by_ref(issuer, || {
+            let known = RwLock::new(Known { keys: None, failure: None });
+            Arc::new(Entry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) })
+        })
     }
 
     async fn refresh(&self, entry: &Arc<Entry<Key>>, publisher: Publisher<Key>) {

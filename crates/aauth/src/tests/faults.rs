@@ -23,7 +23,7 @@ fn the_ed25519_example_of_rfc_9421_verifies() {
         json!({"kty": "OKP", "crv": "Ed25519", "alg": "Ed25519", "x": "JrQLj5P_89iXES9-vFgrIy29clF9CC_oPPsw3c5D0bs"});
     let b26 = "wqcAqbmYJ2ji2glfAMaRy4gruYYnx2nEFN2HN6jrnDnQCK1u02Gb04v9EDgwUPiu4A0w6vuQv5lIp5WPpBKRCw==";
     let signature = Signature::from_slice(&STANDARD.decode(b26).unwrap()).unwrap();
-    assert!(jose::read_jwk(&jwk).unwrap().verify_strict(base.as_bytes(), &signature).is_ok());
+    assert!(jose::read_jwk(&jwk).unwrap().has_signed(base.as_bytes(), &signature.to_bytes()));
 }
 
 #[test]

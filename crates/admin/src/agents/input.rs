@@ -27,7 +27,10 @@ with_controls! {
         pub remote: Option<RemoteInput>,
         /// False by default.
         pub exposed: Option<bool>,
-        /// Email addresses, `*@domain`, `@alias`, `aauth:agent@host`, `tenant` or `owner`. Empty means `tenant`.
+        /// True by default. If false, only callers whom it admits get its card.
+        pub public_card: Option<bool>,
+        /// Email addresses, `*@domain`, `group:name`, `@alias`, `app:client-id`, `aauth:agent@host`, `aauth:*@host`,
+        /// `tenant` or `owner`. Empty means `tenant`.
         #[schema(value_type = Option<Vec<String>>)]
         pub allow_list: Option<AllowList>,
         /// True by default.
@@ -64,6 +67,12 @@ with_controls! {
         #[serde(default, deserialize_with = "given")]
         #[schema(value_type = bool)]
         pub exposed: Option<bool>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = bool)]
+        pub public_card: Option<bool>,
+        /// Also revokes every key, grant and OAuth client that calls as the agent, as when it changes hands.
+        #[serde(default)]
+        pub revoke_keys: bool,
         /// Replaces the whole list.
         #[serde(default, deserialize_with = "given")]
         #[schema(value_type = Vec<String>)]

@@ -94,6 +94,7 @@ impl Admin {
             set(&mut spec.template, template);
             set(&mut spec.owner, changes.owner);
             set(&mut spec.exposed, changes.exposed);
+            set(&mut spec.public_card, changes.public_card);
             set(&mut spec.allow_list, changes.allow_list);
             set(&mut spec.deduplicate, changes.deduplicate);
             spec.answers = changes.answers.or(spec.answers);
@@ -103,7 +104,7 @@ impl Admin {
             }
             Ok(())
         };
-        let agent = self.alter_agent(member, &stored, alter).await?;
+        let agent = self.alter_agent(member, &stored, changes.revoke_keys, alter).await?;
         if agent.controls != stored.controls {
             self.ledger.follow_controls(member.tenant.id, Some(agent.id.into())).await?;
         }
@@ -120,7 +121,7 @@ impl Admin {
     ) -> Result<AgentView, Error> {
         let stored = self.managed_agent(member, name).await?;
         let alter = |spec: &mut AgentSpec| edit.applied_to(&spec.allow_list).map(|list| spec.allow_list = list);
-        let agent = self.alter_agent(member, &stored, alter).await?;
+        let agent = self.alter_agent(member, &stored, false, alter).await?;
         self.saved_agent(member, &agent, None).await
     }
 
@@ -142,7 +143,7 @@ impl Admin {
         Ok(warnings)
     }
 
-    async fn require_fit_owner(&self, member: &Member, owner: &Email) -> Result<(), Error> {
+    pub(crate) async fn require_fit_owner(&self, member: &Member, owner: &Email) -> Result<(), Error> {
         let Some(person) = self.directory.person(member.tenant.id, owner).await? else {
             return Err(Error::invalid(
                 "owner",
@@ -157,12 +158,13 @@ impl Admin {
         &self,
         member: &Member,
         agent: &Agent,
+        revokes_keys: bool,
         alter: impl FnOnce(&mut AgentSpec) -> Result<(), Error>,
     ) -> Result<Agent, Error> {
         let checked = |spec: &mut AgentSpec| {
             if member.manages(&spec.owner) { alter(spec) } else { Err(Error::NotFound("agent")) }
         };
-        self.directory.update_agent(member.tenant.id, &member.actor, agent.id, checked).await
+        self.directory.update_agent_and_keys(member.tenant.id, &member.actor, agent.id, revokes_keys, checked).await
     }
 
     async fn vet_for_agent(
@@ -204,6 +206,7 @@ impl NewAgent {
         spec.description = self.description.clone();
         spec.template = template(self.template.clone())?;
         set(&mut spec.exposed, self.exposed);
+        set(&mut spec.public_card, self.public_card);
         set(&mut spec.allow_list, self.allow_list.clone());
         set(&mut spec.deduplicate, self.deduplicate);
         check_answers(self.kind.unwrap_or_default(), self.answers)?;

@@ -3,8 +3,7 @@
 use postern_aauth::Issuer;
 use postern_directory::write_template;
 use postern_domain::{
-    Agent, AgentIdentity, AgentKind, AgentName, AllowEntry, AllowList, Answers, Contact, Email, Skill, Tenant,
-    Timestamp,
+    Agent, AgentIdentity, AgentKind, AgentName, AllowList, Answers, Contact, Email, Skill, Tenant, Timestamp,
 };
 use postern_modules::Modules;
 use serde::Serialize;
@@ -22,6 +21,7 @@ pub struct AgentView {
     #[schema(value_type = String)]
     pub owner: Email,
     pub exposed: bool,
+    pub public_card: bool,
     #[schema(value_type = Vec<String>)]
     pub allow_list: AllowList,
     pub deduplicate: bool,
@@ -86,6 +86,7 @@ impl AgentView {
             kind: agent.kind,
             owner: agent.owner.clone(),
             exposed: agent.exposed,
+            public_card: agent.public_card,
             allow_list: agent.allow_list.clone(),
             deduplicate: agent.deduplicate,
             answers: agent.answers,
@@ -112,7 +113,7 @@ impl AgentView {
 
 /// The switches that stand in the way of what the agent is set up for.
 fn switched_off(agent: &Agent, tenant: &Tenant, modules: &Modules) -> Vec<String> {
-    let lists_identity = agent.allow_list.entries().iter().any(|entry| matches!(entry, AllowEntry::Identity(_)));
+    let lists_identity = agent.allow_list.entries().iter().any(|entry| entry.signing_host().is_some());
     let unreachable = modules.a2a(tenant).err().filter(|_| agent.exposed);
     let unverifiable = modules.signed_identity(tenant).err().filter(|_| lists_identity);
     let warnings = [

@@ -7,10 +7,11 @@ use std::{
 
 use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_CHECKS, MAX_ENDPOINTS, Standing, template_warnings};
 use postern_domain::{
-    Agent, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Person, Remote, Rules,
-    Settings, TargetId, Tenant, TenantId, TenantName,
+    Agent, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Groups, Person, Remote,
+    Rules, Settings, TargetId, Tenant, TenantId, TenantName,
 };
 use postern_egress::Client;
+use secrecy::SecretString;
 
 use super::{
     ApplyError,
@@ -19,7 +20,7 @@ use super::{
     step::Step,
 };
 use crate::{
-    Admin, AuthInput, Error, NewAgent, NewCheck, NewUser, RemoteInput, TenantAdmin,
+    Admin, AuthInput, Error, NewAgent, NewCheck, NewUser, RemoteInput, SettingsChanges, TenantAdmin,
     agents::{check_owner, vacancy},
     endpoints::check_agents,
     input::unchanged,
@@ -43,8 +44,12 @@ pub(super) struct Planner<'a> {
 pub(super) struct Stored {
     /// Absent for a tenant that is yet to be made.
     id: Option<TenantId>,
-    settings: Settings,
-    people: BTreeMap<Email, Standing>,
+    /// With the secret of its `sign_in`.
+    settings: (Settings, Option<SecretString>),
+    /// With their assigned groups.
+    people: BTreeMap<Email, (Standing, Groups)>,
+    /// Those who have signed in through a provider.
+    linked: BTreeSet<Email>,
     operator: Option<Person>,
     agents: BTreeMap<AgentName, Arc<Agent>>,
     endpoints: BTreeMap<EndpointName, Arc<Endpoint>>,
@@ -80,20 +85,19 @@ impl Planner<'_> {
                 .put(&self.tenant, self.stored.checks.get(&name), wanted, |spec| Step::PutCheck(name, Box::new(spec)));
         }
         if let Some(changes) = contents.settings {
-            let mut wanted = Settings::default();
-            let alter = changes.check(&self.guard).await;
-            alter.map_err(|cause| self.place.field("settings").refuse(cause))?(&mut wanted);
-            rolls.require_checks(&wanted.rules).map_err(|cause| self.place.field("settings").refuse(cause))?;
-            self.plan.put(&self.tenant, Some(&self.stored.settings), wanted, Step::Settings);
+            self.settings(changes, &rolls).await.map_err(|cause| self.place.field("settings").refuse(cause))?;
         }
 
         // The keeper comes first, so that no other admin is ever the last.
-        self.put_user(self.keeper.clone(), Standing::ADMIN);
+        self.keep_admin(contents.users.as_deref()).map_err(|cause| self.place.refuse(cause))?;
         for (index, user) in contents.users.into_iter().flatten().enumerate() {
-            self.user(user).map_err(|cause| self.place.field("users").item(index).refuse(cause))?;
+            self.user(user).await.map_err(|cause| self.place.field("users").item(index).refuse(cause))?;
         }
         for (index, agent) in contents.agents.into_iter().flatten().enumerate() {
             self.agent(self.place.field("agents").item(index), agent, &rolls).await?;
+        }
+        for email in &rolls.users.pruned {
+            self.warn_of_agent_keys(email).await?;
         }
         // Old endpoints make room for new ones.
         for name in &rolls.endpoints.pruned {
@@ -117,7 +121,7 @@ impl Planner<'_> {
         let agents = stored.agents.values().filter(|_| contents.agents.is_none()).map(|agent| &agent.controls.rules);
         let endpoints =
             stored.endpoints.values().filter(|_| contents.endpoints.is_none()).map(|one| &one.controls.rules);
-        let kept = agents.chain(endpoints).chain(contents.settings.is_none().then_some(&stored.settings.rules));
+        let kept = agents.chain(endpoints).chain(contents.settings.is_none().then_some(&stored.settings.0.rules));
         match kept.flat_map(Rules::checks).find(|name| rolls.checks.pruned.contains(name)) {
             Some(name) => {
                 let in_use = ChangeError::CheckInUse { check: name.clone(), user: "what the file leaves alone".into() };
@@ -135,11 +139,15 @@ impl Planner<'_> {
         let (stored, at) = (self.stored, |section| self.place.field(section));
         let mut emails = at("users").distinct(users.as_deref().unwrap_or_default(), "email", |user| &user.email)?;
         emails.insert(self.keeper.clone());
+        // Their next sign-in would make the account again, and enabled.
+        if stored.settings.0.sign_in.as_ref().is_some_and(|sign_in| sign_in.create_accounts) {
+            emails.extend(stored.linked.iter().cloned());
+        }
         emails.extend(stored.operator.as_ref().map(|operator| operator.email.clone()));
         let aliases = at("agents").distinct(agents.as_deref().unwrap_or_default(), "name", |agent| &agent.name)?;
         let names = at("endpoints").distinct(endpoints.as_deref().unwrap_or_default(), "name", |one| &one.name)?;
-        let mut standings = stored.people.clone();
-        standings.extend(users.iter().flatten().map(|user| (user.email.clone(), user.standing())));
+        let mut standings = BTreeMap::from_iter(stored.people.iter().map(|(email, person)| (email.clone(), person.0)));
+        standings.extend(users.iter().flatten().map(|user| (user.email.clone(), self.standing_of(user))));
         standings.insert(self.keeper.clone(), Standing::ADMIN);
         let check_names = at("checks").distinct(checks.as_deref().unwrap_or_default(), "name", |check| &check.name)?;
         let rolls = Rolls {
@@ -166,24 +174,78 @@ impl Planner<'_> {
         Ok(rolls)
     }
 
-    fn user(&mut self, user: NewUser) -> Result<(), Error> {
-        let wanted = user.standing();
+    async fn settings(&mut self, changes: SettingsChanges, rolls: &Rolls) -> Result<(), Error> {
+        let (mut wanted, given, (stored, stored_secret)) =
+            (Settings::default(), changes.client_secret(), &self.stored.settings);
+        changes.check(&self.guard).await?(&mut wanted);
+        rolls.require_checks(&wanted.rules)?;
+        let is_same_client =
+            wanted.sign_in.as_ref().zip(stored.sign_in.as_ref()).is_some_and(|(new, old)| new.is_same_client(old));
+        let secret = given.or_else(|| stored_secret.clone().filter(|_| is_same_client));
+        if wanted.sign_in.is_some() && secret.is_none() {
+            return Err(Error::invalid("sign_in.client_secret", "give the secret of this client"));
+        }
+        let step = |(settings, secret)| Step::Settings(Box::new(settings), secret);
+        self.plan.put(&self.tenant, Some(&self.stored.settings), (wanted, secret), step);
+        Ok(())
+    }
+
+    fn keep_admin(&mut self, users: Option<&[NewUser]>) -> Result<(), Error> {
+        let (keeper, stored) = (self.keeper.clone(), self.stored.people.get(&self.keeper));
+        let listed = users.into_iter().flatten().find(|user| user.email == keeper);
+        if stored.is_some_and(|(standing, _)| standing.disabled)
+            && listed.is_none_or(|user| user.disabled != Some(false))
+        {
+            let advice = format!("{keeper} is disabled; name another admin, or list them with `disabled: false`");
+            return Err(Error::invalid("admin_email", advice));
+        }
+        let groups = listed.map_or(stored.map(|(_, groups)| groups), |user| user.groups.as_ref());
+        self.put_user(keeper, Standing::ADMIN, groups.cloned().unwrap_or_default());
+        Ok(())
+    }
+
+    /// Someone who is disabled stays so, unless the manifest says otherwise.
+    fn standing_of(&self, user: &NewUser) -> Standing {
+        let is_disabled = self.stored.people.get(&user.email).is_some_and(|(standing, _)| standing.disabled);
+        Standing { disabled: user.disabled.unwrap_or(is_disabled), ..user.standing() }
+    }
+
+    /// For someone who is to be disabled or deleted.
+    async fn warn_of_agent_keys(&mut self, email: &Email) -> Result<(), Error> {
+        let Some(tenant) = self.stored.id else { return Ok(()) };
+        let (keys, clients) = self.service.directory.agent_credentials_made_by(tenant, email).await?;
+        let holders =
+            keys.into_iter().map(|key| key.holder).chain(clients.into_iter().filter_map(|client| client.holder));
+        for agent in BTreeSet::from_iter(holders.map(|holder| holder.to_string())) {
+            self.plan.warnings.push(format!("in {}, {agent} loses the keys that {email} made for it", self.tenant));
+        }
+        Ok(())
+    }
+
+    async fn user(&mut self, user: NewUser) -> Result<(), Error> {
+        let wanted = self.standing_of(&user);
         if user.email == self.keeper {
             let refusal = || Error::invalid("role", format!("{} must stay an active admin", user.email));
             return (wanted == Standing::ADMIN).then_some(()).ok_or_else(refusal);
         }
         let operator = self.stored.operator.as_ref().filter(|operator| operator.email == user.email);
-        if let Some(operator) = operator.filter(|_| wanted != Standing::ADMIN) {
+        let groups = user.groups.unwrap_or_default();
+        if let Some(operator) =
+            operator.filter(|operator| wanted != Standing::ADMIN || operator.assigned_groups != groups)
+        {
             self.admin.require_rank_of(operator)?;
         }
-        self.put_user(user.email, wanted);
+        if wanted.disabled && self.stored.people.get(&user.email).is_some_and(|(standing, _)| !standing.disabled) {
+            self.warn_of_agent_keys(&user.email).await?;
+        }
+        self.put_user(user.email, wanted, groups);
         Ok(())
     }
 
-    fn put_user(&mut self, email: Email, wanted: Standing) {
+    fn put_user(&mut self, email: Email, wanted: Standing, groups: Groups) {
         let stored = self.stored.people.get(&email);
         let step = if stored.is_some() { Step::UpdateUser } else { Step::CreateUser };
-        self.plan.put(&self.tenant, stored, wanted, |standing| step(email, standing));
+        self.plan.put(&self.tenant, stored, (wanted, groups), |(standing, groups)| step(email, standing, groups));
     }
 
     async fn agent(&mut self, place: Place, listed: NewAgent, rolls: &Rolls) -> Result<(), ApplyError> {
@@ -303,15 +365,23 @@ fn pruned(field: &'static str, name: &str) -> Error {
 impl Stored {
     pub fn new(
         tenant: &Tenant,
+        client_secret: Option<SecretString>,
         people: Vec<Person>,
         agents: &[Arc<Agent>],
         endpoints: &[Arc<Endpoint>],
         checks: &[Check],
     ) -> Self {
-        let standing = |Person { email, role, disabled, .. }| (email, Standing { role, disabled });
+        let standing = |Person { email, role, disabled, assigned_groups, .. }| {
+            (email, (Standing { role, disabled }, assigned_groups))
+        };
         Self {
             id: Some(tenant.id),
-            settings: tenant.settings.clone(),
+            settings: (tenant.settings.clone(), client_secret),
+            linked: people
+                .iter()
+                .filter(|person| person.subject.is_some())
+                .map(|person| person.email.clone())
+                .collect(),
             operator: people.iter().find(|person| person.operator).cloned(),
             people: people.into_iter().map(standing).collect(),
             agents: agents.iter().map(|agent| (agent.name.clone(), agent.clone())).collect(),
@@ -321,7 +391,7 @@ impl Stored {
     }
 
     pub fn of_new_tenant(admin: Email) -> Self {
-        Self { people: [(admin, Standing::ADMIN)].into(), ..Self::default() }
+        Self { people: [(admin, (Standing::ADMIN, Groups::default()))].into(), ..Self::default() }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Comparing records. Plans end up in build logs, so what is compared is more than what is shown.
 
 use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
-use postern_domain::{AgentKind, CheckSpec, Controls, Remote, RemoteOptions, SendMode, Settings};
+use postern_domain::{AgentKind, CheckSpec, Controls, Groups, Remote, RemoteOptions, SendMode, Settings};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -61,7 +61,8 @@ fn hiding<'a>(shown: Value, secrets: impl Iterator<Item = &'a SecretString>) -> 
 }
 
 fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
-    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = &remote.options;
+    let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token } =
+        &remote.options;
     let listed = backends.iter().map(|backend| json!({"url": url(&backend.url).shown, "weight": backend.weight}));
     let backends = if backends.is_empty() {
         Fact::default()
@@ -80,6 +81,7 @@ fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
         ("forward_headers", shown(Some(forward_headers).filter(|names| !names.is_empty()))),
         ("session_header", shown(session_header)),
         ("backends", backends),
+        ("caller_token", shown(caller_token.then_some(true))),
     ]
 }
 
@@ -96,9 +98,10 @@ impl Facts for TenantSpec {
     }
 }
 
-impl Facts for Settings {
+/// With the secret of its `sign_in`.
+impl Facts for (Settings, Option<SecretString>) {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
-        let Self {
+        let Settings {
             a2a_enabled,
             outbound_enabled,
             signed_identity_enabled,
@@ -107,13 +110,16 @@ impl Facts for Settings {
             browser_origins,
             rules,
             alert_url,
-        } = self;
+            sign_in,
+        } = &self.0;
         vec![
             ("a2a_enabled", shown(a2a_enabled)),
             ("outbound_enabled", shown(outbound_enabled)),
             ("signed_identity_enabled", shown(signed_identity_enabled)),
             ("provider", shown(provider)),
             ("identity_provider", shown(identity_provider)),
+            ("sign_in", shown(sign_in)),
+            ("client_secret", hiding(json!("(not shown)"), self.1.iter())),
             ("browser_origins", shown(browser_origins)),
             ("rules", shown(rules)),
             ("alert_url", alert_url.as_ref().map(|url| shown_as(url.to_string(), url.0.as_str())).unwrap_or_default()),
@@ -121,9 +127,15 @@ impl Facts for Settings {
     }
 }
 
-impl Facts for Standing {
+/// With the groups that an admin has assigned.
+impl Facts for (Standing, Groups) {
     fn facts(&self) -> Vec<(&'static str, Fact)> {
-        vec![("role", shown(self.role)), ("disabled", shown(self.disabled))]
+        let (Standing { role, disabled }, groups) = self;
+        vec![
+            ("role", shown(role)),
+            ("disabled", shown(disabled)),
+            ("groups", shown(Some(groups).filter(|groups| !groups.is_empty()))),
+        ]
     }
 }
 
@@ -134,6 +146,7 @@ impl Facts for (AgentKind, AgentSpec) {
             AgentSpec {
                 owner,
                 exposed,
+                public_card,
                 allow_list,
                 deduplicate,
                 answers,
@@ -151,6 +164,7 @@ impl Facts for (AgentKind, AgentSpec) {
             ("type", shown(kind)),
             ("owner", shown(owner)),
             ("exposed", shown(exposed)),
+            ("public_card", shown((!public_card).then_some(false))),
             ("allow_list", shown(allow_list)),
             ("deduplicate", shown(deduplicate)),
             ("answers", shown(answers)),

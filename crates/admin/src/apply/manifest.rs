@@ -11,7 +11,7 @@ use super::ApplyError;
 use crate::{AuthInput, Error, NewAgent, NewUser, SettingsChanges, controls::with_controls};
 
 /// An absent section is left alone. Inside one, whatever is left out has its default; only an agent's `owner` and
-/// `answers` stay.
+/// `answers`, a user's `disabled` and the `client_secret` of `sign_in` stay.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {

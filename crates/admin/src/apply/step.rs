@@ -1,9 +1,11 @@
 //! One change of a plan, and making it.
 
-use postern_directory::{AgentSpec, EndpointSpec, Standing, TenantSpec};
+use postern_directory::{AgentSpec, Departure, EndpointSpec, PersonTerms, Standing, TenantSpec};
 use postern_domain::{
-    AgentId, AgentKind, AgentName, CheckName, CheckSpec, Email, EndpointName, Role, Settings, TenantName,
+    AgentId, AgentKind, AgentName, CheckName, CheckSpec, Email, EndpointName, Groups, Role, Settings, TenantName,
 };
+
+use secrecy::SecretString;
 
 use crate::{Admin, Error, TenantAdmin};
 
@@ -11,9 +13,9 @@ pub(super) enum Step {
     CreateTenant(TenantSpec, Email),
     UpdateTenant(TenantSpec),
     DeleteTenant,
-    Settings(Settings),
-    CreateUser(Email, Standing),
-    UpdateUser(Email, Standing),
+    Settings(Box<Settings>, Option<SecretString>),
+    CreateUser(Email, Standing, Groups),
+    UpdateUser(Email, Standing, Groups),
     DeleteUser(Email),
     PutAgent { name: AgentName, stored: Option<AgentId>, kind: AgentKind, spec: Box<AgentSpec> },
     DeleteAgent(AgentName),
@@ -28,8 +30,8 @@ impl Step {
     pub fn subject(&self) -> (&'static str, Option<&str>) {
         match self {
             Self::CreateTenant(..) | Self::UpdateTenant(_) | Self::DeleteTenant => ("tenant", None),
-            Self::Settings(_) => ("settings", None),
-            Self::CreateUser(email, _) | Self::UpdateUser(email, _) | Self::DeleteUser(email) => {
+            Self::Settings(..) => ("settings", None),
+            Self::CreateUser(email, ..) | Self::UpdateUser(email, ..) | Self::DeleteUser(email) => {
                 ("user", Some(email.as_str()))
             }
             Self::PutAgent { name, .. } | Self::DeleteAgent(name) => ("agent", Some(name.as_str())),
@@ -40,7 +42,7 @@ impl Step {
 }
 
 impl Admin {
-    /// Returns warnings about a remote.
+    /// Returns warnings about a remote or a provider.
     pub(super) async fn take_step(
         &self,
         admin: &TenantAdmin,
@@ -58,16 +60,23 @@ impl Admin {
                 directory.update_tenant(enter().await?.tenant.id, actor, |spec| *spec = wanted).await?;
             }
             Step::DeleteTenant => self.delete_tenant(&admin.as_operator()?, tenant).await?,
-            Step::Settings(wanted) => {
-                let tenant = enter().await?.tenant.id;
-                directory.update_settings(tenant, actor, |settings| *settings = wanted).await?;
-                self.ledger.follow_controls(tenant, None).await?;
+            Step::Settings(wanted, secret) => {
+                let (tenant, warnings) =
+                    self.save_settings(&enter().await?, secret, |settings| *settings = *wanted).await?;
+                self.ledger.follow_controls(tenant.id, None).await?;
+                return Ok(warnings);
             }
-            Step::CreateUser(email, standing) => {
-                directory.create_person(enter().await?.tenant.id, actor, email, standing).await?;
+            Step::CreateUser(email, standing, groups) => {
+                directory.create_person_in(enter().await?.tenant.id, actor, email, standing, groups).await?;
             }
-            Step::UpdateUser(email, wanted) => {
-                directory.update_person(enter().await?.tenant.id, actor, &email, |standing| *standing = wanted).await?;
+            Step::UpdateUser(email, wanted, groups) => {
+                let admin = enter().await?;
+                let revokes_agent_keys = wanted.disabled && !self.user(&admin, &email).await?.disabled;
+                let departure = Departure { revokes_agent_keys, successor: None };
+                let terms = PersonTerms { groups: Some(groups), unlinks: false, departure };
+                directory
+                    .update_person_on(admin.tenant.id, actor, &email, terms, |standing| *standing = wanted)
+                    .await?;
             }
             Step::DeleteUser(email) => self.delete_user(&enter().await?, &email).await?,
             Step::PutAgent { name, stored, kind, spec } => {

@@ -104,6 +104,7 @@ impl Admin {
         let people = self.directory.people(tenant.id, None, u32::MAX.into()).await?;
         let (agents, endpoints) = (self.directory.agents(tenant.id).await?, self.directory.endpoints(tenant.id).await?);
         let checks = self.directory.checks(tenant.id).await?;
-        Ok(Stored::new(tenant, people, &agents, &endpoints, &checks))
+        let client_secret = self.directory.sign_in_secret(tenant.id).await?;
+        Ok(Stored::new(tenant, client_secret, people, &agents, &endpoints, &checks))
     }
 }

@@ -6,6 +6,7 @@ mod checks;
 mod endpoints;
 mod extract;
 mod history;
+mod oauth;
 mod openapi;
 mod people;
 mod problem;
@@ -54,6 +55,7 @@ pub fn router(admin: Admin, gate: Gate, request_bytes: usize) -> Router {
         .merge(checks::routes())
         .merge(endpoints::routes())
         .merge(history::routes())
+        .merge(oauth::routes())
         .merge(people::routes())
         .merge(tenants::routes())
         .merge(usage::routes())

@@ -1,16 +1,21 @@
 //! Routes for people, and for the keys that they and their agents hold.
 
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::{Query, State, rejection::QueryRejection},
+    http::StatusCode,
+};
 use postern_domain::{Email, KeyId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     Api, Created, Removed, Reply, created,
     extract::{Body, Listing, Named},
+    problem::Problem,
 };
 use crate::{
-    CreatedKey, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NameQuery, NewKey, NewUser, Page, PageRequest,
-    TenantAdmin, UserChanges, UserView,
+    CreatedKey, HandOver, HandedOver, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NameQuery, NewKey,
+    NewUser, Page, PageRequest, TenantAdmin, UserChanges, UserRemoval, UserView,
 };
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -18,6 +23,7 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(users, create_user))
         .routes(routes!(user, update_user, delete_user))
         .routes(routes!(invite))
+        .routes(routes!(hand_over))
         .routes(routes!(keys, create_key))
         .routes(routes!(key, update_key, delete_key))
 }
@@ -44,7 +50,7 @@ async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Em
     Ok(Json(api.admin.user(&admin, &email).await?))
 }
 
-/// Change a person's role, or disable them.
+/// Change a person's role or groups, or disable them.
 #[utoipa::path(patch, path = "/users/{email}", request_body = UserChanges, responses((status = OK, body = UserView)))]
 async fn update_user(
     admin: TenantAdmin,
@@ -55,11 +61,29 @@ async fn update_user(
     Ok(Json(api.admin.update_user(&admin, &email, changes).await?))
 }
 
-/// Delete a person and their keys.
-#[utoipa::path(delete, path = "/users/{email}", responses((status = NO_CONTENT)))]
-async fn delete_user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Removed {
-    api.admin.delete_user(&admin, &email).await?;
+/// Delete a person, their keys and grants, and the keys that they made for agents.
+#[utoipa::path(delete, path = "/users/{email}", params(UserRemoval), responses((status = NO_CONTENT)))]
+async fn delete_user(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(email): Named<Email>,
+    removal: Result<Query<UserRemoval>, QueryRejection>,
+) -> Removed {
+    api.admin.remove_user(&admin, &email, removal.map_err(Problem::unreadable_query)?.0).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Give all of a person's agents to someone else.
+#[utoipa::path(
+    post, path = "/users/{email}/hand-over", request_body = HandOver, responses((status = OK, body = HandedOver))
+)]
+async fn hand_over(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(email): Named<Email>,
+    Body(wanted): Body<HandOver>,
+) -> Reply<HandedOver> {
+    Ok(Json(api.admin.hand_over(&admin, &email, wanted).await?))
 }
 
 /// Make a link that sets a person's console password, once. It replaces their last link.

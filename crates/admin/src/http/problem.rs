@@ -132,6 +132,7 @@ impl From<Error> for Problem {
                 ChangeError::HostTaken(_) => (StatusCode::CONFLICT, "host_taken"),
                 ChangeError::NameRetired(_) => (StatusCode::CONFLICT, "name_retired"),
                 ChangeError::LastAdmin(_) => (StatusCode::CONFLICT, "last_admin"),
+                ChangeError::NoSuccessor(_) => (StatusCode::CONFLICT, "no_successor"),
                 ChangeError::OwnsAgents { .. } => (StatusCode::CONFLICT, "owns_agents"),
                 ChangeError::EndpointLimit => (StatusCode::CONFLICT, "endpoint_limit"),
                 ChangeError::DefaultTenant => (StatusCode::CONFLICT, "default_tenant"),

@@ -1,7 +1,7 @@
 //! A remote's credential: checked on the way in, and never shown again.
 
 use axum::http::HeaderName;
-use postern_domain::{AwsKey, RemoteAuth, ServiceAccount, is_reserved_header};
+use postern_domain::{AgentName, AwsKey, RemoteAuth, ServiceAccount, is_reserved_header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -39,8 +39,12 @@ pub enum AuthInput {
         /// As in RFC 8707.
         resource: Option<String>,
     },
-    /// Signed as the calling agent.
-    Aauth {},
+    /// Signed as the calling agent or, whoever calls, `as` this one.
+    Aauth {
+        #[serde(rename = "as")]
+        #[schema(value_type = Option<String>)]
+        agent: Option<AgentName>,
+    },
     /// Signed with AWS Signature Version 4.
     Aws {
         region: String,
@@ -77,7 +81,11 @@ pub enum AuthView {
         #[serde(skip_serializing_if = "Option::is_none")]
         resource: Option<String>,
     },
-    Aauth,
+    Aauth {
+        #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<String>)]
+        agent: Option<AgentName>,
+    },
     Aws {
         region: String,
         access_key_id: String,
@@ -110,6 +118,8 @@ struct AuthFields {
     session_token: Option<SecretString>,
     service: Option<String>,
     service_account: Option<SecretString>,
+    #[serde(rename = "as")]
+    agent: Option<AgentName>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -129,7 +139,8 @@ impl TryFrom<AuthFields> for AuthInput {
 
     fn try_from(mut fields: AuthFields) -> Result<Self, &'static str> {
         fields.take_input().filter(|_| fields.is_empty()).ok_or(match fields.kind {
-            AuthKind::None | AuthKind::Aauth => "`none` and `aauth` take no other field",
+            AuthKind::None => "`none` takes no other field",
+            AuthKind::Aauth => "`aauth` takes perhaps `as`, and no other field",
             AuthKind::Bearer => "`bearer` takes `token`, and no other field",
             AuthKind::Header => "`header` takes `name` and `value`, and no other field",
             AuthKind::Oauth2 => {
@@ -160,7 +171,7 @@ impl AuthFields {
                 audience: self.audience.take(),
                 resource: self.resource.take(),
             },
-            AuthKind::Aauth => AuthInput::Aauth {},
+            AuthKind::Aauth => AuthInput::Aauth { agent: self.agent.take() },
             AuthKind::Aws => AuthInput::Aws {
                 region: self.region.take()?,
                 access_key_id: self.access_key_id.take()?,
@@ -177,7 +188,7 @@ impl AuthFields {
         let Self { token, value, client_secret, secret_access_key, session_token, service_account, .. } = self;
         let texts = [name, token_url, client_id, scope, audience, resource, region, access_key_id, service];
         let secrets = [token, value, client_secret, secret_access_key, session_token, service_account];
-        texts.into_iter().all(Option::is_none) && secrets.into_iter().all(Option::is_none)
+        texts.into_iter().all(Option::is_none) && secrets.into_iter().all(Option::is_none) && self.agent.is_none()
     }
 }
 
@@ -203,7 +214,7 @@ impl TryFrom<AuthInput> for RemoteAuth {
                 let client_secret = secret("auth.client_secret", client_secret)?;
                 Self::OAuth2 { token_url, client_id, client_secret, scope, audience, resource }
             }
-            AuthInput::Aauth {} => Self::Aauth,
+            AuthInput::Aauth { agent } => agent.map_or(Self::Aauth, |agent| Self::AauthAs { agent }),
             AuthInput::Aws { region, access_key_id, secret_access_key, session_token, service } => {
                 Self::Aws(cloud::aws_key(region, access_key_id, secret_access_key, session_token, service)?)
             }
@@ -212,7 +223,7 @@ impl TryFrom<AuthInput> for RemoteAuth {
     }
 }
 
-pub(super) fn secret(field: &'static str, secret: SecretString) -> Result<SecretString, Error> {
+pub(crate) fn secret(field: &'static str, secret: SecretString) -> Result<SecretString, Error> {
     one_line(secret).map_err(|reason| Error::invalid(field, reason))
 }
 
@@ -255,7 +266,8 @@ impl From<&RemoteAuth> for AuthView {
             RemoteAuth::OAuth2 { token_url, client_id, scope, audience, resource, .. } => {
                 Self::Oauth2 { token_url, client_id, scope, audience, resource }
             }
-            RemoteAuth::Aauth => Self::Aauth,
+            RemoteAuth::Aauth => Self::Aauth { agent: None },
+            RemoteAuth::AauthAs { agent } => Self::Aauth { agent: Some(agent) },
             RemoteAuth::Aws(AwsKey { region, access_key_id, service, .. }) => {
                 Self::Aws { region, access_key_id, service }
             }

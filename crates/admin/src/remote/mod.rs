@@ -16,14 +16,15 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
+pub(crate) use self::{
+    auth::secret,
+    backends::OpenTasks,
+    options::{with_options_of, with_remote_options},
+};
 pub use self::{
     auth::{AuthInput, AuthView},
     backends::{BackendInput, BackendView, Weight},
     options::{HeadersInput, read_header_lines},
-};
-pub(crate) use self::{
-    backends::OpenTasks,
-    options::{with_options_of, with_remote_options},
 };
 use crate::{
     Admin, Error,
@@ -71,6 +72,7 @@ pub struct RemoteView {
     pub session_header: Option<CustomHeader>,
     /// Empty if `url` is the only one. Otherwise `url` is the first that takes new contexts.
     pub backends: Vec<BackendView>,
+    pub caller_token: bool,
 }
 
 /// How calls to a remote have gone lately.
@@ -151,6 +153,7 @@ impl RemoteInput {
                 forward_headers: None,
                 session_header: None,
                 backends: None,
+                caller_token: None,
             }
         )
     }
@@ -167,6 +170,7 @@ impl RemoteInput {
             forward_headers: Some(self.forward_headers.flatten()),
             session_header: Some(self.session_header.flatten()),
             backends: Some(self.backends.flatten()),
+            caller_token: Some(self.caller_token.flatten()),
             ..self
         }
     }
@@ -214,7 +218,7 @@ fn kept_credential(stored: Option<&Remote>, url: &Url) -> RemoteAuth {
 
 impl From<&Remote> for RemoteView {
     fn from(remote: &Remote) -> Self {
-        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } =
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token } =
             remote.options.clone();
         Self {
             url: remote.url.clone(),
@@ -226,6 +230,7 @@ impl From<&Remote> for RemoteView {
             headers: headers.into_keys().map(|name| (name, ())).collect(),
             forward_headers,
             session_header,
+            caller_token,
             backends: backends
                 .into_iter()
                 .map(|Backend { url, weight }| BackendView { url, weight, open_tasks: 0 })

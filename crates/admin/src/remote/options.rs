@@ -49,6 +49,10 @@ macro_rules! with_remote_options {
             #[serde(default, deserialize_with = "crate::input::given")]
             #[schema(value_type = Option<Vec<crate::BackendInput>>)]
             pub backends: Option<Option<Vec<$crate::BackendInput>>>,
+            /// Whether each request carries `Postern-Caller-Token`, a signed statement of who is calling.
+            #[serde(default, deserialize_with = "crate::input::given")]
+            #[schema(value_type = Option<bool>)]
+            pub caller_token: Option<Option<bool>>,
         }
     };
 }
@@ -65,6 +69,7 @@ macro_rules! with_options_of {
             forward_headers: $source.forward_headers,
             session_header: $source.session_header,
             backends: $source.backends,
+            caller_token: $source.caller_token,
             $(..$rest)?
         }
     };
@@ -77,6 +82,7 @@ impl RemoteInput {
     pub(super) fn options_over(&self, mut options: RemoteOptions) -> Result<RemoteOptions, Error> {
         set(&mut options.protocol, self.protocol);
         set(&mut options.binding, self.binding);
+        set(&mut options.caller_token, self.caller_token.map(Option::unwrap_or_default));
         set(&mut options.send, self.send.map(Option::unwrap_or_default));
         if let Some(headers) = &self.headers {
             options.headers = fixed_headers(headers.clone().unwrap_or_default(), &options.headers)?;

@@ -21,6 +21,8 @@ pub use self::{
 };
 use crate::{Admin, Error, Member};
 
+const LONGEST_SHOWN_CHAIN: usize = 10;
+
 /// Whom a task is shown to.
 #[derive(Clone, Copy)]
 pub(crate) enum Reader {
@@ -75,6 +77,20 @@ impl Admin {
             self.ledger.oversee(member.tenant.id, id).await?.outdates(revision, limit).await;
         }
         self.task(member, id).await
+    }
+
+    /// The tasks that led to `task`, the earliest first, as far back as the person may see them.
+    pub async fn chain_of(&self, member: &Member, task: &TaskView) -> Result<Vec<TaskView>, Error> {
+        let (mut chain, mut parent) = (Vec::new(), task.parent_task_id);
+        while let Some(id) = parent.filter(|_| chain.len() < LONGEST_SHOWN_CHAIN) {
+            let earlier = match self.overseen_task(member, id).await {
+                Err(Error::NotFound(_)) => break,
+                earlier => TaskView::from(earlier?),
+            };
+            parent = earlier.parent_task_id;
+            chain.insert(0, earlier);
+        }
+        Ok(chain)
     }
 
     /// With the cause of its failure, if it failed.

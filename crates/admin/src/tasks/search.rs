@@ -1,7 +1,9 @@
 //! Finding tasks: from what a person asks for to the ledger's filter.
 
+use std::collections::HashSet;
+
 use postern_domain::{
-    AgentName, AllowEntry, Caller, CallerId, EndpointName, Principal, TargetId, Timestamp, WaitingFor,
+    AgentName, AllowEntry, Caller, CallerId, EndUserName, EndpointName, Principal, TargetId, Timestamp, WaitingFor,
 };
 use postern_protocol::TaskState;
 use postern_store::ledger::Ending;
@@ -152,19 +154,25 @@ impl Admin {
             Ok(AllowEntry::Agent(name)) => {
                 self.directory.agent(tenant, &name).await?.map(|agent| vec![agent.principal()])
             }
-            Ok(AllowEntry::Email(email)) => {
-                let person = self.directory.person(tenant, &email).await?;
-                person.map(|person| vec![person.principal(), Principal::EndUser(email)])
-            }
+            Ok(AllowEntry::Email(email)) => match self.directory.person(tenant, &email).await? {
+                Some(person) => {
+                    let mut users = self.directory.end_users_named(tenant, &EndUserName::Person(email.clone())).await?;
+                    users.push(email.into());
+                    Some(users.into_iter().map(Principal::EndUser).chain([person.principal()]).collect())
+                }
+                None => None,
+            },
             _ => None,
         };
-        Ok(principals.map(|all| all.into_iter().map(|principal| Caller { tenant, principal }.id()).collect()))
+        let id = |principal| Caller { tenant, principal }.id();
+        Ok(principals.map(|all: Vec<_>| HashSet::<CallerId>::from_iter(all.into_iter().map(id)).into_iter().collect()))
     }
 }
 
-/// In the spelling that tasks are stored with. Only a signed identity keeps its letter case.
+/// In the spelling that tasks are stored with. Only a signed identity and an application keep their letter case.
 pub(super) fn caller_name(actor: &str) -> String {
     match actor {
+        _ if actor.starts_with("app:") => actor.into(),
         _ if !actor.contains('@') => format!("@{}", actor.to_ascii_lowercase()),
         _ if actor.starts_with("aauth:") => actor.into(),
         _ => actor.to_ascii_lowercase(),

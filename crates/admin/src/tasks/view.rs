@@ -15,8 +15,13 @@ pub struct TaskView {
     #[schema(value_type = Uuid)]
     pub id: TaskId,
     pub context_id: String,
-    /// An email address, `@alias` or `aauth:` identity.
+    /// An email address, `@alias`, `aauth:` identity or `app:` name.
     pub caller: String,
+    /// The caller's own task that this one was sent for.
+    #[schema(value_type = Option<Uuid>)]
+    pub parent_task_id: Option<TaskId>,
+    /// With a parent: the first caller of the chain.
+    pub on_behalf_of: Option<String>,
     /// The agent that it was sent to; null for a call to an endpoint.
     pub agent: Option<String>,
     pub endpoint: Option<String>,
@@ -71,6 +76,8 @@ impl TaskView {
 
 impl From<Summary> for TaskView {
     fn from(summary: Summary) -> Self {
+        let (parent_task_id, on_behalf_of) =
+            summary.chain.clone().map(|chain| (chain.parent, chain.on_behalf_of)).unzip();
         let Summary { facts, state, status_at, possibly_delivered, cancel_requested, content_expired, waiting, .. } =
             summary;
         let name = Some(facts.target.name.to_string());
@@ -79,6 +86,8 @@ impl From<Summary> for TaskView {
             id: facts.id,
             context_id: facts.context_id,
             caller: facts.caller_name,
+            parent_task_id,
+            on_behalf_of,
             agent,
             endpoint,
             target_id: facts.target.id,

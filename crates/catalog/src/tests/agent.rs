@@ -15,6 +15,7 @@ pub fn agent(name: &str, description: &str, skills: &[&str]) -> Arc<Agent> {
         exposed: true,
         allow_list: AllowList::default(),
         deduplicate: true,
+        public_card: true,
         answers: None,
         description: None,
         template: None,

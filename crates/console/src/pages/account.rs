@@ -1,10 +1,11 @@
-//! A person's own keys and password.
+//! A person's own keys, grants and password.
 
 use askama::Template;
+use postern_admin::GrantView;
 use postern_domain::Holder;
 use secrecy::ExposeSecret;
 
-use super::keys::Keys;
+use super::{grants, keys::Keys};
 use crate::{cookies::SIGN_IN, failure::Reply, visit::Visit};
 
 #[derive(Template)]
@@ -12,17 +13,19 @@ use crate::{cookies::SIGN_IN, failure::Reply, visit::Visit};
 struct Account<'a> {
     visit: &'a Visit,
     keys: Keys,
+    grants: Vec<GrantView>,
+    has_password: bool,
 }
 
 pub async fn show(visit: Visit) -> Reply {
     let keys = Keys::of(&visit, oneself(&visit)).await?;
-    visit.show(&Account { visit: &visit, keys })
+    account(&visit, keys).await
 }
 
 pub async fn create_key(mut visit: Visit) -> Reply {
     let holder = oneself(&visit);
     let keys = Keys::add(&mut visit, holder).await?;
-    visit.show(&Account { visit: &visit, keys })
+    account(&visit, keys).await
 }
 
 pub async fn change_password(mut visit: Visit) -> Reply {
@@ -38,6 +41,11 @@ pub async fn change_password(mut visit: Visit) -> Reply {
             show(visit).await
         }
     }
+}
+
+async fn account(visit: &Visit, keys: Keys) -> Reply {
+    let grants = grants::of(visit, &visit.member.person().email).await?;
+    visit.show(&Account { visit, keys, grants, has_password: visit.admin.uses_password(&visit.member).await? })
 }
 
 fn oneself(visit: &Visit) -> Holder {

@@ -106,7 +106,7 @@ pub async fn join(mut arrival: Arrival) -> Reply {
     })
 }
 
-async fn end_sign_in(arrival: &Arrival) -> Result<(), Error> {
+pub(super) async fn end_sign_in(arrival: &Arrival) -> Result<(), Error> {
     match &arrival.sign_in {
         Some(token) => arrival.admin.sign_out(&arrival.visitor, token).await,
         None => Ok(()),
@@ -114,7 +114,7 @@ async fn end_sign_in(arrival: &Arrival) -> Result<(), Error> {
 }
 
 /// `next` if it is a path, and so stays on this host after the root. Otherwise the overview.
-fn local_page(next: &str) -> &str {
+pub(super) fn local_page(next: &str) -> &str {
     if next.starts_with(['/', '?']) && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "" }
 }
 

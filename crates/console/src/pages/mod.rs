@@ -3,14 +3,17 @@
 pub mod account;
 pub mod agents;
 pub mod catalog;
+pub mod consent;
 pub mod content;
 pub mod controls;
 pub mod conversation;
 pub mod entrance;
+pub mod grants;
 pub mod keys;
 pub mod overview;
 mod remote;
 pub mod settings;
+pub mod single_sign_on;
 pub mod tasks;
 pub mod timeline;
 pub mod usage;
@@ -18,7 +21,9 @@ pub mod usage;
 use askama::Template;
 use postern_admin::{MAX_PAGE_SIZE, PageRequest};
 
-use crate::visit::Visit;
+use url::Url;
+
+use crate::{site::Site, visit::Visit};
 
 /// Asks before something is deleted. Its form posts to the page's own address.
 #[derive(Template)]
@@ -30,6 +35,20 @@ struct Confirmation<'a> {
     button: &'a str,
     /// Where declining leads.
     back: String,
+}
+
+/// Leads to another site. A redirect could not: browsers hold whatever follows a form to the page's `form-action`.
+#[derive(Template)]
+#[template(path = "onward.html")]
+struct Onward<'a> {
+    site: &'a Site,
+    title: &'a str,
+    explanation: String,
+    url: &'a Url,
+    /// What the link calls the place.
+    host: &'a str,
+    /// If not, the person must follow the link.
+    is_automatic: bool,
 }
 
 fn first(items: usize) -> PageRequest {

@@ -28,6 +28,7 @@ pub fn read(form: &Form) -> Result<RemoteInput, Error> {
         headers: Some(Some(headers(form)?)),
         forward_headers: Some(Some(form.list("forward_headers")?)),
         session_header: Some(form.text("session_header")),
+        caller_token: Some(form.optional("caller_token")?),
     })
 }
 
@@ -59,7 +60,7 @@ pub fn credential(form: &Form) -> Result<Option<AuthInput>, Error> {
             audience: form.text("auth.audience"),
             resource: form.text("auth.resource"),
         },
-        "aauth" => AuthInput::Aauth {},
+        "aauth" => AuthInput::Aauth { agent: form.optional("auth.as")? },
         "aws" => AuthInput::Aws {
             region: form.required("auth.region")?,
             access_key_id: form.required("auth.access_key_id")?,
@@ -93,7 +94,9 @@ pub fn header_lines(form: &Form) -> String {
 
 /// Whether any of the options is set, so that their section starts open.
 pub fn has_options(form: &Form) -> bool {
-    !matches!(form.get("send"), "" | "auto") || OPTIONS.iter().any(|field| form.text(field).is_some())
+    !matches!(form.get("send"), "" | "auto")
+        || form.is("caller_token", "true")
+        || OPTIONS.iter().any(|field| form.text(field).is_some())
 }
 
 pub fn suggest(form: &mut Form, remote: &RemoteView) {
@@ -107,6 +110,7 @@ pub fn suggest(form: &mut Form, remote: &RemoteView) {
     form.suggest("headers", Vec::from_iter(remote.headers.keys().map(|name| format!("{name}:"))).join("\n"));
     form.suggest("forward_headers", Vec::from_iter(remote.forward_headers.iter().map(|name| name.as_str())).join(", "));
     form.suggest("session_header", remote.session_header.as_ref().map_or("", |name| name.as_str()));
+    form.suggest("caller_token", remote.caller_token);
     form.suggest("auth", KEEP);
     match &remote.auth {
         AuthView::Header { name } => form.suggest("auth.name", name),
@@ -122,6 +126,7 @@ pub fn suggest(form: &mut Form, remote: &RemoteView) {
             form.suggest("auth.access_key_id", access_key_id);
             form.suggest("auth.service", service);
         }
-        AuthView::None | AuthView::Bearer | AuthView::Aauth | AuthView::Google { .. } => {}
+        AuthView::Aauth { agent } => form.suggest("auth.as", agent.as_ref().map_or("", |name| name.as_str())),
+        AuthView::None | AuthView::Bearer | AuthView::Google { .. } => {}
     }
 }

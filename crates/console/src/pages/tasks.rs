@@ -26,6 +26,8 @@ struct List<'a> {
 struct Task<'a> {
     visit: &'a Visit,
     timeline: Timeline,
+    /// The tasks that led to it, the earliest first.
+    chain: Vec<TaskView>,
 }
 
 #[derive(Template)]
@@ -61,7 +63,8 @@ fn query(form: &Form) -> Result<TaskQuery, Error> {
 
 pub async fn show(visit: Visit) -> Reply {
     let timeline = Timeline::once_changed(&visit, visit.name()?).await?;
-    visit.show(&Task { visit: &visit, timeline })
+    let chain = visit.admin.chain_of(&visit.member, &timeline.task).await?;
+    visit.show(&Task { visit: &visit, timeline, chain })
 }
 
 pub async fn cancel(mut visit: Visit) -> Reply {

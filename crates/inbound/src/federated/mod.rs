@@ -9,9 +9,10 @@ use postern_directory::Directory;
 use postern_domain::{Clock, Principal, Tenant, Timestamp};
 use postern_egress::Egress;
 use postern_modules::Modules;
+use postern_oidc::Providers;
 
 use crate::{Refusal, request::bearer};
-pub use end_user::TokenFault;
+
 use end_user::{EndUsers, is_jwt};
 pub(crate) use signed::ReplayId;
 use signed::SignedCallers;
@@ -35,10 +36,10 @@ pub(crate) struct Rejection {
 }
 
 impl Federated {
-    pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock) -> Self {
+    pub fn new(directory: Directory, modules: Modules, egress: &Egress, providers: Providers, clock: Clock) -> Self {
         Self {
-            signed_callers: SignedCallers::new(directory, modules, &egress, clock.clone()),
-            end_users: EndUsers::new(egress, clock),
+            signed_callers: SignedCallers::new(directory.clone(), modules, egress, clock),
+            end_users: EndUsers { directory, providers },
         }
     }
 
@@ -53,6 +54,11 @@ impl Federated {
         if is_signed(&request.headers) {
             return Some(Box::pin(self.signed_callers.authenticate(tenant, request, body)).await);
         }
+        self.authenticate_token(tenant, request).await
+    }
+
+    /// `None` if the request has no JWT.
+    pub async fn authenticate_token(&self, tenant: &Tenant, request: &Parts) -> Option<Result<Vouched, Rejection>> {
         let token = bearer(request).filter(|token| is_jwt(token))?;
         Some(Box::pin(self.end_users.authenticate(tenant, token)).await)
     }

@@ -40,6 +40,8 @@ pub(super) struct CallAgent {
     context_id: Option<String>,
     /// Only to answer a task that is `input-required` or `auth-required`.
     task_id: Option<String>,
+    /// If you call to do the work of a message in your mailbox that you have not answered yet: its `message_id`.
+    parent_task_id: Option<String>,
     /// JSON to send beside the text.
     #[schemars(with = "Option<JsonObject>")]
     data: Option<Json>,
@@ -66,6 +68,7 @@ impl Tool for CallAgent {
             headers: call.headers.clone(),
             extensions: extensions_asked_for(call.headers),
             label: self.dedup_label,
+            parent: self.parent_task_id,
             refuse_if_blocked: true,
             ..Submission::default()
         };

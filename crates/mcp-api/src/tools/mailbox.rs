@@ -105,8 +105,11 @@ pub(super) struct Messages {
 struct Message {
     #[schemars(with = "String")]
     message_id: TaskId,
-    /// The sender, as Postern verified it: an email, an `@alias` or an `aauth:` identity.
+    /// The sender, as Postern verified it: an email, an `@alias`, an `aauth:` identity or an `app:` name.
     from: String,
+    /// Whose task the sender is working on: the first caller of the chain. It grants nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_behalf_of: Option<String>,
     /// The sender's words.
     #[serde(rename = "message")]
     text: String,
@@ -147,6 +150,7 @@ impl Message {
         Self {
             message_id: letter.id,
             from: letter.from,
+            on_behalf_of: letter.on_behalf_of,
             text,
             metadata: extras.fit(&letter.metadata),
             cancel_metadata: extras.fit(&letter.cancel_metadata),
@@ -229,6 +233,7 @@ impl Tool for Reply {
                 let id = self.seq.map(|seq| format!("{}-{seq}", self.message_id));
                 let note = Note {
                     id,
+                    parent: None,
                     parts,
                     metadata: Metadata::new(),
                     headers: call.headers.clone(),

@@ -42,6 +42,8 @@ pub(super) struct SendMessage {
     thread: Option<String>,
     /// Start a new conversation with this agent, in place of the one in this thread.
     new_thread: Option<bool>,
+    /// If you send this to do the work of a message in your mailbox that you have not answered yet: its `message_id`.
+    parent_task_id: Option<String>,
     /// How long to wait for the answer: 0 by default, 50 at most.
     wait_seconds: Option<Wait>,
 }
@@ -66,7 +68,15 @@ impl Tool for SendMessage {
             (None, false) => Thread::Latest,
         };
         let Wait(wait) = self.wait_seconds.unwrap_or_default();
-        let note = Note { id: None, parts, metadata, headers: call.headers.clone(), thread, wait };
+        let note = Note {
+            id: None,
+            parent: self.parent_task_id,
+            parts,
+            metadata,
+            headers: call.headers.clone(),
+            thread,
+            wait,
+        };
         let task = call.ledger.converse(&permit, note).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));

@@ -164,7 +164,7 @@ impl Client {
         }
         self.session.write(link.peer.remote.options.session_header.as_ref(), &url, &mut headers);
 
-        let observation = Observation::begin(call, &url, &mut headers);
+        let observation = Observation::begin(call, link.task, &url, &mut headers);
         let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout }, route, token).await;
         observation.end(reply.as_ref().err());
         reply

@@ -1,6 +1,7 @@
 //! What proves to a remote who is calling. Every credential is one that an admin gave: none comes from the machine.
 
 mod aws;
+mod caller_token;
 mod google;
 mod oauth;
 mod token;
@@ -12,7 +13,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 pub use self::google::can_sign;
 use self::oauth::Grant;
-pub(crate) use self::token::TokenCache;
+pub(crate) use self::{
+    caller_token::{CallerStatement, CallerTokens},
+    token::TokenCache,
+};
 use crate::{
     fault::{Fault, FaultKind},
     link::{Link, Signing},
@@ -61,9 +65,13 @@ impl Link {
             return Ok(None);
         }
         self.add_fixed_headers(request)?;
+        if let Some(caller) = &self.caller {
+            let token = self.outbound.0.caller_tokens.token(caller, self.outbound.0.clock.now());
+            request.headers.insert("postern-caller-token", token);
+        }
         let token = match &self.peer.remote.auth {
             RemoteAuth::None => None,
-            RemoteAuth::Aauth => return self.sign_as_agent(request).map(|()| None),
+            RemoteAuth::Aauth | RemoteAuth::AauthAs { .. } => return self.sign_as_agent(request).map(|()| None),
             RemoteAuth::Aws(key) => {
                 return aws::sign(request, key, self.outbound.0.clock.now()).map(|()| key.session_token.clone());
             }

@@ -115,10 +115,12 @@ impl<'a> Job<'a> {
 
     /// Calls with what came with the caller's latest message.
     async fn client(&self, registration: &Registration) -> Result<Client, Blocked> {
-        let (facts, Request { by_agent_key, hops, extensions, headers, trace, .. }) =
+        let (facts, Request { by_agent_key, hops, extensions, headers, trace, groups, .. }) =
             (self.run.facts(), self.run.request());
         let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| by_agent_key)).await?;
         link.extensions = extensions;
+        link.task = Some(facts.id);
+        link.caller = self.outbound.caller_statement(registration, &facts.target, &facts.caller_name, groups).await?;
         for (name, value) in headers {
             if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
                 link.headers.append(name, value);
@@ -131,8 +133,14 @@ impl<'a> Job<'a> {
         // Our own agents are told who calls. Another organisation's are not.
         if facts.target.kind == TargetKind::Remote {
             link.headers.insert("postern-context", self.session.key().clone());
-            if let Ok(caller) = HeaderValue::from_str(&facts.caller_name) {
-                link.headers.insert("postern-caller", caller);
+            for (name, value) in [
+                ("postern-caller", Some(facts.caller_name.clone())),
+                ("postern-task", Some(facts.id.to_string())),
+                ("postern-on-behalf-of", self.run.on_behalf_of()),
+            ] {
+                if let Some(Ok(value)) = value.map(HeaderValue::try_from) {
+                    link.headers.insert(name, value);
+                }
             }
         }
         Ok(Client { link, session: self.session.clone(), memory: self.memory.clone() })

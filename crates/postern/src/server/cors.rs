@@ -1,4 +1,4 @@
-//! Which web pages may read what the A2A and MCP doors answer. No door takes a cookie, so no page gets credentials.
+//! Which web pages may read what the A2A, MCP and OAuth routes answer. None takes a cookie, so no page gets credentials.
 
 use std::time::Duration;
 
@@ -19,6 +19,9 @@ pub async fn grant(gate: &Gate, request: &Parts) -> Option<CorsLayer> {
     // `*` would not cover `Authorization`.
     let layer = CorsLayer::new().allow_headers(AllowHeaders::mirror_request()).expose_headers(Any);
     let layer = layer.max_age(PREFLIGHT_LIFETIME);
+    if postern_oauth::serves(request.uri.path()) {
+        return Some(layer.allow_origin(Any).allow_methods([Method::GET, Method::POST]));
+    }
     if postern_a2a_api::is_public(&intended_method(request)?, request.uri.path()) {
         return Some(layer.allow_origin(Any).allow_methods([Method::GET, Method::HEAD]));
     }

@@ -26,7 +26,7 @@ use super::{admission::Admission, cors};
 const REQUEST_ID: HeaderName = HeaderName::from_static("request-id");
 
 /// The first segments of all routes.
-const ROOTS: [&str; 7] = ["a2a", "api", "console", "mcp", ".well-known", "healthz", "readyz"];
+const ROOTS: [&str; 8] = ["a2a", "api", "console", "mcp", "oauth", ".well-known", "healthz", "readyz"];
 
 /// A database that is slower than this is not ready.
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
@@ -74,7 +74,7 @@ impl Front {
             if let Some(trace) = TraceParent::of(&span).or(callers) {
                 head.extensions.insert(trace);
             }
-            let response = if matches!(door, "a2a" | "mcp") && head.headers.contains_key(ORIGIN) {
+            let response = if matches!(door, "a2a" | "mcp" | "oauth") && head.headers.contains_key(ORIGIN) {
                 Box::pin(self.serve_page(head, body)).await
             } else {
                 self.admit(Request::from_parts(head, body)).await
@@ -123,6 +123,7 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
 fn door(path: &str) -> &'static str {
     let mut segments = path.split('/').skip(1);
     match (segments.next(), segments.next()) {
+        (Some("oauth" | ".well-known"), _) if postern_oauth::serves(path) => "oauth",
         (Some("a2a" | ".well-known"), _) | (Some("api"), Some("fusion-ai")) => "a2a",
         (Some("mcp"), _) => "mcp",
         (Some("api"), _) => "api",

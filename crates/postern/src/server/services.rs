@@ -11,6 +11,7 @@ use postern_domain::{Clock, PublicUrl};
 use postern_egress::Egress;
 use postern_inbound::{Gate, RateLimits};
 use postern_modules::Modules;
+use postern_oauth::AuthorizationServer;
 use postern_outbound::Outbound;
 use postern_store::Store;
 use postern_tasks::Ledger;
@@ -75,6 +76,7 @@ impl Services {
         .await?;
         let alerts =
             Alerts { store: store.clone(), directory: directory.clone(), egress: egress.clone(), clock: clock.clone() };
+        let oauth = AuthorizationServer::new(directory.clone(), &egress, clock.clone());
         let has_model = model.is_some();
         let catalog = Catalog::new(directory.clone(), model);
         let admin = Admin::new(postern_admin::Services {
@@ -106,9 +108,16 @@ impl Services {
         };
         let doors = Router::new()
             .merge(postern_mcp_api::router(mcp, limits.request_bytes))
-            .merge(postern_console::router(admin.clone(), gate.clone(), clock.clone(), limits.request_bytes))
+            .merge(postern_console::router(
+                admin.clone(),
+                oauth.clone(),
+                gate.clone(),
+                clock.clone(),
+                limits.request_bytes,
+            ))
+            .merge(postern_oauth::router(oauth, gate.clone()))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
-            .merge(postern_admin::router(admin, gate.clone(), limits.request_bytes));
+            .merge(postern_admin::router(admin.clone(), gate.clone(), limits.request_bytes));
 
         let (supervisor, closing) = (store.supervisor(), CancellationToken::new());
         supervisor.spawn_until("keeping up the directory", &closing, {
@@ -120,6 +129,7 @@ impl Services {
         supervisor.spawn_until("deleting what has expired", &closing, retention);
         supervisor.spawn_until("refreshing cards", &closing, outbound.refresh_cards());
         supervisor.spawn_until("posting alerts", &closing, alerts.run());
+        supervisor.spawn_until("checking people with their providers", &closing, admin.follow_providers());
         if !store.is_shared() {
             supervisor.spawn_until("trimming the write-ahead log", &closing, store.clone().trim_wal());
         }

@@ -34,6 +34,18 @@ pub struct AgentCard {
     pub default_input_modes: Vec<String>,
     pub default_output_modes: Vec<String>,
     pub skills: Vec<Skill>,
+    /// Written among the security schemes, and never read.
+    #[serde(skip)]
+    pub oauth: Option<OAuthServer>,
+}
+
+/// Where a caller gets an access token.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OAuthServer {
+    pub authorization_url: String,
+    pub token_url: String,
+    pub metadata_url: String,
+    pub scope: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -30,6 +30,7 @@ impl AgentCard {
             default_input_modes: list(&card["defaultInputModes"], media_type),
             default_output_modes: list(&card["defaultOutputModes"], media_type),
             skills: list(&card["skills"], skill),
+            oauth: None,
         })
     }
 }

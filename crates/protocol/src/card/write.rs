@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{AgentCard, Binding, Version};
+use crate::{AgentCard, Binding, OAuthServer, Version};
 
 /// A JWS with its payload left out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -25,6 +25,11 @@ impl AgentCard {
         // Without its own spelling of the scheme, the 0.3 Python SDK takes it for mutual TLS.
         card["securitySchemes"]["bearer"]["type"] = json!("http");
         card["securitySchemes"]["bearer"]["scheme"] = json!("bearer");
+        for (name, scheme) in self.oauth.iter().flat_map(OAuthServer::schemes) {
+            card["securitySchemes"][name]["type"] = json!("oauth2");
+            card["securitySchemes"][name]["flows"] = scheme["flows"].clone();
+            card["securitySchemes"][name]["oauth2MetadataUrl"] = scheme["oauth2MetadataUrl"].clone();
+        }
         card["security"] = json!([{"bearer": []}]);
         card["signatures"] = json!(signatures);
         card
@@ -41,8 +46,30 @@ impl AgentCard {
     fn as_v1(&self) -> Value {
         let mut card = json!(self);
         card["securitySchemes"] = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
+        for (name, scheme) in self.oauth.iter().flat_map(OAuthServer::schemes) {
+            card["securitySchemes"][name] = json!({"oauth2SecurityScheme": scheme});
+        }
+        // An access token is a bearer token too.
         card["securityRequirements"] = json!([{"schemes": {"bearer": {}}}]);
         card
+    }
+}
+
+impl OAuthServer {
+    /// By name. In 1.0 a scheme has only one flow.
+    fn schemes(&self) -> [(&'static str, Value); 2] {
+        let (token_url, scopes) = (&self.token_url, json!({&self.scope: "Call the agents that admit you"}));
+        let by_code = json!({
+            "authorizationUrl": self.authorization_url,
+            "tokenUrl": token_url,
+            "refreshUrl": token_url,
+            "scopes": scopes,
+        });
+        let scheme = |flows: Value| json!({"flows": flows, "oauth2MetadataUrl": self.metadata_url});
+        [
+            ("oauth2", scheme(json!({"authorizationCode": by_code}))),
+            ("oauth2_client", scheme(json!({"clientCredentials": {"tokenUrl": token_url, "scopes": scopes}}))),
+        ]
     }
 }
 

@@ -33,10 +33,7 @@ impl Mention {
     }
 
     pub fn of(entry: &AllowEntry) -> Self {
-        match entry {
-            AllowEntry::Identity(identity) => Self::issuer(identity.host()),
-            other => Self(other.to_string()),
-        }
+        entry.signing_host().map_or_else(|| Self(entry.to_string()), Self::issuer)
     }
 }
 
@@ -60,6 +57,10 @@ impl Records<'_> {
 
     pub async fn is_mentioned(&self, subject: &Mention) -> Result<bool, StoreError> {
         Ok(self.mentions(subject).one(&self.database).await?.is_some())
+    }
+
+    pub async fn agents_of(&self, owner: &Email) -> Result<Vec<Agent>, StoreError> {
+        self.agents_where(Column::Owner.eq(owner.as_str())).await
     }
 
     /// The name of one of the agents that `owner` owns.
@@ -108,6 +109,7 @@ impl Records<'_> {
             kind,
             owner: parsed(&row.owner)?,
             exposed: row.exposed,
+            public_card: row.public_card,
             allow_list: from_json(&row.allow_list)?,
             deduplicate: row.deduplicate,
             answers: (kind == AgentKind::Mcp).then_some(answers),
@@ -139,6 +141,7 @@ impl Edit {
             kind: to_word(agent.kind)?,
             owner: agent.owner.to_string(),
             exposed: agent.exposed,
+            public_card: agent.public_card,
             allow_list: to_json(&agent.allow_list)?,
             deduplicate: agent.deduplicate,
             answers: agent
@@ -164,7 +167,7 @@ impl Edit {
         mention::Entity::delete_many().filter(mention::Column::AgentId.eq(agent_id)).exec(&self.transaction).await?;
 
         // A signed identity's mention is leave to fetch its host's keys, which an exemption from a rule does not give.
-        let exempt = agent.controls.rules.exceptions().filter(|entry| !matches!(entry, AllowEntry::Identity(_)));
+        let exempt = agent.controls.rules.exceptions().filter(|entry| entry.signing_host().is_none());
         let subjects: BTreeSet<_> = agent.allow_list.entries().iter().chain(exempt).map(Mention::of).collect();
         let row = |Mention(subject)| mention::Model { agent_id, subject, tenant_id }.into_active_model();
         mention::Entity::insert_many(subjects.into_iter().map(row)).exec_without_returning(&self.transaction).await?;

@@ -81,6 +81,10 @@ entity!(person = "person" by TenantId {
     pub role: String,
     pub disabled: bool,
     pub operator: bool,
+    pub assigned_groups: Option<String>,
+    pub provider_groups: Option<String>,
+    pub issuer: Option<String>,
+    pub subject: Option<String>,
     pub created_at: i64,
 });
 
@@ -92,6 +96,7 @@ entity!(agent = "agent" by TenantId {
     pub kind: String,
     pub owner: String,
     pub exposed: bool,
+    pub public_card: bool,
     pub allow_list: String,
     pub deduplicate: bool,
     pub answers: Option<String>,
@@ -139,6 +144,7 @@ entity!(api_key = "api_key" by TenantId {
     pub agent: Option<String>,
     pub scope: String,
     pub label: Option<String>,
+    pub created_by: Option<String>,
     pub created_at: i64,
     pub expires_at: Option<i64>,
     pub last_used_at: Option<i64>,

@@ -1,7 +1,10 @@
 //! Call keys and manage tokens, known by the digests of their secrets.
 
 use postern_domain::{Email, Holder, Key, KeyFilter, KeyId, Timestamp};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, Condition, DbBackend, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
+    sea_query::{Expr, ExprTrait},
+};
 use uuid::Uuid;
 
 use super::{
@@ -14,7 +17,7 @@ use super::{
     },
     save,
 };
-use crate::StoreError;
+use crate::{StoreError, TenantStore, sql::Sql};
 
 impl Records<'_> {
     pub async fn key(&self, id: KeyId) -> Result<Option<Key>, StoreError> {
@@ -35,8 +38,15 @@ impl Records<'_> {
                     [Column::Person, Column::Agent, Column::Label].map(|column| contains(column.into_expr(), text));
                 keys.filter(found.into_iter().fold(Condition::any(), Condition::add))
             })
+            .apply_if(filter.created_by.as_ref(), |keys, maker| keys.filter(Column::CreatedBy.eq(maker.as_str())))
             .apply_if(after, |keys, id| keys.filter(Column::Id.gt(Uuid::from(id))));
         keys.order_by_asc(Column::Id).limit(limit).all(&self.database).await?.into_iter().map(read).collect()
+    }
+
+    /// The agents' keys that `maker` made, oldest first.
+    pub async fn agent_keys_made_by(&self, maker: &Email) -> Result<Vec<Key>, StoreError> {
+        let made = self.find::<Entity>().filter(Column::CreatedBy.eq(maker.as_str()).and(Column::Agent.is_not_null()));
+        made.order_by_asc(Column::Id).all(&self.database).await?.into_iter().map(read).collect()
     }
 
     /// The key with this digest, even if it has expired.
@@ -65,6 +75,7 @@ impl Edit {
             agent,
             scope: to_word(key.scope)?,
             label: key.label.clone(),
+            created_by: key.created_by.as_ref().map(Email::to_string),
             created_at: key.created_at.timestamp_millis(),
             expires_at: key.expires_at.map(|at| at.timestamp_millis()),
             last_used_at: None,
@@ -113,6 +124,24 @@ impl Edit {
     }
 }
 
+impl TenantStore {
+    /// Takes from the audit log who made the agents' keys that a replica of 0.1.0 made during the upgrade.
+    pub async fn recover_key_makers(&self) -> Result<(), StoreError> {
+        let writer = &self.store.connections.writer;
+        // On SQLite no such replica can have run since the migration, which did the same.
+        if writer.get_database_backend() != DbBackend::Postgres {
+            return Ok(());
+        }
+        Sql::new(writer, "UPDATE api_key k SET created_by = a.actor FROM audit_entry a")
+            .bind(" WHERE k.created_by IS NULL AND k.tenant_id = ", Uuid::from(self.tenant))
+            .push(" AND a.tenant_id = k.tenant_id AND a.agent_name = k.agent")
+            .push(" AND a.action = 'key.create' AND a.target = k.id::text")
+            .execute()
+            .await
+            .map(drop)
+    }
+}
+
 fn has_id(id: KeyId) -> Expr {
     Column::Id.eq(Uuid::from(id))
 }
@@ -134,6 +163,7 @@ fn read(row: Model) -> Result<Key, StoreError> {
         holder,
         scope: from_word(&row.scope)?,
         label: row.label,
+        created_by: row.created_by.as_deref().map(parsed).transpose()?,
         created_at: time(row.created_at)?,
         expires_at: optional_time(row.expires_at)?,
         last_used_at: optional_time(row.last_used_at)?,

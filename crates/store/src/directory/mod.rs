@@ -7,10 +7,15 @@ mod agents;
 mod audit;
 mod checks;
 mod columns;
+mod end_users;
 mod endpoints;
 mod entities;
+mod grants;
 mod keys;
+mod oauth_clients;
+mod oauth_tokens;
 mod people;
+mod provider_sessions;
 mod remotes;
 mod sign_ins;
 mod tenants;
@@ -31,6 +36,9 @@ pub use self::{
     across_tenants::Installation,
     activity::Activity,
     agents::Mention,
+    grants::GrantFilter,
+    oauth_tokens::{StoredToken, TokenKind},
+    provider_sessions::ProviderSession,
     sign_ins::{Enrolment, SignIn},
 };
 use crate::{

@@ -1,12 +1,12 @@
 //! People's accounts.
 
-use postern_domain::{Email, Person, PersonId, Role};
+use postern_domain::{Email, Groups, Person, PersonId, Role, Subject};
 use sea_orm::{ColumnTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select};
 use uuid::Uuid;
 
 use super::{
     Edit, Records,
-    columns::{contains, from_word, parsed, time, to_word},
+    columns::{contains, from_optional_json, from_word, parsed, time, to_json, to_word},
     entities::person::{Column, Entity, Model},
     save,
 };
@@ -19,6 +19,21 @@ impl Records<'_> {
 
     pub async fn person_by_id(&self, id: PersonId) -> Result<Option<Person>, StoreError> {
         self.first_person(self.find().filter(Column::Id.eq(Uuid::from(id)))).await
+    }
+
+    pub async fn person_by_subject(&self, subject: &Subject) -> Result<Option<Person>, StoreError> {
+        let linked = self.find().filter(Column::Issuer.eq(&subject.issuer)).filter(Column::Subject.eq(&subject.id));
+        self.first_person(linked).await
+    }
+
+    pub async fn disabled_people(&self) -> Result<Vec<Person>, StoreError> {
+        let disabled = self.find::<Entity>().filter(Column::Disabled.eq(true));
+        disabled.all(&self.database).await?.into_iter().map(read).collect()
+    }
+
+    /// The oldest account first.
+    pub async fn admins(&self) -> Result<Vec<Person>, StoreError> {
+        self.active_admins()?.order_by_asc(Column::Id).all(&self.database).await?.into_iter().map(read).collect()
     }
 
     pub async fn operator(&self) -> Result<Option<Person>, StoreError> {
@@ -61,6 +76,8 @@ impl Records<'_> {
 
 impl Edit {
     pub async fn save_person(&self, person: &Person) -> Result<(), StoreError> {
+        let unless_empty = |groups: &Groups| (!groups.is_empty()).then(|| to_json(groups)).transpose();
+        let (issuer, subject) = person.subject.clone().map(|Subject { issuer, id }| (issuer, id)).unzip();
         let row = Model {
             id: person.id.into(),
             tenant_id: self.tenant.into(),
@@ -68,6 +85,10 @@ impl Edit {
             role: to_word(person.role)?,
             disabled: person.disabled,
             operator: person.operator,
+            assigned_groups: unless_empty(&person.assigned_groups)?,
+            provider_groups: unless_empty(&person.provider_groups)?,
+            issuer,
+            subject,
             created_at: person.created_at.timestamp_millis(),
         };
         save(&self.transaction, row).await
@@ -87,6 +108,9 @@ fn read(row: Model) -> Result<Person, StoreError> {
         role: from_word(&row.role)?,
         disabled: row.disabled,
         operator: row.operator,
+        assigned_groups: from_optional_json(row.assigned_groups)?.unwrap_or_default(),
+        provider_groups: from_optional_json(row.provider_groups)?.unwrap_or_default(),
+        subject: row.issuer.zip(row.subject).map(|(issuer, id)| Subject { issuer, id }),
         created_at: time(row.created_at)?,
     })
 }

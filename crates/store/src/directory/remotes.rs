@@ -1,8 +1,8 @@
 //! A remote in two columns: what anyone with the database may read, and its sealed credential and headers.
 
 use postern_domain::{
-    AwsKey, Backend, CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions, SendMode,
-    ServiceAccount,
+    AgentName, AwsKey, Backend, CustomHeader, FixedHeaders, Place, Profile, Purpose, Remote, RemoteAuth, RemoteOptions,
+    SendMode, ServiceAccount,
 };
 use postern_protocol::{Binding, Version};
 use secrecy::{ExposeSecret, SecretString};
@@ -34,6 +34,8 @@ struct Plain {
     session_header: Option<CustomHeader>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     backends: Vec<Backend>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    caller_token: bool,
 }
 
 /// The only way to serialise a credential, which `RemoteAuth` itself does not offer.
@@ -60,6 +62,10 @@ enum AuthForm {
         resource: Option<String>,
     },
     Aauth,
+    #[serde(rename = "aauth_as")]
+    AauthAs {
+        agent: AgentName,
+    },
     Aws(#[serde(with = "AwsKeyForm")] AwsKey),
     Google(#[serde(with = "ServiceAccountForm")] ServiceAccount),
 }
@@ -120,9 +126,21 @@ impl Records<'_> {
         stored: Option<(&str, &[u8])>,
     ) -> Result<(String, Vec<u8>), StoreError> {
         let Remote { url, card_url, auth, options, card, profile } = remote.clone();
-        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends } = options;
-        let plain =
-            Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header, backends };
+        let RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token } =
+            options;
+        let plain = Plain {
+            url,
+            card_url,
+            card,
+            profile,
+            protocol,
+            binding,
+            send,
+            forward_headers,
+            session_header,
+            backends,
+            caller_token,
+        };
 
         // A secret belongs to its origin, also one that only a later release can read.
         let has_same_origin = |stored| from_json(stored).is_ok_and(|old: Plain| old.url.origin() == plain.url.origin());
@@ -133,10 +151,22 @@ impl Records<'_> {
     }
 
     pub(super) fn open_remote(&self, row: Uuid, plain: &str, sealed: &[u8]) -> Result<Remote, StoreError> {
-        let Plain { url, card_url, card, profile, protocol, binding, send, forward_headers, session_header, backends } =
-            from_json(plain)?;
+        let Plain {
+            url,
+            card_url,
+            card,
+            profile,
+            protocol,
+            binding,
+            send,
+            forward_headers,
+            session_header,
+            backends,
+            caller_token,
+        } = from_json(plain)?;
         let Secrets { auth, headers } = serde_json::from_str(&self.open_secrets(row, sealed)?).map_err(unknown_form)?;
-        let options = RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends };
+        let options =
+            RemoteOptions { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token };
         Ok(Remote { url, card_url, auth, options, card, profile })
     }
 

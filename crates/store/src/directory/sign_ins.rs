@@ -137,7 +137,7 @@ impl TenantStore {
     }
 }
 
-async fn add_sign_in(
+pub(super) async fn add_sign_in(
     transaction: &DatabaseTransaction,
     tenant: TenantId,
     digest: &[u8],

@@ -116,6 +116,44 @@ impl Store {
         Ok(self.expire_oldest("refusal", before).await? | self.expire_oldest("revoked_key", before).await?)
     }
 
+    /// Deletes one batch each of the OAuth tokens and grants that have expired. False if there were none left.
+    pub async fn expire_grants(&self, now: Timestamp) -> Result<bool, StoreError> {
+        Ok(self.expire_batch("oauth_grant", "id", "expires_at < ", now).await?
+            | self.expire_batch("oauth_token", "digest", "expires_at < ", now).await?)
+    }
+
+    /// Deletes one batch each of the dynamic clients that registered before `before` and hold no grant, and of the end
+    /// users who have not called since then and have no task. False if there were none left.
+    pub async fn expire_unused_callers(&self, before: Timestamp) -> Result<bool, StoreError> {
+        let client = "is_dynamic AND NOT EXISTS (SELECT 1 FROM oauth_grant WHERE registration = oauth_client.id) \
+            AND created_at < ";
+        let end_user = "NOT EXISTS (SELECT 1 FROM task WHERE task.caller_id = end_user.caller_id \
+            AND task.tenant_id = end_user.tenant_id) AND seen_at < ";
+        Ok(self.expire_batch("oauth_client", "id", client, before).await?
+            | self.expire_batch("end_user", "tenant_id, caller_id", end_user, before).await?)
+    }
+
+    /// `condition` ends where `time` belongs.
+    async fn expire_batch(
+        &self,
+        table: &'static str,
+        key: &'static str,
+        condition: &'static str,
+        time: Timestamp,
+    ) -> Result<bool, StoreError> {
+        let time = time.timestamp_millis();
+        let due = Sql::new(self.reader(), "SELECT 1 FROM ").push(table).push(" WHERE ").bind(condition, time);
+        if due.first(|_| Ok(())).await?.is_none() {
+            return Ok(false);
+        }
+        let transaction = self.begin_expiry().await?;
+        let delete = Sql::new(&transaction, "DELETE FROM ").push(table).push(" WHERE (").push(key);
+        let batch = delete.push(") IN (SELECT ").push(key).push(" FROM ").push(table).push(" WHERE ");
+        batch.bind(condition, time).bind(" LIMIT ", BATCH_ROWS).push(")").execute().await?;
+        transaction.commit().await?;
+        Ok(true)
+    }
+
     /// Deletes one batch of a deleted tenant's statistics. False if there was none left.
     pub async fn delete_tallies_of(&self, tenant: TenantId) -> Result<bool, StoreError> {
         let delete = Sql::new(&self.connections.writer, "DELETE FROM tally WHERE (tenant_id, span, ending, target_id)")

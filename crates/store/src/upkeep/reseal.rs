@@ -17,7 +17,14 @@ struct SealedColumn {
 }
 
 /// A test looks for columns named `sealed_*` that are missing here.
-const SEALED_COLUMNS: [SealedColumn; 5] = [
+const SEALED_COLUMNS: [SealedColumn; 7] = [
+    SealedColumn { table: "sign_in_client", row: "tenant_id", name: "sealed_secret", purpose: Purpose::SignInClient },
+    SealedColumn {
+        table: "provider_session",
+        row: "person_id",
+        name: "sealed_refresh_token",
+        purpose: Purpose::ProviderRefreshToken,
+    },
     SealedColumn { table: "signing_key", row: "id", name: "sealed_seed", purpose: Purpose::SigningKey },
     SealedColumn { table: "agent", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
     SealedColumn { table: "endpoint", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },

@@ -25,6 +25,8 @@ pub struct Letter {
     /// The task's id.
     pub id: TaskId,
     pub from: String,
+    /// The first caller of the task's chain, if it has a parent.
+    pub on_behalf_of: Option<String>,
     pub parts: Vec<Part>,
     /// The request's, with the message's laid over it.
     pub metadata: Metadata,
@@ -86,6 +88,7 @@ impl Letter {
         Self {
             id: facts.id,
             from: facts.caller_name.clone(),
+            on_behalf_of: progress.chain.as_ref().map(|chain| chain.on_behalf_of.clone()),
             parts: message.parts.clone(),
             metadata: request.metadata.clone().into_iter().chain(message.metadata.clone()).collect(),
             reference_task_ids: references.cloned().collect(),

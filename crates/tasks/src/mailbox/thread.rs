@@ -23,8 +23,9 @@ pub struct Note {
     pub id: Option<String>,
     pub parts: Vec<Part>,
     pub metadata: Metadata,
-    /// As in a [`Submission`].
+    /// These two are as in a [`Submission`].
     pub headers: HeaderMap,
+    pub parent: Option<String>,
     pub thread: Thread,
     /// How long the sender will wait for the answer, through [`TaskHandle::collect`].
     pub wait: Duration,
@@ -60,13 +61,13 @@ impl SideThread {
     const SHARED_BYTES: usize = 10;
     const SHARED_CHARACTERS: usize = 23;
 
-    /// None for an agent's main thread. A person's clients know nothing of each other, so each key has its own thread.
+    /// None for an agent's main thread. A person's clients know nothing of each other, so each key or grant has its own.
     fn of(permit: &Permit, name: Option<&str>) -> Option<Self> {
         let who = permit.authenticated();
         if name.is_none() && matches!(who.caller().principal, Principal::Agent { .. }) {
             return None;
         }
-        let key = who.key().filter(|_| name.is_none());
+        let key = who.connection().filter(|_| name.is_none());
         let mut bytes = digest(&(who.caller().id(), permit.target().id, name, key)).into_bytes();
         bytes[0] = Self::MARK;
         Some(Self { first_context: Uuid::from_bytes(bytes) })
@@ -138,7 +139,8 @@ impl Ledger {
                 ..Message::default()
             };
             let (headers, extensions) = (note.headers.clone(), extensions_asked_for(&note.headers));
-            let submission = Submission { message, headers, extensions, ..Submission::default() };
+            let submission =
+                Submission { message, headers, extensions, parent: note.parent.clone(), ..Submission::default() };
             Ok(self.submit(permit, submission, terms).await?.task)
         };
         match send(self.open_question(permit, &context_id, asker).await?).await {

@@ -68,6 +68,7 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
         template,
         owner: None,
         exposed: None,
+        public_card: None,
         allow_list: None,
         deduplicate: None,
         answers: None,
@@ -106,6 +107,7 @@ fn suggest(form: &mut Form, agent: &AgentView) {
     form.suggest("description", agent.own_description.as_deref().unwrap_or_default());
     form.suggest("owner", &agent.owner);
     form.suggest("deduplicate", agent.deduplicate);
+    form.suggest("public_card", agent.public_card);
     form.suggest("answers", agent.answers.unwrap_or_default().as_str());
     if let Some(stored) = &agent.remote {
         remote::suggest(form, stored);
@@ -137,6 +139,8 @@ fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
         description: form.is_changed("description").then(|| form.text("description")),
         owner: form.is_changed("owner").then(|| form.required("owner")).transpose()?,
         deduplicate: form.optional("deduplicate")?.filter(|_| form.is_changed("deduplicate")),
+        public_card: form.optional("public_card")?.filter(|_| form.is_changed("public_card")),
+        revoke_keys: form.is("revoke_keys", "true") && form.is_changed("owner"),
         answers: form.choice("answers")?.filter(|_| form.is_changed("answers")),
         remote: has_remote.then(|| remote::read(form)).transpose()?,
         ..AgentChanges::default()

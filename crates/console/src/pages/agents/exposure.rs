@@ -41,7 +41,11 @@ pub async fn expose(visit: Visit) -> Reply {
     let name = named(&visit).await?.name;
     let changes = AgentChanges { exposed: Some(visit.form.required("exposed")?), ..AgentChanges::default() };
     let agent = visit.admin.update_agent(&visit.member, &name, changes).await?;
-    let done = if agent.exposed { "The agent is exposed, and its card is public." } else { "The agent is hidden." };
+    let done = match (agent.exposed, agent.public_card) {
+        (true, true) => "The agent is exposed, and its card is public.",
+        (true, false) => "The agent is exposed to those on its allow-list.",
+        (false, _) => "The agent is hidden.",
+    };
     visit.done(&tab(&agent), done, &[])
 }
 

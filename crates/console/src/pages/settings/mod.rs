@@ -2,7 +2,10 @@
 
 pub mod audit;
 pub mod checks;
+pub mod departures;
 pub mod endpoints;
+pub mod oauth_clients;
 pub mod people;
+pub mod providers;
 pub mod switches;
 pub mod tenants;

@@ -1,14 +1,15 @@
 //! People, their invitations and their keys.
 
 use askama::Template;
-use postern_admin::{InvitationView, NameQuery, NewUser, Page, UserChanges, UserView};
-use postern_domain::{Email, Holder};
+use postern_admin::{Error, GrantView, InvitationView, NameQuery, NewUser, Page, UserChanges, UserView};
+use postern_domain::{AgentName, Holder, Role};
 use secrecy::ExposeSecret;
 
+use super::departures::{self, Leaving};
 use crate::{
     failure::{Failure, Reply},
     form::Form,
-    pages::{Confirmation, keys::Keys},
+    pages::{grants, keys::Keys},
     visit::Visit,
     words,
 };
@@ -27,10 +28,12 @@ struct Person<'a> {
     visit: &'a Visit,
     person: UserView,
     keys: Keys,
+    grants: Vec<GrantView>,
+    agents: Vec<AgentName>,
     invitation: Option<InvitationView>,
 }
 
-async fn named(visit: &Visit) -> Result<UserView, Failure> {
+pub(super) async fn named(visit: &Visit) -> Result<UserView, Failure> {
     Ok(visit.admin.user(&visit.as_admin()?, &visit.name()?).await?)
 }
 
@@ -41,11 +44,16 @@ pub async fn list(visit: Visit) -> Reply {
 pub async fn create(mut visit: Visit) -> Reply {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let invited = async {
-        let new = NewUser { email: form.required("email")?, role: form.choice("role")?, disabled: None };
-        visit.admin.invite_newcomer(&admin, new).await
+        let new = NewUser { email: form.required("email")?, role: form.choice("role")?, disabled: None, groups: None };
+        if visit.site.takes_passwords() || new.role == Some(Role::Guest) {
+            visit.admin.invite_newcomer(&admin, new).await.map(Some)
+        } else {
+            visit.admin.create_user(&admin, new).await.map(|_| None)
+        }
     };
     match invited.await {
-        Ok(invitation) => {
+        Ok(None) => visit.done("/settings/people", "The person is added, and can sign in through the provider.", &[]),
+        Ok(Some(invitation)) => {
             visit.form = Form::default();
             people(visit, Some(invitation)).await
         }
@@ -86,19 +94,33 @@ async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<Invitat
     };
     visit.form.suggest("role", words::role(&person.role));
     visit.form.suggest("disabled", person.disabled);
-    visit.show(&Person { visit: &visit, person, keys, invitation })
+    visit.form.suggest_lines("groups", person.assigned_groups.iter());
+    let grants = grants::of(&visit, &person.email).await?;
+    let agents = visit.admin.agents_owned_by(&visit.as_admin()?, &person.email).await?;
+    visit.show(&Person { visit: &visit, person, keys, grants, agents, invitation })
 }
 
 pub async fn save(mut visit: Visit) -> Reply {
-    let (admin, email, form) = (visit.as_admin()?, visit.name()?, &visit.form);
-    let saved = async {
-        let role = form.choice("role")?.filter(|_| form.is_changed("role"));
-        let disabled = form.optional("disabled")?.filter(|_| form.is_changed("disabled"));
-        let changes = UserChanges { email: None, role, disabled };
-        visit.admin.update_user(&admin, &email, changes).await
+    let person = named(&visit).await?;
+    let read = changes(&visit.form);
+    let Some(mut changes) = visit.form.accepted(read)? else { return show(visit).await };
+    let leaving = match (changes.disabled, changes.role) {
+        (Some(true), _) => Some(Leaving::IsDisabled),
+        (_, Some(Role::Member | Role::Guest)) if person.operator => Some(Leaving::StepsDown),
+        _ => None,
     };
-    match saved.await {
-        Ok(_) => visit.done(visit.path(), "The account is saved.", &[]),
+    if let Some(leaving) = leaving {
+        match departures::confirmed(&visit, &person)?.filter(|_| visit.form.is("confirmed", "true")) {
+            Some(terms) => (changes.keep_agent_keys, changes.successor) = (terms.keep_agent_keys, terms.successor),
+            None => return departures::confirm(&visit, &person, leaving).await,
+        }
+    }
+    match visit.admin.update_user(&visit.as_admin()?, &person.email, changes).await {
+        // Someone who has stepped down can no longer see this page.
+        Ok(saved) if leaving == Some(Leaving::StepsDown) => {
+            visit.done("/account", "You have stepped down.", &saved.warnings)
+        }
+        Ok(saved) => visit.done(visit.path(), "The account is saved.", &saved.warnings),
         Err(error) => {
             visit.form.refuse(error, Some("role"))?;
             show(visit).await
@@ -106,24 +128,17 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
-    let email = named(&visit).await?.email;
-    visit.show(&Confirmation {
-        visit: &visit,
-        question: format!("Delete the account of {email}?"),
-        consequence: "Their keys are revoked and they are signed out. This cannot be undone.",
-        button: "Delete account",
-        back: format!("/settings/people/{}", words::segment(email)),
+fn changes(form: &Form) -> Result<UserChanges, Error> {
+    Ok(UserChanges {
+        role: form.choice("role")?.filter(|_| form.is_changed("role")),
+        disabled: form.optional("disabled")?.filter(|_| form.is_changed("disabled")),
+        groups: form.is_changed("groups").then(|| form.groups("groups")).transpose()?,
+        ..UserChanges::default()
     })
 }
 
-pub async fn delete(mut visit: Visit) -> Reply {
-    let (admin, email): (_, Email) = (visit.as_admin()?, visit.name()?);
-    match visit.admin.delete_user(&admin, &email).await {
-        Ok(()) => visit.done("/settings/people", &format!("The account of {email} is deleted."), &[]),
-        Err(error) => {
-            visit.form.refuse(error, None)?;
-            show(visit).await
-        }
-    }
+pub async fn unlink(visit: Visit) -> Reply {
+    let (email, changes) = (named(&visit).await?.email, UserChanges { linked: Some(false), ..UserChanges::default() });
+    visit.admin.update_user(&visit.as_admin()?, &email, changes).await?;
+    visit.done(&format!("/settings/people/{}", words::segment(email)), "The account is unlinked.", &[])
 }

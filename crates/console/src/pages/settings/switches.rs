@@ -1,26 +1,18 @@
-//! The tenant's switches, the organisation on its cards, the pages that may call it, and its identity provider.
+//! The tenant's switches, the organisation on its cards, the pages that may call it, and its alerts.
 
 use askama::Template;
-use postern_admin::{Error, IdentityProviderFields, ProviderFields, SettingsChanges, SettingsView};
+use postern_admin::{Error, ProviderFields, SettingsChanges, SettingsView};
 use postern_domain::WebOrigin;
 
-use crate::{failure::Reply, form::Form, pages::Confirmation, visit::Visit};
+use crate::{failure::Reply, form::Form, visit::Visit};
 
 const MODULES: &str = "/settings";
-const IDENTITY: &str = "/settings/identity";
 
 #[derive(Template)]
 #[template(path = "settings/modules.html")]
 struct Modules<'a> {
     visit: &'a Visit,
     settings: SettingsView,
-}
-
-#[derive(Template)]
-#[template(path = "settings/identity.html")]
-struct Identity<'a> {
-    visit: &'a Visit,
-    is_set: bool,
 }
 
 pub async fn modules(mut visit: Visit) -> Reply {
@@ -111,55 +103,4 @@ pub async fn save_browser_origins(mut visit: Visit) -> Reply {
             modules(visit).await
         }
     }
-}
-
-pub async fn identity_provider(mut visit: Visit) -> Reply {
-    let stored = visit.admin.settings(&*visit.as_admin()?).identity_provider;
-    suggest_identity_provider(&mut visit.form, stored.as_ref());
-    visit.show(&Identity { visit: &visit, is_set: stored.is_some() })
-}
-
-fn suggest_identity_provider(form: &mut Form, stored: Option<&IdentityProviderFields>) {
-    form.suggest("identity_provider.issuer", stored.map_or("", |stored| &stored.issuer));
-    form.suggest("identity_provider.audience", stored.map_or("", |stored| &stored.audience));
-    form.suggest("identity_provider.claim", stored.and_then(|stored| stored.claim.as_deref()).unwrap_or_default());
-}
-
-pub async fn save_identity_provider(mut visit: Visit) -> Reply {
-    let admin = visit.as_admin()?;
-    suggest_identity_provider(&mut visit.form, visit.admin.settings(&admin).identity_provider.as_ref());
-    let form = &visit.form;
-    let saved = async {
-        let fields = IdentityProviderFields {
-            issuer: form.required("identity_provider.issuer")?,
-            audience: form.required("identity_provider.audience")?,
-            claim: form.text("identity_provider.claim"),
-        };
-        let changes = SettingsChanges { identity_provider: Some(Some(fields)), ..SettingsChanges::default() };
-        visit.admin.update_settings(&admin, changes).await
-    };
-    match saved.await {
-        Ok(_) => visit.done(IDENTITY, "The identity provider is saved.", &[]),
-        Err(error) => {
-            visit.form.refuse(error, None)?;
-            identity_provider(visit).await
-        }
-    }
-}
-
-pub async fn confirm_removal(visit: Visit) -> Reply {
-    visit.as_admin()?;
-    visit.show(&Confirmation {
-        visit: &visit,
-        question: "Remove the identity provider?".into(),
-        consequence: "Its users' tokens are refused from now on. Keys and signed calls go on working.",
-        button: "Remove provider",
-        back: IDENTITY.into(),
-    })
-}
-
-pub async fn remove_identity_provider(visit: Visit) -> Reply {
-    let changes = SettingsChanges { identity_provider: Some(None), ..SettingsChanges::default() };
-    visit.admin.update_settings(&visit.as_admin()?, changes).await?;
-    visit.done(IDENTITY, "The identity provider is removed.", &[])
 }

@@ -7,11 +7,12 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use futures_util::TryStreamExt;
-use postern_domain::AgentName;
+use postern_domain::{AgentName, TaskId};
 use postern_protocol::{
     AgentCard, Binding, Interface, Message, Metadata, Part, Version,
     client::{Call, Outgoing, Route},
 };
+use postern_tasks::PARENT_TASK_HEADER;
 use reqwest::header::CONTENT_TYPE;
 use secrecy::{ExposeSecret, SecretString};
 use sse_stream::SseByteStream;
@@ -23,6 +24,7 @@ use super::{
     client::{self, Refused},
     terminal::plain,
 };
+use crate::config::variable;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -90,6 +92,10 @@ impl Args {
     }
 }
 
+fn parent_task() -> Option<TaskId> {
+    variable("POSTERN_TASK_ID")?.parse().ok()
+}
+
 fn refusal_status(error: &anyhow::Error) -> Option<u16> {
     error.downcast_ref::<Refused>().map(|refused| refused.status)
 }
@@ -98,6 +104,8 @@ struct Callee {
     http: reqwest::Client,
     route: Route,
     key: Option<SecretString>,
+    /// The task that `postern work` runs this command for.
+    parent: Option<TaskId>,
     streams: bool,
 }
 
@@ -107,7 +115,7 @@ impl Callee {
         let url = format!("{}/a2a/{door}", client::server_url()?.as_str().trim_end_matches('/')).parse()?;
         let (http, key) = (client::http(&url)?, Some(client::call_key()?));
         let route = Route { url, binding: Binding::JsonRpc, version: Version::V1, tenant: None };
-        Ok(Self { http, route, key, streams: true })
+        Ok(Self { http, route, key, parent: parent_task(), streams: true })
     }
 
     async fn behind_card(card_url: &Url) -> anyhow::Result<Self> {
@@ -128,8 +136,10 @@ impl Callee {
         );
         let version = interface.version.unwrap_or(Version::V03);
         let http = client::http(&url)?;
+        // A task's id means nothing at another server.
+        let parent = parent_task().filter(|_| client::server_url().is_ok_and(|own| own.origin() == url.origin()));
         let route = Route { url, binding: interface.binding, version, tenant: interface.tenant };
-        Ok(Self { http, route, key, streams: card.capabilities.streaming })
+        Ok(Self { http, route, key, parent, streams: card.capabilities.streaming })
     }
 
     /// Sends `message`, and polls for whatever the reply left open.
@@ -148,6 +158,10 @@ impl Callee {
         let mut request = self.http.request(encoded.method, encoded.url).headers(encoded.headers).body(encoded.body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key.expose_secret());
+        }
+        if let Some(parent) = self.parent {
+            // The command may call with another key than the agent's, or go on after its task has ended.
+            request = request.header(PARENT_TASK_HEADER, format!("{parent}; optional"));
         }
         let response = client::send(request).await?;
         if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {

@@ -47,6 +47,9 @@ pub enum Action {
         /// Forget its template
         #[arg(long, conflicts_with = "template")]
         no_template: bool,
+        /// Revoke every key and grant that calls as it, as when it changes hands
+        #[arg(long)]
+        revoke_keys: bool,
         #[command(flatten)]
         details: Details,
     },
@@ -61,7 +64,7 @@ pub enum Action {
     /// Add entries to an agent's allow-list, or remove them
     Allow {
         name: AgentName,
-        /// An email address, *@domain, @alias, aauth:agent@host, tenant or owner
+        /// An email address, *@domain, group:name, @alias, app:client-id, aauth:agent@host, aauth:*@host, tenant or owner
         #[arg(required = true, value_name = "ENTRY", value_delimiter = ',')]
         entries: Vec<AllowEntry>,
         /// Remove these entries instead
@@ -95,7 +98,7 @@ pub struct Add {
     /// Expose it at once
     #[arg(long)]
     expose: bool,
-    /// Who may call it besides the tenant: an email address, *@domain, @alias or aauth:agent@host
+    /// Who may call it besides the tenant: an email address, *@domain, group:name, @alias or aauth:agent@host
     #[arg(long, value_name = "ENTRY", value_delimiter = ',')]
     allow: Vec<AllowEntry>,
     /// Leave the tenant's own people and agents off the allow-list
@@ -116,6 +119,9 @@ pub struct Details {
     /// The person who manages it
     #[arg(long, value_name = "EMAIL")]
     owner: Option<Email>,
+    /// Whether anyone may read its card, or only callers whom it admits
+    #[arg(long, value_name = "BOOL")]
+    public_card: Option<bool>,
     /// Whether a repeated message joins the first one's task
     #[arg(long, value_name = "BOOL")]
     deduplicate: Option<bool>,
@@ -141,8 +147,11 @@ impl Run for Action {
                 Output::list(COLUMNS, api.first(usize::MAX, "/agents", &given(json!({"query": query}))).await?)
             }
             Self::Show { name } => shown(agent_text::details, api.get(&path(name)).await?),
-            Self::Update { name, no_template, details } => {
+            Self::Update { name, no_template, revoke_keys, details } => {
                 let mut changes = details.fields()?;
+                if revoke_keys {
+                    changes["revoke_keys"] = true.into();
+                }
                 if no_template {
                     changes["template"] = Value::Null;
                 }
@@ -200,6 +209,7 @@ impl Details {
             "description": self.description,
             "template": self.template.as_deref().map(text_file::template).transpose()?,
             "owner": self.owner,
+            "public_card": self.public_card,
             "deduplicate": self.deduplicate,
             "answers": self.answers,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),

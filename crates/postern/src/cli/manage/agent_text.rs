@@ -17,6 +17,7 @@ const DETAILS: Fields = &[
     ("Version", "/version"),
     ("Exposed", "/exposed"),
     ("Card", "/card_url"),
+    ("Card is public", "/public_card"),
     ("Identity", "/identity"),
     ("Deduplicates", "/deduplicate"),
     ("Answers", "/answers"),
@@ -29,6 +30,8 @@ const DETAILS: Fields = &[
     ("Headers", "/remote/headers"),
     ("Forwards", "/remote/forward_headers"),
     ("Session header", "/remote/session_header"),
+    ("Signs as", "/remote/auth/as"),
+    ("Caller token", "/remote/caller_token"),
     ("Last contact", "/last_contact_at"),
     ("Last error", "/last_error"),
     ("Last error at", "/last_error_at"),
@@ -53,8 +56,9 @@ pub fn exposure(agent: &Value) -> String {
     if agent["exposed"] != true {
         return format!("{name} is hidden from outside; `postern agent expose {name}` publishes it.");
     }
+    let readers = if agent["public_card"] == false { "Its callers" } else { "Anyone" };
     format!(
-        "{name} is exposed. Anyone can read its card, and these skills, at\n\n  {}\n\n{}\n\n{}",
+        "{name} is exposed. {readers} can read its card, and these skills, at\n\n  {}\n\n{}\n\n{}",
         cell(&agent["card_url"]),
         skills(agent),
         callers(agent)

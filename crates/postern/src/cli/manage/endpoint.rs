@@ -33,6 +33,8 @@ const DETAILS: Fields = &[
     ("Headers", "/headers"),
     ("Forwards", "/forward_headers"),
     ("Session header", "/session_header"),
+    ("Signs as", "/auth/as"),
+    ("Caller token", "/caller_token"),
     ("Only for", "/agents"),
     ("Description", "/description"),
     ("Last contact", "/last_contact_at"),

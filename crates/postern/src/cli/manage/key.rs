@@ -17,6 +17,7 @@ const FIELDS: Fields = &[
     ("Agent", "/agent"),
     ("Scope", "/scope"),
     ("Label", "/label"),
+    ("Made by", "/created_by"),
     ("Expires", "/expires_at"),
     ("Last used", "/last_used_at"),
     ("Expired", "/expired"),
@@ -41,6 +42,9 @@ pub enum Action {
         holder: Holder,
         /// Only those with this in their holder's name or their label
         query: Option<String>,
+        /// Only those that this person made
+        #[arg(long, value_name = "EMAIL")]
+        created_by: Option<Email>,
     },
     /// Show a key, without its secret
     Show { id: KeyId },
@@ -89,8 +93,8 @@ impl Run for Action {
                     format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
                 Output::new(text, key)
             }
-            Self::List { holder: Holder { user, agent }, query } => {
-                let filter = given(json!({"user": user, "agent": agent, "query": query}));
+            Self::List { holder: Holder { user, agent }, query, created_by } => {
+                let filter = given(json!({"user": user, "agent": agent, "query": query, "created_by": created_by}));
                 Output::list(FIELDS, api.first(usize::MAX, "/keys", &filter).await?)
             }
             Self::Show { id } => Output::record(FIELDS, api.get(&path(id)).await?),

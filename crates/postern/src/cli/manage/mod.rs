@@ -9,10 +9,12 @@ mod controls;
 mod endpoint;
 mod history;
 mod key;
+mod oauth;
 mod output;
 mod remote;
 mod search;
 mod settings;
+mod sign_in;
 mod task;
 mod tenant;
 mod usage;
@@ -32,6 +34,12 @@ pub enum Command {
     Key(Group<key::Action>),
     /// Add people and set their roles
     User(Group<user::Action>),
+    /// Register OAuth clients, for hosted callers that need an id and a secret
+    OauthClient(Group<oauth::ClientAction>),
+    /// List and end what people have granted to OAuth clients
+    Grant(Group<oauth::GrantAction>),
+    /// Let people sign in through an OpenID Connect provider
+    SignIn(Group<sign_in::Action>),
     /// Register the partners that agents may call
     Endpoint(Group<endpoint::Action>),
     /// Register the services that rules can have check messages and answers
@@ -93,6 +101,9 @@ impl Command {
             Self::Agent(command) => command.options.run(command.action).await,
             Self::Key(command) => command.options.run(command.action).await,
             Self::User(command) => command.options.run(command.action).await,
+            Self::OauthClient(command) => command.options.run(command.action).await,
+            Self::Grant(command) => command.options.run(command.action).await,
+            Self::SignIn(command) => command.options.run(command.action).await,
             Self::Endpoint(command) => command.options.run(command.action).await,
             Self::Check(command) => command.options.run(command.action).await,
             Self::Settings(command) => command.options.run(command.action).await,

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
 use postern_admin::{BackendInput, read_header_lines};
+use postern_domain::AgentName;
 use secrecy::ExposeSecret;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -77,6 +78,12 @@ pub struct RemoteOptions {
     /// The AWS service to sign for [default: bedrock-agentcore]
     #[arg(long, requires = "region")]
     service: Option<String>,
+    /// With --auth aauth: sign as this agent, whoever calls
+    #[arg(long, value_name = "AGENT", requires = "auth")]
+    sign_as: Option<AgentName>,
+    /// Whether each request carries a signed statement of who is calling
+    #[arg(long, value_name = "BOOL")]
+    caller_token: Option<bool>,
     /// The generation of A2A to speak; auto follows the card
     #[arg(long, value_name = "VERSION", value_parser = [AUTO, "0.3", "1.0"])]
     protocol: Option<String>,
@@ -117,7 +124,7 @@ enum Auth {
     Header,
     /// OAuth 2 client credentials, with --token-url and --client-id
     Oauth2,
-    /// No secret: requests are signed as the calling agent
+    /// No secret: requests are signed as the calling agent, or as --sign-as
     Aauth,
     /// AWS Signature Version 4, with --region and --access-key-id. The secret is the secret access key
     Aws,
@@ -154,6 +161,7 @@ impl RemoteOptions {
             "headers": self.headers_file.as_deref().map(headers).transpose()?,
             "forward_headers": self.forward_headers,
             "session_header": self.session_header,
+            "caller_token": self.caller_token,
         }));
         let is_auto = |choice: &Option<String>| choice.as_ref().is_some_and(|choice| choice.eq_ignore_ascii_case(AUTO));
         let resets = [
@@ -182,6 +190,7 @@ impl RemoteOptions {
             "region": self.region,
             "access_key_id": self.access_key_id,
             "service": self.service,
+            "as": self.sign_as,
         });
         match auth {
             Auth::None | Auth::Aauth => {}
@@ -198,14 +207,18 @@ impl RemoteOptions {
     }
 }
 
-/// Never an argument: those are kept in the shell's history and shown to the machine's other users.
 pub fn secret() -> anyhow::Result<String> {
-    let mut secret = env::var(SECRET_VARIABLE).unwrap_or_default();
+    secret_from(SECRET_VARIABLE, "the remote's")
+}
+
+/// Never an argument: those are kept in the shell's history and shown to the machine's other users.
+pub fn secret_from(variable: &str, whose: &str) -> anyhow::Result<String> {
+    let mut secret = env::var(variable).unwrap_or_default();
     if secret.is_empty() && !io::stdin().is_terminal() {
         secret = text_file::decode(io::stdin(), "standard input")?;
     }
     let secret = secret.trim();
-    ensure!(!secret.is_empty(), "put the remote's secret in {SECRET_VARIABLE}, or pipe it to standard input");
+    ensure!(!secret.is_empty(), "put {whose} secret in {variable}, or pipe it to standard input");
     Ok(secret.into())
 }
 

@@ -3,13 +3,14 @@
 use clap::{Args, Subcommand, builder::BoolishValueParser};
 use postern_domain::WebOrigin;
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
     Run,
     api::{Api, given},
     controls::{self, RuleOptions},
     output::{Fields, Output, record},
+    sign_in,
 };
 
 const SETTINGS: Fields = &[
@@ -22,6 +23,9 @@ const SETTINGS: Fields = &[
     ("Issuer", "/identity_provider/issuer"),
     ("Audience", "/identity_provider/audience"),
     ("Claim", "/identity_provider/claim"),
+    ("Groups claim", "/identity_provider/groups_claim"),
+    ("Required claims", "/identity_provider/require_claims"),
+    ("Sign-in through", "/sign_in/issuer"),
     ("Browser origins", "/browser_origins"),
     ("Alert URL", "/alert_url"),
 ];
@@ -57,6 +61,12 @@ pub struct Changes {
     /// The claim that holds the user's email address [default: email]
     #[arg(long, requires = "issuer")]
     claim: Option<String>,
+    /// The claim that holds the user's groups [default: groups]
+    #[arg(long, value_name = "CLAIM", requires = "issuer")]
+    groups_claim: Option<String>,
+    /// What each of those tokens must say
+    #[arg(long, value_name = "CLAIM=VALUE", value_parser = sign_in::claim, num_args = 1.., requires = "issuer")]
+    require_claims: Option<Vec<(String, Value)>>,
     /// Accept no issuer's tokens
     #[arg(long, conflicts_with = "issuer")]
     no_issuer: bool,
@@ -88,8 +98,15 @@ impl Run for Changes {
             changes["provider"] = Value::from(provider);
         }
         if self.no_issuer || self.issuer.is_some() {
-            let provider =
-                self.issuer.map(|url| json!({"issuer": url, "audience": self.audience, "claim": self.claim}));
+            let provider = self.issuer.map(|url| {
+                given(json!({
+                    "issuer": url,
+                    "audience": self.audience,
+                    "claim": self.claim,
+                    "groups_claim": self.groups_claim,
+                    "require_claims": self.require_claims.map(Map::from_iter),
+                }))
+            });
             changes["identity_provider"] = Value::from(provider);
         }
         if self.no_browser_origins || !self.browser_origins.is_empty() {

@@ -27,6 +27,8 @@ const COLUMNS: Fields = &[
 const DETAILS: Fields = &[
     ("Id", "/id"),
     ("Caller", "/caller"),
+    ("On behalf of", "/on_behalf_of"),
+    ("Parent task", "/parent_task_id"),
     ("Agent", "/agent"),
     ("Endpoint", "/endpoint"),
     ("Context", "/context_id"),

@@ -1,21 +1,25 @@
 //! `postern user`.
 
-use clap::Subcommand;
-use postern_domain::Email;
+use clap::{Args, Subcommand};
+use postern_domain::{Email, GroupName};
 use reqwest::Method;
+use serde::Serialize;
 use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
 use super::{
     Run,
     api::{Api, given},
-    output::{Fields, Output},
+    output::{Fields, Output, cell, items},
 };
+use crate::cli::client;
 
 const FIELDS: Fields = &[
     ("Email", "/email"),
     ("Role", "/role"),
     ("Disabled", "/disabled"),
+    ("Groups", "/groups"),
+    ("Linked", "/linked"),
     ("Added", "/created_at"),
     ("Invited until", "/invitation_expires_at"),
 ];
@@ -30,6 +34,9 @@ pub enum Action {
         /// An admin manages the whole tenant, a member their own agents; a guest only calls
         #[arg(long, default_value = "member", value_parser = ROLES)]
         role: String,
+        /// Put them in this group; may be repeated
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Option<Vec<GroupName>>,
     },
     /// Print a link that sets a person's console password, once; this is also how a lost one is reset
     #[command(visible_alias = "reset-password")]
@@ -41,25 +48,63 @@ pub enum Action {
     },
     /// Show a person
     Show { email: Email },
-    /// Change a person's role, or disable them
+    /// Change a person's role or groups, or disable them
     Update {
         email: Email,
         /// An admin manages the whole tenant, a member their own agents; a guest only calls
         #[arg(long, value_parser = ROLES)]
         role: Option<String>,
-        /// Disabling a person ends their keys
+        /// Disabling a person ends their keys, sign-ins and grants, and the keys that they made for agents
         #[arg(long, value_name = "BOOL")]
         disabled: Option<bool>,
+        /// A group of theirs, beside the provider's. Repeat it to give the whole list
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Option<Vec<GroupName>>,
+        /// Leave them only the provider's groups
+        #[arg(long, conflicts_with = "groups")]
+        no_groups: bool,
+        /// Forget who they are at the provider, so that the next sign-in with their address links the account
+        #[arg(long)]
+        unlink: bool,
+        #[command(flatten)]
+        departure: Departure,
     },
-    /// Delete a person and their keys
-    Remove { email: Email },
+    /// Give all of a person's agents to someone else
+    HandOver {
+        email: Email,
+        /// The new owner
+        #[arg(long, value_name = "EMAIL")]
+        to: Email,
+        /// Also revoke every key of those agents
+        #[arg(long)]
+        revoke_keys: bool,
+    },
+    /// Delete a person, their keys and grants, and the keys that they made for agents
+    Remove {
+        email: Email,
+        #[command(flatten)]
+        departure: Departure,
+    },
+}
+
+#[derive(Args, Serialize)]
+pub struct Departure {
+    /// Leave the keys that they made for agents; `postern key list --created-by EMAIL` shows them
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    keep_agent_keys: bool,
+    /// For the operator: the admin who takes over [default: the longest-serving who has joined]
+    #[arg(long, value_name = "EMAIL")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    successor: Option<Email>,
 }
 
 impl Run for Action {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
         Ok(match self {
-            Self::Add { email, role } => {
-                Output::record(FIELDS, api.send(Method::POST, "/users", &json!({"email": email, "role": role})).await?)
+            Self::Add { email, role, groups } => {
+                let new = given(json!({"email": email, "role": role, "groups": groups}));
+                Output::record(FIELDS, api.send(Method::POST, "/users", &new).await?)
             }
             Self::Invite { email } => {
                 let invitation = api.send(Method::POST, &format!("{}/invitation", path(&email)), &json!({})).await?;
@@ -69,11 +114,24 @@ impl Run for Action {
                 Output::list(FIELDS, api.first(usize::MAX, "/users", &given(json!({"query": query}))).await?)
             }
             Self::Show { email } => Output::record(FIELDS, api.get(&path(&email)).await?),
-            Self::Update { email, role, disabled } => {
-                let changes = given(json!({"role": role, "disabled": disabled}));
+            Self::Update { email, role, disabled, groups, no_groups, unlink, departure } => {
+                let mut changes = json!(departure);
+                (changes["role"], changes["disabled"]) = (json!(role), json!(disabled));
+                (changes["groups"], changes["linked"]) =
+                    (json!(groups.or(no_groups.then(Vec::new))), json!(unlink.then_some(false)));
+                let changes = given(changes);
                 Output::record(FIELDS, api.send(Method::PATCH, &path(&email), &changes).await?)
             }
-            Self::Remove { email } => api.delete(&path(&email)).await.map(|()| Output::removed(email))?,
+            Self::HandOver { email, to, revoke_keys } => {
+                let wanted = json!({"to": to, "revoke_keys": revoke_keys});
+                let handed = api.send(Method::POST, &format!("{}/hand-over", path(&email)), &wanted).await?;
+                let agents = if items(&handed["agents"]).is_empty() { "none".into() } else { cell(&handed["agents"]) };
+                Output::new(format!("Agents given to {to}: {agents}."), handed)
+            }
+            Self::Remove { email, departure } => {
+                client::send(api.request(Method::DELETE, &path(&email))?.query(&departure)).await?;
+                Output::removed(email)
+            }
         })
     }
 }

@@ -76,6 +76,7 @@ impl Command {
             .env("POSTERN_CALLER", &message.from)
             .env("POSTERN_CONTEXT_ID", &message.context_id)
             .env("POSTERN_TASK_ID", &message.message_id)
+            .envs(message.on_behalf_of.iter().map(|caller| ("POSTERN_ON_BEHALF_OF", caller)))
             .envs(message.in_reply_to.iter().map(|id| ("POSTERN_IN_REPLY_TO", id)))
             .envs(message.state.iter().map(|state| ("POSTERN_REPLY_STATE", state)))
             .envs(parts.iter().map(|file| ("POSTERN_PARTS_FILE", file.path())))

@@ -36,6 +36,7 @@ pub struct Mailbox {
 pub struct Message {
     pub message_id: String,
     pub from: String,
+    pub on_behalf_of: Option<String>,
     #[serde(rename = "message")]
     pub text: String,
     pub parts: Option<Box<RawValue>>,

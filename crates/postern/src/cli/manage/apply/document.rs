@@ -13,7 +13,11 @@ use super::{
 };
 use crate::{cli::terminal::plain, text_file};
 
-const SWITCHES: [&str; 8] = [
+const SWITCHES: [&str; 12] = [
+    "public_card",
+    "caller_token",
+    "create_accounts",
+    "passwords",
     "a2a_enabled",
     "outbound_enabled",
     "signed_identity_enabled",
@@ -97,8 +101,9 @@ impl<'a> Document<'a> {
         if text != written {
             self.substituted.insert(field.into(), (text.clone(), written.into()));
         }
-        // A header's name is its admin's choice, and its value always text.
-        let key = if field.contains(".headers.") { "" } else { field.rsplit('.').next().unwrap_or(field) };
+        // A header's or a claim's name is its admin's choice, and its value always text.
+        let is_named_freely = field.contains(".headers.") || field.contains(".require_claims.");
+        let key = if is_named_freely { "" } else { field.rsplit('.').next().unwrap_or(field) };
         if NUMBERS.contains(&key) {
             return text.trim().parse::<i64>().map(Value::from).map_err(|_| self.fault(field, "use a whole number"));
         }

@@ -1,0 +1,48 @@
+//! A client of OpenID Connect providers: it verifies their tokens, reads what those say, and signs people in.
+//!
+//! It knows nothing of accounts, and stores nothing.
+
+mod claims;
+mod exchange;
+mod metadata;
+mod sign_in;
+mod verify;
+
+use std::sync::Arc;
+
+use moka::sync::Cache;
+use postern_aauth::discovery::KeyCache;
+use postern_domain::{Clock, Tenant, TenantId, Timestamp};
+use postern_egress::{Client, Egress};
+
+pub use crate::{
+    claims::Claims,
+    exchange::ProviderFault,
+    sign_in::{Attempt, Registration, Renewal, SignedIn},
+    verify::TokenFault,
+};
+use crate::{metadata::Metadata, verify::ProviderKey};
+
+const MAX_PROVIDERS: u64 = 10_000;
+
+/// By tenant too, because a private address is another host for each of them.
+type ProviderId = (TenantId, String);
+
+#[derive(Clone)]
+pub struct Providers {
+    egress: Egress,
+    keys: KeyCache<ProviderId, ProviderKey>,
+    /// With the time at which each was fetched.
+    metadata: Cache<ProviderId, (Timestamp, Arc<Metadata>)>,
+    clock: Clock,
+}
+
+impl Providers {
+    pub fn new(egress: Egress, clock: Clock) -> Self {
+        Self { egress, keys: KeyCache::new(clock.clone()), metadata: Cache::new(MAX_PROVIDERS), clock }
+    }
+
+    fn client(&self, tenant: &Tenant) -> Client {
+        self.egress.registered(tenant.id, &tenant.allow_networks)
+    }
+}

@@ -1,0 +1,78 @@
+//! Caller tokens: a signed statement of who is calling, which an agent can verify with the tenant's published keys.
+
+use std::{sync::Arc, time::Duration};
+
+use http::HeaderValue;
+use moka::sync::Cache;
+use postern_aauth::Keyring;
+use postern_domain::{Groups, SigningKey, Target, TargetKind, Tenant, Timestamp};
+use serde_json::json;
+use uuid::Uuid;
+
+const LIFETIME: Duration = Duration::from_secs(300);
+/// A signature costs a good part of a whole send, so one token serves for this long.
+const REUSE: Duration = Duration::from_secs(60);
+const MAX_CACHED_BYTES: u64 = 8 << 20;
+
+/// What the tokens of one link say, and the keys that sign them.
+#[derive(Clone)]
+pub(crate) struct CallerStatement {
+    claims: Arc<Claims>,
+    keys: Vec<Arc<SigningKey>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Claims {
+    issuer: String,
+    /// The door's path.
+    audience: String,
+    caller: String,
+    groups: Groups,
+}
+
+/// By their claims and their key's id, each with the time at which it was signed.
+pub(crate) struct CallerTokens(Cache<(Arc<Claims>, Uuid), (Timestamp, HeaderValue)>);
+
+impl CallerStatement {
+    pub(crate) fn new(
+        tenant: &Tenant,
+        target: &Target,
+        caller: &str,
+        groups: Groups,
+        keys: Vec<Arc<SigningKey>>,
+    ) -> Self {
+        let below = if target.kind == TargetKind::Endpoint { "v1/endpoints/" } else { "" };
+        let audience = format!("/a2a/{below}{}", target.name);
+        Self {
+            claims: Claims { issuer: tenant.public_url.to_string(), audience, caller: caller.into(), groups }.into(),
+            keys,
+        }
+    }
+}
+
+impl CallerTokens {
+    pub(crate) fn new() -> Self {
+        let bytes = |_: &_, (_, token): &(Timestamp, HeaderValue)| token.len() as u32 * 2;
+        Self(Cache::builder().weigher(bytes).max_capacity(MAX_CACHED_BYTES).build())
+    }
+
+    pub(crate) fn token(&self, CallerStatement { claims, keys }: &CallerStatement, now: Timestamp) -> HeaderValue {
+        let keyring = Keyring::new(keys, now);
+        let key = (claims.clone(), keyring.kid());
+        if let Some((_, token)) = self.0.get(&key).filter(|(signed_at, _)| now < *signed_at + REUSE) {
+            return token;
+        }
+        let claims = json!({
+            "iss": claims.issuer,
+            "aud": format!("{}{}", claims.issuer, claims.audience),
+            "sub": claims.caller,
+            "groups": claims.groups,
+            "iat": now.timestamp(),
+            "exp": (now + LIFETIME).timestamp(),
+        });
+        let mut token = HeaderValue::try_from(keyring.sign_jwt("JWT", &claims)).expect("a JWT is valid in a header");
+        token.set_sensitive(true);
+        self.0.insert(key, (now, token.clone()));
+        token
+    }
+}
