@@ -14,6 +14,7 @@ mod data;
 mod doors;
 mod federation;
 mod grid;
+mod identity;
 mod ledger;
 mod management;
 mod operations;

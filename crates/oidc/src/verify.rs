@@ -60,6 +60,7 @@ pub enum TokenFault {
 }
 
 /// The key's own kind limits the algorithm, so a token cannot have it used as a shared secret.
+#[derive(Clone)]
 pub(crate) struct ProviderKey {
     key: DecodingKey,
     algorithms: &'static [Algorithm],

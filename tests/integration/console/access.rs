@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use self::Needs::{Admin, Anyone, Member, Operator, Owner};
 use super::{Browser, OPERATOR, token_in};
-use crate::support::{self, Caller, World, fetch};
+use crate::{
+    identity::Client,
+    support::{self, Caller, World, fetch},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Needs {
@@ -28,6 +31,10 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Anyone, "GET POST", "/console/sign-in"),
     (Anyone, "POST", "/console/sign-out"),
     (Anyone, "GET POST", "/console/join"),
+    (Anyone, "GET", "/console/sso"),
+    (Anyone, "GET", "/console/sso/callback"),
+    // It sends a stranger to sign in, and takes a guest.
+    (Anyone, "GET POST", "/console/authorize"),
     (Member, "GET", "/console"),
     (Member, "GET", "/console/agents"),
     (Member, "GET POST", "/console/new-agent"),
@@ -61,13 +68,20 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Member, "GET", "/console/account"),
     (Member, "POST", "/console/account/password"),
     (Member, "POST", "/console/account/keys"),
+    (Member, "POST", "/console/account/link"),
     (Owner, "GET POST", "/console/keys/{name}/revoke"),
+    (Owner, "GET POST", "/console/grants/{name}/revoke"),
     (Admin, "GET POST", "/console/settings"),
     (Admin, "POST", "/console/settings/provider"),
     (Admin, "POST", "/console/settings/alerts"),
     (Admin, "POST", "/console/settings/browser-origins"),
     (Admin, "GET POST", "/console/settings/identity"),
     (Admin, "GET POST", "/console/settings/identity/remove"),
+    (Admin, "GET POST", "/console/settings/sso"),
+    (Admin, "GET POST", "/console/settings/sso/remove"),
+    (Admin, "GET POST", "/console/settings/oauth-clients"),
+    (Admin, "GET POST", "/console/settings/oauth-clients/{name}"),
+    (Admin, "GET POST", "/console/settings/oauth-clients/{name}/delete"),
     (Admin, "GET POST", "/console/settings/integrations"),
     (Admin, "GET POST", "/console/settings/new-endpoint"),
     (Admin, "GET POST", "/console/settings/endpoints/{name}"),
@@ -87,6 +101,8 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Admin, "GET POST", "/console/settings/people/{name}"),
     (Admin, "POST", "/console/settings/people/{name}/invitation"),
     (Admin, "POST", "/console/settings/people/{name}/keys"),
+    (Admin, "POST", "/console/settings/people/{name}/hand-over"),
+    (Admin, "POST", "/console/settings/people/{name}/unlink"),
     (Admin, "GET POST", "/console/settings/people/{name}/delete"),
     (Admin, "GET", "/console/settings/keys"),
     (Member, "GET", "/console/settings/audit"),
@@ -108,9 +124,13 @@ const MANAGEMENT: &[(Needs, &str, &str)] = &[
     (Admin, "GET", "/api/v1/endpoints"),
     (Admin, "GET PUT PATCH DELETE", "/api/v1/endpoints/{name}"),
     (Admin, "POST", "/api/v1/endpoints/{name}/test"),
+    (Member, "GET", "/api/v1/grants"),
+    (Owner, "GET DELETE", "/api/v1/grants/{id}"),
     (Member, "GET", "/api/v1/keys"),
     (Owner, "POST", "/api/v1/keys"),
     (Owner, "GET PATCH DELETE", "/api/v1/keys/{id}"),
+    (Admin, "GET POST", "/api/v1/oauth-clients"),
+    (Admin, "GET PATCH DELETE", "/api/v1/oauth-clients/{id}"),
     (Admin, "GET", "/api/v1/refusals"),
     (Member, "GET", "/api/v1/settings"),
     (Admin, "PATCH", "/api/v1/settings"),
@@ -127,6 +147,7 @@ const MANAGEMENT: &[(Needs, &str, &str)] = &[
     (Admin, "GET POST", "/api/v1/users"),
     (Admin, "GET PATCH DELETE", "/api/v1/users/{email}"),
     (Admin, "POST", "/api/v1/users/{email}/invitation"),
+    (Admin, "POST", "/api/v1/users/{email}/hand-over"),
 ];
 
 fn each(table: &'static [(Needs, &str, &str)]) -> impl Iterator<Item = (Needs, &'static str, &'static str)> {
@@ -157,7 +178,12 @@ impl Belongings {
         let key = admin.api("POST", "/keys", json!({"agent": agent})).await;
         let (neighbour, nowhere) = (admin.tenant().await, support::Port::reserve());
         admin.api("PUT", "/checks/filter", json!({"url": nowhere.url()})).await;
+        let client =
+            Client::registered(admin, json!({"name": "Desk", "redirect_uris": ["https://client.test/back"]})).await;
+        client.connect_as(&Browser::of(admin, &owner.name).await, &agent).await;
         let names = vec![
+            ("grants", admin.read("/grants").await["items"][0]["id"].as_str().unwrap().into()),
+            ("oauth-clients", client.id),
             ("agents", agent.clone()),
             ("catalog", admin.agent(json!({"allow_list": ["owner"]})).await),
             ("tasks", task["id"].as_str().unwrap().into()),

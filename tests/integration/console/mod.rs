@@ -41,37 +41,37 @@ impl Browser {
     }
 
     /// A new member, and their email.
-    async fn of_member(admin: &Admin) -> (Self, String) {
+    pub async fn of_member(admin: &Admin) -> (Self, String) {
         let email = format!("{}@example.test", unique("member"));
         admin.api("POST", "/users", json!({"email": email})).await;
         (Self::of(admin, &email).await, email)
     }
 
     #[track_caller]
-    fn keep_cookie(&mut self, response: &Response) {
+    pub fn keep_cookie(&mut self, response: &Response) {
         let cookies = response.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap());
         let sign_in = cookies.filter_map(|cookie| cookie.split(';').next()).find(|pair| pair.contains("sign_in"));
         self.cookie = sign_in.unwrap_or_else(|| panic!("not signed in: {response:?}")).into();
     }
 
     /// `path` is whole here.
-    fn request(&self, method: &str, path: &str) -> RequestBuilder {
+    pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
         thread_local!(static CLIENT: Client =
             Client::builder().no_proxy().pool_max_idle_per_host(0).redirect(Policy::none()).build().unwrap());
         let request = self.at.request(method, path).header("cookie", &self.cookie).build().unwrap();
         RequestBuilder::from_parts(CLIENT.with(Client::clone), request)
     }
 
-    async fn get(&self, path: &str) -> Response {
+    pub async fn get(&self, path: &str) -> Response {
         fetch(self.request("GET", &format!("/console{path}"))).await
     }
 
-    async fn post(&self, path: &str, form: &[(&str, &str)]) -> Response {
+    pub async fn post(&self, path: &str, form: &[(&str, &str)]) -> Response {
         fetch(self.request("POST", &format!("/console{path}")).form(form)).await
     }
 
     /// A page that must be there.
-    async fn page(&self, path: &str) -> String {
+    pub async fn page(&self, path: &str) -> String {
         let response = self.get(path).await;
         assert_eq!(response.status, 200, "{path}: {}", response.text);
         response.text
@@ -85,7 +85,7 @@ impl Browser {
     }
 
     /// Sends `fields` as the form on `page` would, with what that page showed in them.
-    async fn submit(&self, page: &str, path: &str, fields: &[(&str, &str)]) -> Response {
+    pub async fn submit(&self, page: &str, path: &str, fields: &[(&str, &str)]) -> Response {
         let hidden = page.split(r#"<input type="hidden" name="shown."#).skip(1);
         let shown = hidden.map(|input| {
             (between(&format!("<{input}"), "<", "\"").to_owned(), unescaped(between(input, "value=\"", "\"")))
@@ -97,7 +97,7 @@ impl Browser {
         self.post(path, &form).await
     }
 
-    async fn is_signed_in(&self) -> bool {
+    pub async fn is_signed_in(&self) -> bool {
         self.get("/account").await.status == 200
     }
 
@@ -118,12 +118,12 @@ fn token_in(text: &str) -> String {
 }
 
 #[track_caller]
-fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
     let found = text.split_once(start).and_then(|(_, rest)| rest.split_once(end));
     found.unwrap_or_else(|| panic!("no {start} in {text}")).0
 }
 
-fn unescaped(html: &str) -> String {
+pub fn unescaped(html: &str) -> String {
     html.replace("&#34;", "\"").replace("&#39;", "'").replace("&#38;", "&").replace("&amp;", "&")
 }
 

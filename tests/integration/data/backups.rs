@@ -28,7 +28,7 @@ async fn new_site() -> Site {
 async fn a_restored_server_has_everything_and_goes_on_with_its_tasks() {
     let partner = Partner::start().await;
     let mut world = World::with(&partner.configuration()).await;
-    let sample = Sample::store_at(&world.admin).await;
+    let sample = Sample::store_at(&world.admin, &partner).await;
     let backup = Backup::of(&world.site).await;
     world.crash().await;
     assert_eq!(fs::metadata(&backup.0).unwrap().permissions().mode() & 0o777, 0o600);
@@ -59,7 +59,7 @@ async fn a_backup_moves_data_from_sqlite_to_postgresql_and_back() {
     let partner = Partner::start().await;
     let site = async || Site::new(Port::reserve(), &partner.configuration()).await;
     let mut first = World::at(site().await.without("database_url"), Clock::system()).await;
-    let sample = Sample::store_at(&first.admin).await;
+    let sample = Sample::store_at(&first.admin, &partner).await;
     first.crash().await;
 
     let mut second = restored(&Backup::of(&first.site).await, site().await).await;

@@ -54,7 +54,7 @@ async fn record(folder: &Path) {
     world.clock.advance(DAY * 31);
     world.restart().await;
     until(async || world.admin.read("/tasks").await["items"][0]["content_expired"] == true).await;
-    let sample = Sample::store_at(&world.admin).await;
+    let sample = Sample::store_at(&world.admin, &partner).await;
     until(async || Backup::of(&world.site).await.count("tally").await > 0).await;
     world.crash().await;
 

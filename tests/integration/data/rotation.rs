@@ -48,7 +48,7 @@ async fn a_key_file_is_replaced_and_the_old_key_still_opens_old_backups() {
     let partner = Partner::start().await;
     let site = async || Site::new(Port::reserve(), &partner.configuration()).await;
     let mut server = Process::at(site().await.without("master_key")).await;
-    let sample = Sample::store_at(&server.admin).await;
+    let sample = Sample::store_at(&server.admin, &partner).await;
     let key_file = server.site.data_dir().join("master.key");
     let (old_key, old_sealers) = (fs::read_to_string(&key_file).unwrap(), sealers(&server.site).await);
     let old_backup = Backup::of(&server.site).await;
@@ -99,7 +99,7 @@ async fn a_rotation_that_was_interrupted_serves_and_can_be_finished() {
 async fn a_configured_key_is_replaced_by_way_of_a_spare_while_servers_run() {
     let partner = Partner::start().await;
     let mut world = World::with(&partner.configuration()).await;
-    let sample = Sample::store_at(&world.admin).await;
+    let sample = Sample::store_at(&world.admin, &partner).await;
     let (caller, agent) = (world.admin.member().await, world.admin.echo().await);
     // More webhooks than one batch takes, with its end in the middle of a task's.
     for _ in 0..15 {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     console::{Browser, OPERATOR, PASSWORD},
+    identity::{Client, Provider},
     support::{
         Admin, Caller, Mock, Reply,
         a2a::{message, state, text},
@@ -21,9 +22,10 @@ const PARTNER: &str = "https://partner.test";
 /// These move with every call, or are advice and not data.
 const PASSING_FIELDS: [&str; 5] = ["last_used_at", "last_contact_at", "last_error", "last_error_at", "warnings"];
 
-/// The remote agent, endpoint and webhook. They are stored under a name, so that no stored port is ever dialled.
+/// The remote agent, endpoint, webhook and provider. They are stored under a name, so that no stored port is ever dialled.
 pub struct Partner {
     mock: Mock,
+    provider: Provider,
     may_finish: Arc<AtomicBool>,
 }
 
@@ -41,11 +43,12 @@ impl Partner {
         });
         let mock = mock.await;
         mock.serve(mock::CARD_PATH, Reply::json(mock::card(PARTNER, false)));
-        Self { mock, may_finish }
+        Self { mock, provider: Provider::start().await, may_finish }
     }
 
     pub fn configuration(&self) -> String {
-        format!("public_url = 'https://gateway.test'\negress.connect_to = {{ 'partner.test' = '{}' }}\n", self.mock.url)
+        let hosts = format!("'partner.test' = '{}', {}", self.mock.url, self.provider.host());
+        format!("public_url = 'https://gateway.test'\negress.connect_to = {{ {hosts} }}\n")
     }
 
     fn has_seen(&self, header: &str, value: &str, since: usize) -> bool {
@@ -66,6 +69,9 @@ pub struct Sample {
     /// Null in 0.1.0.
     #[serde(default)]
     unapproved: Value,
+    /// A client's id, and its refresh token. Not in 0.1.0.
+    #[serde(default)]
+    grant: Option<(String, String)>,
     readings: Vec<Reading>,
 }
 
@@ -78,7 +84,7 @@ struct Reading {
 }
 
 impl Sample {
-    pub async fn store_at(admin: &Admin) -> Self {
+    pub async fn store_at(admin: &Admin, partner: &Partner) -> Self {
         let (ada, scout, other_tenant) = set_up_directory(admin).await;
         let echoed = ada.result("parrot", "SendMessage", json!({"message": rich_message()})).await["task"].take();
         ada.send("parrot", &"long ".repeat(7000)).await;
@@ -97,6 +103,8 @@ impl Sample {
         let unapproved = json!({"id": ada.submit("guarded", "may I?").await["id"]});
         assert_eq!(ada.status("nobody").await, 404);
         admin.delete(&format!("/keys/{}", id(&admin.api("POST", "/keys", json!({"agent": "scout"})).await))).await;
+
+        let grant = Some(sign_in_and_connect(admin, &partner.provider).await);
 
         let mut readings = Vec::new();
         for list in ["settings", "users", "keys", "agents", "endpoints", "signing-keys", "refusals", "audit", "tasks"] {
@@ -121,6 +129,7 @@ impl Sample {
             unread,
             running,
             unapproved,
+            grant,
             readings,
         }
     }
@@ -146,6 +155,12 @@ impl Sample {
         if !self.unapproved.is_null() {
             admin.api("POST", &format!("/tasks/{}/approve", id(&self.unapproved)), json!({})).await;
             assert_eq!(text(&ada.reach("guarded", &self.unapproved, "completed").await), "echo: may I?");
+        }
+
+        if let Some((client, refresh_token)) = &self.grant {
+            let client = Client::public(admin, client);
+            assert_eq!(client.keep(&client.refresh(refresh_token).await).caller.status("parrot").await, 200);
+            assert!(partner.provider.sign_in(admin, grace()).await.is_signed_in().await);
         }
 
         partner.may_finish.store(true, Ordering::Relaxed);
@@ -191,6 +206,22 @@ async fn set_up_directory(admin: &Admin) -> (Caller, Caller, Admin) {
     let other_tenant = admin.tenant().await;
     other_tenant.member().await.send(&other_tenant.echo().await, "from next door").await;
     (admin.holding(key["key"].as_str().unwrap()), scout, other_tenant)
+}
+
+/// Returns the client's id, and its refresh token.
+async fn sign_in_and_connect(admin: &Admin, provider: &Provider) -> (String, String) {
+    let sign_in = Provider::settings();
+    let trusted = json!({"issuer": sign_in["issuer"], "audience": "postern"});
+    admin.settings(json!({"sign_in": sign_in, "identity_provider": trusted})).await;
+    admin.api("POST", "/users", json!({"email": grace()["email"], "groups": ["navy"]})).await;
+    Provider::holder(admin, grace()).send("parrot", "as an end user").await;
+    let client = Client::dynamic(admin).await;
+    let connection = client.connect(&provider.sign_in(admin, grace()).await).await;
+    (client.id, connection.refresh_token)
+}
+
+fn grace() -> Value {
+    json!({"sub": "grace", "email": "grace@example.org", "email_verified": true, "groups": ["it"]})
 }
 
 /// A task that waits for input, with a webhook that has had nothing yet.

@@ -134,7 +134,7 @@ async fn an_end_user_is_never_the_account_of_the_same_email() {
     let task = member.send(&shared, "private").await;
     assert_eq!(user.error(&shared, "GetTask", json!({"id": task["id"]})).await["code"], -32001);
     assert_eq!(user.get("/api/v1/agents").await.status, 401);
-    assert_eq!(user.mcp("tools/list", json!({})).await.status, 401);
+    assert_eq!(user.tool_error("message_status", json!({"message_id": task["id"]})).await["code"], "message_not_found");
 }
 
 #[tokio::test]

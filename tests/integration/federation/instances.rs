@@ -118,3 +118,21 @@ async fn a_call_that_has_begun_outlasts_a_moment_in_which_its_signature_is_refus
 
     deal.finish(begun).await;
 }
+
+#[tokio::test]
+async fn staff_call_a_partner_as_the_agent_that_the_remote_signs_as() {
+    let (acme, globex) = worlds().await;
+    acme.admin.settings(json!({"signed_identity_enabled": true})).await;
+    globex.admin.settings(json!({"signed_identity_enabled": true})).await;
+    let (buyer, staff) = (acme.admin.echo().await, acme.admin.member().await);
+    let scout = globex.admin.mailbox_with(json!({"allow_list": ["aauth:*@acme.test"]})).await;
+    let remote =
+        json!({"url": format!("https://globex.test/a2a/{}", scout.name), "auth": {"type": "aauth", "as": buyer}});
+    let front = acme.admin.agent(json!({"type": "a2a", "remote": remote})).await;
+
+    let task = staff.submit(&front, "price?").await;
+    let letter = scout.read_one().await;
+    assert_eq!(letter["from"], format!("aauth:{buyer}@acme.test"));
+    scout.tool("reply", json!({"message_id": letter["message_id"], "message": "42"})).await;
+    staff.reach(&front, &task, "completed").await;
+}

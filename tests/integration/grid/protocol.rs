@@ -72,7 +72,8 @@ async fn only_a_call_key_opens_the_door() {
     let (world, ..) = scene().await;
     for stranger in [world.admin.anyone(), world.admin.holding("wrong"), world.admin.0.clone()] {
         let response = stranger.mcp("tools/list", json!({})).await;
-        assert_eq!((response.status, response.header("www-authenticate")), (401, Some("Bearer")));
+        assert_eq!(response.status, 401);
+        assert!(response.header("www-authenticate").unwrap().starts_with("Bearer resource_metadata="));
     }
 }
 

@@ -43,6 +43,10 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
         ("`rules`", "PATCH", "/settings".into(), json!({"rules": [{"tasks_per_day": 5}]})),
         ("`alert_url`", "PATCH", "/settings".into(), json!({"alert_url": url})),
         ("check", "PUT", "/checks/dlp".into(), json!({"url": url})),
+        ("OAuth", "POST", "/oauth-clients".into(), json!({"name": "Desk"})),
+        ("group", "POST", "/users".into(), json!({"email": "ada@acme.test", "groups": ["sales"]})),
+        ("group", "PATCH", format!("/agents/{mailbox}"), json!({"allow_list": ["group:sales"]})),
+        ("`public_card`", "PATCH", format!("/agents/{mailbox}"), json!({"public_card": false})),
     ];
     for (named, field, value) in [
         ("`max_concurrent`", "max_concurrent", json!(1)),
@@ -62,6 +66,8 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
         ("`forward_headers`", "forward_headers", json!(["x-user"])),
         ("`session_header`", "session_header", json!("x-session")),
         ("`backends`", "backends", json!([{"url": url}])),
+        ("`caller_token`", "caller_token", json!(true)),
+        ("`auth.as`", "auth", json!({"type": "aauth", "as": mailbox})),
         ("`aws`", "auth", aws),
         ("`auth.audience`", "auth", oauth("audience")),
         ("`auth.resource`", "auth", oauth("resource")),

@@ -1,5 +1,6 @@
 //! An issuer on loopback that signs requests, and a verifier that fetches its keys.
 
+mod es256;
 mod faults;
 mod keys;
 mod malformed;

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use postern_admin::GrantView;
-use postern_domain::Holder;
+use postern_domain::{Groups, Holder};
 use secrecy::ExposeSecret;
 
 use super::{grants, keys::Keys};
@@ -14,6 +14,7 @@ struct Account<'a> {
     visit: &'a Visit,
     keys: Keys,
     grants: Vec<GrantView>,
+    groups: Groups,
     has_password: bool,
 }
 
@@ -45,7 +46,8 @@ pub async fn change_password(mut visit: Visit) -> Reply {
 
 async fn account(visit: &Visit, keys: Keys) -> Reply {
     let grants = grants::of(visit, &visit.member.person().email).await?;
-    visit.show(&Account { visit, keys, grants, has_password: visit.admin.uses_password(&visit.member).await? })
+    let (groups, has_password) = (visit.member.person().groups(), visit.admin.uses_password(&visit.member).await?);
+    visit.show(&Account { visit, keys, grants, groups, has_password })
 }
 
 fn oneself(visit: &Visit) -> Holder {
