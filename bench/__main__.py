@@ -12,11 +12,35 @@ from aiohttp import ClientSession, ClientTimeout, TCPConnector
 
 from .lab import Lab
 from .peers import PEERS
-from .scenarios import bounds, control, conversations, footprint, growth, mailbox, neighbours, postgres, send, streams
+from .scenarios import (
+    bounds,
+    control,
+    conversations,
+    footprint,
+    growth,
+    identity,
+    mailbox,
+    neighbours,
+    postgres,
+    send,
+    streams,
+)
 
 SCENARIOS = {
     scenario.__name__.rpartition(".")[2]: scenario
-    for scenario in (send, streams, conversations, footprint, mailbox, neighbours, bounds, control, growth, postgres)
+    for scenario in (
+        send,
+        streams,
+        conversations,
+        footprint,
+        mailbox,
+        neighbours,
+        bounds,
+        control,
+        identity,
+        growth,
+        postgres,
+    )
 }
 
 

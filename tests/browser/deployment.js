@@ -56,6 +56,13 @@ async function startProxy(cleanups, folder, port, replicas) {
   return join(folder, "tls/fullchain.pem");
 }
 
+/** Returns its URL. */
+function createDatabase() {
+  const url = new URL(`test_${randomBytes(8).toString("hex")}`, process.env.TEST_POSTGRES_URL);
+  execFileSync("createdb", ["--maintenance-db", process.env.TEST_POSTGRES_URL, url.pathname.slice(1)]);
+  return url;
+}
+
 export const test = base.extend({
   postern: async ({ settings }, use) => {
     const [folder, port] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await freePort()];
@@ -64,7 +71,7 @@ export const test = base.extend({
 public_url = "${origin}"
 admin_token = "${ADMIN_TOKEN}"
 master_key = "${randomBytes(32).toString("base64")}"
-database_url = "${process.env.TEST_POSTGRES_URL}"
+database_url = "${createDatabase()}"
 trusted_proxies = ["127.0.0.1/32"]
 egress.allow_networks = ["127.0.0.0/8"]
 search.model_dir = ${JSON.stringify(process.env.POSTERN_TEST_MODEL_DIR)}

@@ -22,6 +22,7 @@ test("every page fits its screen, and axe-core finds nothing serious", async ({ 
   await visit("not-found", "/console/nothing", 404);
 
   const { failed, open } = await populate(postern);
+  const client = await postern.admin.api("POST", "/oauth-clients", { name: "Help desk", redirect_uris: ["https://desk.example/back"] });
   const pages = {
     overview: "",
     agents: "/agents",
@@ -49,6 +50,9 @@ test("every page fits its screen, and axe-core finds nothing serious", async ({ 
     rules: "/settings/rules",
     checks: "/settings/checks",
     identity: "/settings/identity",
+    "single-sign-on": "/settings/sso",
+    "oauth-clients": "/settings/oauth-clients",
+    "oauth-client": `/settings/oauth-clients/${client.client_id}`,
     people: "/settings/people",
     person: "/settings/people/finance@acme.example",
     keys: "/settings/keys",

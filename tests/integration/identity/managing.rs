@@ -94,7 +94,7 @@ async fn the_console_sets_up_sign_in_and_clients() {
 
     let page = operator.page("/settings/sso").await;
     let form =
-        |secret| [("issuer", ISSUER), ("client_id", "postern"), ("client_secret", secret), ("create_accounts", "true")];
+        |secret| [("sign_in.issuer", ISSUER), ("sign_in.client_id", "postern"), ("sign_in.client_secret", secret), ("sign_in.create_accounts", "true")];
     assert_says(&operator.submit(&page, "/settings/sso", &form("wrong")).await, 422, "does not accept");
     assert_eq!(operator.submit(&page, "/settings/sso", &form(SECRET)).await.status, 303);
     assert!(!operator.page("/settings/sso").await.contains(SECRET));
