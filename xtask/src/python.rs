@@ -47,7 +47,8 @@ pub fn lint() -> anyhow::Result<()> {
         mypy.arg(interpreter).args(files).current_dir(root().join("tests/interop")).run()?;
     }
     frameworks::check_types()?;
-    command(&current, &["-m", "mypy", "--strict", "bench/sdk_server.py", "examples", "tests/browser/mcp_client.py"]).run()?;
+    command(&current, &["-m", "mypy", "--strict", "bench/sdk_server.py", "examples", "tests/browser/mcp_client.py"])
+        .run()?;
     let rest_of_bench = ["-m", "mypy", "--strict", "bench", "--exclude", "sdk_server", "--python-executable"];
     command(&current, &rest_of_bench).arg(environment(bench::REQUIREMENTS)?).run()
 }

@@ -68,6 +68,15 @@ impl Entrance {
         }
     }
 
+    /// `None` if its name is malformed.
+    pub fn path(&self) -> Option<String> {
+        match self {
+            Self::Agent(family, agent) => agent.as_ref().map(|agent| family.agent_path(agent)),
+            Self::Endpoint(endpoint) => endpoint.as_ref().map(endpoint_path),
+            Self::Grid => Some(GRID_PATH.into()),
+        }
+    }
+
     pub fn is_fusion(&self) -> bool {
         matches!(self, Self::Agent(Family::Fusion, _))
     }

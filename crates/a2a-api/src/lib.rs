@@ -22,7 +22,11 @@ use std::sync::Arc;
 use axum::{
     Router,
     extract::{Request, State},
-    http::{Method, StatusCode},
+    http::{
+        Method, StatusCode,
+        header::{AUTHORIZATION, WWW_AUTHENTICATE},
+        request::Parts,
+    },
     middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::{any, get},
@@ -30,7 +34,7 @@ use axum::{
 use postern_aauth::{AGENT_METADATA_PATH, JWKS_PATH, RESOURCE_METADATA_PATH};
 use postern_catalog::Catalog;
 use postern_directory::Directory;
-use postern_domain::Clock;
+use postern_domain::{Clock, Tenant};
 use postern_inbound::{Gate, resolve_tenant};
 use postern_modules::{Modules, require_a2a, require_signed_identity};
 use postern_tasks::Ledger;
@@ -90,7 +94,7 @@ async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> Result<Resp
     let address =
         Address::parse(request.uri.path()).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "no such path"))?;
     let body = doors.read_body(&request, body).await?;
-    match (address, &request.method) {
+    let served = match (address, &request.method) {
         (Address::Search(family), &Method::POST) => {
             Box::pin(search::serve(&doors.services, family, &request, &body)).await
         }
@@ -106,5 +110,27 @@ async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> Result<Resp
         (Address::Resource(entrance, path), _) => {
             binding::serve(&doors.services, &entrance, Some(path), &request, body).await
         }
+    };
+    let mut response = served.into_response();
+    if response.status() == StatusCode::UNAUTHORIZED {
+        point_to_oauth(&tenant, &request, &mut response);
+    }
+    Ok(response)
+}
+
+/// Has a challenge for a bearer token say where to get one.
+fn point_to_oauth(tenant: &Tenant, request: &Parts, response: &mut Response) {
+    let door = match Address::parse(request.uri.path()) {
+        Some(Address::Card(entrance) | Address::Root(entrance) | Address::Resource(entrance, _)) => entrance.path(),
+        _ => None,
+    };
+    let challenge =
+        response.headers_mut().get_mut(WWW_AUTHENTICATE).filter(|value| value.as_bytes().starts_with(b"Bearer"));
+    if let Some(challenge) = challenge {
+        *challenge = postern_oauth::challenge(
+            tenant,
+            door.as_deref().unwrap_or("/a2a"),
+            request.headers.contains_key(AUTHORIZATION),
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! People who leave: what would end with them, handing their agents over, and deleting their accounts.
 
 use postern_directory::Departure;
-use postern_domain::{AgentName, Email};
+use postern_domain::{AgentName, Email, Holder, KeyFilter, Scope};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -13,6 +13,8 @@ pub struct DepartureView {
     /// This and the next are those that they made for agents, which may be running on them.
     pub agent_keys: Vec<KeyView>,
     pub agent_clients: Vec<OAuthClientView>,
+    /// Of other credentials that they made, which go on working.
+    pub warnings: Vec<String>,
     /// Who could take over, if they are the operator.
     pub successors: Vec<Email>,
 }
@@ -53,8 +55,40 @@ impl Admin {
         Ok(DepartureView {
             agent_keys: keys.into_iter().map(|key| self.key_view(key)).collect(),
             agent_clients: clients.into_iter().map(Into::into).collect(),
+            warnings: self.credentials_left_by(admin, email).await?,
             successors: successors.into_iter().map(|admin| admin.email).collect(),
         })
+    }
+
+    /// An admin has seen the secrets that they made for other people, and an operator those in other tenants. Ending
+    /// these would lock their holders out, so they are only pointed out.
+    async fn credentials_left_by(&self, admin: &TenantAdmin, maker: &Email) -> Result<Vec<String>, Error> {
+        let theirs = KeyFilter { created_by: Some(maker.clone()), ..KeyFilter::default() };
+        let tenants = if admin.person.operator && admin.tenant.is_default() {
+            self.directory.tenants()
+        } else {
+            vec![admin.tenant.clone()]
+        };
+        let mut warnings = Vec::new();
+        for tenant in tenants {
+            let stays = |holder: &Holder| {
+                tenant.id != admin.tenant.id || matches!(holder, Holder::Person(email) if email != maker)
+            };
+            let mut keys = self.directory.keys(tenant.id, &theirs, None, u32::MAX.into()).await?;
+            keys.retain(|key| stays(&key.holder));
+            let mut clients = self.directory.registered_oauth_clients(tenant.id).await?;
+            clients.retain(|client| {
+                client.created_by.as_ref() == Some(maker) && client.holder.as_ref().is_some_and(stays)
+            });
+            let (all, managing) =
+                (keys.len() + clients.len(), keys.iter().filter(|key| key.scope == Scope::Manage).count());
+            if all > 0 {
+                warnings.push(format!(
+                    "in {}, keys and OAuth clients that {maker} made for others go on working: {all}, of which {managing} \
+                     can manage; find them with `postern key list --created-by {maker}`, and replace them", tenant.name));
+            }
+        }
+        Ok(warnings)
     }
 
     /// By name.

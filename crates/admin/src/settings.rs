@@ -181,6 +181,7 @@ impl SettingsChanges {
     pub(crate) fn client_secret(&self) -> Option<SecretString> {
         self.sign_in.as_ref()?.as_ref()?.client_secret.clone()
     }
+
     /// Returns the function that makes the changes. `guard` judges the URLs that the server would call.
     pub(crate) async fn check(self, guard: &Client) -> Result<impl FnOnce(&mut Settings) + Clone + use<>, Error> {
         let provider = self.provider.map(|fields| fields.map(provider).transpose()).transpose()?;

@@ -1,5 +1,7 @@
 //! People's accounts, which only admins see.
 
+use std::collections::BTreeSet;
+
 use postern_directory::{Departure, PersonTerms, Standing};
 use postern_domain::{Email, Groups, Person, Role, Timestamp};
 use postern_store::directory::Enrolment;
@@ -135,13 +137,26 @@ impl Admin {
             ));
         }
         let revokes_agent_keys = changes.disabled == Some(true) && !changes.keep_agent_keys;
+        let mut warnings = Vec::new();
+        if changes.disabled == Some(true) && !before.disabled {
+            let ends = self.departure(admin, email).await?;
+            let agents = ends
+                .agent_keys
+                .iter()
+                .map(|key| &key.agent)
+                .chain(ends.agent_clients.iter().map(|client| &client.agent));
+            let agents = BTreeSet::from_iter(agents.flatten().filter(|_| revokes_agent_keys));
+            warnings
+                .extend(agents.into_iter().map(|agent| format!("@{agent} has lost the keys that {email} made for it")));
+            warnings.extend(ends.warnings);
+        }
         let terms = PersonTerms {
             groups: changes.groups,
             unlinks: changes.linked == Some(false) && before.linked,
             departure: Departure { revokes_agent_keys, successor: changes.successor },
         };
         let person = self.directory.update_person_on(admin.tenant.id, &admin.actor, email, terms, alter).await?;
-        let mut after = self.user_view(admin, person).await?;
+        let mut after = UserView { warnings, ..self.user_view(admin, person).await? };
         if before.operator
             && !after.operator
             && let Some(operator) = self.directory.operator().await?

@@ -146,6 +146,11 @@ impl Directory {
         Ok(self.grant(tenant, token.grant).await?.map(|grant| (token, grant)))
     }
 
+    /// Whether using this refresh token now would end its grant.
+    pub fn is_past_grace(&self, token: &StoredToken) -> bool {
+        token.used_at.is_some_and(|used_at| used_at <= self.inner.clock.now() - REFRESH_GRACE)
+    }
+
     /// Gives new tokens for a code or a refresh token; the access token is for `resource`. `None` if that one has been
     /// used already, which ends its grant: one of its two users has stolen it.
     pub async fn exchange_token(&self, spent: &StoredToken, resource: Resource) -> Result<Option<Tokens>, ChangeError> {

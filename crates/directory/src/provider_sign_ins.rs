@@ -28,6 +28,8 @@ pub struct Confirmation {
     pub subject: Subject,
     /// Only an address that the provider vouches for.
     pub email: Option<Email>,
+    /// False if that is only a name which the person goes by there. It may name a new account, but opens no other.
+    pub is_verified: bool,
     pub groups: Groups,
     pub refresh_token: Option<SecretString>,
 }
@@ -41,6 +43,10 @@ pub enum SignInRefusal {
     NoAccount(Email),
     #[error("the account of {0} is linked to someone else at the provider; if it is yours, ask an admin to unlink it")]
     OtherSubject(Email),
+    #[error(
+        "the provider has not verified that {0} is yours; sign in with your password, and link it under Your account"
+    )]
+    Unverified(Email),
     #[error("your account here is disabled")]
     Disabled,
     #[error("the operator's account is linked from its own page; sign in with your password first")]
@@ -136,7 +142,7 @@ impl Directory {
         Ok(store.update_provider_session(self.master_key(), &session, session.confirmed_at).await?)
     }
 
-    /// Ends the person's sign-ins and grants, unless they have signed in again meanwhile.
+    /// Ends the person's sign-ins, grants and provider's groups, unless they have signed in again meanwhile.
     pub async fn end_provider_session(&self, session: &ProviderSession, cause: &str) -> Result<(), ChangeError> {
         let actor = Actor::default();
         let change = self.begin(session.tenant, &actor).await?;
@@ -148,6 +154,11 @@ impl Directory {
             .audit(Event::Deleted(&EndedSession { person: &person, confirmed_at: session.confirmed_at, cause }))
             .await?;
         change.end_provider_access(&person).await?;
+        if !person.provider_groups.is_empty() {
+            let after = Person { provider_groups: Groups::default(), ..person.clone() };
+            change.edit.save_person(&after).await?;
+            change.audit(Event::Updated { before: &person, after: &after }).await?;
+        }
         self.commit(change).await.map(drop)
     }
 
@@ -193,7 +204,7 @@ impl Change<'_> {
     async fn link(
         &self,
         settings: &SignInSettings,
-        Confirmation { subject, email, groups, .. }: &Confirmation,
+        Confirmation { subject, email, is_verified, groups, .. }: &Confirmation,
         asked_by: Option<PersonId>,
     ) -> Result<Person, SignInRefusal> {
         if let Some(linked_meanwhile) = self.records().person_by_subject(subject).await? {
@@ -221,25 +232,31 @@ impl Change<'_> {
         if before.operator && asked_by != Some(before.id) {
             return Err(SignInRefusal::Operator);
         }
+        if !is_verified && asked_by != Some(before.id) {
+            return Err(SignInRefusal::Unverified(email));
+        }
         let after = Person { subject: linked, ..before.clone() };
         self.edit.save_person(&after).await?;
         self.audit(Event::Updated { before: &before, after: &after }).await?;
         Ok(after)
     }
 
-    /// Keeps the secrets that belong to a provider's client with that client.
+    /// Keeps the secrets that belong to a provider's client with that client. Sessions outlast it, and so lapse.
     pub async fn follow_sign_in_settings(
         &self,
         before: Option<&SignInSettings>,
         after: Option<&SignInSettings>,
         secret: Option<&SecretString>,
     ) -> Result<(), ChangeError> {
-        let Some(after) = after else {
-            return if before.is_some() { Ok(self.edit.forget_provider().await?) } else { Ok(()) };
-        };
-        let is_same_client = before.is_some_and(|before| before.is_same_client(after));
-        if !is_same_client {
+        let is_same_client = before.zip(after).is_some_and(|(before, after)| before.is_same_client(after));
+        if before.is_some() && !is_same_client {
             self.edit.forget_refresh_tokens().await?;
+            self.edit.delete_sign_in_secret().await?;
+        }
+        let Some(after) = after else { return Ok(()) };
+        // What began with a password lapses too, unless the provider confirms the person in time.
+        if !after.passwords && before.is_none_or(|before| before.passwords) {
+            self.edit.add_missing_provider_sessions(self.now).await?;
         }
         match secret {
             Some(secret) => Ok(self.edit.save_sign_in_secret(secret).await?),

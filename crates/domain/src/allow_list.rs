@@ -178,6 +178,8 @@ mod tests {
             ("*@Example.COM", "*@example.com"),
             ("@Scout", "@scout"),
             ("aauth:Scout@Peer.test", "aauth:Scout@peer.test"),
+            ("aauth:*@Peer.test", "aauth:*@peer.test"),
+            ("group:Sales EMEA", "group:Sales EMEA"),
         ] {
             assert_eq!(typed.parse::<AllowEntry>().unwrap().to_string(), stored);
         }
@@ -185,7 +187,7 @@ mod tests {
 
     #[test]
     fn near_misses_are_refused() {
-        for text in ["", "*", "scout", "@", "*@", "*@*.example.com", "a*@example.com", "aauth:*@peer.test", "a@b@c"] {
+        for text in ["", "*", "scout", "@", "*@", "*@*.example.com", "a*@example.com", "aauth:*@*.test", "a@b@c"] {
             assert!(text.parse::<AllowEntry>().is_err(), "{text}");
         }
     }

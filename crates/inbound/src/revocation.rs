@@ -133,7 +133,11 @@ impl Gate {
             let same_provider = !matches!(who.caller.principal, Principal::EndUser(_))
                 || tenant.settings.identity_provider == who.tenant.settings.identity_provider;
             let current = self.principal(&tenant, &who.caller.id()).await?;
-            let principal = current.filter(|_| in_time && same_provider).ok_or_else(ended)?;
+            let principal = match current.filter(|_| in_time && same_provider).ok_or_else(ended)? {
+                // The request's own token counts, whatever groups another of theirs has named since.
+                Principal::EndUser(_) if who.expires_at.is_some() => who.caller.principal.clone(),
+                current => current,
+            };
             let caller = Caller { tenant: tenant.id, principal };
             return Ok(Authenticated { a2a: self.modules.a2a(&tenant), tenant, caller, ..who.clone() });
         };

@@ -67,6 +67,7 @@ impl Door {
         }
         response
     }
+
     async fn too_large(&self, request: &Parts) -> Response {
         let detail = format!("the request is over {} bytes (limits.request_bytes); send less", self.request_bytes);
         self.server.services.gate.record_refused_request(request, None, &detail).await;

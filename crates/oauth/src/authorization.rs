@@ -65,6 +65,11 @@ struct Reply {
 
 impl AuthorizationServer {
     pub async fn read_request(&self, person: &Manager, query: &str) -> Result<AuthorizationRequest, Unfit> {
+        // A guest has no console, and so could not end the grant.
+        if person.person.role == Role::Guest {
+            return Err(Unfit::Unanswerable("a guest calls with a key; ask an admin to make you a member".into()));
+        }
+        self.rates.authorizations.spend(person.person.id)?;
         let (tenant, parameters) = (&person.tenant, Parameters::read(query.as_bytes()));
         let (client_id, terms, origin) = self.find_client(tenant, parameters.required("client_id")?).await?;
         let redirect_uri = parameters.optional("redirect_uri")?;
@@ -81,7 +86,7 @@ impl AuthorizationServer {
         let (challenge, resource) = read_terms(tenant, &parameters, &origin).map_err(|error| reply.refuse(error))?;
 
         let agents = self.directory.agents(tenant.id).await.map_err(OAuthError::from)?;
-        let own = agents.iter().filter(|agent| agent.owner == person.person.email && person.person.role != Role::Guest);
+        let own = agents.iter().filter(|agent| agent.owner == person.person.email);
         Ok(AuthorizationRequest {
             client_name: terms.name,
             origin,
@@ -169,6 +174,11 @@ impl AuthorizationRequest {
         redirect::is_loopback(&self.reply.url) || self.reply.url.scheme() != "https"
     }
 
+    /// Whether a person may be sent there without having chosen to go.
+    pub fn has_trusted_redirect(&self) -> bool {
+        self.reply.is_trusted
+    }
+
     /// The URL that tells the client that the person has said no.
     pub fn deny(&self) -> Url {
         self.reply.with(&[("error", Code::AccessDenied.as_str()), ("error_description", "the person declined")])
@@ -190,6 +200,9 @@ impl Reply {
 
 impl From<OAuthError> for Unfit {
     fn from(OAuthError { code, description }: OAuthError) -> Self {
-        if code == Code::Unavailable { Self::Unavailable(description) } else { Self::Unanswerable(description) }
+        match code {
+            Code::Unavailable | Code::TooManyRequests => Self::Unavailable(description),
+            _ => Self::Unanswerable(description),
+        }
     }
 }

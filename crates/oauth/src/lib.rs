@@ -27,7 +27,7 @@ use axum::{
     routing::{get, post},
 };
 use postern_directory::Directory;
-use postern_domain::{Clock, GrantId, OAuthClientId, TenantId};
+use postern_domain::{Clock, GrantId, OAuthClientId, PersonId, TenantId};
 use postern_egress::Egress;
 use postern_inbound::{Gate, resolve_tenant};
 
@@ -55,6 +55,9 @@ pub struct AuthorizationServer {
 /// A hosted client's users share a few addresses, so only registration, which has nothing else, is limited by address.
 struct Rates {
     registrations: PerMinute<(TenantId, Option<IpAddr>)>,
+    /// So that no registration is pushed out within minutes, before its client has been allowed.
+    tenants_registrations: PerMinute<TenantId>,
+    authorizations: PerMinute<PersonId>,
     refreshes: PerMinute<GrantId>,
     client_credentials: PerMinute<OAuthClientId>,
 }
@@ -63,6 +66,8 @@ impl AuthorizationServer {
     pub fn new(directory: Directory, egress: &Egress, clock: Clock) -> Self {
         let rates = Rates {
             registrations: PerMinute::new(120),
+            tenants_registrations: PerMinute::new(500),
+            authorizations: PerMinute::new(60),
             refreshes: PerMinute::new(20),
             client_credentials: PerMinute::new(600),
         };

@@ -58,9 +58,15 @@ fn parse(text: &str) -> Option<Url> {
         is_plain
             && (url.scheme() != "http" || is_loopback(url))
             && !FORBIDDEN_SCHEMES.contains(&url.scheme())
+            && !opens_a_web_site(url.scheme())
             && !url.cannot_be_a_base()
             && (url.username(), url.password(), url.fragment()) == ("", None, None)
     })
+}
+
+/// Without saying so, as `web+mail` and `x-safari-https` do.
+fn opens_a_web_site(scheme: &str) -> bool {
+    scheme.starts_with("web+") || scheme.ends_with("-http") || scheme.ends_with("-https")
 }
 
 fn without_port(mut url: Url) -> Url {

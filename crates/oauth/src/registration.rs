@@ -1,6 +1,9 @@
 //! Dynamic client registration (RFC 7591).
 
-use std::sync::Arc;
+use std::{
+    net::{IpAddr, Ipv6Addr},
+    sync::Arc,
+};
 
 use axum::{
     Extension, Json,
@@ -69,7 +72,8 @@ pub(crate) async fn register(
         Some("client_secret_post") => "client_secret_post",
         Some(_) => "none",
     };
-    server.rates.registrations.spend((tenant.id, client_address(&request)))?;
+    server.rates.registrations.spend((tenant.id, client_address(&request).map(subscriber)))?;
+    server.rates.tenants_registrations.spend(tenant.id)?;
 
     let terms = ClientTerms { name: client.name(), redirect_uris: client.redirect_uris };
     let (client, secret) = server.directory.register_dynamic_client(tenant.id, terms, method != "none").await?;
@@ -87,4 +91,12 @@ pub(crate) async fn register(
             (secret.expose_secret().into(), 0.into());
     }
     Ok((StatusCode::CREATED, Json(registered)))
+}
+
+/// One subscriber has a whole /64 of IPv6.
+fn subscriber(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V4(_) => address,
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & (u128::MAX << 64)).into(),
+    }
 }

@@ -88,7 +88,10 @@ impl TokenRequest<'_> {
 
     async fn for_refresh_token(&self) -> Result<Tokens, OAuthError> {
         let token = self.presented("refresh_token", TokenKind::Refresh).await?;
-        self.server.rates.refreshes.spend(token.grant)?;
+        // A thief must not be able to hide a reuse by using the rate up.
+        if !self.server.directory.is_past_grace(&token) {
+            self.server.rates.refreshes.spend(token.grant)?;
+        }
         self.exchange(&token).await
     }
 

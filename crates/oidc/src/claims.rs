@@ -44,11 +44,18 @@ impl Claims {
         }
         // Entra ID and Okta do not say whether an address is verified. They give the name that the user signs in with.
         let sign_in_name = match self.0["email_verified"] {
-            Value::Null if self.is_entras() => self.address_in("upn").or_else(|| self.address_in("preferred_username")),
+            Value::Null if self.is_entras() => self.address_in("upn").or_else(|| self.entras_preferred_name()),
             Value::Null if self.is_oktas_for_a_user() => self.address_in("sub"),
             _ => None,
         };
         sign_in_name.ok_or_else(|| self.address_in(claim).map_or_else(missing, |_| TokenFault::UnverifiedEmail))
+    }
+
+    /// False if [`Self::address`] could only give Entra ID's `preferred_username`, which is not verified.
+    pub fn has_verified_address(&self) -> bool {
+        self.is_true("email_verified")
+            || self.is_true("xms_edov")
+            || (self.is_entras() && self.address_in("upn").is_some())
     }
 
     /// The client, if it got the token for itself and not for a user.
@@ -87,9 +94,16 @@ impl Claims {
         unmet.map_or(Ok(()), |(claim, _)| Err(TokenFault::ClaimRequired(claim.clone())))
     }
 
-    /// Adds what only `other` says. An address and the word that it is verified are taken together.
+    pub(crate) fn has(&self, claim: &str) -> bool {
+        !self.find(claim).is_null()
+    }
+
+    /// Adds what only `other` says of the same subject. An address and the word that it is verified are taken together.
     pub(crate) fn complete_with(&mut self, other: Self) {
         let (Value::Object(claims), Value::Object(mut other)) = (&mut self.0, other.0) else { return };
+        if claims.get("sub") != other.get("sub") {
+            return;
+        }
         if claims.contains_key("email") && claims.get("email") != other.get("email") {
             other.remove("email_verified");
         }
@@ -122,6 +136,12 @@ impl Claims {
 
     fn is_entras(&self) -> bool {
         self.text("tid").is_some() && self.text("oid").is_some()
+    }
+
+    /// Only of the directory's own users, for whom it is the sign-in name. A guest's is another provider's word.
+    fn entras_preferred_name(&self) -> Option<Email> {
+        let is_own = self.0["xms_edov"].is_null() && self.text("idp").is_none_or(|idp| Some(idp) == self.text("iss"));
+        self.address_in("preferred_username").filter(|_| is_own)
     }
 
     /// Okta's access tokens have the sign-in name in `sub`, and the user's id in `uid`.

@@ -20,7 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_REPLY_BYTES: usize = 256 * 1024;
 
 /// Each is fit to show to whoever is signing in.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum ProviderFault {
     #[error("the identity provider does not answer: {0}")]
     Down(String),

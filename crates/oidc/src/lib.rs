@@ -12,8 +12,9 @@ use std::sync::Arc;
 
 use moka::sync::Cache;
 use postern_aauth::discovery::KeyCache;
-use postern_domain::{Clock, Tenant, TenantId, Timestamp};
+use postern_domain::{Clock, Tenant, TenantId};
 use postern_egress::{Client, Egress};
+use tokio::sync::Mutex;
 
 pub use crate::{
     claims::Claims,
@@ -21,7 +22,7 @@ pub use crate::{
     sign_in::{Attempt, Registration, Renewal, SignedIn},
     verify::TokenFault,
 };
-use crate::{metadata::Metadata, verify::ProviderKey};
+use crate::{metadata::Fetched, verify::ProviderKey};
 
 const MAX_PROVIDERS: u64 = 10_000;
 
@@ -32,8 +33,8 @@ type ProviderId = (TenantId, String);
 pub struct Providers {
     egress: Egress,
     keys: KeyCache<ProviderId, ProviderKey>,
-    /// With the time at which each was fetched.
-    metadata: Cache<ProviderId, (Timestamp, Arc<Metadata>)>,
+    /// Each is locked during a fetch, which those who come meanwhile share.
+    metadata: Cache<ProviderId, Arc<Mutex<Option<Fetched>>>>,
     clock: Clock,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use postern_domain::Tenant;
+use postern_domain::{Tenant, Timestamp};
 use postern_egress::Request;
 use serde::Deserialize;
 use url::Url;
@@ -13,6 +13,14 @@ use crate::{ProviderFault, Providers, exchange::fetch_json};
 pub(crate) const METADATA_PATH: &str = "/.well-known/openid-configuration";
 /// Short, so that a provider that is down is noticed here, and not by the browser that is sent to it.
 const METADATA_LIFE: TimeDelta = TimeDelta::seconds(10);
+
+/// Anyone can start a sign-in, and must not be able to flood a provider that is unwell.
+const FAULT_LIFE: TimeDelta = TimeDelta::seconds(2);
+
+pub(crate) struct Fetched {
+    outcome: Result<Arc<Metadata>, ProviderFault>,
+    holds_until: Timestamp,
+}
 
 #[derive(Deserialize)]
 pub(crate) struct Metadata {
@@ -28,11 +36,15 @@ pub(crate) struct Metadata {
 
 impl Providers {
     pub(crate) async fn metadata(&self, tenant: &Tenant, issuer: &str) -> Result<Arc<Metadata>, ProviderFault> {
-        let known = self.metadata.get(&(tenant.id, issuer.to_owned()));
-        match known.filter(|(fetched_at, _)| self.clock.now() - *fetched_at < METADATA_LIFE) {
-            Some((_, metadata)) => Ok(metadata),
-            None => self.fetch_metadata(tenant, issuer).await,
+        let slot = self.metadata.get_with((tenant.id, issuer.to_owned()), Arc::default);
+        let mut last = slot.lock().await;
+        if let Some(fetched) = last.as_ref().filter(|fetched| self.clock.now() < fetched.holds_until) {
+            return fetched.outcome.clone();
         }
+        let outcome = self.fetch_metadata(tenant, issuer).await;
+        let holds_until = self.clock.now() + if outcome.is_ok() { METADATA_LIFE } else { FAULT_LIFE };
+        *last = Some(Fetched { outcome: outcome.clone(), holds_until });
+        outcome
     }
 
     pub(crate) async fn fetch_metadata(&self, tenant: &Tenant, issuer: &str) -> Result<Arc<Metadata>, ProviderFault> {
@@ -51,8 +63,6 @@ impl Providers {
         if !matches!(metadata.authorization_endpoint.scheme(), "http" | "https") {
             return Err(unusable("has an `authorization_endpoint` that is no web address".into()));
         }
-        let metadata = Arc::new(metadata);
-        self.metadata.insert((tenant.id, issuer.into()), (self.clock.now(), metadata.clone()));
-        Ok(metadata)
+        Ok(Arc::new(metadata))
     }
 }

@@ -42,8 +42,8 @@ pub struct SignedIn {
 }
 
 pub struct Renewal {
-    /// If the provider has said anew who the person is.
-    pub claims: Option<Claims>,
+    /// `None` unless the provider has said anew all that the tenant goes by.
+    pub claims: Result<Option<Claims>, ProviderFault>,
     /// If it has replaced the last.
     pub refresh_token: Option<SecretString>,
 }
@@ -87,8 +87,11 @@ impl Providers {
         }
         let grant = code_grant(code, client.redirect_uri, &attempt.verifier);
         let issued = request_tokens(&http, &metadata.token_endpoint, client, &grant).await?;
-        let claims = self.read_id_token(client, &metadata, &issued).await?;
-        let claims = claims.ok_or_else(|| ProviderFault::Unusable("it gave no ID token".into()))?;
+        let token = issued.id_token.as_ref().ok_or_else(|| ProviderFault::Unusable("it gave no ID token".into()))?;
+        let mut claims = self.read_id_token(client, token).await?;
+        if let Some(more) = self.user_info(client, &metadata, &issued).await? {
+            claims.complete_with(more);
+        }
         if claims.text("nonce") != Some(&attempt.nonce) {
             return Err(TokenFault::BadClaim("nonce".into()).into());
         }
@@ -106,7 +109,7 @@ impl Providers {
         let grant = [("grant_type", "refresh_token"), ("refresh_token", refresh_token.expose_secret())];
         let issued = request_tokens(&self.client(client.tenant), &metadata.token_endpoint, client, &grant).await?;
         // The old token may be spent by now, so nothing that fails from here on may lose the new one.
-        let claims = self.read_id_token(client, &metadata, &issued).await.ok().flatten();
+        let claims = self.read_renewal(client, &metadata, &issued).await;
         Ok(Renewal { claims, refresh_token: issued.refresh_token })
     }
 
@@ -123,25 +126,48 @@ impl Providers {
         }
     }
 
-    /// With the claims that the provider gives only when it is asked for them.
     async fn read_id_token(
         &self,
         Registration { tenant, settings, .. }: Registration<'_>,
+        token: &str,
+    ) -> Result<Claims, TokenFault> {
+        let (claims, _) = self.verify(tenant, &settings.issuer, &settings.client_id, token).await?;
+        let is_anothers = claims.text("azp").is_some_and(|party| party != settings.client_id);
+        if is_anothers { Err(TokenFault::WrongAudience) } else { Ok(claims) }
+    }
+
+    /// The claims that a provider gives only when it is asked for them.
+    async fn user_info(
+        &self,
+        client: Registration<'_>,
         metadata: &Metadata,
         issued: &Issued,
     ) -> Result<Option<Claims>, ProviderFault> {
-        let Some(token) = &issued.id_token else { return Ok(None) };
-        let (mut claims, _) = self.verify(tenant, &settings.issuer, &settings.client_id, token).await?;
-        if claims.text("azp").is_some_and(|party| party != settings.client_id) {
-            return Err(TokenFault::WrongAudience.into());
-        }
-        if let Some(endpoint) = &metadata.userinfo_endpoint
-            && let Some(more) = request_user_info(&self.client(tenant), endpoint, &issued.access_token).await?
-            && more.text("sub") == claims.text("sub")
-        {
-            claims.complete_with(more);
-        }
-        Ok(Some(claims))
+        let Some(endpoint) = &metadata.userinfo_endpoint else { return Ok(None) };
+        request_user_info(&self.client(client.tenant), endpoint, &issued.access_token).await
+    }
+
+    /// A refresh may come without an ID token, and user info may be refused. A claim that is then missing says nothing.
+    async fn read_renewal(
+        &self,
+        client: Registration<'_>,
+        metadata: &Metadata,
+        issued: &Issued,
+    ) -> Result<Option<Claims>, ProviderFault> {
+        let more = self.user_info(client, metadata, issued).await?;
+        let is_whole = issued.id_token.is_some() && more.is_some() == metadata.userinfo_endpoint.is_some();
+        let claims = match &issued.id_token {
+            Some(token) => {
+                let mut claims = self.read_id_token(client, token).await?;
+                if let Some(more) = more {
+                    claims.complete_with(more);
+                }
+                Some(claims)
+            }
+            None => more,
+        };
+        let mut wanted = client.settings.require_claims.keys().chain([&client.settings.groups_claim]);
+        Ok(claims.filter(|claims| is_whole || wanted.all(|claim| claims.has(claim))))
     }
 }
 

@@ -30,7 +30,9 @@ async fn every_bad_key_gets_the_same_answer() {
 
     let good = ada.key.as_ref().unwrap();
     let expected = revoked.rpc(&agent, "GetTask", json!({"id": "x"})).await;
-    assert_eq!((expected.status, expected.header("www-authenticate")), (401, Some("Bearer")));
+    let metadata = format!("{}/.well-known/oauth-protected-resource/a2a/{agent}", world.url());
+    let challenge = format!(r#"Bearer resource_metadata="{metadata}", scope="call", error="invalid_token""#);
+    assert_eq!((expected.status, expected.header("www-authenticate")), (401, Some(&*challenge)));
     for key in [&good[..good.len() - 1], &good.to_uppercase(), "postern_", "nonsense"] {
         let refused = ada.holding(key).rpc(&agent, "GetTask", json!({"id": "x"})).await;
         assert_eq!((refused.status, &refused.text), (401, &expected.text), "{key}");

@@ -311,7 +311,11 @@ async fn each_management_route_refuses_whoever_it_is_not_for() {
     let signed_in = Browser::of(admin, OPERATOR).await;
     let invited = admin.api("POST", &format!("/users/{OPERATOR}/invitation"), json!({})).await;
     let link_holder = admin.holding(&token_in(invited["url"].as_str().unwrap()));
-    let body = |route| if route == "/api/v1/keys" { json!({"agent": ours.agent}) } else { json!({}) };
+    let body = |route| match route {
+        "/api/v1/keys" => json!({"agent": ours.agent}),
+        "/api/v1/users/{email}/hand-over" => json!({"to": OPERATOR}),
+        _ => json!({}),
+    };
 
     let before = ours.state().await;
     for (needs, method, route) in each(MANAGEMENT) {

@@ -16,7 +16,10 @@ use super::{
     Backup, DAY, local,
     sample::{Partner, Sample},
 };
-use crate::support::{Port, Site, World, on_postgres, run, until};
+use crate::{
+    console::OPERATOR,
+    support::{Port, Site, World, on_postgres, run, until},
+};
 
 /// A clock only moves forward, so a database is recorded in the future, and is as young whenever it is opened.
 const RECORDED_AT: &str = "2100-01-01T00:00:00Z";
@@ -96,6 +99,7 @@ async fn open(folder: &Path) {
     sample.is_whole_at(&world.admin, &partner).await;
     if folder.ends_with("0.1.0") {
         assert_eq!(world.admin.read("/agents/scout").await["answers"], "chunks_then_whole");
+        assert_eq!(world.admin.read("/keys?agent=scout").await["items"][0]["created_by"], OPERATOR);
     }
 }
 

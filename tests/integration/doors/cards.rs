@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use ed25519_dalek::{Signature, VerifyingKey};
-use postern_protocol::AgentCard;
+use postern_protocol::{AgentCard, OAuthServer};
 use serde_json::{Value, json};
 
 use super::{FUSION, card_path, echoing};
@@ -91,7 +91,14 @@ async fn a_card_verifies_both_as_the_sdks_prune_it_and_as_it_is_served() {
         let signatures = card.as_object_mut().unwrap().remove("signatures").unwrap();
         // With only ASCII names and whole numbers, sorted and compact JSON is canonical.
         card.sort_all_objects();
-        let pruned = AgentCard::read(response.text.as_bytes()).unwrap().signing_payload();
+        let url = |path| format!("{}{path}", caller.origin);
+        let oauth = Some(OAuthServer {
+            authorization_url: url("/console/authorize"),
+            token_url: url("/oauth/token"),
+            metadata_url: url("/.well-known/oauth-authorization-server"),
+            scope: "call".into(),
+        });
+        let pruned = AgentCard { oauth, ..AgentCard::read(response.text.as_bytes()).unwrap() }.signing_payload();
         for (jws, payload) in [(&signatures[0], pruned), (&signatures[1], card.to_string().into())] {
             let header: Value = serde_json::from_slice(&decode(&jws["protected"])).unwrap();
             assert_eq!((&header["alg"], &header["kid"]), (&json!("EdDSA"), &jwk["kid"]));

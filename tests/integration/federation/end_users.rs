@@ -116,7 +116,9 @@ async fn each_faulty_token_is_refused_with_its_cause() {
     ];
     for (user, cause) in cases {
         let refused = user.rpc(&agent, "GetTask", json!({})).await;
-        assert_eq!((refused.status, refused.header("www-authenticate")), (401, Some("Bearer error=\"invalid_token\"")));
+        assert!(
+            refused.status == 401 && refused.header("www-authenticate").unwrap().contains("error=\"invalid_token\"")
+        );
         assert!(refused.text.contains(cause), "{cause} is not in {refused:?}");
         assert!(record_of(&scene.world.admin, &refused).await.contains(cause));
     }

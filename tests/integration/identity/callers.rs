@@ -69,7 +69,8 @@ async fn a_chain_carries_its_first_caller_and_grants_nothing() {
     let first = ada.submit(&planner.name, "plan").await;
     let part = json!({"to": helper.name, "message": "part", "parent_task_id": first["id"], "wait_seconds": 0});
     planner.tool("send_message", part).await;
-    let letter = helper.read_one().await;
+    let letter =
+        helper.tool("read_messages", json!({"wait_seconds": 50, "will_reply": true})).await["messages"][0].take();
     assert_eq!((&letter["from"], &letter["on_behalf_of"]), (&json!(format!("@{}", planner.name)), &json!(ada.name)));
 
     let second = text(&letter["message_id"]);

@@ -90,9 +90,15 @@ async fn registrations_in_the_shapes_of_real_clients_connect() {
 async fn a_faulty_registration_gets_its_standard_code() {
     let world = World::start().await;
     let register = async |metadata| world.admin.anyone().http("POST", "/oauth/register", metadata).await;
-    for redirect in
-        ["javascript://x/%0Aalert(1)", "data:text/html,x", "http://client.test/", "https://client.test/#x", "/x"]
-    {
+    for redirect in [
+        "javascript://x/%0Aalert(1)",
+        "data:text/html,x",
+        "x-safari-https://client.test/",
+        "web+mail://back",
+        "http://client.test/",
+        "https://client.test/#x",
+        "/x",
+    ] {
         assert_error(&register(json!({"redirect_uris": [redirect]})).await, 400, "invalid_redirect_uri");
     }
     assert_error(&register(json!({})).await, 400, "invalid_redirect_uri");
@@ -146,7 +152,7 @@ async fn a_client_may_describe_itself_at_its_own_url() {
         (publish("/long.json", json!({"padding": "x".repeat(20_000)})), "cannot be used"),
         (Client::public(&world.admin, "https://client.test/absent.json"), "404"),
         // Loopback is allowed for registered remotes here, and still not for what a stranger names.
-        (Client::public(&world.admin, &format!("https://{}/client.json", closed.address)), "loopback"),
+        (Client::public(&world.admin, &format!("https://{}/client.json", closed.address)), "not public"),
     ] {
         assert_says(&browser.get(&client.request(&[])).await, 400, cause);
     }

@@ -35,7 +35,7 @@ async fn an_access_token_calls_as_the_person_for_an_hour_and_never_manages() {
 
 #[tokio::test]
 async fn a_faulty_request_is_answered_only_at_a_registered_redirect() {
-    let (world, browser, _) = household().await;
+    let (world, browser, email) = household().await;
     let client = Client::dynamic(&world.admin).await;
     for change in [
         ("redirect_uri", "https://elsewhere.test/back"),
@@ -60,8 +60,12 @@ async fn a_faulty_request_is_answered_only_at_a_registered_redirect() {
         assert_eq!([&*told["error"], &told["state"], &told["iss"]], [code, "a b&c", &world.url()]);
         assert!(!page.text.contains("http-equiv"), "a stranger's client is gone to only by choice");
     }
-    let denied = answer(&browser.post(&client.request(&[]), &[("decision", "deny")]).await);
+    let page = browser.post(&client.request(&[]), &[("decision", "deny")]).await;
+    assert!(!page.text.contains("http-equiv"));
+    let denied = answer(&page);
     assert_eq!((&*denied["error"], denied.get("code")), ("access_denied", None));
+    world.admin.api("PATCH", &format!("/users/{email}"), json!({"role": "guest"})).await;
+    assert_says(&browser.post(&client.request(&[]), &[("decision", "allow")]).await, 400, "a guest");
     assert_eq!(world.admin.read("/grants").await["items"], json!([]));
 }
 
@@ -107,6 +111,9 @@ async fn refreshes_may_overlap_but_a_late_reuse_ends_the_grant() {
         assert!(gets_in(&renewed.caller).await);
     }
 
+    // Even if the thief has used up the grant's rate.
+    let fresh = client.keep(&replies[0]).refresh_token;
+    until(async || client.refresh(&fresh).await.status == 429).await;
     assert_error(&client.refresh(&first.refresh_token).await, 400, "invalid_grant");
     assert!(!gets_in(&client.keep(&replies[0]).caller).await);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Client, assert_says, gets_in, text};
 use crate::{
     console::{Browser, OPERATOR},
-    support::{Admin, Caller, World},
+    support::{Admin, Caller, World, on_postgres, run},
 };
 
 /// A member, and an agent of hers with a key that she made and one that an admin made.
@@ -73,7 +73,10 @@ async fn keys_that_were_kept_end_when_the_account_is_deleted() {
 }
 
 #[tokio::test]
-async fn a_released_keys_maker_comes_from_the_audit_log() {
+async fn the_maker_of_a_key_that_an_old_replica_stored_comes_from_the_audit_log() {
+    if !on_postgres() {
+        return;
+    }
     let mut leaver = Leaver::start().await;
     leaver.world.site.sql("UPDATE api_key SET created_by = NULL").await;
     leaver.world.restart().await;
@@ -111,6 +114,8 @@ async fn the_operators_role_passes_only_to_someone_who_has_joined() {
 
     admin.api("POST", "/users", json!({"email": joined, "role": "admin"})).await;
     let (successor, operator) = (Browser::of(admin, joined).await, Browser::of(admin, OPERATOR).await);
+    let refusal = run(&mut admin.command(&["user", "remove", OPERATOR])).await.failure();
+    assert!(refusal.contains("--successor") && refusal.contains(joined), "{refusal}");
     let path = format!("/settings/people/{OPERATOR}");
     let page = operator.page(&path).await;
     let question = operator.submit(&page, &path, &[("role", "member")]).await;
@@ -119,4 +124,19 @@ async fn the_operators_role_passes_only_to_someone_who_has_joined() {
 
     operator.submit(&page, &path, &[("role", "member"), ("confirmed", "true"), ("successor", joined)]).await;
     assert_eq!(successor.get("/settings/tenants").await.status, 200);
+}
+
+#[tokio::test]
+async fn disabling_an_admin_says_which_keys_have_ended_and_which_of_their_making_go_on() {
+    let world = World::start().await;
+    let (ada, bob) = (Admin(world.admin.person("admin", "manage").await), world.admin.member().await);
+    let agent = world.admin.echo().await;
+    ada.api("POST", "/keys", json!({"agent": agent})).await;
+    ada.api("POST", "/keys", json!({"user": bob.name, "scope": "manage"})).await;
+    ada.api("POST", "/oauth-clients", json!({"name": "Desk", "user": bob.name})).await;
+
+    let warnings =
+        world.admin.api("PATCH", &format!("/users/{}", ada.name), json!({"disabled": true})).await["warnings"].take();
+    assert!(text(&warnings[0]).starts_with(&format!("@{agent} has lost")), "{warnings}");
+    assert!(text(&warnings[1]).contains("go on working: 2, of which 1 can manage"), "{warnings}");
 }

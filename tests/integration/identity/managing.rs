@@ -93,8 +93,14 @@ async fn the_console_sets_up_sign_in_and_clients() {
     assert!(!Browser::at(admin).page("/sign-in").await.contains("/console/sso"));
 
     let page = operator.page("/settings/sso").await;
-    let form =
-        |secret| [("sign_in.issuer", ISSUER), ("sign_in.client_id", "postern"), ("sign_in.client_secret", secret), ("sign_in.create_accounts", "true")];
+    let form = |secret| {
+        [
+            ("sign_in.issuer", ISSUER),
+            ("sign_in.client_id", "postern"),
+            ("sign_in.client_secret", secret),
+            ("sign_in.create_accounts", "true"),
+        ]
+    };
     assert_says(&operator.submit(&page, "/settings/sso", &form("wrong")).await, 422, "does not accept");
     assert_eq!(operator.submit(&page, "/settings/sso", &form(SECRET)).await.status, 303);
     assert!(!operator.page("/settings/sso").await.contains(SECRET));
@@ -106,4 +112,13 @@ async fn the_console_sets_up_sign_in_and_clients() {
     let client = Client { secret, ..Client::of(admin, &admin.read("/oauth-clients").await["items"][0]) };
     assert!(gets_in(&client.connect(&ada).await.caller).await);
     assert!(!operator.page(&format!("/settings/oauth-clients/{}", client.id)).await.contains(&client.secret));
+}
+
+#[tokio::test]
+async fn a_prune_says_which_linked_accounts_it_keeps() {
+    let (world, provider) = company().await;
+    provider.sign_in(&world.admin, person("ada", json!({}))).await;
+    let report = world.admin.api("POST", "/apply?prune=true", json!({"users": []})).await;
+    assert!(text(&report["warnings"][0]).contains(&format!("{ADA} is not pruned")), "{report}");
+    assert_eq!(report["changes"], json!([]));
 }

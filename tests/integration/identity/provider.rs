@@ -45,6 +45,7 @@ struct Records {
     /// Each works once.
     refresh_tokens: HashMap<String, Value>,
     withholds_refresh_tokens: bool,
+    withholds_id_tokens: bool,
     is_down: bool,
 }
 
@@ -62,14 +63,7 @@ impl Provider {
         let PublicKeyComponents::<Vec<u8>> { n, e } = KEY.public_key().into();
         let key = json!({"kid": "one", "kty": "RSA", "n": URL_SAFE_NO_PAD.encode(n), "e": URL_SAFE_NO_PAD.encode(e)});
         mock.serve("/keys", Reply::json(json!({"keys": [key]})));
-        let metadata = json!({
-            "issuer": ISSUER,
-            "jwks_uri": format!("{ISSUER}/keys"),
-            "authorization_endpoint": format!("{ISSUER}/authorize"),
-            "token_endpoint": format!("{ISSUER}/token"),
-            "authorization_response_iss_parameter_supported": true,
-        });
-        mock.serve(METADATA_PATH, Reply::json(metadata));
+        mock.serve(METADATA_PATH, Reply::json(metadata()));
         Self { mock, records }
     }
 
@@ -129,6 +123,16 @@ impl Provider {
         self.records.lock().withholds_refresh_tokens = true;
     }
 
+    /// From now on it says who someone is only in `user_info`.
+    pub fn answer_refreshes_with(&self, user_info: Reply) {
+        self.records.lock().withholds_id_tokens = true;
+        self.mock.serve(
+            METADATA_PATH,
+            Reply::json(merged(metadata(), json!({"userinfo_endpoint": format!("{ISSUER}/me")}))),
+        );
+        self.mock.serve("/me", user_info);
+    }
+
     pub fn go_down(&self) {
         self.records.lock().is_down = true;
         self.mock.serve(METADATA_PATH, Reply::HangUp);
@@ -159,13 +163,24 @@ impl Records {
             None => self.refresh_tokens.remove(&form["refresh_token"]),
         };
         let Some(claims) = claims else { return Reply::status(400, json!({"error": "invalid_grant"})) };
-        let mut issued = json!({"access_token": "opaque", "id_token": jwt("RS256", claims.clone())});
+        let id_token = (!self.withholds_id_tokens).then(|| jwt("RS256", claims.clone()));
+        let mut issued = json!({"access_token": "opaque", "id_token": id_token});
         if !self.withholds_refresh_tokens {
             issued["refresh_token"] = unique("refresh").into();
             self.refresh_tokens.insert(text(&issued["refresh_token"]).into(), claims);
         }
         Reply::json(issued)
     }
+}
+
+fn metadata() -> Value {
+    json!({
+        "issuer": ISSUER,
+        "jwks_uri": format!("{ISSUER}/keys"),
+        "authorization_endpoint": format!("{ISSUER}/authorize"),
+        "token_endpoint": format!("{ISSUER}/token"),
+        "authorization_response_iss_parameter_supported": true,
+    })
 }
 
 /// PKCE's S256.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::support::{
     World,
-    a2a::{message, state},
+    a2a::{ending, message, state},
     merged,
 };
 
@@ -120,4 +120,18 @@ async fn an_assigned_group_opens_an_agent_its_card_and_its_rule() {
     assign(json!(["sales", "interns"])).await;
     let held = member.submit(&agent, "may I?").await;
     assert_eq!(admin.read(&format!("/tasks/{}", text(&held["id"]))).await["waiting"], "approval");
+}
+
+#[tokio::test]
+async fn a_stream_goes_by_its_own_token_whatever_another_of_the_same_user_says() {
+    let (world, _provider) = trusting(json!({})).await;
+    let agent = world.admin.mailbox_with(json!({"allow_list": ["group:sales"]})).await;
+    let ada = Provider::holder(&world.admin, person("ada", json!({"groups": ["sales"]})));
+    let events = ada.stream(&agent.name, "SendStreamingMessage", json!({"message": message("hi")})).await;
+    assert!(gets_in(&Provider::holder(&world.admin, person("ada", json!({})))).await);
+    // Any change has open streams checked again.
+    world.admin.echo().await;
+
+    agent.tool("reply", json!({"message_id": agent.read_one().await["message_id"], "message": "done"})).await;
+    assert_eq!(ending(&events.rest().await), "completed");
 }

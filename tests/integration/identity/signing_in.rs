@@ -1,5 +1,6 @@
 //! Signing in to the console through a provider, and staying in step with it.
 
+use futures_util::future::join_all;
 use serde_json::json;
 
 use super::{
@@ -142,6 +143,11 @@ async fn while_the_provider_is_down_a_page_says_so_and_sign_ins_go_on() {
     until(async || provider.mock.requests().len() > asked).await;
     provider.mock.serve(METADATA_PATH, Reply::status(503, json!({})));
     assert_refused(&Browser::at(&world.admin).get("/sso").await, "does not answer");
+    let asked = provider.mock.requests().len();
+    for refused in join_all((0..20).map(async |_| Browser::at(&world.admin).get("/sso").await)).await {
+        assert_refused(&refused, "does not answer");
+    }
+    assert!(provider.mock.requests().len() < asked + 20, "strangers' visits share a request");
     assert!(ada.is_signed_in().await && gets_in(&connection.caller).await);
 }
 
@@ -165,6 +171,7 @@ async fn groups_and_roles_follow_the_provider_until_it_removes_the_person() {
     assert!(!ada.is_signed_in().await);
     assert_eq!(client.refresh(&connection.refresh_token).await.status, 400);
     assert!(admin.read("/audit").await.to_string().contains("provider_session.delete"));
+    assert_eq!(admin.read(&format!("/users/{ADA}")).await["groups"], json!([]));
 }
 
 #[tokio::test]
@@ -199,4 +206,59 @@ async fn each_step_may_go_to_another_replica() {
     a.admin.api("PATCH", &format!("/users/{ADA}"), json!({"disabled": true})).await;
     assert!(!gets_in(&at_a).await);
     until(async || !gets_in(&at_b).await).await;
+}
+
+#[tokio::test]
+async fn grants_lapse_once_the_provider_is_removed_or_passwords_are_off() {
+    let (world, provider) = company().await;
+    let (admin, client) = (&world.admin, Client::dynamic(&world.admin).await);
+    let by_provider = client.connect(&provider.sign_in(admin, person("ada", json!({}))).await).await;
+    let by_password = client.connect(&Browser::of_member(admin).await.0).await;
+    let operators = client.connect(&Browser::of(admin, OPERATOR).await).await;
+    admin.settings(json!({"sign_in": merged(Provider::settings(), json!({"passwords": false}))})).await;
+    admin.settings(json!({"sign_in": null})).await;
+    assert!(gets_in(&by_provider.caller).await && gets_in(&by_password.caller).await);
+
+    world.clock.advance(DAY * 7 + MINUTE);
+    until(async || admin.read("/grants").await["items"].as_array().unwrap().len() == 1).await;
+    assert_eq!(client.refresh(&operators.refresh_token).await.status, 200);
+}
+
+#[tokio::test]
+async fn a_refresh_without_an_id_token_goes_by_user_info_if_that_says_enough() {
+    let (world, provider) = company().await;
+    provider.sign_in(&world.admin, person("ada", json!({"groups": ["it"]}))).await;
+    let groups = async || world.admin.read(&format!("/users/{ADA}")).await["groups"].take();
+    let confirmed_at = async || world.site.sql("SELECT CAST(confirmed_at AS text) FROM provider_session").await;
+    let recheck = async |user_info| {
+        provider.answer_refreshes_with(user_info);
+        let before = confirmed_at().await;
+        world.clock.advance(MINUTE * 21);
+        until(async || confirmed_at().await != before).await;
+    };
+    recheck(Reply::status(401, json!({}))).await;
+    recheck(Reply::json(json!({"sub": "ada"}))).await;
+    recheck(Reply::json(json!({"sub": "bob", "groups": ["bobs"]}))).await;
+    assert_eq!(groups().await, json!(["it"]));
+
+    recheck(Reply::json(json!({"sub": "ada", "groups": ["sales"]}))).await;
+    until(async || groups().await == json!(["sales"])).await;
+}
+
+#[tokio::test]
+async fn entras_preferred_username_may_name_a_new_account_but_opens_no_other() {
+    let (world, provider) = company().await;
+    let admin = &world.admin;
+    let entra =
+        |name: &str, more| merged(json!({"sub": name, "tid": "t", "oid": name, "preferred_username": name}), more);
+    for doubt in [json!({"idp": "https://other.test"}), json!({"xms_edov": false})] {
+        assert_refused(&provider.try_sign_in(admin, entra(ADA, doubt)).await, "no verified email address");
+    }
+    assert!(provider.sign_in(admin, entra(ADA, json!({}))).await.is_signed_in().await);
+
+    let ((bob, bobs), carols) = (Browser::of_member(admin).await, admin.member().await.name);
+    assert_refused(&provider.try_sign_in(admin, entra(&bobs, json!({}))).await, "has not verified");
+    let sent = bob.post("/account/link", &[]).await;
+    assert_eq!(provider.confirm(&sent, &onward(&sent), entra(&bobs, json!({}))).arrive_at(admin).await.status, 303);
+    assert!(provider.sign_in(admin, entra(&carols, json!({"upn": carols}))).await.is_signed_in().await);
 }

@@ -74,6 +74,9 @@ struct Rolls {
 impl Planner<'_> {
     pub async fn run(mut self, contents: Contents, prune: bool) -> Result<(), ApplyError> {
         let rolls = self.rolls(&contents, prune)?;
+        if let Some(users) = contents.users.as_ref().filter(|_| prune) {
+            self.warn_of_unpruned(users, &rolls);
+        }
         self.require_unused(&contents, &rolls)?;
         // Checks come before the rules that name them, and go after them.
         for (index, ListedCheck { name, url, auth, stages, timeout_seconds }) in
@@ -210,6 +213,21 @@ impl Planner<'_> {
         Standing { disabled: user.disabled.unwrap_or(is_disabled), ..user.standing() }
     }
 
+    /// Linked accounts that the manifest leaves out, and that stay since a sign-in would make them again.
+    fn warn_of_unpruned(&mut self, listed: &[NewUser], rolls: &Rolls) {
+        let stored = self.stored;
+        for email in stored.linked.intersection(&rolls.users.present) {
+            let is_named = *email == self.keeper
+                || listed.iter().any(|user| user.email == *email)
+                || stored.operator.as_ref().is_some_and(|operator| operator.email == *email);
+            if !is_named && rolls.standings.get(email).is_some_and(|standing| !standing.disabled) {
+                let advice =
+                    "a sign-in would make the account again; to shut them out, list them with `disabled: true`";
+                self.plan.warnings.push(format!("in {}, {email} is not pruned, since {advice}", self.tenant));
+            }
+        }
+    }
+
     /// For someone who is to be disabled or deleted.
     async fn warn_of_agent_keys(&mut self, email: &Email) -> Result<(), Error> {
         let Some(tenant) = self.stored.id else { return Ok(()) };
@@ -234,6 +252,9 @@ impl Planner<'_> {
             operator.filter(|operator| wanted != Standing::ADMIN || operator.assigned_groups != groups)
         {
             self.admin.require_rank_of(operator)?;
+        }
+        if operator.is_some() && wanted != Standing::ADMIN {
+            return Err(Error::invalid("role", "the operator steps down with `postern user update --successor`"));
         }
         if wanted.disabled && self.stored.people.get(&user.email).is_some_and(|(standing, _)| !standing.disabled) {
             self.warn_of_agent_keys(&user.email).await?;

@@ -125,7 +125,12 @@ impl Admin {
     ) -> Result<(&'a SignInSettings, SecretString), Error> {
         let missing = || Error::NotFound("provider");
         let settings = tenant.settings.sign_in.as_ref().ok_or_else(missing)?;
-        Ok((settings, self.directory.sign_in_secret(tenant.id).await?.ok_or_else(missing)?))
+        let secret = self.directory.sign_in_secret(tenant.id).await?.ok_or_else(missing)?;
+        // The secret must not go to a provider that another replica has just replaced.
+        self.directory.refresh().await?;
+        let latest = self.directory.tenant(tenant.id).await?.ok_or_else(missing)?;
+        let is_current = latest.settings.sign_in.as_ref().is_some_and(|latest| latest.is_same_client(settings));
+        is_current.then_some((settings, secret)).ok_or_else(missing)
     }
 
     fn open_pending(&self, tenant: &Tenant, sealed: &str) -> Option<Pending> {
@@ -141,6 +146,7 @@ fn confirmation(signed_in: SignedIn, settings: &SignInSettings) -> Result<Confir
     Ok(Confirmation {
         subject,
         email: claims.address("email").ok(),
+        is_verified: claims.has_verified_address(),
         groups: claims.groups(&settings.groups_claim)?,
         refresh_token,
     })

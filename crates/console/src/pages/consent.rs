@@ -39,7 +39,8 @@ pub async fn decide(arrival: Arrival) -> Reply {
 }
 
 async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequest) -> Reply {
-    let (title, url) = if arrival.form.is("decision", "allow") {
+    let is_allowed = arrival.form.is("decision", "allow");
+    let (title, url) = if is_allowed {
         match arrival.oauth.allow(person, request, arrival.form.optional("agent")?).await {
             Ok(url) => ("Access is allowed", url),
             Err(unfit) => return refuse(arrival, unfit),
@@ -47,8 +48,11 @@ async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequ
     } else {
         ("Access is denied", request.deny())
     };
-    let (explanation, host) = ("You are being taken back to the client.".into(), request.redirect_host());
-    arrival.show(&Onward { site: &arrival.site, title, explanation, url: &url, host, is_automatic: true })
+    // Someone who has said no to a stranger's site is not sent there unasked (RFC 9700, 4.11.2).
+    let is_automatic = is_allowed || request.has_trusted_redirect();
+    let explanation = if is_automatic { "You are being taken back to the client." } else { "You can close this page." };
+    let (explanation, host) = (explanation.into(), request.redirect_host());
+    arrival.show(&Onward { site: &arrival.site, title, explanation, url: &url, host, is_automatic })
 }
 
 fn refuse(arrival: &Arrival, unfit: Unfit) -> Reply {

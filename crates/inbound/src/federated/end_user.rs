@@ -42,10 +42,11 @@ impl EndUsers {
         // A token without a subject says no more than its address.
         let id = claims.subject()?.map_or_else(|| format!("mailto:{name}"), Into::into);
         let subject = Subject { issuer: provider.issuer.clone(), id };
-        let user = self.directory.recognise_end_user(tenant.id, &subject, name, groups).await?;
-        if self.directory.is_disabled(tenant.id, user.email(), Some(&subject)).await? {
+        let email = if let EndUserName::Person(email) = &name { Some(email) } else { None };
+        if self.directory.is_disabled(tenant.id, email, Some(&subject)).await? {
             return Err(TokenFault::Disabled.into());
         }
+        let user = self.directory.recognise_end_user(tenant.id, &subject, name, groups).await?;
         Ok(Vouched { principal: Principal::EndUser(user), expires_at, replay_id: None })
     }
 }

@@ -39,12 +39,23 @@ impl Edit {
             .map(drop)
     }
 
-    /// Deletes the secret and every session.
-    pub async fn forget_provider(&self) -> Result<(), StoreError> {
-        for delete in ["DELETE FROM sign_in_client", "DELETE FROM provider_session"] {
-            Sql::new(&self.transaction, delete).bind(" WHERE tenant_id = ", Uuid::from(self.tenant)).execute().await?;
-        }
-        Ok(())
+    pub async fn delete_sign_in_secret(&self) -> Result<(), StoreError> {
+        let delete = Sql::new(&self.transaction, "DELETE FROM sign_in_client");
+        delete.bind(" WHERE tenant_id = ", Uuid::from(self.tenant)).execute().await.map(drop)
+    }
+
+    /// Gives a session without a refresh token to everyone but the operator who has none, but has a sign-in or a grant.
+    pub async fn add_missing_provider_sessions(&self, now: Timestamp) -> Result<(), StoreError> {
+        Sql::new(&self.transaction, "INSERT INTO provider_session (person_id, tenant_id, confirmed_at, due_at)")
+            .bind(" SELECT id, tenant_id, ", now.timestamp_millis())
+            .bind(", ", now.timestamp_millis())
+            .bind(" FROM person p WHERE NOT p.operator AND p.tenant_id = ", Uuid::from(self.tenant))
+            .push(" AND (EXISTS (SELECT 1 FROM sign_in WHERE person_id = p.id)")
+            .push(" OR EXISTS (SELECT 1 FROM oauth_grant WHERE person_id = p.id AND redirect_host IS NOT NULL))")
+            .push(" ON CONFLICT (person_id) DO NOTHING")
+            .execute()
+            .await
+            .map(drop)
     }
 
     /// They are for the client that got them, and must not be sent to another provider.

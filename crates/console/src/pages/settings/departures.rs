@@ -101,8 +101,12 @@ impl Departure<'_> {
         }
     }
 
+    fn only_steps_down(&self) -> bool {
+        self.leaving == Leaving::StepsDown
+    }
+
     fn ends_agent_keys(&self) -> bool {
-        self.leaving != Leaving::StepsDown && !(self.ends.agent_keys.is_empty() && self.ends.agent_clients.is_empty())
+        !self.only_steps_down() && self.ends.agent_keys.len() + self.ends.agent_clients.len() > 0
     }
 
     /// The fields of the person's own form that were changed.

@@ -1,5 +1,6 @@
 //! `postern user`.
 
+use anyhow::ensure;
 use clap::{Args, Subcommand};
 use postern_domain::{Email, GroupName};
 use reqwest::Method;
@@ -93,7 +94,7 @@ pub struct Departure {
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     keep_agent_keys: bool,
-    /// For the operator: the admin who takes over [default: the longest-serving who has joined]
+    /// For the operator: the admin who takes over, who must have joined
     #[arg(long, value_name = "EMAIL")]
     #[serde(skip_serializing_if = "Option::is_none")]
     successor: Option<Email>,
@@ -115,6 +116,9 @@ impl Run for Action {
             }
             Self::Show { email } => Output::record(FIELDS, api.get(&path(&email)).await?),
             Self::Update { email, role, disabled, groups, no_groups, unlink, departure } => {
+                if disabled == Some(true) || role.as_ref().is_some_and(|role| role != "admin") {
+                    departure.require_successor(api, &email).await?;
+                }
                 let mut changes = json!(departure);
                 (changes["role"], changes["disabled"]) = (json!(role), json!(disabled));
                 (changes["groups"], changes["linked"]) =
@@ -129,10 +133,35 @@ impl Run for Action {
                 Output::new(format!("Agents given to {to}: {agents}."), handed)
             }
             Self::Remove { email, departure } => {
+                departure.require_successor(api, &email).await?;
+                let made = api.first(usize::MAX, "/keys", &json!({"created_by": email})).await?;
                 client::send(api.request(Method::DELETE, &path(&email))?.query(&departure)).await?;
+                for key in made.iter().filter(|key| key["agent"].is_string() && !departure.keep_agent_keys) {
+                    eprintln!(
+                        "warning: @{} has lost the key {}, which {email} made",
+                        cell(&key["agent"]),
+                        cell(&key["id"])
+                    );
+                }
                 Output::removed(email)
             }
         })
+    }
+}
+
+impl Departure {
+    /// The API would choose one by itself. A tenant's only admin is left to its refusal.
+    async fn require_successor(&self, api: &Api, email: &Email) -> anyhow::Result<()> {
+        if self.successor.is_some() || api.get(&path(email)).await?["operator"] != true {
+            return Ok(());
+        }
+        let people = api.all("/users").await?;
+        let admins = people
+            .iter()
+            .filter(|user| user["role"] == "admin" && user["disabled"] == false && user["operator"] == false);
+        let admins = Vec::from_iter(admins.map(|admin| cell(&admin["email"]))).join(", ");
+        ensure!(admins.is_empty(), "{email} is the operator; name who takes over with --successor: {admins}");
+        Ok(())
     }
 }
 
