@@ -5,7 +5,7 @@ use std::{collections::HashMap, io, net::Ipv4Addr, sync::Arc, time::Duration};
 use axum::{
     Json, Router,
     body::Body,
-    extract::State,
+    extract::{DefaultBodyLimit, State},
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::{get, post},
@@ -79,7 +79,8 @@ impl Remotes {
                 app = app.route(&format!("{path}/.well-known/agent-card.json"), get(card)).route(&path, post(rpc));
             }
         }
-        tokio::spawn(axum::serve(listener, app.with_state(remotes.clone())).into_future());
+        let app = app.layer(DefaultBodyLimit::disable()).with_state(remotes.clone());
+        tokio::spawn(axum::serve(listener, app).into_future());
         Ok(remotes)
     }
 
