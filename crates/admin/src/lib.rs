@@ -114,4 +114,9 @@ impl Admin {
         let (tests, passwords) = Default::default();
         Self { directory, ledger, outbound, egress, modules, gate, catalog, clock, tests, passwords }
     }
+
+    /// A new one, with rates of its own. The consent page and the OAuth routes count different things, so each has one.
+    pub fn authorization_server(&self) -> postern_oauth::AuthorizationServer {
+        postern_oauth::AuthorizationServer::new(self.directory.clone(), &self.egress, self.clock.clone())
+    }
 }

@@ -40,11 +40,11 @@ struct Console {
     clock: Clock,
 }
 
-pub fn router(admin: Admin, oauth: AuthorizationServer, gate: Gate, clock: Clock, request_bytes: usize) -> Router {
+pub fn router(admin: Admin, gate: Gate, clock: Clock, request_bytes: usize) -> Router {
     routes::router()
         .route_layer(DefaultBodyLimit::max(request_bytes.min(MAX_BODY_BYTES)))
         .route_layer(CsrfLayer::new())
         .route_layer(from_fn(envelope::seal))
         .route_layer(from_fn_with_state(gate, resolve_tenant))
-        .with_state(Console { admin, oauth, clock })
+        .with_state(Console { oauth: admin.authorization_server(), admin, clock })
 }

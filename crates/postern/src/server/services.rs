@@ -11,7 +11,6 @@ use postern_domain::{Clock, PublicUrl};
 use postern_egress::Egress;
 use postern_inbound::{Gate, RateLimits};
 use postern_modules::Modules;
-use postern_oauth::AuthorizationServer;
 use postern_outbound::Outbound;
 use postern_store::Store;
 use postern_tasks::Ledger;
@@ -76,7 +75,6 @@ impl Services {
         .await?;
         let alerts =
             Alerts { store: store.clone(), directory: directory.clone(), egress: egress.clone(), clock: clock.clone() };
-        let oauth = AuthorizationServer::new(directory.clone(), &egress, clock.clone());
         let has_model = model.is_some();
         let catalog = Catalog::new(directory.clone(), model);
         let admin = Admin::new(postern_admin::Services {
@@ -108,14 +106,8 @@ impl Services {
         };
         let doors = Router::new()
             .merge(postern_mcp_api::router(mcp, limits.request_bytes))
-            .merge(postern_console::router(
-                admin.clone(),
-                oauth.clone(),
-                gate.clone(),
-                clock.clone(),
-                limits.request_bytes,
-            ))
-            .merge(postern_oauth::router(oauth, gate.clone()))
+            .merge(postern_console::router(admin.clone(), gate.clone(), clock.clone(), limits.request_bytes))
+            .merge(postern_oauth::router(admin.authorization_server(), gate.clone()))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin.clone(), gate.clone(), limits.request_bytes));
 
