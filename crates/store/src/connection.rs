@@ -12,15 +12,12 @@ use sea_orm::{
     TransactionTrait,
 };
 use secrecy::SecretString;
-use sqlx::{
-    Executor,
-    sqlite::{SqliteJournalMode, SqliteSynchronous},
-};
+use sqlx::sqlite::SqliteJournalMode;
 use uuid::Uuid;
 
 use crate::{
     OpenError, StoreError,
-    ledger::shortcut,
+    ledger::SqliteWriter,
     postgres::{self, in_time},
     schema,
     wal::MAX_WAL_BYTES,
@@ -76,6 +73,8 @@ pub(crate) struct Connections {
     pub reader: DatabaseConnection,
     /// A pool of its own, so that a burst of reads cannot hold up commits.
     pub writer: DatabaseConnection,
+    /// Only a server on SQLite has one.
+    pub sqlite_writer: Option<SqliteWriter>,
     /// Tells this process's announcements from other replicas'.
     pub announcer: Uuid,
     lock: Option<File>,
@@ -93,17 +92,19 @@ impl Connections {
         schema::upgrade(&upgrader).await?;
         upgrader.close().await.map_err(OpenError::Connect)?;
 
-        let reader = connect(&options, readers).await?;
-        options.map_sqlx_sqlite_pool_opts(|pool| {
-            pool.after_connect(|writer, _| Box::pin(async move { writer.execute(shortcut::SET_UP).await.map(drop) }))
-        });
-        Ok(Self { reader, writer: connect(&options, writers).await?, announcer: Uuid::new_v4(), lock })
+        let (reader, writer) = (connect(&options, readers).await?, connect(&options, writers).await?);
+        let sqlite_writer = match database {
+            Database::Sqlite(path) => Some(SqliteWriter::start(path.clone())),
+            Database::Postgres(_) => None,
+        };
+        Ok(Self { reader, writer, sqlite_writer, announcer: Uuid::new_v4(), lock })
     }
 
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
         let writer = database.connect_once(Access::Write).await?;
         schema::require_latest(&writer).await?;
-        Ok(Self { reader: database.connect_once(Access::Read).await?, writer, announcer: Uuid::new_v4(), lock: None })
+        let reader = database.connect_once(Access::Read).await?;
+        Ok(Self { reader, writer, sqlite_writer: None, announcer: Uuid::new_v4(), lock: None })
     }
 
     /// How many connections there are for reading.
@@ -127,6 +128,9 @@ impl Connections {
     pub async fn close(&self) -> Result<(), StoreError> {
         self.reader.close_by_ref().await?;
         self.writer.close_by_ref().await?;
+        if let Some(writer) = &self.sqlite_writer {
+            writer.close().await;
+        }
         if let Some(mut lock) = self.lock.as_ref() {
             // SQLite has just deleted the files beside the database, and cannot even read without making them again.
             // This keeps their room, should the disk fill up meanwhile: taking the lock empties its file.
@@ -149,21 +153,28 @@ fn sqlite(path: &Path) -> ConnectOptions {
     let path = path.to_owned();
     let mut options = ConnectOptions::new("sqlite:");
     options.map_sqlx_sqlite_opts(move |sqlite| {
-        sqlite
+        let sqlite = sqlite
             .filename(&path)
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .statement_cache_capacity(CACHED_STATEMENTS)
-            // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
-            .pragma("temp_store", "memory")
-            // Or what retention deletes would stay readable in the file's free space.
-            .pragma("secure_delete", "on")
-            // In pages. A checkpoint copies a page once however often it was written, so rarer ones copy less.
-            .pragma("wal_autocheckpoint", "8000")
-            .pragma("journal_size_limit", MAX_WAL_BYTES.to_string())
+            .statement_cache_capacity(CACHED_STATEMENTS);
+        sqlite_pragmas().into_iter().fold(sqlite, |sqlite, (name, value)| sqlite.pragma(name, value))
     });
     options
+}
+
+/// The settings of each of a server's connections to SQLite.
+pub(crate) fn sqlite_pragmas() -> [(&'static str, String); 5] {
+    [
+        ("synchronous", "full".into()),
+        // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
+        ("temp_store", "memory".into()),
+        // Or what retention deletes would stay readable in the file's free space.
+        ("secure_delete", "on".into()),
+        // In pages. A checkpoint copies a page once however often it was written, so rarer ones copy less.
+        ("wal_autocheckpoint", "8000".into()),
+        ("journal_size_limit", MAX_WAL_BYTES.to_string()),
+    ]
 }
 
 fn lock_beside(database: &Path) -> Result<File, OpenError> {

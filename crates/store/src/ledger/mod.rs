@@ -3,6 +3,7 @@
 
 mod across_tenants;
 mod batch;
+mod columns;
 mod content;
 mod listing;
 mod loader;
@@ -10,7 +11,7 @@ mod queue;
 mod reads;
 mod rows;
 mod search;
-pub(crate) mod shortcut;
+mod sqlite_writer;
 mod tallies;
 mod turns;
 mod unread;
@@ -27,6 +28,7 @@ pub use queue::{
 };
 pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};
+pub(crate) use sqlite_writer::SqliteWriter;
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
 pub(crate) use turns::Turns;
 pub use usage::{DAY_MS, TaskUsage, UsageFilter, UsageRow};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use postern_budget::{Limiter, Place};
 use postern_domain::{CallerId, TenantId};
+use tokio::time::Instant;
 
 use super::Commit;
 use crate::TenantStore;
@@ -12,9 +13,10 @@ use crate::TenantStore;
 const WRITER_PLACES: usize = 256;
 /// A large commit takes a place for each of these.
 const BYTES_PER_PLACE: usize = 16 * 1024;
-/// After a commit of at least so many bytes, its caller leaves the writer to others for a moment.
+/// After a commit of at least so many bytes, its caller leaves the writer to others for half as long as that took.
 const LARGE_COMMIT_BYTES: usize = 2 * 1024 * 1024;
-const PAUSE_AFTER_LARGE_COMMIT: Duration = Duration::from_millis(15);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(15);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Turns {
     writer: Queue,
@@ -55,10 +57,11 @@ impl Turns {
 
 impl Turn {
     /// With the pause, a small task that has waited behind one large commit makes its next commits without waiting.
-    pub fn end_after_writing(self, bytes: usize) {
+    pub fn end_after_writing(self, bytes: usize, began: Instant) {
         if bytes >= LARGE_COMMIT_BYTES {
+            let pause = (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             tokio::spawn(async move {
-                tokio::time::sleep(PAUSE_AFTER_LARGE_COMMIT).await;
+                tokio::time::sleep(pause).await;
                 drop(self);
             });
         }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use postern_domain::{TargetId, TargetKind, TenantId};
 use postern_protocol::TaskState;
-use sea_orm::{DatabaseTransaction, QueryResult, Value};
+use sea_orm::QueryResult;
 use uuid::Uuid;
 
 use super::{
     Commit,
+    columns::{Field, Insert},
     rows::{kind_name, uuid},
 };
 use crate::{Store, StoreError, TenantStore, sql::Sql};
@@ -49,14 +50,21 @@ pub struct UsageRow {
     pub used: TaskUsage,
 }
 
-/// Adds the tasks that these commits end. `shortcut` does the same on SQLite.
-pub(super) async fn record(
-    transaction: &DatabaseTransaction,
-    writer: Uuid,
-    stored: &[&Commit],
-) -> Result<(), StoreError> {
+pub(super) const COLUMNS: usize = 13;
+
+pub(super) const ADD_USAGE: Insert = Insert {
+    head: "INSERT INTO usage (tenant_id, day, target_id, caller_name, writer, target_name, target_kind, tasks, \
+           completed, failed, working_ms, bytes_in, bytes_out) VALUES",
+    tail: " ON CONFLICT (tenant_id, day, target_id, caller_name, writer) DO UPDATE SET \
+           tasks = usage.tasks + excluded.tasks, completed = usage.completed + excluded.completed, \
+           failed = usage.failed + excluded.failed, working_ms = usage.working_ms + excluded.working_ms, \
+           bytes_in = usage.bytes_in + excluded.bytes_in, bytes_out = usage.bytes_out + excluded.bytes_out",
+};
+
+/// The rows for [`ADD_USAGE`] of the tasks that these commits end. `writer` names the rows that this process adds to.
+pub(super) fn rows<'a>(writer: Uuid, stored: &[&'a Commit]) -> Vec<[Field<'a>; COLUMNS]> {
     let mut sums = BTreeMap::new();
-    for (commit, used) in stored.iter().filter_map(|commit| Some((commit, commit.usage?))) {
+    for (commit, used) in stored.iter().filter_map(|&commit| Some((commit, commit.usage?))) {
         let (task, state) = (&*commit.facts, commit.standing.state);
         let key = (task.tenant, task.created_at.timestamp_millis() / DAY_MS, task.target.id, task.caller_name.as_str());
         let (completed, failed) =
@@ -65,28 +73,14 @@ pub(super) async fn record(
         let (_, sum) = sums.entry(key).or_insert((&task.target, [0_i64; 6]));
         sum.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
     }
-    if sums.is_empty() {
-        return Ok(());
-    }
     let rows = sums.into_iter().map(|((tenant, day, _, caller), (target, counts))| {
-        let key: [Value; 5] = [uuid(tenant).into(), day.into(), uuid(target.id).into(), caller.into(), writer.into()];
-        key.into_iter().chain([(&*target.name).into(), kind_name(target.kind).into()]).chain(counts.map(Value::from))
+        let [tenant, target_id, writer] = [uuid(tenant), uuid(target.id), writer].map(Field::from);
+        let [caller, name, kind] = [caller, &target.name, kind_name(target.kind)].map(Field::Text);
+        let [tasks, completed, failed, working_ms, bytes_in, bytes_out] = counts.map(Field::from);
+        let day = day.into();
+        [tenant, day, target_id, caller, writer, name, kind, tasks, completed, failed, working_ms, bytes_in, bytes_out]
     });
-    Sql::new(
-        transaction,
-        "INSERT INTO usage (tenant_id, day, target_id, caller_name, writer, target_name, target_kind, tasks, completed, \
-         failed, working_ms, bytes_in, bytes_out) VALUES",
-    )
-    .rows(rows)
-    .push(
-        " ON CONFLICT (tenant_id, day, target_id, caller_name, writer) DO UPDATE SET tasks = usage.tasks + excluded.tasks, \
-         completed = usage.completed + excluded.completed, failed = usage.failed + excluded.failed, \
-         working_ms = usage.working_ms + excluded.working_ms, bytes_in = usage.bytes_in + excluded.bytes_in, \
-         bytes_out = usage.bytes_out + excluded.bytes_out",
-    )
-    .execute()
-    .await
-    .map(drop)
+    rows.collect()
 }
 
 impl TenantStore {

@@ -3,7 +3,7 @@
 
 use sea_orm::{DatabaseConnection, QueryResult};
 
-use super::{Entry, TaskRow};
+use super::{Entry, TaskRow, rows::task_row_columns};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 /// The record separator, which JSON cannot hold unescaped.
@@ -13,12 +13,14 @@ const SEPARATOR: char = '\x1e';
 pub const INLINE_BYTES: usize = 65536;
 
 /// The limit on size keeps a page of tasks small, however large each is, and that on revisions keeps the sum quick.
-pub(super) const SELECT: &str = "SELECT id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, \
-    origin, in_reply_to, created_at, revision, progress, content_expired, \
-    CASE WHEN revision > 1024 THEN NULL \
+pub(super) const SELECT: &str = concat!(
+    "SELECT ",
+    task_row_columns!(),
+    ", CASE WHEN revision > 1024 THEN NULL \
     WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
     THEN (SELECT string_agg(e.revision || ' ' || e.body, '\x1e') FROM task_entry e WHERE e.task_id = task.id) \
-    END AS entries FROM task WHERE ";
+    END AS entries FROM task WHERE "
+);
 
 #[derive(Clone, Debug)]
 pub struct WholeTask {

@@ -1,19 +1,18 @@
 //! The one writer of tasks. It commits together whatever arrived during the last commit, so that a busy server pays
 //! for one fsync and a handful of statements per group instead of per task.
 
-use std::{collections::HashSet, slice, sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
-use postern_domain::TaskId;
 use postern_supervisor::Supervisor;
 use sea_orm::DbBackend;
 use tokio::{
     sync::{mpsc, oneshot},
-    time::timeout,
+    time::{Instant, timeout},
 };
 use uuid::Uuid;
 
 use super::{
-    LimitReached, NewWebhook, Outline, RetryKeys, StageChange, Standing, TaskFacts, TaskUsage, batch, shortcut,
+    LimitReached, NewWebhook, Outline, RetryKeys, StageChange, Standing, TaskFacts, TaskUsage, batch, sqlite_writer,
 };
 use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
 
@@ -75,8 +74,9 @@ impl TenantStore {
         let (turn, bytes) = (self.store.turns.take(&commit).await, commit.entry.as_deref().map_or(0, str::len));
         let (reply, outcome) = oneshot::channel();
         self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
+        let began = Instant::now();
         let outcome = outcome.await.map_err(|_| StoreError::Closed)?;
-        turn.end_after_writing(bytes);
+        turn.end_after_writing(bytes, began);
         outcome
     }
 }
@@ -87,6 +87,7 @@ impl Writer {
         supervisor.spawn("storing tasks", async move {
             let mut writers = 0;
             while let Some(Group { commits, replies, .. }) = Group::gather(&mut queue, writers).await {
+                let commits = Arc::new(commits);
                 let outcomes = write(&connections, &commits).await;
                 writers = commits.len() + queue.len();
                 for (reply, outcome) in replies.into_iter().zip(outcomes) {
@@ -102,7 +103,6 @@ impl Writer {
 struct Group {
     commits: Vec<Commit>,
     replies: Vec<Reply>,
-    tasks: HashSet<TaskId>,
     bytes: usize,
 }
 
@@ -136,7 +136,7 @@ impl Group {
     }
 
     fn add(&mut self, (commit, reply): (Commit, Reply)) {
-        if self.tasks.insert(commit.facts.id) {
+        if self.commits.iter().all(|earlier| earlier.facts.id != commit.facts.id) {
             self.bytes += commit.entry.as_deref().map_or(0, str::len);
             self.commits.push(commit);
             self.replies.push(reply);
@@ -147,16 +147,22 @@ impl Group {
     }
 }
 
-async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
-    let everyone = |error: StoreError| vec![Err(error); commits.len()];
-    let is_sqlite = connections.writer.get_database_backend() == DbBackend::Sqlite;
-    if is_sqlite && commits.iter().all(shortcut::fits) {
-        match shortcut::store(&connections.writer, commits).await {
-            Ok(true) => return vec![Ok(Outcome::Stored); commits.len()],
-            Ok(false) => {}
-            Err(error) => return everyone(error),
+async fn write(connections: &Connections, commits: &Arc<Vec<Commit>>) -> Vec<Result<Outcome, StoreError>> {
+    if let Some(sqlite_writer) = &connections.sqlite_writer
+        && commits.iter().all(sqlite_writer::is_usual)
+    {
+        match sqlite_writer.store(&connections.writer, commits.clone()).await {
+            Ok(Some(outcomes)) => return outcomes.into_iter().map(Ok).collect(),
+            Ok(None) => {}
+            Err(error) => return vec![Err(error); commits.len()],
         }
     }
+    Box::pin(write_in_batch(connections, commits)).await
+}
+
+async fn write_in_batch(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
+    let everyone = |error: StoreError| vec![Err(error); commits.len()];
+    let is_sqlite = connections.writer.get_database_backend() == DbBackend::Sqlite;
     let transaction = match connections.begin().await {
         Ok(transaction) => transaction,
         Err(error) => return everyone(error),
@@ -179,7 +185,7 @@ async fn write(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outc
                         outcomes.resize(commits.len(), Err(StoreError::clone(error)));
                         break;
                     }
-                    _ => outcomes.extend(Box::pin(write(connections, slice::from_ref(commit))).await),
+                    _ => outcomes.extend(Box::pin(write_in_batch(connections, slice::from_ref(commit))).await),
                 }
             }
             outcomes

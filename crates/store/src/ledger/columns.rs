@@ -1,0 +1,141 @@
+//! The columns that a commit writes, each named once beside its value. Both ways of writing build their SQL from these.
+
+use postern_domain::Timestamp;
+use rusqlite::{
+    ToSql,
+    types::{ToSqlOutput, ValueRef},
+};
+use sea_orm::Value;
+use uuid::Uuid;
+
+use super::{
+    Commit, Outline,
+    rows::{kind_name, origin_name, uuid},
+};
+
+/// A value to bind. It has a type even when it is null, which PostgreSQL needs.
+#[derive(Clone, Copy)]
+pub(super) enum Field<'a> {
+    Text(&'a str),
+    Id(Option<Uuid>),
+    Number(Option<i64>),
+    Flag(bool),
+}
+
+/// A column's name, and how to get its value from a `Row`.
+pub(super) struct Column<Row>(&'static str, fn(&Row) -> Field<'_>);
+
+/// Of `task`: what every revision writes.
+pub(super) const REVISED: &[Column<Commit>] = &[
+    Column("revision", |commit| commit.revision.into()),
+    Column("state", |commit| Field::Text(commit.standing.state.as_str())),
+    Column("status_at", |commit| time(Some(commit.standing.status_at))),
+    Column("due_at", |commit| time(commit.standing.due_at)),
+    Column("holder", |commit| Field::Id(commit.standing.holder.map(uuid))),
+    Column("queued_at", |commit| time(commit.standing.queued_at)),
+    Column("progress", |commit| Field::Text(&commit.progress)),
+];
+
+/// Of `task`: what only the first revision writes.
+pub(super) const FIXED: &[Column<Commit>] = &[
+    Column("id", task_id),
+    Column("tenant_id", |commit| uuid(commit.facts.tenant).into()),
+    Column("caller_id", |commit| Field::Text(commit.facts.caller.as_str())),
+    Column("caller_name", |commit| Field::Text(&commit.facts.caller_name)),
+    Column("target_id", |commit| uuid(commit.facts.target.id).into()),
+    Column("target_name", |commit| Field::Text(&commit.facts.target.name)),
+    Column("target_kind", |commit| Field::Text(kind_name(commit.facts.target.kind))),
+    Column("context_id", |commit| Field::Text(&commit.facts.context_id)),
+    Column("origin", |commit| Field::Text(origin_name(commit.facts.origin))),
+    Column("in_reply_to", |commit| Field::Id(commit.facts.in_reply_to.map(uuid))),
+    Column("created_at", |commit| time(Some(commit.facts.created_at))),
+    Column("message_key", |commit| Field::Id(commit.keys.message)),
+    Column("label_key", |commit| Field::Id(commit.keys.label)),
+];
+
+/// An `INSERT` without its rows, which go between the two.
+pub(super) struct Insert {
+    pub head: &'static str,
+    pub tail: &'static str,
+}
+
+pub(super) const INSERT_ENTRY: Insert =
+    Insert { head: "INSERT INTO task_entry (task_id, revision, body) VALUES", tail: "" };
+
+pub(super) const INSERT_OUTLINE: Insert = Insert {
+    head: "INSERT INTO task_outline (task_id, revision, omits_history, omits_artifacts, body) VALUES",
+    tail: "",
+};
+
+/// The head of the `INSERT` whose rows are [`new_task`]s.
+pub(super) fn insert_task() -> String {
+    format!("INSERT INTO task ({}, {}) VALUES", each(FIXED, str::to_owned), each(REVISED, str::to_owned))
+}
+
+/// What `write` makes of each column's name, with commas between.
+pub(super) fn each<Row>(columns: &[Column<Row>], write: impl Fn(&str) -> String) -> String {
+    columns.iter().map(|Column(name, _)| write(name)).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
+    FIXED.iter().chain(REVISED).map(|Column(_, value)| value(commit))
+}
+
+/// The values of [`REVISED`], and then the task's id.
+pub(super) fn revised_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
+    REVISED.iter().map(|Column(_, value)| value(commit)).chain([task_id(commit)])
+}
+
+pub(super) fn entry(commit: &Commit) -> Option<[Field<'_>; 3]> {
+    Some([task_id(commit), commit.revision.into(), Field::Text(commit.entry.as_deref()?)])
+}
+
+pub(super) fn outline(commit: &Commit) -> Option<[Field<'_>; 5]> {
+    let Outline { omits, body } = commit.outline.as_deref()?;
+    let (history, artifacts) = (Field::Flag(omits.history), Field::Flag(omits.artifacts));
+    Some([task_id(commit), commit.revision.into(), history, artifacts, Field::Text(body)])
+}
+
+fn task_id(commit: &Commit) -> Field<'_> {
+    uuid(commit.facts.id).into()
+}
+
+fn time(time: Option<Timestamp>) -> Field<'static> {
+    Field::Number(time.map(|time| time.timestamp_millis()))
+}
+
+impl From<Uuid> for Field<'_> {
+    fn from(id: Uuid) -> Self {
+        Self::Id(Some(id))
+    }
+}
+
+impl From<i64> for Field<'_> {
+    fn from(number: i64) -> Self {
+        Self::Number(Some(number))
+    }
+}
+
+impl From<Field<'_>> for Value {
+    fn from(field: Field<'_>) -> Self {
+        match field {
+            Field::Text(text) => text.into(),
+            Field::Id(id) => id.into(),
+            Field::Number(number) => number.into(),
+            Field::Flag(flag) => flag.into(),
+        }
+    }
+}
+
+/// In the forms that sqlx reads back.
+impl ToSql for Field<'_> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Id(Some(id)) => ValueRef::Blob(id.as_bytes()),
+            Self::Number(Some(number)) => ValueRef::Integer(*number),
+            Self::Flag(flag) => ValueRef::Integer((*flag).into()),
+            Self::Id(None) | Self::Number(None) => ValueRef::Null,
+        }))
+    }
+}
