@@ -1,7 +1,6 @@
 //! The one way a task changes: draft the change, store it if nobody else came first, and only then show it.
 
 use std::{
-    panic,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,7 +14,7 @@ use postern_store::{
 };
 use postern_telemetry::meters;
 
-use super::{Live, NO_REVISION, State, state::Stored};
+use super::{Live, NO_REVISION, State, state::Stored, uncancellable::Uncancellable};
 use crate::{
     TaskError,
     capacity::Purpose,
@@ -65,20 +64,15 @@ impl Live {
         persistence: Persistence,
         draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
     ) -> Result<T, TaskError> {
-        // A task of its own: a caller who hangs up must not leave a commit stored but neither shown nor run.
-        let changing = tokio::spawn(self.clone().change_in_turn(persistence, draft));
-        let changed = tokio::select! {
+        // A caller who hangs up must not leave a commit stored but neither shown nor run.
+        let changing = Uncancellable::new(self.clone().change_in_turn(persistence, draft));
+        tokio::select! {
             biased;
             changed = changing => changed,
             // A connection that has fallen silent fails nothing by itself.
             () = self.ledger.store().until(Condition::Down), if persistence == Persistence::Once => {
-                return Err(StoreError::Silent.into());
+                Err(StoreError::Silent.into())
             }
-        };
-        match changed {
-            Ok(result) => result,
-            Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
-            Err(_) => Err(TaskError::ShuttingDown),
         }
     }
 

@@ -7,6 +7,7 @@ mod load;
 mod measure;
 mod state;
 mod stored;
+mod uncancellable;
 
 use std::{
     sync::{
