@@ -1,13 +1,13 @@
 //! Signs outgoing requests as one of a tenant's agents.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chrono::TimeDelta;
 use ed25519_dalek::Signer as _;
 use http::{HeaderMap, Method};
-use moka::sync::Cache;
 use postern_domain::{AgentIdentity, Clock, SigningKey, Timestamp, random_bytes};
+use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
 use url::Url;
 use uuid::Uuid;
@@ -16,12 +16,12 @@ use crate::{Fault, Keyring, Message, message::ascii, signature::required_compone
 
 /// A receiver may end a stream when its token expires, so a token is replaced long before then.
 const RENEW_AFTER: TimeDelta = TimeDelta::seconds(token::LIFETIME.num_seconds() / 2);
-const MAX_CREDENTIALS: u64 = 10_000;
+const MAX_CREDENTIALS: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Signer {
     /// By agent and issuer key.
-    credentials: Cache<(AgentIdentity, Uuid), Arc<Credential>>,
+    credentials: Arc<Cache<(AgentIdentity, Uuid), Arc<Credential>>>,
     clock: Clock,
 }
 
@@ -34,7 +34,7 @@ struct Credential {
 
 impl Signer {
     pub fn new(clock: Clock) -> Self {
-        Self { credentials: Cache::new(MAX_CREDENTIALS), clock }
+        Self { credentials: Cache::new(MAX_CREDENTIALS).into(), clock }
     }
 
     /// Adds the signature to `headers`, which must hold `Content-Type` if there is a body.
@@ -71,12 +71,13 @@ impl Signer {
     }
 
     fn credential(&self, identity: &AgentIdentity, issuer_key: &SigningKey, now: Timestamp) -> Arc<Credential> {
-        let mint = || {
+        let key = (identity.clone(), issuer_key.id);
+        self.credentials.remove_if(&key, |credential| credential.renew_at <= now);
+        let Ok(credential) = self.credentials.get_or_insert_with(&key, || {
             let request_key = ed25519_dalek::SigningKey::from_bytes(&random_bytes());
             let token = token::mint(identity, request_key.verifying_key(), issuer_key, now);
-            Arc::new(Credential { token, request_key, renew_at: now + RENEW_AFTER })
-        };
-        let entry = self.credentials.entry((identity.clone(), issuer_key.id));
-        entry.or_insert_with_if(mint, |credential| credential.renew_at <= now).into_value()
+            Ok::<_, Infallible>(Arc::new(Credential { token, request_key, renew_at: now + RENEW_AFTER }))
+        });
+        credential
     }
 }

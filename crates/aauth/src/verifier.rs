@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use moka::sync::Cache;
 use postern_domain::{AgentIdentity, Clock, Timestamp};
 use postern_egress::Client;
+use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -15,14 +15,14 @@ use crate::{
     token::Token,
 };
 
-const MAX_TOKENS: u64 = 10_000;
+const MAX_TOKENS: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Verifier {
     client: Client,
     issuer_keys: KeyCache<Issuer, PublicKey>,
     /// Tokens that have verified, by digest. One token serves many requests, each of which then costs one check.
-    tokens: Cache<[u8; 32], Arc<KnownToken>>,
+    tokens: Arc<Cache<[u8; 32], Arc<KnownToken>>>,
     clock: Clock,
 }
 
@@ -52,7 +52,7 @@ pub struct Verified {
 impl Verifier {
     /// `client` fetches issuers' keys.
     pub fn new(client: Client, clock: Clock) -> Self {
-        Self { client, issuer_keys: KeyCache::new(clock.clone()), tokens: Cache::new(MAX_TOKENS), clock }
+        Self { client, issuer_keys: KeyCache::new(clock.clone()), tokens: Cache::new(MAX_TOKENS).into(), clock }
     }
 
     /// Makes the checks that need neither the network nor a signature's arithmetic.

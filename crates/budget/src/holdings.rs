@@ -4,9 +4,11 @@
 //! other callers have left of that. So the greedy are refused while there is still room for the modest.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::hash_map::Entry,
     ops::{AddAssign, SubAssign},
 };
+
+use foldhash::HashMap;
 
 use crate::{Claimant, Holder, refusal::UsedBy};
 

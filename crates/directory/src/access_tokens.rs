@@ -45,14 +45,14 @@ impl Directory {
     /// `None` if the token is unknown or has expired, or its grant has ended.
     pub async fn present_access_token(&self, token: &str) -> Result<Option<Access>, StoreError> {
         let (cache, digest) = (&self.inner.caches.access_tokens, token::digest(token));
-        let token = match cache.get(&digest).await {
+        let token = match cache.get(&digest) {
             Some(known) => known,
             None => {
                 let found = Box::pin(self.inner.store.find_oauth_token(&digest)).await?;
                 let Some(found) = found.filter(|found| found.kind == TokenKind::Access).map(Arc::new) else {
                     return Ok(None);
                 };
-                cache.insert(digest, found.clone()).await;
+                cache.insert(digest, found.clone());
                 found
             }
         };

@@ -2,7 +2,6 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use moka::ops::compute::Op;
 use postern_domain::{
     Agent, AgentId, AgentName, Check, EndUser, Endpoint, EndpointId, EndpointName, GrantId, KeyId, Person, PersonId,
     Revision, SigningKey, Subject, TenantId, Timestamp,
@@ -11,35 +10,37 @@ use postern_store::{
     StoreError,
     directory::{Mention, StoredToken},
 };
+use quick_cache::sync::{Cache, EntryAction, EntryResult};
 
 use crate::{Credential, Directory, Grantee, end_users::Disabled, token::TokenDigest};
 
 /// Of each cache. Only what exists gets in, so strangers cannot push anything out.
-const CAPACITY: u64 = 100_000;
+const CAPACITY: usize = 100_000;
 
 pub(crate) struct Caches {
     /// Only says where to look: whether the key still exists is for `credentials` to say.
-    pub key_ids: moka::future::Cache<TokenDigest, (TenantId, KeyId)>,
-    pub credentials: Cache<KeyId, Arc<Credential>>,
+    pub key_ids: Cache<TokenDigest, (TenantId, KeyId)>,
+    pub credentials: TenantCache<KeyId, Arc<Credential>>,
     /// These never change. Whether one's grant still holds is for `grantees` to say.
-    pub access_tokens: moka::future::Cache<TokenDigest, Arc<StoredToken>>,
-    pub grantees: Cache<GrantId, Arc<Grantee>>,
+    pub access_tokens: Cache<TokenDigest, Arc<StoredToken>>,
+    pub grantees: TenantCache<GrantId, Arc<Grantee>>,
     /// As this replica last read or wrote them, with the time at which they were saved.
-    pub end_users: moka::future::Cache<(TenantId, Subject), (EndUser, Timestamp)>,
-    pub disabled: Cache<(), Arc<Disabled>>,
-    pub people: Cache<PersonId, Arc<Person>>,
-    pub agents_by_name: Cache<AgentName, Arc<Agent>>,
-    pub agents_by_id: Cache<AgentId, Arc<Agent>>,
-    pub agent_lists: Cache<(), Arc<[Arc<Agent>]>>,
-    pub mentions: Cache<Mention, ()>,
-    pub endpoints_by_name: Cache<EndpointName, Arc<Endpoint>>,
-    pub endpoints_by_id: Cache<EndpointId, Arc<Endpoint>>,
-    pub endpoint_lists: Cache<(), Arc<[Arc<Endpoint>]>>,
-    pub checks: Cache<(), Arc<[Check]>>,
-    pub signing_keys: Cache<(), Arc<[Arc<SigningKey>]>>,
+    pub end_users: Cache<(TenantId, Subject), (EndUser, Timestamp)>,
+    pub disabled: TenantCache<(), Arc<Disabled>>,
+    pub people: TenantCache<PersonId, Arc<Person>>,
+    pub agents_by_name: TenantCache<AgentName, Arc<Agent>>,
+    pub agents_by_id: TenantCache<AgentId, Arc<Agent>>,
+    pub agent_lists: TenantCache<(), Arc<[Arc<Agent>]>>,
+    pub mentions: TenantCache<Mention, ()>,
+    pub endpoints_by_name: TenantCache<EndpointName, Arc<Endpoint>>,
+    pub endpoints_by_id: TenantCache<EndpointId, Arc<Endpoint>>,
+    pub endpoint_lists: TenantCache<(), Arc<[Arc<Endpoint>]>>,
+    pub checks: TenantCache<(), Arc<[Check]>>,
+    pub signing_keys: TenantCache<(), Arc<[Arc<SigningKey>]>>,
 }
 
-pub(crate) type Cache<K, V> = moka::future::Cache<(TenantId, K), Loaded<V>>;
+/// Values that hold until their tenant changes.
+pub(crate) type TenantCache<K, V> = Cache<(TenantId, K), Loaded<V>>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Loaded<V> {
@@ -51,11 +52,11 @@ pub(crate) struct Loaded<V> {
 impl Caches {
     pub fn new() -> Self {
         Self {
-            key_ids: moka::future::Cache::new(CAPACITY),
+            key_ids: Cache::new(CAPACITY),
             credentials: Cache::new(CAPACITY),
-            access_tokens: moka::future::Cache::new(CAPACITY),
+            access_tokens: Cache::new(CAPACITY),
             grantees: Cache::new(CAPACITY),
-            end_users: moka::future::Cache::new(CAPACITY),
+            end_users: Cache::new(CAPACITY),
             disabled: Cache::new(CAPACITY),
             people: Cache::new(CAPACITY),
             agents_by_name: Cache::new(CAPACITY),
@@ -75,37 +76,40 @@ impl Directory {
     /// `load` is given the entry that is out of date, if there is one. Those who miss together share one load.
     pub(crate) async fn cached<K, V, F>(
         &self,
-        cache: &Cache<K, V>,
+        cache: &TenantCache<K, V>,
         tenant: TenantId,
         key: K,
         load: impl FnOnce(Option<Loaded<V>>) -> F,
     ) -> Result<Option<V>, StoreError>
     where
-        K: Hash + Eq + Send + Sync + 'static,
-        V: Clone + Send + Sync + 'static,
+        K: Clone + Hash + Eq,
+        V: Clone,
         F: Future<Output = Result<Option<V>, StoreError>>,
     {
         let Some(revision) = self.tenant(tenant).await?.map(|tenant| tenant.revision) else { return Ok(None) };
         let key = (tenant, key);
-        if let Some(hit) = cache.get(&key).await.filter(|hit| hit.revision >= revision) {
+        if let Some(hit) = cache.get(&key).filter(|hit| hit.revision >= revision) {
             return Ok(Some(hit.value));
         }
 
-        let mut found = None;
-        let reload = cache.entry(key).and_try_compute_with(|entry| async {
-            match entry.map(moka::Entry::into_value) {
-                Some(hit) if hit.revision >= revision => {
-                    found = Some(hit.value);
-                    Ok::<_, StoreError>(Op::Nop)
-                }
-                outdated => {
-                    found = load(outdated).await?;
-                    Ok(found.clone().map_or(Op::Remove, |value| Op::Put(Loaded { revision, value })))
-                }
+        let reload = async {
+            let keep_if_current = |_: &_, known: &mut Loaded<V>| match known.revision >= revision {
+                true => EntryAction::Retain(known.value.clone()),
+                false => EntryAction::ReplaceWithGuard,
+            };
+            let (vacancy, outdated) = match cache.entry_async(&key, keep_if_current).await {
+                EntryResult::Retained(value) => return Ok(Some(value)),
+                EntryResult::Replaced(vacancy, outdated) => (vacancy, Some(outdated)),
+                EntryResult::Vacant(vacancy) => (vacancy, None),
+                EntryResult::Removed(..) | EntryResult::Timeout => unreachable!("neither was asked for"),
+            };
+            let found = load(outdated).await?;
+            if let Some(value) = found.clone() {
+                _ = vacancy.insert(Loaded { revision, value });
             }
-        });
+            Ok(found)
+        };
         // Boxed, so that the futures of warm requests do not carry a database query's state.
-        Box::pin(reload).await?;
-        Ok(found)
+        Box::pin(reload).await
     }
 }

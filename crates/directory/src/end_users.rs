@@ -33,7 +33,7 @@ impl Directory {
         let is_current = |(known, saved_at): &(EndUser, Timestamp)| {
             (&known.name, &known.groups) == (&described.name, &described.groups) && now - *saved_at < BETWEEN_SAVES
         };
-        if let Some((known, _)) = cache.get(&key).await.filter(is_current) {
+        if let Some((known, _)) = cache.get(&key).filter(is_current) {
             return Ok(known);
         }
         let mut stored = self.find_or_add_end_user(tenant, subject, &described).await?;
@@ -41,7 +41,7 @@ impl Directory {
             stored = (EndUser { id: stored.0.id, ..described }, now);
             self.inner.store.tenant(tenant).update_end_user(&stored.0, now).await?;
         }
-        cache.insert(key, stored.clone()).await;
+        cache.insert(key, stored.clone());
         Ok(stored.0)
     }
 

@@ -21,7 +21,7 @@ const REFUSALS_PER_CALLER: usize = 250;
 const MAX_TEXT_CHARACTERS: usize = 500;
 /// A remote's outcome is noted when it differs from the last one, and otherwise this often.
 const CONTACT_INTERVAL: TimeDelta = TimeDelta::minutes(1);
-const REMEMBERED_CONTACTS: u64 = 100_000;
+const REMEMBERED_CONTACTS: usize = 100_000;
 /// Covers a replica whose clock is behind ours, and which would still accept the signature.
 const REPLAY_ID_MARGIN: TimeDelta = TimeDelta::minutes(1);
 
@@ -30,7 +30,7 @@ pub(crate) struct Journal {
     noted: Notify,
     /// Held while a batch is written, so that a reader who flushes first sees all of it.
     writing: tokio::sync::Mutex<()>,
-    last_outcomes: moka::sync::Cache<TargetId, (Timestamp, Result<(), String>)>,
+    last_outcomes: quick_cache::sync::Cache<TargetId, (Timestamp, Result<(), String>)>,
 }
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Journal {
             pending: Mutex::default(),
             noted: Notify::new(),
             writing: tokio::sync::Mutex::default(),
-            last_outcomes: moka::sync::Cache::new(REMEMBERED_CONTACTS),
+            last_outcomes: quick_cache::sync::Cache::new(REMEMBERED_CONTACTS),
         }
     }
 
@@ -120,7 +120,7 @@ impl Directory {
     pub fn record_card_reading(&self, tenant: TenantId, target: TargetId, outcome: Result<(), String>) {
         let (journal, now) = (&self.inner.journal, self.inner.clock.now());
         journal.note(tenant, |activity| add_outcome(activity.card_readings.entry(target).or_default(), &outcome, now));
-        journal.last_outcomes.invalidate(&target);
+        journal.last_outcomes.remove(&target);
     }
 
     /// Cheap enough to call after every exchange with a remote.

@@ -77,13 +77,13 @@ impl Directory {
 
     pub(crate) async fn find_credential(&self, digest: TokenDigest) -> Result<Option<Arc<Credential>>, StoreError> {
         let key_ids = &self.inner.caches.key_ids;
-        if let Some((tenant, id)) = key_ids.get(&digest).await
+        if let Some((tenant, id)) = key_ids.get(&digest)
             && let Some(credential) = self.credential(tenant, id).await?
         {
             return Ok(Some(credential));
         }
         let Some((tenant, id)) = Box::pin(self.inner.store.find_key(&digest)).await? else { return Ok(None) };
-        key_ids.insert(digest, (tenant, id)).await;
+        key_ids.insert(digest, (tenant, id));
         self.credential(tenant, id).await
     }
 

@@ -1,10 +1,8 @@
 //! Every tenant, held in memory at its latest known revision, and the means of hearing about a newer one.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
 use postern_domain::{Revision, Tenant, TenantId, TenantName};
 use postern_store::StoreError;

@@ -1,14 +1,15 @@
 //! How fast each caller may go. Every replica counts for itself.
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{convert::Infallible, num::NonZeroU32, sync::Arc};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter, clock::Clock};
 use postern_domain::{Caller, CallerId, Principal, TenantId};
+use quick_cache::sync::Cache;
 
 use crate::{Authenticated, Gate, Refusal};
 
-/// By then an allowance has filled up again, so there is nothing to remember.
-const IDLE: Duration = Duration::from_secs(60);
+/// Beyond so many callers, those who call least are forgotten.
+const MAX_COUNTED: usize = 100_000;
 
 /// Zero means no limit.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +25,7 @@ pub(crate) struct Throttles {
 
 struct Throttle {
     quota: Quota,
-    allowances: moka::sync::Cache<(TenantId, CallerId), Arc<DefaultDirectRateLimiter>>,
+    allowances: Cache<(TenantId, CallerId), Arc<DefaultDirectRateLimiter>>,
 }
 
 impl Throttles {
@@ -38,12 +39,12 @@ impl Throttles {
 
 impl Throttle {
     fn new(quota: Quota) -> Self {
-        Self { quota, allowances: moka::sync::Cache::builder().time_to_idle(IDLE).build() }
+        Self { quota, allowances: Cache::new(MAX_COUNTED) }
     }
 
     fn spend(&self, caller: &Caller) -> Result<(), Refusal> {
-        let allowance =
-            self.allowances.get_with((caller.tenant, caller.id()), || Arc::new(RateLimiter::direct(self.quota)));
+        let unspent = || Ok::<_, Infallible>(Arc::new(RateLimiter::direct(self.quota)));
+        let Ok(allowance) = self.allowances.get_or_insert_with(&(caller.tenant, caller.id()), unspent);
         allowance
             .check()
             .map_err(|wait| Refusal::RateLimited { retry_after: wait.wait_time_from(allowance.clock().now()) })

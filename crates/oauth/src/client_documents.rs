@@ -3,17 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::{HeaderValue, StatusCode, header::ACCEPT};
-use moka::sync::Cache;
 use postern_directory::ClientTerms;
 use postern_domain::{Clock, Timestamp};
 use postern_egress::{Client, Request};
+use quick_cache::sync::Cache;
 use url::Url;
 
 use crate::registration::ClientMetadata;
 
 const MAX_URL_BYTES: usize = 1_000;
 const MAX_DOCUMENT_BYTES: usize = 16 * 1024;
-const MAX_DOCUMENTS: u64 = 1_000;
+const MAX_DOCUMENTS: usize = 1_000;
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// About as long as a person takes to consent.
 const DOCUMENT_LIFE: Duration = Duration::from_secs(300);
@@ -22,7 +22,7 @@ const DOCUMENT_LIFE: Duration = Duration::from_secs(300);
 pub(crate) struct ClientDocuments {
     http: Client,
     /// With the time until which each holds.
-    known: Cache<Url, (Timestamp, Arc<ClientTerms>)>,
+    known: Arc<Cache<Url, (Timestamp, Arc<ClientTerms>)>>,
     clock: Clock,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn document_url(client_id: &str) -> Option<Url> {
 
 impl ClientDocuments {
     pub fn new(http: Client, clock: Clock) -> Self {
-        Self { http, known: Cache::new(MAX_DOCUMENTS), clock }
+        Self { http, known: Cache::new(MAX_DOCUMENTS).into(), clock }
     }
 
     /// The error says what is wrong with the document.

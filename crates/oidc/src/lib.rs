@@ -10,10 +10,10 @@ mod verify;
 
 use std::sync::Arc;
 
-use moka::sync::Cache;
 use postern_aauth::discovery::KeyCache;
 use postern_domain::{Clock, Tenant, TenantId};
 use postern_egress::{Client, Egress};
+use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 
 pub use crate::{
@@ -24,7 +24,7 @@ pub use crate::{
 };
 use crate::{metadata::Fetched, verify::ProviderKey};
 
-const MAX_PROVIDERS: u64 = 10_000;
+const MAX_PROVIDERS: usize = 10_000;
 
 /// By tenant too, because a private address is another host for each of them.
 type ProviderId = (TenantId, String);
@@ -34,13 +34,13 @@ pub struct Providers {
     egress: Egress,
     keys: KeyCache<ProviderId, ProviderKey>,
     /// Each is locked during a fetch, which those who come meanwhile share.
-    metadata: Cache<ProviderId, Arc<Mutex<Option<Fetched>>>>,
+    metadata: Arc<Cache<ProviderId, Arc<Mutex<Option<Fetched>>>>>,
     clock: Clock,
 }
 
 impl Providers {
     pub fn new(egress: Egress, clock: Clock) -> Self {
-        Self { egress, keys: KeyCache::new(clock.clone()), metadata: Cache::new(MAX_PROVIDERS), clock }
+        Self { egress, keys: KeyCache::new(clock.clone()), metadata: Cache::new(MAX_PROVIDERS).into(), clock }
     }
 
     fn client(&self, tenant: &Tenant) -> Client {

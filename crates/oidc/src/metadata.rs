@@ -1,6 +1,6 @@
 //! A provider's discovery document.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc};
 
 use chrono::TimeDelta;
 use postern_domain::{Tenant, Timestamp};
@@ -36,7 +36,8 @@ pub(crate) struct Metadata {
 
 impl Providers {
     pub(crate) async fn metadata(&self, tenant: &Tenant, issuer: &str) -> Result<Arc<Metadata>, ProviderFault> {
-        let slot = self.metadata.get_with((tenant.id, issuer.to_owned()), Arc::default);
+        let provider = (tenant.id, issuer.to_owned());
+        let Ok(slot) = self.metadata.get_or_insert_with(&provider, || Ok::<_, Infallible>(Arc::default()));
         let mut last = slot.lock().await;
         if let Some(fetched) = last.as_ref().filter(|fetched| self.clock.now() < fetched.holds_until) {
             return fetched.outcome.clone();

@@ -21,13 +21,13 @@ mod runner;
 
 use std::{num::NonZeroU64, sync::Arc, time::Duration};
 
-use moka::sync::Cache;
 use postern_aauth::Signer;
 use postern_budget::Budget;
 use postern_directory::Directory;
 use postern_domain::{Clock, TargetId, Timestamp};
 use postern_egress::Egress;
 use postern_modules::Modules;
+use quick_cache::sync::Cache;
 use serde::Deserialize;
 
 pub use card::FoundCard;
@@ -37,7 +37,7 @@ pub use registration::{Blocked, CannotSign};
 
 use crate::{credentials::CallerTokens, peer::Peer};
 
-const MAX_PEERS: u64 = 10_000;
+const MAX_PEERS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use dashmap::DashMap;
+use foldhash::fast::RandomState;
 use postern_directory::Directory;
 use postern_domain::{Caller, Clock, ReplicaId, Target, TaskId};
 use postern_egress::Egress;
@@ -48,7 +49,7 @@ pub(crate) struct Inner {
     pub services: Services,
     pub config: Config,
     pub replica: ReplicaId,
-    pub live: DashMap<TaskId, Weak<Live>>,
+    pub live: DashMap<TaskId, Weak<Live>, RandomState>,
     pub capacity: Capacity,
     pub lists: Lists,
     pub storage: StorageUse,
@@ -74,7 +75,7 @@ impl Ledger {
             services,
             config,
             replica: ReplicaId::generate(),
-            live: DashMap::new(),
+            live: DashMap::default(),
             capacity: Capacity::new(&config),
             lists: Lists::default(),
             storage: StorageUse::default(),

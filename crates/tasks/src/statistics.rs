@@ -1,13 +1,9 @@
 //! How tasks have ended, over time. Each ending is counted in memory and the counts are stored every few seconds, so a
 //! send pays for no statement, and a crash loses the last few seconds' counts (never the tasks).
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    mem,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, mem, sync::Arc, time::Duration};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use postern_domain::{Clock, TargetId, TenantId, Timestamp};
 use postern_protocol::TaskState;

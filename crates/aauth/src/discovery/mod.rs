@@ -4,12 +4,12 @@
 
 mod fetch;
 
-use std::{hash::Hash, sync::Arc};
+use std::{convert::Infallible, hash::Hash, sync::Arc};
 
 use chrono::TimeDelta;
-use moka::sync::Cache;
 use parking_lot::RwLock;
 use postern_domain::{Clock, Timestamp};
+use quick_cache::sync::Cache;
 
 use fetch::KeySet;
 pub use fetch::{KeyHost, Publisher};
@@ -17,7 +17,7 @@ pub use fetch::{KeyHost, Publisher};
 const FETCH_INTERVAL: TimeDelta = TimeDelta::minutes(1);
 /// How long keys are used while their issuer cannot be reached.
 const LONGEST_USE: TimeDelta = TimeDelta::hours(24);
-const MAX_ISSUERS: u64 = 10_000;
+const MAX_ISSUERS: usize = 10_000;
 
 /// Each is fit to show to the caller.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,7 +36,7 @@ pub enum DiscoveryError {
 
 #[derive(Clone)]
 pub struct KeyCache<Id, Key> {
-    issuers: Cache<Id, Arc<Entry<Key>>>,
+    issuers: Arc<Cache<Id, Arc<Entry<Key>>>>,
     clock: Clock,
 }
 
@@ -58,7 +58,7 @@ where
     Key: Send + Sync + 'static,
 {
     pub fn new(clock: Clock) -> Self {
-        Self { issuers: Cache::new(MAX_ISSUERS), clock }
+        Self { issuers: Cache::new(MAX_ISSUERS).into(), clock }
     }
 
     /// Runs `check` with the key that `kid` names. Fetches the keys if they are stale, lack that one, or it fails.
@@ -96,10 +96,11 @@ where
     }
 
     fn entry(&self, issuer: &Id) -> Arc<Entry<Key>> {
-        self.issuers.get_with_by_ref(issuer, || {
+        let Ok(entry) = self.issuers.get_or_insert_with(issuer, || {
             let known = RwLock::new(Known { keys: None, failure: None });
-            Arc::new(Entry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) })
-        })
+            Ok::<_, Infallible>(Arc::new(Entry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) }))
+        });
+        entry
     }
 
     async fn refresh(&self, entry: &Arc<Entry<Key>>, publisher: Publisher<Key>) {

@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use http::HeaderValue;
-use moka::sync::Cache;
 use postern_aauth::Keyring;
 use postern_domain::{Groups, SigningKey, Target, TargetKind, Tenant, Timestamp};
+use quick_cache::{Weighter, sync::Cache};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -13,6 +13,8 @@ const LIFETIME: Duration = Duration::from_secs(300);
 /// A signature costs a good part of a whole send, so one token serves for this long.
 const REUSE: Duration = Duration::from_secs(60);
 const MAX_CACHED_BYTES: u64 = 8 << 20;
+/// About as many as that holds.
+const USUAL_TOKENS: usize = 8_000;
 
 /// What the tokens of one link say, and the keys that sign them.
 #[derive(Clone)]
@@ -31,7 +33,17 @@ struct Claims {
 }
 
 /// By their claims and their key's id, each with the time at which it was signed.
-pub(crate) struct CallerTokens(Cache<(Arc<Claims>, Uuid), (Timestamp, HeaderValue)>);
+pub(crate) struct CallerTokens(Cache<(Arc<Claims>, Uuid), (Timestamp, HeaderValue), ByBytes>);
+
+/// Weighs a token by its length, doubled for the claims that it repeats.
+#[derive(Clone)]
+struct ByBytes;
+
+impl<Key> Weighter<Key, (Timestamp, HeaderValue)> for ByBytes {
+    fn weight(&self, _: &Key, (_, token): &(Timestamp, HeaderValue)) -> u64 {
+        token.len() as u64 * 2
+    }
+}
 
 impl CallerStatement {
     pub(crate) fn new(
@@ -52,8 +64,7 @@ impl CallerStatement {
 
 impl CallerTokens {
     pub(crate) fn new() -> Self {
-        let bytes = |_: &_, (_, token): &(Timestamp, HeaderValue)| token.len() as u32 * 2;
-        Self(Cache::builder().weigher(bytes).max_capacity(MAX_CACHED_BYTES).build())
+        Self(Cache::with_weighter(USUAL_TOKENS, MAX_CACHED_BYTES, ByBytes))
     }
 
     pub(crate) fn token(&self, CallerStatement { claims, keys }: &CallerStatement, now: Timestamp) -> HeaderValue {
