@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::Parser;
-use postern::cli::Cli;
+use postern::cli::{Cli, Drift};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -21,7 +21,7 @@ async fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            if error.is::<Drift>() { ExitCode::from(Drift::EXIT_STATUS) } else { ExitCode::FAILURE }
         }
     }
 }

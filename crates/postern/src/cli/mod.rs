@@ -16,6 +16,8 @@ use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::manage::Drift;
+
 /// A self-hosted gateway for the A2A protocol: gives any agent a public address, decides who may call it, and never
 /// loses a task on the way.
 #[derive(Parser)]

@@ -34,6 +34,29 @@ async fn the_manuals_file_is_planned_then_made_and_then_changes_nothing() {
 }
 
 #[tokio::test]
+async fn drift_has_an_exit_status_of_its_own_when_asked() {
+    let project = Project::start().await;
+    let (file, check) = ("agents: [{name: scout}]", "--dry-run --exit-code");
+
+    let drifted = project.run(file, check).await;
+    assert_eq!(drifted.status.code(), Some(3), "{drifted:?}");
+    assert_says(&drifted.stdout, &["+ agent scout"]);
+    assert_says(&drifted.stderr, &["does not match"]);
+    for (content, flags, status) in [
+        (file, "--dry-run --exit-code --json", 3),
+        (file, "--dry-run", 0),
+        (file, "--exit-code", 2),
+        ("agents: [{nome: scout}]", check, 1),
+        (file, "", 0),
+        (file, check, 0),
+        ("agents: []", check, 0),
+        ("agents: []", "--dry-run --exit-code --prune", 3),
+    ] {
+        assert_eq!(project.run(content, flags).await.status.code(), Some(status), "{content} {flags}");
+    }
+}
+
+#[tokio::test]
 async fn changes_made_by_hand_are_shown_and_undone() {
     let project = Project::start().await;
     let (admin, file) = (&project.world.admin, "settings: {}\nagents: [{name: Scout, allow_list: [ADA@example.com]}]");

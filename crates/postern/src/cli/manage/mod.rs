@@ -23,8 +23,8 @@ mod user;
 use clap::{Args, Subcommand};
 use postern_domain::TenantName;
 
-pub use self::api::Api;
 use self::output::Output;
+pub use self::{api::Api, apply::Drift};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -1,6 +1,9 @@
 //! What a command prints: JSON for scripts, or text for people.
 
-use std::io::{self, Write};
+use std::{
+    fmt::{Debug, Display},
+    io::{self, Write},
+};
 
 use chrono::DateTime;
 use comfy_table::{ContentArrangement, Table, presets};
@@ -14,7 +17,7 @@ pub type Fields = &'static [(&'static str, &'static str)];
 pub struct Output {
     json: Value,
     text: String,
-    failure: Option<String>,
+    failure: Option<anyhow::Error>,
 }
 
 impl Output {
@@ -37,8 +40,8 @@ impl Output {
     }
 
     /// Makes the command fail, after it has printed.
-    pub fn failing(self, failure: Option<String>) -> Self {
-        Self { failure, ..self }
+    pub fn failing(self, failure: Option<impl Display + Debug + Send + Sync + 'static>) -> Self {
+        Self { failure: failure.map(anyhow::Error::msg), ..self }
     }
 
     pub fn print(self, as_json: bool) -> anyhow::Result<()> {
@@ -49,7 +52,7 @@ impl Output {
         for warning in items(&self.json["warnings"]) {
             eprintln!("warning: {}", cell(warning));
         }
-        self.failure.map_or(Ok(()), |failure| Err(anyhow::Error::msg(failure)))
+        self.failure.map_or(Ok(()), Err)
     }
 }
 
