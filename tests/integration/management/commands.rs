@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{assert_says, cli, cli_json, examples, fields, text, words};
-use crate::support::{Mock, World, a2a, mock::completes, postern, run};
+use crate::support::{Mock, World, a2a, mock::completes, postern, run, until};
 
 #[tokio::test]
 async fn the_manuals_first_steps_let_a_partner_call() {
@@ -45,6 +45,28 @@ async fn each_kind_of_record_is_added_changed_listed_and_removed() {
         assert_says(&cli(admin, &format!("{kind} list")).await, &[&key.to_uppercase(), name]);
         cli(admin, &format!("{kind} remove {name}")).await;
         assert!(!fields(&cli_json(admin, &format!("{kind} list")).await, key).contains(&added[key]));
+    }
+}
+
+#[tokio::test]
+async fn a_list_says_when_its_limit_has_cut_it_short() {
+    let world = World::start().await;
+    let (agent, caller) = (world.admin.echo().await, world.admin.member().await);
+    let closed = world.admin.agent(json!({"allow_list": ["owner"]})).await;
+    for _ in 0..2 {
+        caller.send(&agent, "hi").await;
+        assert_ne!(caller.status(&closed).await, 200);
+    }
+    until(async || fields(&cli_json(&world.admin, "refusals").await, "time").len() >= 2).await;
+
+    for list in ["task list", "audit", "refusals"] {
+        let all = cli_json(&world.admin, list).await.as_array().unwrap().len();
+        for (limit, is_cut_short) in [(all - 1, true), (all, false)] {
+            let line = format!("{list} --json --limit {limit}");
+            let outcome = run(&mut world.admin.command(&words(&line))).await;
+            assert_eq!(outcome.stderr.contains("raise --limit"), is_cut_short, "{line}: {outcome:?}");
+            assert_eq!(serde_json::from_str::<Vec<Value>>(&outcome.success()).unwrap().len(), limit);
+        }
     }
 }
 

@@ -50,6 +50,20 @@ impl Api {
         self.first(usize::MAX, path, &()).await
     }
 
+    /// For a command's `--limit`: up to that many items, and whether there are more.
+    pub async fn limited(
+        &self,
+        limit: usize,
+        path: &str,
+        filter: &impl Serialize,
+    ) -> anyhow::Result<(Vec<Value>, bool)> {
+        // A page's token would not tell: a search that stopped early gives one too.
+        let mut items = self.first(limit.saturating_add(1), path, filter).await?;
+        let has_more = items.len() > limit;
+        items.truncate(limit);
+        Ok((items, has_more))
+    }
+
     /// Up to `limit` of the items that match `filter`, over as many pages as that takes.
     pub async fn first(&self, limit: usize, path: &str, filter: &impl Serialize) -> anyhow::Result<Vec<Value>> {
         let (mut items, mut token) = (Vec::new(), None);

@@ -77,15 +77,16 @@ pub struct Refusals {
 
 impl Run for Audit {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
-        let entries = api.first(self.window.limit, "/audit", &self).await?;
+        let (entries, has_more) = api.limited(self.window.limit, "/audit", &self).await?;
         let rows: Vec<_> = entries.iter().cloned().map(with_changed_fields).collect();
-        Ok(Output::new(table(AUDIT, &rows), entries.into()))
+        Ok(Output::new(table(AUDIT, &rows), entries.into()).cut_short(has_more))
     }
 }
 
 impl Run for Refusals {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
-        Ok(Output::list(REFUSALS, api.first(self.limit, "/refusals", &self).await?))
+        let (refusals, has_more) = api.limited(self.limit, "/refusals", &self).await?;
+        Ok(Output::list(REFUSALS, refusals).cut_short(has_more))
     }
 }
 

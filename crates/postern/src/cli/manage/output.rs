@@ -17,12 +17,13 @@ pub type Fields = &'static [(&'static str, &'static str)];
 pub struct Output {
     json: Value,
     text: String,
+    is_cut_short: bool,
     failure: Option<anyhow::Error>,
 }
 
 impl Output {
     pub fn new(text: impl Into<String>, json: Value) -> Self {
-        Self { json, text: text.into(), failure: None }
+        Self { json, text: text.into(), is_cut_short: false, failure: None }
     }
 
     pub fn list(columns: Fields, items: Vec<Value>) -> Self {
@@ -39,6 +40,11 @@ impl Output {
         Self::new(format!("Removed {what}."), json!({"removed": what}))
     }
 
+    /// Says, after the list, that `--limit` has left some of it out.
+    pub fn cut_short(self, is_cut_short: bool) -> Self {
+        Self { is_cut_short, ..self }
+    }
+
     /// Makes the command fail, after it has printed.
     pub fn failing(self, failure: Option<impl Display + Debug + Send + Sync + 'static>) -> Self {
         Self { failure: failure.map(anyhow::Error::msg), ..self }
@@ -49,6 +55,9 @@ impl Output {
         // A reader such as `head` may stop early.
         writeln!(io::stdout(), "{text}")
             .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+        if self.is_cut_short {
+            eprintln!("warning: there are more than these {}; raise --limit to see them", items(&self.json).len());
+        }
         for warning in items(&self.json["warnings"]) {
             eprintln!("warning: {}", cell(warning));
         }

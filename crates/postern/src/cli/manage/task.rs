@@ -116,7 +116,10 @@ pub struct Filter {
 impl Run for Action {
     async fn run(self, api: &Api) -> anyhow::Result<Output> {
         Ok(match self {
-            Self::List(filter) => Output::list(COLUMNS, api.first(filter.window.limit, "/tasks", &filter).await?),
+            Self::List(filter) => {
+                let (tasks, has_more) = api.limited(filter.window.limit, "/tasks", &filter).await?;
+                Output::list(COLUMNS, tasks).cut_short(has_more)
+            }
             Self::Show { id } => with_timeline(api.get(&format!("/tasks/{id}")).await?),
             Self::Approve { id, message_number } => {
                 let approval = json!({"message_number": message_number});
