@@ -50,7 +50,7 @@ pub use crate::{
     handle::{Snapshot, TaskHandle},
     ledger::{Ledger, Services},
     machine::{Failure, MESSAGE_ARTIFACT, Refused, Reply, ReplyState},
-    mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, Thread},
+    mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, TakenLetters, Thread},
     outgoing::Outgoing,
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW, Waiting},

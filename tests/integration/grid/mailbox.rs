@@ -40,6 +40,21 @@ async fn messages_come_oldest_first_and_once() {
 }
 
 #[tokio::test]
+async fn a_read_says_when_it_leaves_messages_unread() {
+    let (_world, caller, agent) = scene().await;
+    let long = "x".repeat(30_000);
+    for words in ["one", long.as_str(), long.as_str()] {
+        caller.submit(&agent.name, words).await;
+    }
+
+    // Cut by the limit, cut by size, and just not cut.
+    for (limit, more_unread) in [(1, json!(true)), (20, json!(true)), (1, json!(null))] {
+        let result = agent.tool("read_messages", json!({"limit": limit})).await;
+        assert_eq!((result["messages"].as_array().unwrap().len(), &result["more_unread"]), (1, &more_unread));
+    }
+}
+
+#[tokio::test]
 async fn waiting_readers_get_one_message_each() {
     let (_world, caller, agent) = scene().await;
     let readers = join_all((0..20).map(|_| read(&agent, json!({"limit": 1, "wait_seconds": 50}))));

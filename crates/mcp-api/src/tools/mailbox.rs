@@ -5,7 +5,7 @@ use std::{mem, num::NonZeroU32, time::Duration};
 use postern_domain::{TaskId, Timestamp};
 use postern_inbound::Refusal;
 use postern_protocol::{Json, Metadata, TaskState};
-use postern_tasks::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, ReplyState, TaskError};
+use postern_tasks::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, ReplyState, TakenLetters, TaskError};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -55,13 +55,17 @@ impl Tool for ReadMessages {
 
     async fn run(self, call: &Call<'_>) -> Result<Messages, ToolError> {
         let mailbox = mailbox(call)?;
-        let letters = match (&self.message_id, self.offset) {
-            (Some(id), _) => vec![mailbox.letter(id).await.map_err(ToolError::of_message)?],
+        let TakenLetters { letters, has_more } = match (&self.message_id, self.offset) {
+            (Some(id), _) => TakenLetters {
+                letters: vec![mailbox.letter(id).await.map_err(ToolError::of_message)?],
+                has_more: false,
+            },
             (None, Some(1..)) => return Err(ToolError::invalid("`offset` needs the `message_id` to read on in")),
             (None, _) => call.while_authenticated(self.read(&mailbox)).await??,
         };
         let window = Window::new(self.offset, self.full);
         Ok(Messages {
+            more_unread: has_more,
             note: (!letters.is_empty()).then_some(FOREIGN_TEXT),
             messages: letters.into_iter().map(|letter| Message::new(letter, window)).collect(),
         })
@@ -73,7 +77,7 @@ impl Tool for ReadMessages {
 }
 
 impl ReadMessages {
-    async fn read(&self, mailbox: &Mailbox) -> Result<Vec<Letter>, ToolError> {
+    async fn read(&self, mailbox: &Mailbox) -> Result<TakenLetters, ToolError> {
         let limit = if self.full == Some(true) { 1 } else { self.limit.map_or(DEFAULT_LIMIT, NonZeroU32::get) };
         let batch = Batch { limit: limit.min(MAX_LIMIT), room: RESULT_CHARACTERS, size_of: content::shown_size };
         let mut letters = if self.include_read == Some(true) { mailbox.already_read(batch).await? } else { Vec::new() };
@@ -83,20 +87,23 @@ impl ReadMessages {
             lease_seconds: self.lease_seconds.map_or(DEFAULT_LEASE_SECONDS, NonZeroU32::get),
             will_reply: self.will_reply.unwrap_or_default(),
         };
-        let unread = mailbox.read(options).await?;
+        let TakenLetters { letters: unread, has_more } = mailbox.read_batch(options).await?;
 
         // The new ones have been taken, so it is the old that make way.
         letters.retain(|old| unread.iter().all(|new| new.id != old.id));
         letters.extend(unread);
         let mut fits = batch.fitting();
         let kept = letters.iter().rev().take_while(|letter| fits(&letter.parts, letter.bytes_beside_parts())).count();
-        Ok(letters.split_off(letters.len() - kept))
+        Ok(TakenLetters { letters: letters.split_off(letters.len() - kept), has_more })
     }
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Messages {
     messages: Vec<Message>,
+    /// More messages are unread than fit in this result. Call again for them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    more_unread: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<&'static str>,
 }

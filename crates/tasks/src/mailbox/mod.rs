@@ -72,6 +72,13 @@ pub struct ReadOptions {
     pub will_reply: bool,
 }
 
+/// The messages that one read has taken.
+pub struct TakenLetters {
+    pub letters: Vec<Letter>,
+    /// Whether unread messages were left behind, because the batch was full.
+    pub has_more: bool,
+}
+
 pub enum Replied {
     /// The task's state after the reply.
     Stored(TaskState),
@@ -88,20 +95,25 @@ impl Ledger {
 }
 
 impl Mailbox {
-    /// Takes the oldest unread messages. No two readers get the same one while its lease lasts.
+    /// The letters of [`Self::read_batch`].
     pub async fn read(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
+        Ok(self.read_batch(options).await?.letters)
+    }
+
+    /// Takes the oldest unread messages. No two readers get the same one while its lease lasts.
+    pub async fn read_batch(&self, options: ReadOptions) -> Result<TakenLetters, TaskError> {
         let deadline = Instant::now() + options.wait;
         let bell = self.ledger.0.bells.of(self.id());
         let mut place_in_line = None;
         loop {
             // Listening before looking, so that a message stored in between is not missed.
             let rung = bell.rung.notified();
-            let letters = {
+            let taken = {
                 let _one_reader_at_a_time = bell.readers.lock().await;
                 self.take_unread(options).await?
             };
-            if !letters.is_empty() || options.wait.is_zero() {
-                return Ok(letters);
+            if !taken.letters.is_empty() || options.wait.is_zero() {
+                return Ok(taken);
             }
             let called = async {
                 if place_in_line.is_none() {
@@ -111,7 +123,7 @@ impl Mailbox {
             };
             let woken = self.ledger.0.draining.run_until_cancelled(tokio::time::timeout_at(deadline, called)).await;
             if !matches!(woken, Some(Ok(()))) {
-                return Ok(letters);
+                return Ok(taken);
             }
         }
     }
@@ -150,16 +162,19 @@ impl Mailbox {
         Ok(Replied::Stored(state))
     }
 
-    async fn take_unread(&self, options: ReadOptions) -> Result<Vec<Letter>, TaskError> {
+    async fn take_unread(&self, options: ReadOptions) -> Result<TakenLetters, TaskError> {
         loop {
-            let unread = self.store().unread(self.id(), options.batch.limit).await?;
+            // One more than may be taken shows whether any are left.
+            let mut unread = self.store().unread(self.id(), options.batch.limit.saturating_add(1)).await?;
+            let found = unread.len();
+            unread.truncate(options.batch.limit as usize);
             let (unread, answers) = (self.load_batch(unread, options.batch, |_| true).await?, self.answers().await?);
             let taking = unread.into_iter().map(|(live, latest)| take(live, latest, options, answers));
             let mut outcomes = future::join_all(taking).await;
             // What has been leased must reach the reader, even if the rest failed.
             let letters: Vec<_> = outcomes.iter_mut().filter_map(|outcome| outcome.as_mut().ok()?.take()).collect();
             if !letters.is_empty() || outcomes.is_empty() {
-                return Ok(letters);
+                return Ok(TakenLetters { letters, has_more: found > outcomes.len() });
             }
             // Otherwise a reader on another replica took them all, and there may be more.
             outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?;
