@@ -28,6 +28,15 @@ pub struct Trial {
     pub after: Option<TaskId>,
 }
 
+/// The latest tasks of a conversation.
+#[derive(Debug, Default)]
+pub struct ConversationView {
+    /// Oldest first.
+    pub tasks: Vec<TaskDetails>,
+    /// Whether earlier tasks are left out.
+    pub has_earlier: bool,
+}
+
 impl Trial {
     /// The context of the conversation that this message opens, if it follows no task.
     pub fn new_context(&self) -> String {
@@ -79,34 +88,45 @@ impl Admin {
             .id)
     }
 
-    /// The person's own tasks in one context with `agent`, oldest first; by default, in that of their latest trial.
+    /// The tasks of [`Self::conversation_view`].
     pub async fn conversation(
         &self,
         member: &Member,
         name: &AgentName,
         context: Option<&str>,
     ) -> Result<Vec<TaskDetails>, Error> {
+        Ok(self.conversation_view(member, name, context).await?.tasks)
+    }
+
+    /// The person's own tasks in one context with `agent`; by default, in that of their latest trial.
+    pub async fn conversation_view(
+        &self,
+        member: &Member,
+        name: &AgentName,
+        context: Option<&str>,
+    ) -> Result<ConversationView, Error> {
         let agent = self.callable_agent(member, name).await?;
         let context = match context {
             Some(context) => context.into(),
             None => match self.own_tasks(member, &agent, CONTEXT_PREFIX, 1).await?.pop() {
                 Some(latest) => latest.facts.context_id,
-                None => return Ok(Vec::new()),
+                None => return Ok(ConversationView::default()),
             },
         };
-        let tasks = self.own_tasks(member, &agent, &context, MOST_TASKS_SHOWN).await?;
+        let tasks = self.own_tasks(member, &agent, &context, MOST_TASKS_SHOWN + 1).await?;
         let reader = if member.manages(&agent.owner) { Reader::Overseer } else { Reader::Caller };
-        let (mut conversation, mut shown_bytes) = (Vec::new(), 0);
+        let (mut conversation, mut shown_bytes) = (ConversationView::default(), 0);
         for task in tasks.into_iter().filter(|task| task.facts.context_id == context) {
-            if shown_bytes > MOST_BYTES_SHOWN {
+            if conversation.tasks.len() == MOST_TASKS_SHOWN as usize || shown_bytes > MOST_BYTES_SHOWN {
+                conversation.has_earlier = true;
                 break;
             }
             let (mut details, bytes) = self.details(member, task, reader).await?;
             shown_bytes += bytes;
             details.timeline.retain(|event| event.kind != EventKind::Note || member.manages(&agent.owner));
-            conversation.push(details);
+            conversation.tasks.push(details);
         }
-        conversation.reverse();
+        conversation.tasks.reverse();
         Ok(conversation)
     }
 

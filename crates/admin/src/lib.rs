@@ -50,7 +50,7 @@ pub use crate::{
     access::{Member, Operator, TenantAdmin},
     agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView, check_template},
     apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
-    calling::Trial,
+    calling::{ConversationView, Trial},
     checks::{CheckView, NewCheck},
     controls::{ControlChanges, ControlsView, QueueView},
     departures::{DepartureView, HandOver, HandedOver, UserRemoval},
@@ -72,7 +72,7 @@ pub use crate::{
     sign_in::{InvitationView, Visitor},
     signing_keys::SigningKeyView,
     single_sign_on::{ProviderAnswer, SignInError, SignInFields, SignInView},
-    statistics::Failing,
+    statistics::{Failing, MOST_FAILING},
     tasks::{
         Approval, CanceledTasks, EventKind, Rejection, TaskDetails, TaskEvent, TaskQuery, TaskView, UNSUCCESSFUL,
         WaitingTasks,

@@ -9,7 +9,8 @@ use uuid::Uuid;
 
 use crate::{Admin, ContactView, Error, Member, TaskView};
 
-const MOST_FAILING: u32 = 6;
+/// The length at which [`Admin::failing`] stops.
+pub const MOST_FAILING: u32 = 6;
 /// Of the tasks that a member's agents sent to others, which no tally counts for the sender.
 const MOST_SENT_FAILURES: u32 = 10_000;
 

@@ -125,3 +125,18 @@ async fn trying_an_agent_shows_no_more_than_a_rule_allows() {
     let page = ada.page(&path).await;
     assert!(page.contains("the figure") && !page.contains("INTERNAL"), "{page}");
 }
+
+#[tokio::test]
+async fn a_long_conversation_says_that_its_start_is_left_out() {
+    let world = World::start().await;
+    let browser = Browser::of(&world.admin, OPERATOR).await;
+    let path = format!("/agents/{}/try", world.admin.echo().await);
+
+    for _ in 0..21 {
+        let page = browser.page(&path).await;
+        assert!(!page.contains("Earlier messages"), "{page}");
+        say(&browser, &path, &page, "again").await;
+    }
+
+    assert!(browser.page(&path).await.contains("Earlier messages of this conversation are left out"));
+}

@@ -6,6 +6,7 @@ mod controls;
 mod figures;
 mod finding;
 mod forms;
+mod long_lists;
 mod refusals;
 mod remote_form;
 mod signing_in;

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use postern_admin::{
-    AgentChanges, AgentView, ControlChanges, ControlsView, EndpointChanges, EndpointView, Error, SettingsChanges,
+    AgentChanges, AgentView, ControlChanges, ControlsView, EndpointChanges, EndpointView, Error, Page, SettingsChanges,
     TaskQuery, TaskView, WaitingTasks,
 };
 use postern_domain::{AllowList, CheckName, Output, Rule, Rules, WaitingFor};
@@ -30,7 +30,7 @@ struct OfAgent<'a> {
     agent: &'a AgentView,
     page: &'a str,
     checks: &'a [CheckName],
-    approvals: Vec<TaskView>,
+    approvals: Page<TaskView>,
 }
 
 #[derive(Template)]
@@ -40,7 +40,7 @@ struct OfEndpoint<'a> {
     endpoint: &'a EndpointView,
     page: &'a str,
     checks: &'a [CheckName],
-    approvals: Vec<TaskView>,
+    approvals: Page<TaskView>,
 }
 
 #[derive(Template)]
@@ -63,7 +63,7 @@ pub async fn show(mut visit: Visit) -> Reply {
     let checks = &*visit.admin.check_names(&visit.member).await?;
     let approvals = async |query: TaskQuery| {
         let query = TaskQuery { waiting: Some(WaitingFor::Approval), ..query };
-        visit.admin.tasks(&visit.member, query, &first(SHOWN_APPROVALS)).await.map(|found| found.items)
+        visit.admin.tasks(&visit.member, query, &first(SHOWN_APPROVALS)).await
     };
     match &scope {
         Scope::Agent(agent) => {

@@ -23,6 +23,8 @@ pub struct Conversation {
     pub is_managed: bool,
     /// Oldest first.
     pub timelines: Vec<Timeline>,
+    /// Whether earlier tasks are left out.
+    pub has_earlier: bool,
     /// Makes a second press of the button a retry.
     pub message_id: Uuid,
 }
@@ -42,14 +44,15 @@ impl Conversation {
     async fn now(visit: &Visit) -> Result<Self, Failure> {
         let (agent, context) =
             (visit.admin.callable_agent(&visit.member, &visit.name()?).await?, visit.form.text("conversation"));
-        let tasks = visit.admin.conversation(&visit.member, &agent.name, context.as_deref()).await?;
+        let shown = visit.admin.conversation_view(&visit.member, &agent.name, context.as_deref()).await?;
         let with_files = |mut timeline: Timeline| {
             let (task, context) = (timeline.task.id, words::segment(&timeline.task.context_id));
             timeline.files = format!("/catalog/{}/file?conversation={context}&task={task}&", agent.name);
             timeline
         };
         Ok(Self {
-            timelines: tasks.into_iter().map(Timeline::from).map(with_files).collect(),
+            has_earlier: shown.has_earlier,
+            timelines: shown.tasks.into_iter().map(Timeline::from).map(with_files).collect(),
             agent: agent.name.clone(),
             is_mailbox: agent.kind == AgentKind::Mcp,
             is_managed: visit.member.manages(&agent.owner),

@@ -1,7 +1,7 @@
 //! How tasks have gone lately; or, before the first, the steps to it.
 
 use askama::Template;
-use postern_admin::{AgentView, Failing, TaskQuery, TaskView};
+use postern_admin::{AgentView, Failing, MOST_FAILING, Page, TaskQuery, TaskView};
 use postern_domain::WaitingFor;
 
 use super::{first, longest_page};
@@ -19,8 +19,14 @@ struct Overview<'a> {
     visit: &'a Visit,
     charts: Charts,
     failing: Vec<Failing>,
-    approvals: Vec<TaskView>,
+    approvals: Page<TaskView>,
     tasks: Vec<TaskView>,
+}
+
+impl Overview<'_> {
+    fn is_ranking_full(&self) -> bool {
+        self.failing.len() == MOST_FAILING as usize
+    }
 }
 
 #[derive(Template)]
@@ -43,6 +49,6 @@ pub async fn show(visit: Visit) -> Reply {
     }
     let failing = admin.failing(member, period).await?;
     let unapproved = TaskQuery { waiting: Some(WaitingFor::Approval), ..TaskQuery::default() };
-    let approvals = admin.tasks(member, unapproved, &first(RECENT_TASKS)).await?.items;
+    let approvals = admin.tasks(member, unapproved, &first(RECENT_TASKS)).await?;
     visit.show(&Overview { approvals, visit: &visit, charts: Charts::new(period, trend), failing, tasks: tasks.items })
 }

@@ -1,7 +1,7 @@
 //! An agent's A2A tab: whether it is exposed, and to whom. It does not exist while the module is off.
 
 use askama::Template;
-use postern_admin::{AgentChanges, AgentView, AllowListEdit, RefusalQuery, RefusalView};
+use postern_admin::{AgentChanges, AgentView, AllowListEdit, Page, RefusalQuery, RefusalView};
 use postern_domain::AllowEntry;
 
 use crate::{
@@ -18,7 +18,7 @@ const RECENT_REFUSALS: usize = 10;
 struct Exposure<'a> {
     visit: &'a Visit,
     agent: AgentView,
-    refusals: Vec<RefusalView>,
+    refusals: Page<RefusalView>,
 }
 
 async fn named(visit: &Visit) -> Result<AgentView, Failure> {
@@ -32,7 +32,7 @@ fn tab(agent: &AgentView) -> String {
 pub async fn show(mut visit: Visit) -> Reply {
     let agent = named(&visit).await?;
     let query = RefusalQuery { agent: Some(agent.name.clone()), ..RefusalQuery::default() };
-    let refusals = visit.admin.refusals(&visit.member, query, &first(RECENT_REFUSALS)).await?.items;
+    let refusals = visit.admin.refusals(&visit.member, query, &first(RECENT_REFUSALS)).await?;
     visit.form.suggest("keep_tenant", true);
     visit.show(&Exposure { visit: &visit, agent, refusals })
 }
