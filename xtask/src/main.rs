@@ -53,7 +53,7 @@ enum Task {
     },
     /// Check the Python code with ruff and mypy
     LintPython,
-    /// Run tests/deploy: two replicas behind the proxy of deploy/compose. Needs nginx, PostgreSQL and Python 3.11
+    /// Run tests/deploy: the files of deploy/ and the release workflow. docs/deploy.md says what it needs
     TestDeploy {
         /// For pytest
         #[arg(allow_hyphen_values = true)]

@@ -69,7 +69,16 @@ impl Args {
 fn gather(binary: &Path, folder: &Path) -> anyhow::Result<()> {
     fs::create_dir_all(folder.join("completions"))?;
     command("install", &["--mode=755"]).arg(binary).arg(folder.join("postern")).run()?;
-    let files = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "deploy/compose/nginx.conf", "deploy/systemd"];
+    let files = [
+        "README.md",
+        "LICENSE-APACHE",
+        "LICENSE-MIT",
+        "docs",
+        "deploy/compose/nginx.conf",
+        "deploy/helm",
+        "deploy/monitoring",
+        "deploy/systemd",
+    ];
     command("cp", &["--recursive", "--parents"]).args(files).arg(folder).run()?;
     fs::write(folder.join("LICENSE-THIRD-PARTY"), notices::of_dependencies()?)?;
     for (shell, file) in [("bash", "postern.bash"), ("fish", "postern.fish"), ("zsh", "_postern")] {
