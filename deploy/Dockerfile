@@ -21,7 +21,7 @@ COPY --from=build /usr/local/bin/postern /usr/local/bin/
 
 ENV POSTERN_LISTEN=0.0.0.0:7700 \
     POSTERN_DATA_DIR=/var/lib/postern \
-    POSTERN_SEARCH__MODEL_DIR=/usr/share/postern/models/all-MiniLM-L6-v2
+    POSTERN_SEARCH__MODEL_DIR=/usr/share/postern/models/all-mpnet-base-v2
 USER 10001:10001
 EXPOSE 7700
 HEALTHCHECK --interval=5s --start-period=60s \

@@ -29,12 +29,12 @@ pub fn test(arguments: &[String]) -> anyhow::Result<()> {
         .run()
 }
 
-/// The folder that the variable names, or else one in the target folder that the model is fetched into.
+/// The folder that the variable names, or else one in the target folder that the small model is fetched into.
 fn search_model(binary: &Path) -> anyhow::Result<PathBuf> {
     if let Some(given) = env::var_os(MODEL_DIR) {
         return Ok(path::absolute(given)?);
     }
     let data_dir = shell::target_dir().join("search");
-    command(binary, &["model", "fetch", "--data-dir"]).arg(&data_dir).run()?;
+    command(binary, &["model", "fetch", "--model", "all-MiniLM-L6-v2", "--data-dir"]).arg(&data_dir).run()?;
     Ok(data_dir.join("models/all-MiniLM-L6-v2"))
 }

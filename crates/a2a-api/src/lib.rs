@@ -14,6 +14,7 @@ mod headers;
 mod history;
 mod keys;
 mod operations;
+mod public_catalog;
 mod search;
 mod streams;
 
@@ -37,6 +38,7 @@ use postern_directory::Directory;
 use postern_domain::{Clock, Tenant};
 use postern_inbound::{Gate, resolve_tenant};
 use postern_modules::{Modules, require_a2a, require_signed_identity};
+use postern_protocol::ai_catalog::AI_CATALOG_PATHS;
 use postern_tasks::Ledger;
 
 use crate::{
@@ -56,6 +58,7 @@ pub struct Services {
 struct Doors {
     services: Services,
     request_bytes: usize,
+    public_catalogs: public_catalog::Written,
 }
 
 pub fn router(services: Services, request_bytes: usize) -> Router {
@@ -65,19 +68,23 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .route(RESOURCE_METADATA_PATH, get(keys::resource_metadata))
         .route_layer(from_fn_with_state(modules.clone(), require_signed_identity))
         .route(JWKS_PATH, get(keys::jwks))
+        .route(AI_CATALOG_PATHS[0], get(public_catalog::serve))
+        .route(AI_CATALOG_PATHS[1], get(public_catalog::serve))
         .route_layer(from_fn_with_state(modules, require_a2a))
         .route_layer(from_fn_with_state(gate, resolve_tenant))
         .route("/.well-known/{*card}", any(serve))
         .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
         .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
-        .with_state(Arc::new(Doors { services, request_bytes }))
+        .with_state(Arc::new(Doors { services, request_bytes, public_catalogs: Default::default() }))
 }
 
-/// Whether the request is for what anyone may read: a public card, or a document about a tenant's keys.
+/// Whether the request is for what anyone may read: a public card or catalog, or a document about a tenant's keys.
 pub fn is_public(method: &Method, path: &str) -> bool {
     let is_document = match Address::parse(path) {
         Some(Address::Card(entrance) | Address::Root(entrance)) => !matches!(entrance, Entrance::Endpoint(_)),
-        _ => [JWKS_PATH, AGENT_METADATA_PATH, RESOURCE_METADATA_PATH].contains(&path),
+        _ => {
+            [JWKS_PATH, AGENT_METADATA_PATH, RESOURCE_METADATA_PATH].contains(&path) || AI_CATALOG_PATHS.contains(&path)
+        }
     };
     is_document && matches!(*method, Method::GET | Method::HEAD)
 }

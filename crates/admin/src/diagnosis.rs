@@ -105,7 +105,7 @@ impl Default for TestQuota {
 }
 
 impl TestQuota {
-    fn spend(&self, person: PersonId) -> Result<(), Error> {
+    pub(crate) fn spend(&self, person: PersonId) -> Result<(), Error> {
         self.0.retain_recent();
         self.0
             .check_key(&person)

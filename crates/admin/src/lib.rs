@@ -12,6 +12,7 @@ mod checks;
 mod controls;
 mod departures;
 mod diagnosis;
+mod discovery;
 mod endpoints;
 mod error;
 mod grants;
@@ -55,6 +56,7 @@ pub use crate::{
     controls::{ControlChanges, ControlsView, QueueView},
     departures::{DepartureView, HandOver, HandedOver, UserRemoval},
     diagnosis::{TestRequest, TestResult},
+    discovery::{Discovery, DiscoveryRequest, PartnerAgent},
     endpoints::{EndpointChanges, EndpointView, NewEndpoint},
     error::Error,
     grants::{GrantQuery, GrantView},

@@ -34,15 +34,17 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let (agents, mut index, start) = (agents.collect(), Index::default(), Instant::now());
     index.follow(agents);
     println!("indexing {AGENTS} agents: {:.0?}", start.elapsed());
+    let dimensions = model.embed_query("anything").await?.dimensions();
     for (agent, summary) in index.lacking_vectors().collect::<Vec<_>>() {
-        let values: [f32; 384] = std::array::from_fn(|_| random.random_range(-1.0..1.0));
+        let values: Vec<f32> = (0..dimensions).map(|_| random.random_range(-1.0..1.0)).collect();
         index.set_vector(agent, &summary.digest(), Vector::new(&values).ok_or("not a direction")?);
     }
 
-    for (mode, model) in [("keyword", None), ("hybrid", Some(&model))] {
+    let modes = [("keyword", None, 1), ("hybrid", Some(&model), 1), ("hybrid, long queries", Some(&model), 30)];
+    for (mode, model, fewest_words) in modes {
         let (mut times, mut hits) = (Vec::new(), 0);
         for number in 0..QUERIES {
-            let text = format!("{} {number}", phrase(&mut random, 1 + number % 8));
+            let text = format!("{} {number}", phrase(&mut random, fewest_words + number % 8));
             let start = Instant::now();
             let meaning = match model {
                 Some(model) => Some(model.embed_query(&text).await?),

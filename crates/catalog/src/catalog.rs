@@ -79,7 +79,8 @@ impl Catalog {
         for (agent, summary) in cards {
             let digest = summary.digest();
             let vector = model.embed_card(summary).await?;
-            let embedding = Embedding { agent, digest: digest.clone(), vector: vector.to_bytes() };
+            let embedding =
+                Embedding { agent, digest: [&digest, model.known.digest_suffix].concat(), vector: vector.to_bytes() };
             self.directory.save_embedding(tenant, embedding).await?;
             self.with_index(tenant, move |index| index.set_vector(agent, &digest, vector)).await?;
         }
@@ -96,11 +97,12 @@ impl Catalog {
         let agents = self.directory.agents(tenant).await?;
         let restore = self.model.is_some() && index.is_empty() && !agents.is_empty();
         let stored = if restore { self.directory.embeddings(tenant).await? } else { Vec::new() };
+        let suffix = self.model.as_ref().map(|model| model.known.digest_suffix).unwrap_or_default();
         let done = spawn_blocking(move || {
             index.follow(agents);
             for Embedding { agent, digest, vector } in stored {
-                if let Some(vector) = Vector::from_bytes(&vector) {
-                    index.set_vector(agent, &digest, vector);
+                if let Some((digest, vector)) = digest.strip_suffix(suffix).zip(Vector::from_bytes(&vector)) {
+                    index.set_vector(agent, digest, vector);
                 }
             }
             work(&mut index)

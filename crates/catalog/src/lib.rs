@@ -11,6 +11,7 @@ mod page;
 mod query;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod vector;
 mod words;
 
@@ -19,4 +20,5 @@ pub use index::{Index, Summary};
 pub use model::{Config, Model};
 pub use page::{Mode, Page};
 pub use query::{Query, SearchError};
+pub use texts::rank_texts;
 pub use vector::Vector;

@@ -44,7 +44,8 @@ impl Query {
         Ok(query)
     }
 
-    pub(crate) fn check(&self) -> Result<(), SearchError> {
+    /// Fails if a field is beyond its limit.
+    pub fn check(&self) -> Result<(), SearchError> {
         if !(1..=MAX_PAGE_SIZE).contains(&self.page_size()) {
             return Err(SearchError::Invalid(format!("page_size must be from 1 to {MAX_PAGE_SIZE}")));
         }
@@ -61,7 +62,8 @@ impl Query {
         }
     }
 
-    pub(crate) fn text(&self) -> Option<&str> {
+    /// `query`, unless it is blank.
+    pub fn text(&self) -> Option<&str> {
         given(&self.query)
     }
 

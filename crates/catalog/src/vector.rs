@@ -1,25 +1,29 @@
 //! The meaning of a text, as a direction.
 
-use std::{array, sync::Arc};
+use std::sync::Arc;
 
-/// That of all-MiniLM-L6-v2.
-const DIMENSIONS: usize = 384;
+/// Every model's number of dimensions is a multiple of this.
 const LANES: usize = 16;
 
 /// Of length one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Vector(Arc<[f32; DIMENSIONS]>);
+pub struct Vector(Arc<[f32]>);
 
 impl Vector {
-    /// `None` unless `values` are a direction in the model's space.
+    /// `None` unless `values` are a direction in a model's space.
     pub fn new(values: &[f32]) -> Option<Self> {
-        let values: [f32; DIMENSIONS] = values.try_into().ok()?;
         let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
-        length.is_normal().then(|| Self(Arc::new(values.map(|value| value / length))))
+        let is_direction = length.is_normal() && values.len().is_multiple_of(LANES);
+        is_direction.then(|| Self(values.iter().map(|value| value / length).collect()))
     }
 
     pub(crate) fn mean(vectors: &[Self]) -> Option<Self> {
-        Self::new(&array::from_fn::<_, DIMENSIONS, _>(|axis| vectors.iter().map(|vector| vector.0[axis]).sum()))
+        let sum = |axis: usize| vectors.iter().map(|vector| vector.0[axis]).sum();
+        Self::new(&(0..vectors.first()?.0.len()).map(sum).collect::<Vec<f32>>())
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.0.len()
     }
 
     /// The cosine: one for the same meaning, about zero for unrelated ones.

@@ -21,6 +21,7 @@ pub struct AgentSpec {
     pub owner: Email,
     pub exposed: bool,
     pub public_card: bool,
+    pub listed: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
     /// An `mcp` agent without it gets the default.
@@ -39,6 +40,7 @@ impl AgentSpec {
             owner,
             exposed: false,
             public_card: true,
+            listed: false,
             allow_list,
             deduplicate: true,
             answers: None,
@@ -54,6 +56,7 @@ impl AgentSpec {
             owner,
             exposed,
             public_card,
+            listed,
             allow_list,
             deduplicate,
             answers,
@@ -63,7 +66,19 @@ impl AgentSpec {
             controls,
             ..
         } = agent.clone();
-        Self { owner, exposed, public_card, allow_list, deduplicate, answers, description, template, remote, controls }
+        Self {
+            owner,
+            exposed,
+            public_card,
+            listed,
+            allow_list,
+            deduplicate,
+            answers,
+            description,
+            template,
+            remote,
+            controls,
+        }
     }
 
     pub fn check_description(&self) -> Result<(), ChangeError> {
@@ -304,6 +319,7 @@ impl Change<'_> {
             owner,
             exposed,
             public_card,
+            listed,
             allow_list,
             deduplicate,
             answers,
@@ -319,6 +335,7 @@ impl Change<'_> {
             owner,
             exposed,
             public_card,
+            listed,
             allow_list,
             deduplicate,
             answers: (kind == AgentKind::Mcp).then(|| answers.unwrap_or_else(|| self.default_answers())),

@@ -191,6 +191,7 @@ impl Audited for Agent {
             "owner": self.owner,
             "exposed": self.exposed,
             "public_card": self.public_card,
+            "listed": self.listed,
             "allow_list": self.allow_list,
             "deduplicate": self.deduplicate,
             "answers": self.answers,

@@ -16,6 +16,8 @@ pub struct Agent {
     pub exposed: bool,
     /// If not, only callers whom it admits get its card.
     pub public_card: bool,
+    /// Asks for a place in the tenant's public catalog; see [`Self::is_in_public_catalog`].
+    pub listed: bool,
     pub allow_list: AllowList,
     pub deduplicate: bool,
     /// Present exactly when `kind` is `Mcp`.
@@ -68,6 +70,11 @@ impl Answers {
 }
 
 impl Agent {
+    /// The catalog repeats what a card says, so it leaves out a card that not everyone may read.
+    pub fn is_in_public_catalog(&self) -> bool {
+        self.listed && self.exposed && self.public_card
+    }
+
     pub fn target(&self) -> Target {
         let kind = match self.kind {
             AgentKind::Mcp => TargetKind::Mailbox,

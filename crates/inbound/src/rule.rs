@@ -102,6 +102,7 @@ mod tests {
             allow_list: entries.try_into().unwrap(),
             deduplicate: true,
             public_card: true,
+            listed: false,
             answers: None,
             description: None,
             template: None,

@@ -12,6 +12,7 @@ mod fault;
 mod following;
 mod link;
 mod observe;
+mod partner;
 mod peer;
 mod probe;
 mod refresh;
@@ -32,6 +33,7 @@ use serde::Deserialize;
 
 pub use card::FoundCard;
 pub use credentials::can_sign;
+pub use partner::{Offer, Offers, Partner};
 pub use probe::{Diagnosis, ForbiddenUrl, Probe};
 pub use registration::{Blocked, CannotSign};
 

@@ -2,6 +2,7 @@
 //!
 //! Reading is lenient and takes either generation's spelling; writing is strict and is told which to use.
 
+pub mod ai_catalog;
 mod card;
 pub mod client;
 mod decode;

@@ -1,6 +1,7 @@
 //! Searching for agents.
 
 mod model;
+mod partners;
 mod search;
 
 use serde_json::Value;

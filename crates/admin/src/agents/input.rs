@@ -29,6 +29,8 @@ with_controls! {
         pub exposed: Option<bool>,
         /// True by default. If false, only callers whom it admits get its card.
         pub public_card: Option<bool>,
+        /// False by default. If true, the public catalog names it while it is exposed and its card is public.
+        pub listed: Option<bool>,
         /// Email addresses, `*@domain`, `group:name`, `@alias`, `app:client-id`, `aauth:agent@host`, `aauth:*@host`,
         /// `tenant` or `owner`. Empty means `tenant`.
         #[schema(value_type = Option<Vec<String>>)]
@@ -70,6 +72,9 @@ with_controls! {
         #[serde(default, deserialize_with = "given")]
         #[schema(value_type = bool)]
         pub public_card: Option<bool>,
+        #[serde(default, deserialize_with = "given")]
+        #[schema(value_type = bool)]
+        pub listed: Option<bool>,
         /// Also revokes every key, grant and OAuth client that calls as the agent, as when it changes hands.
         #[serde(default)]
         pub revoke_keys: bool,

@@ -95,6 +95,7 @@ impl Admin {
             set(&mut spec.owner, changes.owner);
             set(&mut spec.exposed, changes.exposed);
             set(&mut spec.public_card, changes.public_card);
+            set(&mut spec.listed, changes.listed);
             set(&mut spec.allow_list, changes.allow_list);
             set(&mut spec.deduplicate, changes.deduplicate);
             spec.answers = changes.answers.or(spec.answers);
@@ -207,6 +208,7 @@ impl NewAgent {
         spec.template = template(self.template.clone())?;
         set(&mut spec.exposed, self.exposed);
         set(&mut spec.public_card, self.public_card);
+        set(&mut spec.listed, self.listed);
         set(&mut spec.allow_list, self.allow_list.clone());
         set(&mut spec.deduplicate, self.deduplicate);
         check_answers(self.kind.unwrap_or_default(), self.answers)?;

@@ -22,6 +22,7 @@ pub struct AgentView {
     pub owner: Email,
     pub exposed: bool,
     pub public_card: bool,
+    pub listed: bool,
     #[schema(value_type = Vec<String>)]
     pub allow_list: AllowList,
     pub deduplicate: bool,
@@ -87,6 +88,7 @@ impl AgentView {
             owner: agent.owner.clone(),
             exposed: agent.exposed,
             public_card: agent.public_card,
+            listed: agent.listed,
             allow_list: agent.allow_list.clone(),
             deduplicate: agent.deduplicate,
             answers: agent.answers,
@@ -111,7 +113,7 @@ impl AgentView {
     }
 }
 
-/// The switches that stand in the way of what the agent is set up for.
+/// The switches and settings that stand in the way of what the agent is set up for.
 fn switched_off(agent: &Agent, tenant: &Tenant, modules: &Modules) -> Vec<String> {
     let lists_identity = agent.allow_list.entries().iter().any(|entry| entry.signing_host().is_some());
     let unreachable = modules.a2a(tenant).err().filter(|_| agent.exposed);
@@ -119,6 +121,8 @@ fn switched_off(agent: &Agent, tenant: &Tenant, modules: &Modules) -> Vec<String
     let warnings = [
         unreachable.map(|off| format!("nobody outside can reach the agent: {off}")),
         unverifiable.map(|off| format!("the allow-list's `aauth:` entries admit nobody: {off}")),
+        (agent.listed && !agent.public_card)
+            .then(|| "the public catalog leaves the agent out, because its card is not public".into()),
     ];
     warnings.into_iter().flatten().collect()
 }

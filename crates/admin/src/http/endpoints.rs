@@ -9,7 +9,8 @@ use super::{
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
-    EndpointChanges, EndpointView, Error, NewEndpoint, Page, PageRequest, TenantAdmin, TestRequest, TestResult,
+    Discovery, DiscoveryRequest, EndpointChanges, EndpointView, Error, NewEndpoint, Page, PageRequest, TenantAdmin,
+    TestRequest, TestResult,
 };
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -17,6 +18,7 @@ pub fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(endpoints))
         .routes(routes!(endpoint, put_endpoint, update_endpoint, delete_endpoint))
         .routes(routes!(test_endpoint))
+        .routes(routes!(discover))
 }
 
 /// List the endpoints, by name.
@@ -80,4 +82,14 @@ async fn test_endpoint(
     Body(request): Body<TestRequest>,
 ) -> Reply<TestResult> {
     Ok(Json(api.admin.test_endpoint(&admin, &name, request).await?))
+}
+
+/// Find the agents that a partner lists, and those that admit one of ours. Nothing is registered.
+#[utoipa::path(post, path = "/discover", request_body = DiscoveryRequest, responses((status = OK, body = Discovery)))]
+async fn discover(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Body(request): Body<DiscoveryRequest>,
+) -> Reply<Discovery> {
+    Ok(Json(api.admin.discover(&admin, request).await?))
 }

@@ -5,15 +5,19 @@ use std::{collections::HashSet, sync::Arc};
 use postern_domain::Agent;
 use sha2::{Digest, Sha256};
 
-use crate::{Vector, model::REVISION, words::words};
+use crate::{
+    Vector,
+    model::MINILM,
+    words::{split_camel_case, words},
+};
 
 /// More than the model reads.
 const PASSAGE_CHARACTERS: usize = 2_000;
 
 pub(super) struct Document {
     pub agent: Arc<Agent>,
-    /// The words of its name, and of its display name.
-    pub titles: [Vec<String>; 2],
+    /// The words of its name, and of its display name, each run together.
+    pub titles: [String; 2],
     /// `None` until it has been made from the present summary.
     pub vector: Option<Vector>,
 }
@@ -24,7 +28,7 @@ pub struct Summary(pub Vec<String>);
 
 impl Document {
     pub fn new(agent: Arc<Agent>) -> Self {
-        let titles = [agent.name.as_str(), &agent.profile.display_name].map(words);
+        let titles = [agent.name.as_str(), &agent.profile.display_name].map(|title| words(title).concat());
         Self { agent, titles, vector: None }
     }
 
@@ -41,17 +45,24 @@ impl Document {
 
     pub fn summary(&self) -> Summary {
         let profile = &self.agent.profile;
-        let skills = join(distinct(profile.skills.iter().flat_map(|skill| [&skill.name, &skill.description])));
-        let passages = [&profile.display_name.replace(['-', '_'], " "), &profile.description, &skills];
+        let skills = distinct(profile.skills.iter().flat_map(|skill| [&skill.name, &skill.description]));
+        let skills = join(skills.map(|text| as_prose(text)).collect::<Vec<_>>().iter());
+        let passages = [&as_prose(&profile.display_name).replace(['-', '_'], " "), &profile.description, &skills];
         Summary(distinct(passages).map(|text| text.chars().take(PASSAGE_CHARACTERS).collect()).collect())
     }
 }
 
 impl Summary {
-    /// Stored beside a vector, to tell whether it is still that of the agent and the model.
+    /// Stored beside a vector, to tell whether it is still the agent's. It starts from the revision of 0.1.0's model,
+    /// whose stored vectors therefore stay good.
     pub fn digest(&self) -> Vec<u8> {
-        Sha256::new().chain_update(REVISION).chain_update(self.0.join("\0")).finalize().to_vec()
+        Sha256::new().chain_update(MINILM.revision).chain_update(self.0.join("\0")).finalize().to_vec()
     }
+}
+
+/// Splits an identifier such as `priceCheck`. In a phrase, capitals inside a word are more likely a brand's.
+fn as_prose(text: &str) -> String {
+    if text.contains(' ') { text.into() } else { split_camel_case(text) }
 }
 
 /// Cards often say one thing several ways (`price-check`, `Price check`), which should count once.

@@ -13,7 +13,8 @@ use document::Document;
 pub use document::Summary;
 
 /// For name, description and skills.
-const TYPICAL_WORDS: [f32; 3] = [3.0, 15.0, 20.0];
+pub(crate) const TYPICAL_WORDS: [f32; 3] = [3.0, 15.0, 20.0];
+pub(crate) const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 
 pub struct Index {
     /// As last followed.

@@ -2,15 +2,8 @@
 
 use postern_domain::{Agent, AgentName};
 
-use super::Index;
-use crate::{
-    Mode, Page, Query, SearchError, Vector,
-    page::Hit,
-    words::{keywords, words},
-};
-
-/// For name, description and skills.
-const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
+use super::{FIELD_WEIGHTS, Index};
+use crate::{Mode, Page, Query, SearchError, Vector, keywords::weighted_scores, page::Hit, words::words};
 
 /// An agent that has none of the query's words is a hit only if it is at least this similar, and among the closest.
 const SIMILARITY_FLOOR: f32 = 0.2;
@@ -38,14 +31,9 @@ impl Index {
     ) -> Result<Page, SearchError> {
         let mut slots = self.slots_by_name.clone();
         for (field, filter) in self.fields.iter().zip(query.filters()) {
-            let Some(keywords) = filter.map(keywords) else { continue };
-            if keywords.is_empty() {
-                slots.clear();
-            }
-            for word in keywords {
-                let scores = field.scores(&word, self.documents.capacity());
-                slots.retain(|slot| scores[*slot] > 0.0);
-            }
+            let Some(filter) = filter else { continue };
+            let has_all = field.has_all(filter, self.documents.capacity());
+            slots.retain(|slot| has_all[*slot]);
         }
         slots.retain(|slot| visible(&self.documents[*slot].agent));
 
@@ -57,8 +45,8 @@ impl Index {
     }
 
     fn rank(&self, slots: &[usize], text: &str, meaning: Option<&Vector>) -> Vec<Hit<'_>> {
-        let (name, title) = (text.parse::<AgentName>().ok(), words(text));
-        let keyword_scores = self.keyword_scores(text);
+        let (name, title) = (text.parse::<AgentName>().ok(), words(text).concat());
+        let keyword_scores = weighted_scores(self.fields.iter().zip(FIELD_WEIGHTS), text, self.documents.capacity());
 
         let (mut hits, mut by_meaning) = (Vec::new(), Vec::new());
         for (place, slot) in slots.iter().enumerate() {
@@ -86,21 +74,5 @@ impl Index {
         }
         let shown = hits.into_iter().enumerate().filter(|(rank, hit)| *rank < NEAR_MISS_PLACES || !is_near_miss(hit));
         shown.map(|(_, (score, place))| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
-    }
-
-    /// By slot: BM25 for each word of `text`, on average.
-    fn keyword_scores(&self, text: &str) -> Vec<f32> {
-        let mut totals = vec![0.0; self.documents.capacity()];
-        let keywords = keywords(text);
-        for word in &keywords {
-            for (field, weight) in self.fields.iter().zip(FIELD_WEIGHTS) {
-                let scores = field.scores(word, totals.len());
-                totals
-                    .iter_mut()
-                    .zip(scores)
-                    .for_each(|(total, score)| *total += weight * score / keywords.len() as f32);
-            }
-        }
-        totals
     }
 }

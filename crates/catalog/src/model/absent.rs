@@ -2,14 +2,14 @@
 
 use super::Failure;
 
-pub(super) enum Bert {}
+pub(super) enum Encoder {}
 
-impl Bert {
+impl Encoder {
     pub fn new(_config: &[u8], _tokenizer: &[u8], _weights: Vec<u8>) -> Result<Self, Failure> {
         Err("this binary was built without the `semantic` feature".into())
     }
 
-    pub fn embed(&self, _text: &str) -> Result<Vec<f32>, Failure> {
+    pub fn embed(&self, _text: &str, _max_tokens: usize) -> Result<Vec<f32>, Failure> {
         match *self {}
     }
 }

@@ -1,11 +1,12 @@
 //! The sentence model: which files it is, where they are kept, and the threads that run it.
 
 #[cfg_attr(not(feature = "semantic"), path = "absent.rs")]
-mod bert;
+mod encoder;
+mod known;
 
 use std::{
     error::Error,
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,34 +14,20 @@ use std::{
 use moka::sync::Cache;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
 use crate::{Summary, Vector};
-use bert::Bert;
+use encoder::Encoder;
+pub(crate) use known::MINILM;
+pub use known::{KNOWN_MODELS, KnownModel, ModelFile};
 
-pub const REPOSITORY: &str = "sentence-transformers/all-MiniLM-L6-v2";
-pub const REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
+/// This and the next two are the default model's.
+pub const REPOSITORY: &str = KNOWN_MODELS[0].repository;
+pub const REVISION: &str = KNOWN_MODELS[0].revision;
+pub const FILES: [ModelFile; 3] = known::MPNET.files;
 
-/// Pinned, because stored vectors and the floor on similarity hold for this model only.
-pub const FILES: [ModelFile; 3] = [
-    ModelFile {
-        name: "config.json",
-        bytes: 612,
-        sha256: "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
-    },
-    ModelFile {
-        name: "tokenizer.json",
-        bytes: 466_247,
-        sha256: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
-    },
-    ModelFile {
-        name: "model.safetensors",
-        bytes: 90_868_376,
-        sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
-    },
-];
-
+/// Where the models' tokenizers cut a text.
+const MAX_TOKENS: usize = 128;
 const REMEMBERED_QUERIES: u64 = 1_000;
 
 type Failure = Box<dyn Error + Send + Sync>;
@@ -51,12 +38,6 @@ type Failure = Box<dyn Error + Send + Sync>;
 pub struct Config {
     /// A folder that holds the model's files, in place of the one in the data directory.
     pub model_dir: Option<PathBuf>,
-}
-
-pub struct ModelFile {
-    pub name: &'static str,
-    pub bytes: u64,
-    sha256: &'static str,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +53,8 @@ pub enum ModelError {
 /// Queries have one thread and agents' cards another, so that the model leaves cores for other requests and no search
 /// waits for a backlog of cards.
 pub struct Model {
-    bert: Arc<Bert>,
+    pub(crate) known: &'static KnownModel,
+    encoder: Arc<Encoder>,
     queries: ThreadPool,
     cards: ThreadPool,
     /// Later pages ask the same again.
@@ -80,45 +62,33 @@ pub struct Model {
 }
 
 impl Config {
+    /// The folder that is named, or else that of the best model that has been fetched, or else the default model's.
     pub fn folder(&self, data_dir: &Path) -> PathBuf {
-        self.model_dir.clone().unwrap_or_else(|| data_dir.join("models/all-MiniLM-L6-v2"))
-    }
-}
-
-impl ModelFile {
-    pub fn matches(&self, content: &[u8]) -> bool {
-        Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect::<String>() == self.sha256
-    }
-
-    pub fn read(&self, folder: &Path) -> Result<Vec<u8>, ModelError> {
-        let path = folder.join(self.name);
-        match fs::read(&path) {
-            Ok(content) if self.matches(&content) => Ok(content),
-            Ok(_) => Err(ModelError::WrongFile(path)),
-            Err(error) => Err(ModelError::Unreadable(path, error)),
-        }
+        let fetched = || KNOWN_MODELS.into_iter().find(|model| model.is_fetched(data_dir));
+        self.model_dir.clone().unwrap_or_else(|| fetched().unwrap_or(KNOWN_MODELS[0]).folder_in(data_dir))
     }
 }
 
 impl Model {
-    /// `None` if the model was neither fetched nor named. Blocks for about half a second.
+    /// `None` if no model was fetched or named. Blocks for a second or two.
     pub fn open(config: &Config, data_dir: &Path) -> Result<Option<Self>, ModelError> {
-        let folder = config.folder(data_dir);
-        let fetched = cfg!(feature = "semantic") && FILES.iter().all(|file| folder.join(file.name).exists());
-        (fetched || config.model_dir.is_some()).then(|| Self::load(&folder)).transpose()
+        let fetched = cfg!(feature = "semantic") && KNOWN_MODELS.iter().any(|model| model.is_fetched(data_dir));
+        (fetched || config.model_dir.is_some()).then(|| Self::load(&config.folder(data_dir))).transpose()
     }
 
     pub fn load(folder: &Path) -> Result<Self, ModelError> {
-        let [config, tokenizer, weights] = FILES.map(|file| file.read(folder));
-        let bert = Arc::new(Bert::new(&config?, &tokenizer?, weights?)?);
-        Ok(Self { bert, queries: one_thread()?, cards: one_thread()?, recent_queries: Cache::new(REMEMBERED_QUERIES) })
+        let known = KnownModel::of_folder(folder);
+        let [config, tokenizer, weights] = known.files.each_ref().map(|file| file.read(folder));
+        let encoder = Arc::new(Encoder::new(&config?, &tokenizer?, weights?)?);
+        let recent_queries = Cache::new(REMEMBERED_QUERIES);
+        Ok(Self { known, encoder, queries: one_thread()?, cards: one_thread()?, recent_queries })
     }
 
     pub async fn embed_query(&self, text: &str) -> Result<Vector, ModelError> {
         if let Some(vector) = self.recent_queries.get(text) {
             return Ok(vector);
         }
-        let vector = self.embed(&self.queries, text.into()).await?;
+        let vector = self.embed(&self.queries, text.into(), self.known.query_tokens).await?;
         self.recent_queries.insert(text.into(), vector.clone());
         Ok(vector)
     }
@@ -126,17 +96,17 @@ impl Model {
     pub(crate) async fn embed_card(&self, summary: Summary) -> Result<Vector, ModelError> {
         let mut vectors = Vec::new();
         for passage in summary.0 {
-            vectors.push(self.embed(&self.cards, passage).await?);
+            vectors.push(self.embed(&self.cards, passage, MAX_TOKENS).await?);
         }
         direction(Vector::mean(&vectors))
     }
 
-    async fn embed(&self, thread: &ThreadPool, text: String) -> Result<Vector, ModelError> {
-        let (bert, (sender, receiver)) = (self.bert.clone(), oneshot::channel());
+    async fn embed(&self, thread: &ThreadPool, text: String, max_tokens: usize) -> Result<Vector, ModelError> {
+        let (encoder, (sender, receiver)) = (self.encoder.clone(), oneshot::channel());
         thread.spawn(move || {
             // The caller may have left while this waited its turn.
             if !sender.is_closed() {
-                sender.send(bert.embed(&text)).ok();
+                sender.send(encoder.embed(&text, max_tokens)).ok();
             }
         });
         let values = receiver.await.map_err(Failure::from)??;

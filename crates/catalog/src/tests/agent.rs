@@ -16,6 +16,7 @@ pub fn agent(name: &str, description: &str, skills: &[&str]) -> Arc<Agent> {
         allow_list: AllowList::default(),
         deduplicate: true,
         public_card: true,
+        listed: false,
         answers: None,
         description: None,
         template: None,

@@ -5,7 +5,7 @@ use std::{collections::HashMap, env, path::Path};
 use serde::Deserialize;
 
 use super::{agent, asking, index_of, names};
-use crate::{Index, Model};
+use crate::{Index, Model, model::KNOWN_MODELS};
 
 #[derive(Deserialize)]
 struct Set {
@@ -42,14 +42,14 @@ async fn measure(set: &Set, split: &str, index: &Index, model: Option<&Model>) -
     };
     let mut quality = Quality::default();
     for case in &set.agents {
-        for text in &case.queries[split] {
+        for text in case.queries.get(split).into_iter().flatten() {
             let place = search(text).await.iter().position(|name| *name == case.name);
             quality.queries += 1;
             quality.right_first += usize::from(place == Some(0));
             quality.right_in_top_three += usize::from(matches!(place, Some(0..3)));
         }
     }
-    for text in &set.off_topic[split] {
+    for text in set.off_topic.get(split).into_iter().flatten() {
         let hits = search(text).await.len();
         quality.off_topic_with_hits += usize::from(hits > 0);
         quality.off_topic_hits += hits;
@@ -71,8 +71,12 @@ async fn the_real_model_finds_agents_from_paraphrases() {
         index.set_vector(agent, &summary.digest(), model.embed_card(summary).await.unwrap());
     }
 
-    // The goal is nine in ten. For the last two, which fall short of it, these only guard against a worse ranking.
-    for (split, percent) in [("tuning", 90), ("everyday", 90), ("indirect", 83), ("blind", 83)] {
+    // The percentages only guard against a worse ranking. Nothing may be tuned on `held_out`, so it has none.
+    let is_default = model.known.name == KNOWN_MODELS[0].name;
+    let guards =
+        [("choice", 84, 68), ("tuning", 93, 90), ("everyday", 95, 90), ("indirect", 90, 83), ("blind", 93, 83)];
+    let guards = guards.map(|(split, default, small)| (split, if is_default { default } else { small }));
+    for (split, percent) in guards.into_iter().chain([("held_out", 0), ("foreign", 0)]) {
         let keyword = measure(&set, split, &index, None).await;
         let hybrid = measure(&set, split, &index, Some(&model)).await;
         println!("{split}\n  keyword: {keyword:?}\n  hybrid:  {hybrid:?}");

@@ -1,6 +1,7 @@
 //! The index, without a directory around it.
 
 mod agent;
+mod encoder;
 mod evaluation;
 mod ranking;
 

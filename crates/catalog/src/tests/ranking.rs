@@ -73,6 +73,33 @@ fn a_field_narrows_to_agents_with_all_of_its_words_there() {
 }
 
 #[test]
+fn a_word_in_camel_case_is_found_whole_and_by_its_parts() {
+    let index = index_of(&[
+        agent("ledger", "", &["reconcileVendorInvoices", "parseHTTPLogs"]),
+        agent("price-check", "Reads PDFs for B2B sales", &[]),
+        agent("repos", "Knows GitHub", &[]),
+        agent("mirror", "Copies from github", &[]),
+    ]);
+    let cases = [
+        (r#"{"query": "vendor"}"#, &["ledger"][..]),
+        (r#"{"query": "http"}"#, &["ledger"]),
+        (r#"{"query": "log"}"#, &["ledger"]),
+        (r#"{"query": "PriceCheck"}"#, &["price-check"]),
+        (r#"{"query": "fs"}"#, &[]),
+        (r#"{"name": "priceCheck"}"#, &["price-check"]),
+        (r#"{"name": "priceList"}"#, &[]),
+        (r#"{"skills": "invoice vendor"}"#, &["ledger"]),
+        (r#"{"description": "github"}"#, &["mirror", "repos"]),
+        (r#"{"description": "GitHub"}"#, &["mirror", "repos"]),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(find(&index, &Query::from_json(body.as_bytes()).unwrap()), expected, "{body}");
+    }
+    let (_, summary) = index.lacking_vectors().next().unwrap();
+    assert_eq!(summary.0, ["ledger", "reconcile Vendor Invoices. parse HTTP Logs"]);
+}
+
+#[test]
 fn an_exact_name_comes_first() {
     let rival = agent("a-tax-desk", "Tax desk, tax desk", &["tax desk"]);
     let mut index = index_of(&[rival, agent("tax-desk", "", &[]), agent("tax_desk", "", &[])]);

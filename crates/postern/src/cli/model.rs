@@ -3,9 +3,9 @@
 use std::{fs, io::Write, path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
-use clap::Subcommand;
+use clap::{Subcommand, builder::PossibleValuesParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use postern_catalog::model::{FILES, ModelFile, REPOSITORY, REVISION};
+use postern_catalog::model::{KNOWN_MODELS, KnownModel, ModelFile};
 use url::Url;
 
 use super::data::Location;
@@ -15,10 +15,13 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Download the search model (91 MB); the server uses it from its next start
+    /// Download a search model; the server uses it from its next start
     Fetch {
         #[command(flatten)]
         server: Location,
+        /// The best is 438 MB, and the small one 91 MB [default: the one in use, or else the best]
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(KNOWN_MODELS.map(|model| model.name)))]
+        model: Option<String>,
         /// Hugging Face, or a mirror of it
         #[arg(long, env = "HF_ENDPOINT", value_name = "URL", default_value = "https://huggingface.co")]
         #[arg(hide_env_values = true)]
@@ -28,25 +31,41 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self::Fetch { server, hub } = self;
+        let Self::Fetch { server, model, hub } = self;
         let config = server.load()?;
-        let folder = config.search.folder(&config.data_dir);
+        let in_use = || config.search.folder(&config.data_dir);
+        let (model, folder) = match KNOWN_MODELS.into_iter().find(|known| Some(known.name) == model.as_deref()) {
+            Some(model) => {
+                (model, config.search.model_dir.clone().unwrap_or_else(|| model.folder_in(&config.data_dir)))
+            }
+            None => (KnownModel::of_folder(&in_use()), in_use()),
+        };
 
         let client =
             reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
-        for file in FILES.iter().filter(|file| file.read(&folder).is_err()) {
+        for file in model.files.iter().filter(|file| file.read(&folder).is_err()) {
             let path = DataDir(&folder).prepare(file.name)?;
             let content =
-                download(&client, &hub, file).await.with_context(|| format!("cannot download {}", file.name))?;
+                download(&client, &hub, model, file).await.with_context(|| format!("cannot download {}", file.name))?;
             save(&path, &content).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        println!("The search model is in {}. The server uses it from its next start.", folder.display());
+        print!("The search model {} is in {}. ", model.name, folder.display());
+        match in_use() {
+            better if better != folder => println!("The server uses it once {} is removed.", better.display()),
+            _ => println!("The server uses it from its next start."),
+        }
         Ok(())
     }
 }
 
-async fn download(client: &reqwest::Client, hub: &Url, file: &ModelFile) -> anyhow::Result<Vec<u8>> {
-    let url = format!("{}/{REPOSITORY}/resolve/{REVISION}/{}", hub.as_str().trim_end_matches('/'), file.name);
+async fn download(
+    client: &reqwest::Client,
+    hub: &Url,
+    model: &KnownModel,
+    file: &ModelFile,
+) -> anyhow::Result<Vec<u8>> {
+    let KnownModel { repository, revision, .. } = model;
+    let url = format!("{}/{repository}/resolve/{revision}/{}", hub.as_str().trim_end_matches('/'), file.name);
     let mut response = client.get(url).send().await?.error_for_status()?;
     let style =
         ProgressStyle::with_template("{msg:17} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")?;

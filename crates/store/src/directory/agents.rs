@@ -110,6 +110,7 @@ impl Records<'_> {
             owner: parsed(&row.owner)?,
             exposed: row.exposed,
             public_card: row.public_card,
+            listed: row.listed,
             allow_list: from_json(&row.allow_list)?,
             deduplicate: row.deduplicate,
             answers: (kind == AgentKind::Mcp).then_some(answers),
@@ -142,6 +143,7 @@ impl Edit {
             owner: agent.owner.to_string(),
             exposed: agent.exposed,
             public_card: agent.public_card,
+            listed: agent.listed,
             allow_list: to_json(&agent.allow_list)?,
             deduplicate: agent.deduplicate,
             answers: agent

@@ -97,6 +97,7 @@ entity!(agent = "agent" by TenantId {
     pub owner: String,
     pub exposed: bool,
     pub public_card: bool,
+    pub listed: bool,
     pub allow_list: String,
     pub deduplicate: bool,
     pub answers: Option<String>,

@@ -69,6 +69,7 @@ fn new_agent(form: &mut Form) -> Result<NewAgent, Error> {
         owner: None,
         exposed: None,
         public_card: None,
+        listed: None,
         allow_list: None,
         deduplicate: None,
         answers: None,
@@ -108,6 +109,7 @@ fn suggest(form: &mut Form, agent: &AgentView) {
     form.suggest("owner", &agent.owner);
     form.suggest("deduplicate", agent.deduplicate);
     form.suggest("public_card", agent.public_card);
+    form.suggest("listed", agent.listed);
     form.suggest("answers", agent.answers.unwrap_or_default().as_str());
     if let Some(stored) = &agent.remote {
         remote::suggest(form, stored);
@@ -140,6 +142,7 @@ fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
         owner: form.is_changed("owner").then(|| form.required("owner")).transpose()?,
         deduplicate: form.optional("deduplicate")?.filter(|_| form.is_changed("deduplicate")),
         public_card: form.optional("public_card")?.filter(|_| form.is_changed("public_card")),
+        listed: form.optional("listed")?.filter(|_| form.is_changed("listed")),
         revoke_keys: form.is("revoke_keys", "true") && form.is_changed("owner"),
         answers: form.choice("answers")?.filter(|_| form.is_changed("answers")),
         remote: has_remote.then(|| remote::read(form)).transpose()?,

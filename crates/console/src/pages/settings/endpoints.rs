@@ -51,7 +51,10 @@ pub async fn list(visit: Visit) -> Reply {
 
 pub async fn new(mut visit: Visit) -> Reply {
     visit.as_admin()?;
-    visit.form.suggest("users", "all");
+    // A hit in a partner's catalog comes with its own choice.
+    if !visit.form.is("users", "listed") {
+        visit.form.suggest("users", "all");
+    }
     visit.show(&New { visit: &visit })
 }
 

@@ -5,6 +5,7 @@ pub mod checks;
 pub mod departures;
 pub mod endpoints;
 pub mod oauth_clients;
+pub mod partners;
 pub mod people;
 pub mod providers;
 pub mod switches;

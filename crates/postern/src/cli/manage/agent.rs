@@ -122,6 +122,9 @@ pub struct Details {
     /// Whether anyone may read its card, or only callers whom it admits
     #[arg(long, value_name = "BOOL")]
     public_card: Option<bool>,
+    /// Whether the public catalog names it, once it is exposed
+    #[arg(long, value_name = "BOOL")]
+    listed: Option<bool>,
     /// Whether a repeated message joins the first one's task
     #[arg(long, value_name = "BOOL")]
     deduplicate: Option<bool>,
@@ -210,6 +213,7 @@ impl Details {
             "template": self.template.as_deref().map(text_file::template).transpose()?,
             "owner": self.owner,
             "public_card": self.public_card,
+            "listed": self.listed,
             "deduplicate": self.deduplicate,
             "answers": self.answers,
             "remote": Some(self.remote.fields(self.url.as_deref())?).filter(|remote| *remote != json!({})),

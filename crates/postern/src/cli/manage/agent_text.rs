@@ -18,6 +18,7 @@ const DETAILS: Fields = &[
     ("Exposed", "/exposed"),
     ("Card", "/card_url"),
     ("Card is public", "/public_card"),
+    ("Listed", "/listed"),
     ("Identity", "/identity"),
     ("Deduplicates", "/deduplicate"),
     ("Answers", "/answers"),

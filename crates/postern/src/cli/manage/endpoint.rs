@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Run,
     api::Api,
+    browse::Browse,
     controls::{self, ControlOptions},
     output::{Fields, Output, record},
     remote::{self, RemoteOptions},
@@ -62,6 +63,10 @@ pub enum Action {
         #[command(flatten, next_help_heading = "Queue and rules")]
         controls: ControlOptions,
     },
+    /// Show the agents that a partner offers, without registering any
+    #[command(after_help = "Example:
+  postern endpoint browse https://agents.globex.example --as buyer --query 'market news'")]
+    Browse(Browse),
     /// List the endpoints
     List,
     /// Show an endpoint
@@ -103,6 +108,7 @@ impl Run for Action {
                 controls.add_to(&mut endpoint);
                 details(api.send(Method::PUT, &path(&name), &endpoint).await?)
             }
+            Self::Browse(browse) => browse.run(api).await?,
             Self::List => Output::list(COLUMNS, api.all("/endpoints").await?),
             Self::Show { name } => details(api.get(&path(&name)).await?),
             Self::Update { name, url, agents, all_agents, remote, controls } => {

@@ -4,6 +4,7 @@ mod agent;
 mod agent_text;
 mod api;
 mod apply;
+mod browse;
 mod check;
 mod controls;
 mod endpoint;

@@ -13,8 +13,9 @@ use super::{
 };
 use crate::{cli::terminal::plain, text_file};
 
-const SWITCHES: [&str; 12] = [
+const SWITCHES: &[&str] = &[
     "public_card",
+    "listed",
     "caller_token",
     "create_accounts",
     "passwords",

@@ -1,0 +1,38 @@
+//! Browsing a partner's agents. Each hit is a form that registers it as an endpoint.
+
+use askama::Template;
+use postern_admin::{Discovery, DiscoveryRequest};
+use postern_domain::AgentName;
+
+use crate::{failure::Reply, visit::Visit};
+
+/// More are found with a query.
+const MAX_SHOWN: usize = 60;
+
+#[derive(Template)]
+#[template(path = "settings/browse_endpoints.html")]
+struct Browse<'a> {
+    visit: &'a Visit,
+    found: Option<Discovery>,
+    /// The agent that the search was signed as.
+    signer: Option<AgentName>,
+    max_shown: usize,
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    visit.as_admin()?;
+    visit.show(&Browse { visit: &visit, found: None, signer: None, max_shown: MAX_SHOWN })
+}
+
+/// Posted, so that no link can make the server sign a request.
+pub async fn browse(mut visit: Visit) -> Reply {
+    let (admin, form) = (visit.as_admin()?, &visit.form);
+    let found = async {
+        let (url, signer) = (form.required("url")?, form.optional("as")?);
+        let request = DiscoveryRequest { url, caller: signer.clone(), query: form.text("query") };
+        Ok((visit.admin.discover(&admin, request).await?, signer))
+    };
+    let found = found.await;
+    let (found, signer) = visit.form.accepted(found)?.unzip();
+    visit.show(&Browse { visit: &visit, found, signer: signer.flatten(), max_shown: MAX_SHOWN })
+}
