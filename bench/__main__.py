@@ -22,6 +22,7 @@ from .scenarios import (
     mailbox,
     neighbours,
     postgres,
+    search,
     send,
     streams,
 )
@@ -38,6 +39,7 @@ SCENARIOS = {
         bounds,
         control,
         identity,
+        search,
         growth,
         postgres,
     )
