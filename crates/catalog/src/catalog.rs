@@ -1,9 +1,9 @@
 //! Keeps an index for each tenant in step with the directory, and its vectors in step with the index.
 
-use std::{error::Error, panic::resume_unwind, sync::Arc, time::Duration};
+use std::{collections::HashSet, error::Error, panic::resume_unwind, sync::Arc, time::Duration};
 
+use dashmap::DashMap;
 use futures_util::future::select_all;
-use moka::sync::Cache;
 use postern_directory::Directory;
 use postern_domain::{Embedding, TenantId};
 use postern_inbound::{Authenticated, Door};
@@ -16,7 +16,6 @@ use tokio::{
 
 use crate::{Index, Model, Page, Query, SearchError, Vector};
 
-const KEEP_UNUSED_INDEX: Duration = Duration::from_secs(24 * 3600);
 /// Then it is the next tenant's turn, so that one large import holds nobody else up.
 const CARDS_PER_TURN: usize = 16;
 /// How soon a new tenant is noticed, and a failure retried.
@@ -26,13 +25,12 @@ const PAUSE: Duration = Duration::from_secs(2);
 pub struct Catalog {
     directory: Directory,
     model: Option<Arc<Model>>,
-    indexes: Cache<TenantId, Arc<Mutex<Index>>>,
+    indexes: Arc<DashMap<TenantId, Arc<Mutex<Index>>>>,
 }
 
 impl Catalog {
     pub fn new(directory: Directory, model: Option<Model>) -> Self {
-        let indexes = Cache::builder().time_to_idle(KEEP_UNUSED_INDEX).build();
-        Self { directory, model: model.map(Arc::new), indexes }
+        Self { directory, model: model.map(Arc::new), indexes: Arc::default() }
     }
 
     /// Finds only agents that `caller` may call through `door`.
@@ -93,7 +91,7 @@ impl Catalog {
         tenant: TenantId,
         work: impl FnOnce(&mut Index) -> T + Send + 'static,
     ) -> Result<T, StoreError> {
-        let mut index = self.indexes.get_with(tenant, Arc::default).lock_owned().await;
+        let mut index = self.index_of(tenant).lock_owned().await;
         let agents = self.directory.agents(tenant).await?;
         let restore = self.model.is_some() && index.is_empty() && !agents.is_empty();
         let stored = if restore { self.directory.embeddings(tenant).await? } else { Vec::new() };
@@ -108,5 +106,14 @@ impl Catalog {
             work(&mut index)
         });
         Ok(done.await.unwrap_or_else(|error| resume_unwind(error.into_panic())))
+    }
+
+    /// A tenant's first search also frees the indexes of those that have been deleted.
+    fn index_of(&self, tenant: TenantId) -> Arc<Mutex<Index>> {
+        if !self.indexes.contains_key(&tenant) {
+            let existing: HashSet<_> = self.directory.tenants().iter().map(|tenant| tenant.id).collect();
+            self.indexes.retain(|tenant, _| existing.contains(tenant));
+        }
+        self.indexes.entry(tenant).or_default().clone()
     }
 }

@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use moka::sync::Cache;
+use quick_cache::sync::Cache;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -28,7 +28,7 @@ pub const FILES: [ModelFile; 3] = known::MPNET.files;
 
 /// Where the models' tokenizers cut a text.
 const MAX_TOKENS: usize = 128;
-const REMEMBERED_QUERIES: u64 = 1_000;
+const REMEMBERED_QUERIES: usize = 1_000;
 
 type Failure = Box<dyn Error + Send + Sync>;
 
