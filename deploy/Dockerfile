@@ -8,7 +8,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --locked --release --package postern \
     && install target/release/postern /usr/local/bin/
 # A replica's disk is read-only, so the search model is part of the image.
-RUN postern model fetch --data-dir /fetched && chmod -R a+rX /fetched/models
+RUN postern model fetch --model all-mpnet-base-v2 --data-dir /fetched && chmod -R a+rX /fetched/models
 
 FROM debian:bookworm-slim
 RUN apt-get update \

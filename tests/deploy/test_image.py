@@ -47,7 +47,7 @@ def test_the_images_command_is_healthy_and_searches_with_its_model(tmp_path):
     (tmp_path / "bin/postern").symlink_to(BINARY)
     variables = {"PATH": f"{tmp_path}/bin:/usr/bin:/bin"}
     # With the model in place, the fetch checks its files and downloads nothing.
-    model = Path(os.environ["POSTERN_TEST_MODEL_DIR"])
+    model = Path(os.environ["POSTERN_TEST_MODEL_DIR"]).with_name("all-mpnet-base-v2")
     shutil.copytree(model, tmp_path / "fetched/models" / model.name)
     [fetch] = [step for step in instructions("RUN") if "model fetch" in step]
     run("sh", "-c", moved(fetch), env=variables, cwd=tmp_path)

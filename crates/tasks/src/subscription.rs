@@ -80,7 +80,9 @@ impl Listener {
                 () = self.live.until(|state| state.revision > self.seen) => return Ok(()),
                 () = self.live.ledger.0.stopped.cancelled() => return Err(TaskError::ShuttingDown),
                 () = tokio::time::sleep(CHECK_PAUSE), if is_unfollowed => {
-                    Box::pin(self.live.start_check()).await;
+                    // Apart from this stream, which is not polled while its client does not read.
+                    let live = self.live.clone();
+                    _ = tokio::spawn(async move { live.start_check().await }).await;
                 }
             }
         }

@@ -67,10 +67,10 @@ startupSeconds: 1800
 resources:
   requests:
     cpu: 250m
-    memory: 512Mi
+    memory: 1Gi
   limits:
-    # Fits the default byte limits: see "Memory" in docs/operations.md.
-    memory: 2Gi
+    # Fits the default byte limits and the search model: see "Memory" in docs/operations.md.
+    memory: 3Gi
 
 # The image's user. Set the ids to null where the cluster assigns them.
 podSecurityContext:

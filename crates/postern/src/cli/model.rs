@@ -43,10 +43,15 @@ impl Command {
 
         let client =
             reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
+        // All before any is saved, since the folder may hold another model that is in use.
+        let mut downloads = Vec::new();
         for file in model.files.iter().filter(|file| file.read(&folder).is_err()) {
             let path = DataDir(&folder).prepare(file.name)?;
             let content =
                 download(&client, &hub, model, file).await.with_context(|| format!("cannot download {}", file.name))?;
+            downloads.push((path, content));
+        }
+        for (path, content) in downloads {
             save(&path, &content).with_context(|| format!("cannot write {}", path.display()))?;
         }
         print!("The search model {} is in {}. ", model.name, folder.display());
