@@ -92,6 +92,7 @@ class Tenant(Api):
             base_url=f"https://{proxy}", headers={"Host": host}, verify=trust, trust_env=False, timeout=150
         )
         self.admin_token = admin_token
+        self.proxy, self.authority, self.host = proxy, authority, host
 
 
 def variables(database_url: str, proxy: str, authority: Path) -> dict[str, str]:

@@ -7,7 +7,10 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
+from a2a import types
+from a2a.types.a2a_pb2_grpc import A2AServiceStub
 from gateway import bearer
 
 CALLERS = 8
@@ -44,6 +47,26 @@ def test_each_chunk_of_a_stream_arrives_before_the_next_is_written(deployment):
         acme.tool(key, "reply", message_id=message_id)
 
         assert list(events)[-1]["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
+
+
+def test_grpc_passes_with_its_host(deployment):
+    globex = deployment.globex
+    globex.manage("PATCH", "/settings", grpc_enabled=True)
+    agent, key = globex.expose(type="echo"), globex.manage("POST", "/keys", user="admin@globex.test")["key"]
+    message = types.Message(message_id="m", role=types.Role.ROLE_USER, parts=[types.Part(text="hi")])
+    request = types.SendMessageRequest(tenant=agent.name, message=message)
+    options = [("grpc.default_authority", globex.host), ("grpc.enable_http_proxy", 0)]
+
+    with grpc.secure_channel(globex.proxy, grpc.ssl_channel_credentials(globex.authority.read_bytes()), options) as way:
+        stub = A2AServiceStub(way)
+        assert "echo: hi" in str(
+            list(stub.SendStreamingMessage(request, metadata=[("authorization", f"Bearer {key}")]))
+        )
+        with pytest.raises(grpc.RpcError) as refusal:
+            stub.SendMessage(request)
+
+    # The default tenant, which has gRPC off, would say UNIMPLEMENTED.
+    assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
 
 
 @pytest.mark.slow

@@ -22,3 +22,4 @@ mod remote_settings;
 mod remotes;
 mod replicas;
 pub mod support;
+mod transport;

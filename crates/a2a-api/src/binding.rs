@@ -104,21 +104,14 @@ impl Writer {
     }
 
     fn answer(self, answer: Answer) -> Response {
-        let extensions_header = self.version().extensions_header();
+        let headers = answer.headers(self.version());
         let mut response = match answer.outcome {
             Outcome::Reply(reply, _until_written) => {
                 self.whole(StatusCode::OK, without_stalling(reply.size().in_memory(), || self.success(&reply)))
             }
             Outcome::Events(events) => self.stream(events),
         };
-        if answer.replayed {
-            response.headers_mut().insert("idempotent-replayed", HeaderValue::from_static("true"));
-        }
-        if !answer.extensions.is_empty()
-            && let Ok(activated) = answer.extensions.join(", ").parse()
-        {
-            response.headers_mut().insert(extensions_header, activated);
-        }
+        response.headers_mut().extend(headers);
         response
     }
 

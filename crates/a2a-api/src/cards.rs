@@ -26,7 +26,7 @@ use crate::{
     address::{Entrance, GRID_PATH, endpoint_path},
     checks,
     failure::Problem,
-    fusion, grid,
+    fusion, grid, grpc,
     headers::OPEN_TO_PAGES,
 };
 
@@ -147,6 +147,7 @@ fn card(tenant: &Tenant, entrance: &Entrance, subject: Subject) -> AgentCard {
         default_output_modes: profile.output_modes,
         skills: profile.skills.into_iter().map(skill).collect(),
         oauth: Some(OAuthServer { authorization_url, token_url, metadata_url, scope: SCOPE.into() }),
+        grpc: grpc::interface(tenant, entrance).filter(|_| tenant.settings.grpc_enabled),
     }
 }
 

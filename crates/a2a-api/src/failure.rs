@@ -27,6 +27,10 @@ impl Problem {
         Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path takes {allowed}")).with(header::ALLOW, allowed)
     }
 
+    pub fn unimplemented(detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_IMPLEMENTED, detail)
+    }
+
     pub fn detail(&self) -> &str {
         &self.detail
     }

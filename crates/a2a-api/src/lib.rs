@@ -1,4 +1,4 @@
-//! The A2A doors: cards, JSON-RPC, HTTP+JSON and search. They translate, and leave the work to the ledger.
+//! The A2A doors: cards, JSON-RPC, HTTP+JSON, gRPC and search. They translate, and leave the work to the ledger.
 //!
 //! Every request takes one path: `address` says which door its URL names, `checks` lets it in, `binding` decodes it,
 //! and `operations` serves it without knowing the binding.
@@ -10,6 +10,7 @@ mod checks;
 mod failure;
 mod fusion;
 mod grid;
+pub mod grpc;
 mod headers;
 mod history;
 mod keys;
@@ -70,6 +71,7 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         .route("/.well-known/{*card}", any(serve))
         .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
         .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
+        .route(&format!("/{}/{{method}}", grpc::SERVICE), any(grpc::serve))
         .with_state(Arc::new(Doors { services, request_bytes }))
 }
 

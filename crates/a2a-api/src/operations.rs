@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderValue};
 use postern_budget::{Claim, Held};
 use postern_domain::TargetKind;
 use postern_inbound::{Permit, Refusal, Room};
@@ -38,6 +38,22 @@ pub struct Answer {
     pub replayed: bool,
     /// Those activated.
     pub extensions: Vec<String>,
+}
+
+impl Answer {
+    /// What it says outside its body.
+    pub fn headers(&self, version: Version) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        if self.replayed {
+            headers.insert("idempotent-replayed", HeaderValue::from_static("true"));
+        }
+        if !self.extensions.is_empty()
+            && let Ok(activated) = self.extensions.join(", ").parse()
+        {
+            headers.insert(version.extensions_header(), activated);
+        }
+        headers
+    }
 }
 
 pub enum Outcome {

@@ -35,6 +35,10 @@ pub struct SettingsChanges {
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = bool)]
     pub signed_identity_enabled: Option<bool>,
+    /// Serve A2A over gRPC too, on the same port, and list it on cards.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = bool)]
+    pub grpc_enabled: Option<bool>,
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<ProviderFields>)]
     pub provider: Option<Option<ProviderFields>>,
@@ -89,6 +93,7 @@ pub struct SettingsView {
     pub a2a_enabled: bool,
     pub outbound_enabled: bool,
     pub signed_identity_enabled: bool,
+    pub grpc_enabled: bool,
     pub provider: Option<ProviderFields>,
     pub identity_provider: Option<IdentityProviderFields>,
     pub sign_in: Option<SignInView>,
@@ -150,6 +155,7 @@ impl Admin {
             a2a_enabled: settings.a2a_enabled,
             outbound_enabled: settings.outbound_enabled,
             signed_identity_enabled: settings.signed_identity_enabled,
+            grpc_enabled: settings.grpc_enabled,
             provider: settings.provider.map(|Provider { organization, url }| ProviderFields { organization, url }),
             identity_provider: settings.identity_provider.map(Into::into),
             sign_in: settings.sign_in.map(Into::into),
@@ -205,6 +211,7 @@ impl SettingsChanges {
             set(&mut settings.a2a_enabled, self.a2a_enabled);
             set(&mut settings.outbound_enabled, self.outbound_enabled);
             set(&mut settings.signed_identity_enabled, self.signed_identity_enabled);
+            set(&mut settings.grpc_enabled, self.grpc_enabled);
             set(&mut settings.provider, provider);
             set(&mut settings.identity_provider, identity_provider);
             set(&mut settings.sign_in, sign_in);

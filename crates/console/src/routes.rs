@@ -87,6 +87,7 @@ fn table() -> Vec<Route> {
         post("/console/keys/{name}/revoke", keys::revoke),
         get("/console/settings", switches::modules),
         post("/console/settings", switches::switch_a2a),
+        post("/console/settings/grpc", switches::switch_grpc),
         post("/console/settings/provider", switches::save_provider),
         post("/console/settings/alerts", switches::save_alert_url),
         post("/console/settings/browser-origins", switches::save_browser_origins),

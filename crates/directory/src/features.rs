@@ -78,6 +78,7 @@ impl UsesFeatures for Settings {
     fn features(&self) -> Vec<(Feature, bool)> {
         let (new, provider) = (Feature::after_0_1_0, self.identity_provider.as_ref());
         vec![
+            (new("`grpc_enabled`"), self.grpc_enabled),
             (new("`sign_in`"), self.sign_in.is_some()),
             (new("`groups_claim`"), provider.is_some_and(|provider| provider.groups_claim.is_some())),
             (new("`require_claims`"), provider.is_some_and(|provider| !provider.require_claims.is_empty())),

@@ -47,6 +47,8 @@ pub enum Purpose {
     SignInClient,
     ProviderRefreshToken,
     PendingSignIn,
+    AcmeAccount,
+    CertificateKey,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -120,6 +122,8 @@ impl Place {
             Purpose::SignInClient => "sign-in client",
             Purpose::ProviderRefreshToken => "provider refresh token",
             Purpose::PendingSignIn => "pending sign-in",
+            Purpose::AcmeAccount => "ACME account",
+            Purpose::CertificateKey => "certificate key",
         };
         [Uuid::from(self.tenant).as_bytes(), self.row.as_bytes(), purpose.as_bytes()].concat()
     }

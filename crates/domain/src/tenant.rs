@@ -52,6 +52,8 @@ pub struct Settings {
     pub a2a_enabled: bool,
     pub outbound_enabled: bool,
     pub signed_identity_enabled: bool,
+    #[serde(default)]
+    pub grpc_enabled: bool,
     pub provider: Option<Provider>,
     pub identity_provider: Option<IdentityProvider>,
     /// The origins whose pages may call the A2A and MCP doors.
@@ -80,6 +82,7 @@ impl Default for Settings {
             a2a_enabled: true,
             outbound_enabled: false,
             signed_identity_enabled: false,
+            grpc_enabled: false,
             provider: None,
             identity_provider: None,
             browser_origins: Vec::new(),

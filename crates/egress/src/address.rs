@@ -44,6 +44,11 @@ static SPECIAL: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     ])
 });
 
+/// Where an organisation runs servers of its own.
+pub(crate) static PRIVATE: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
+    parse(&["127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "::1/128", "fc00::/7"])
+});
+
 /// All of IPv4, but of IPv6 only global unicast.
 static ROUTABLE: LazyLock<Vec<IpNet>> = LazyLock::new(|| parse(&["0.0.0.0/0", "2000::/3"]));
 

@@ -42,6 +42,7 @@ struct Shared {
     registered: Mutex<HashMap<Vec<IpNet>, Arc<Transport>>>,
     webhooks: Arc<Transport>,
     strangers: Arc<Transport>,
+    operators: Arc<Transport>,
 }
 
 const ALLOW_NETWORKS: &str = "egress.allow_networks (--allow-network; for another tenant, its allow_networks)";
@@ -58,6 +59,7 @@ impl Egress {
             registered: Mutex::default(),
             webhooks: Transport::new(Guard::new(&network, config.webhook_networks, "egress.webhook_networks")),
             strangers: Transport::new(Guard::new(&network, Vec::new(), "egress.connect_to")),
+            operators: Transport::new(Guard::new(&network, address::PRIVATE.clone(), "egress.connect_to")),
             network,
         })))
     }
@@ -76,6 +78,11 @@ impl Egress {
     /// For webhook URLs, which a tenant's callers supply.
     pub fn webhooks(&self, tenant: TenantId) -> Client {
         Client::new(self.0.webhooks.clone(), self.0.quota.clone(), Some(tenant))
+    }
+
+    /// For a URL in the operator's own configuration, which may be on a private network.
+    pub fn chosen_by_operator(&self) -> Client {
+        Client::new(self.0.operators.clone(), self.0.quota.clone(), None)
     }
 
     /// For documents that a stranger's request makes us fetch: public addresses only.

@@ -10,7 +10,7 @@ use postern_telemetry::TraceParent;
 use uuid::Uuid;
 
 use crate::{
-    Door, Gate, Refusal, RequestId, Room,
+    Door, DoorPath, Gate, Refusal, RequestId, Room,
     federated::{Rejection, Vouched},
     refusal::Denial,
     request::{bearer, client_address},
@@ -200,7 +200,7 @@ impl Gate {
         let request_id = RequestId::of(request);
         let access = self.presented_access(request).await?.filter(|access| access.grantee.caller.tenant == tenant.id);
         let (identity, refusal) = match access {
-            Some(access) if access.resource().covers(request.uri.path()) => {
+            Some(access) if access.resource().covers(DoorPath::of(request)) => {
                 let trace = request.extensions.get().cloned();
                 return Ok(Authenticated { trace, ..self.grantee_of(&access.grantee, tenant, request_id) });
             }

@@ -27,7 +27,7 @@ pub use crate::{
     authenticate::{Authenticated, Manager},
     rate::RateLimits,
     refusal::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST, Refusal},
-    request::{RequestId, client_address, resolve_tenant, see_through_proxies},
+    request::{DoorPath, RequestId, client_address, resolve_tenant, see_through_proxies},
     room::Room,
     rule::{Door, is_welcome},
 };

@@ -42,6 +42,16 @@ impl fmt::Display for RequestId {
     }
 }
 
+/// A request extension, for a binding whose URL does not name the door: the path that does. An access token must cover it.
+#[derive(Clone, Debug)]
+pub struct DoorPath(pub String);
+
+impl DoorPath {
+    pub(crate) fn of(request: &Parts) -> &str {
+        request.extensions.get::<Self>().map_or(request.uri.path(), |path| &path.0)
+    }
+}
+
 impl Gate {
     /// The host picks the tenant. On a host that is no tenant's a key picks its own, and the rest get the default;
     /// but a host that a tenant has left serves nobody.

@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket},
     num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
@@ -19,6 +19,7 @@ use postern_egress::EgressConfig;
 use postern_modules::ModulesConfig;
 use postern_outbound::OutboundConfig;
 use postern_retention::Retention;
+use postern_tls::TlsConfig;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
@@ -39,8 +40,19 @@ const TEXT_KEYS: [&str; 8] = [
     "admin_token",
     "admin_email",
 ];
-const TOML_KEYS: [&str; 10] =
-    ["trusted_proxies", "modules", "egress", "remotes", "timeouts", "limits", "retention", "search", "log", "metrics"];
+const TOML_KEYS: [&str; 11] = [
+    "trusted_proxies",
+    "tls",
+    "modules",
+    "egress",
+    "remotes",
+    "timeouts",
+    "limits",
+    "retention",
+    "search",
+    "log",
+    "metrics",
+];
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,6 +62,7 @@ pub struct Config {
     pub public_url: Option<PublicUrl>,
     /// Networks whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
+    pub tls: TlsConfig,
     pub data_dir: PathBuf,
     /// Without one, SQLite in `data_dir`.
     pub database_url: Option<PostgresUrl>,
@@ -76,6 +89,7 @@ impl Default for Config {
             listen: (Ipv4Addr::LOCALHOST, 7700).into(),
             public_url: None,
             trusted_proxies: Vec::new(),
+            tls: TlsConfig::default(),
             data_dir: "postern-data".into(),
             database_url: None,
             master_key: None,
@@ -186,6 +200,11 @@ impl Default for Limits {
 impl Config {
     /// Without a `file`, the one that `POSTERN_CONFIG` names, if any.
     pub fn load(file: Option<PathBuf>) -> anyhow::Result<Self> {
+        Self::load_with(file, |_| {})
+    }
+
+    /// The same, with the changes that `flags` makes on top.
+    pub(crate) fn load_with(file: Option<PathBuf>, flags: impl FnOnce(&mut Self)) -> anyhow::Result<Self> {
         let mut layers = Figment::new();
         if let Some(file) = file.or_else(|| variable("POSTERN_CONFIG").map(PathBuf::from)) {
             layers = layers.merge(Toml::string(&read_checked(&file)?));
@@ -200,15 +219,35 @@ impl Config {
             .split("__")
             .filter(|key| key.as_str().split('.').next().is_some_and(|top| TOML_KEYS.contains(&&*top.to_lowercase())));
         // The file has passed on its own, so any fault is a variable's.
-        layers.merge(as_toml).extract().map_err(|error| {
+        let layers = layers.merge(as_toml);
+        let mut config: Self = layers.extract().map_err(|error| {
             let variable = error.path.join("__").to_uppercase();
             anyhow!("{PREFIX}{variable}: {}", error.kind)
-        })
+        })?;
+        flags(&mut config);
+        // An authority must reach the server, so the usual default of loopback would never do.
+        if let (Some(_), Some(url), false) = (&config.tls.acme, &config.public_url, layers.contains("listen")) {
+            config.listen = on_every_interface(url.as_url().port().unwrap_or(443));
+        }
+        Ok(config)
+    }
+
+    /// `None` if the server speaks plain HTTP.
+    pub(crate) fn tls_source(&self) -> Result<Option<postern_tls::Source>, postern_tls::ConfigError> {
+        postern_tls::Source::open(&self.tls, &self.egress, self.public_url.as_ref())
     }
 
     /// Otherwise the server writes nothing to disk.
     pub(crate) fn uses_data_dir(&self) -> bool {
         self.database_url.is_none() || self.master_key.is_none() || self.admin_token.is_none()
+    }
+}
+
+/// IPv6's wildcard takes IPv4 too, but only where there is IPv6.
+fn on_every_interface(port: u16) -> SocketAddr {
+    match UdpSocket::bind((Ipv6Addr::LOCALHOST, 0)) {
+        Ok(_) => (Ipv6Addr::UNSPECIFIED, port).into(),
+        Err(_) => (Ipv4Addr::UNSPECIFIED, port).into(),
     }
 }
 

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use crate::Malformed;
 
+/// The `domain` of an error's `google.rpc.ErrorInfo`.
+pub const ERROR_DOMAIN: &str = "a2a-protocol.org";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     Parse,
@@ -69,6 +72,16 @@ impl ErrorKind {
         TABLE.iter().find(|row| row.code == code).map(|row| row.kind)
     }
 
+    /// The `reason` of its `google.rpc.ErrorInfo`.
+    pub fn reason(self) -> &'static str {
+        self.names().reason
+    }
+
+    /// The name of its gRPC status, such as `NOT_FOUND`.
+    pub fn grpc_status(self) -> &'static str {
+        self.names().grpc
+    }
+
     pub(crate) fn from_reason(reason: &str) -> Option<Self> {
         TABLE.iter().find(|row| row.reason == reason).map(|row| row.kind)
     }
@@ -110,8 +123,8 @@ impl Error {
     pub(crate) fn details(&self) -> Vec<Value> {
         let info = json!({
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
-            "reason": self.kind.names().reason,
-            "domain": "a2a-protocol.org",
+            "reason": self.kind.reason(),
+            "domain": ERROR_DOMAIN,
         });
         let violation = self.field.as_ref().map(|field| {
             json!({

@@ -7,6 +7,7 @@ pub mod client;
 mod decode;
 mod encode;
 mod error;
+pub mod grpc;
 mod json;
 pub mod jsonrpc;
 mod model;
@@ -18,10 +19,10 @@ pub mod surrogates;
 mod version;
 
 pub use card::{
-    AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, OAuthServer, Provider, Skill,
-    signing_payload_as_served,
+    AgentCard, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, GrpcInterface, Interface, OAuthServer,
+    Provider, Skill, signing_payload_as_served,
 };
-pub use error::{Error, ErrorKind};
+pub use error::{ERROR_DOMAIN, Error, ErrorKind};
 pub use json::{Json, MAX_DEPTH, Malformed, Metadata, read};
 pub use model::{
     Artifact, ArtifactUpdate, Content, Message, Part, PushAuthentication, PushConfig, Role, StatusUpdate, StreamEvent,

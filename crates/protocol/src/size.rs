@@ -86,6 +86,19 @@ impl Census {
         }
         census
     }
+
+    /// Refuses a request with more than `limit` parts, or with more items than go with so many.
+    pub fn check(self, limit: usize) -> Result<(), Error> {
+        if self.parts > limit {
+            return Err(Error::invalid("message.parts", too_many_parts(self.parts, limit)));
+        }
+        let item_limit = limit.saturating_mul(ITEMS_PER_PART).max(LEAST_ITEM_LIMIT);
+        if self.size.items > item_limit {
+            let problem = format!("has over {item_limit} parts, items of lists and members of metadata (limits.parts)");
+            return Err(Error::invalid("params", problem));
+        }
+        Ok(())
+    }
 }
 
 impl Container {
@@ -114,16 +127,7 @@ pub fn check_parts(body: &[u8], limit: usize) -> Result<(), Error> {
     if body.len() / 2 <= limit {
         return Ok(());
     }
-    let Census { parts, size, .. } = Census::of(body);
-    if parts > limit {
-        return Err(Error::invalid("message.parts", too_many_parts(parts, limit)));
-    }
-    let item_limit = limit.saturating_mul(ITEMS_PER_PART).max(LEAST_ITEM_LIMIT);
-    if size.items > item_limit {
-        let problem = format!("has over {item_limit} parts, items of lists and members of metadata (limits.parts)");
-        return Err(Error::invalid("params", problem));
-    }
-    Ok(())
+    Census::of(body).check(limit)
 }
 
 /// What is wrong with a list of `count` parts.

@@ -2,6 +2,7 @@
 //! data is reached through its [`TenantStore`].
 
 mod alerts;
+mod certificates;
 mod compatibility;
 mod connection;
 mod deletions;
@@ -27,6 +28,7 @@ use tokio::sync::Mutex;
 
 pub use crate::{
     alerts::{Alert, AlertEvent},
+    certificates::{CertificateRow, IssuedCertificate},
     compatibility::{Compatibility, Feature, UpgradePending},
     connection::Database,
     deletions::{Deleted, Deletion},

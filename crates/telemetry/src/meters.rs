@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use http::StatusCode;
 use metrics::{Recorder, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
-use postern_domain::{Target, TargetKind};
+use postern_domain::{Target, TargetKind, Timestamp};
 
 /// For every histogram, in seconds: from a commit on a fast disk to a task that takes an hour.
 pub const BUCKETS: [f64; 14] =
@@ -26,6 +26,7 @@ const CAPACITY: &str = "postern_limit_capacity";
 const READY: &str = "postern_ready";
 const OVERDUE: &str = "postern_oldest_overdue_seconds";
 const UNREAD: &str = "postern_oldest_unread_seconds";
+const CERTIFICATE_EXPIRY: &str = "postern_tls_certificate_expiry_timestamp_seconds";
 const AGENT_TASKS_ENDED: &str = "postern_agent_tasks_ended_total";
 const AGENT_FAILING: &str = "postern_agent_failing";
 const AGENT_WAITING: &str = "postern_agent_waiting_tasks";
@@ -87,6 +88,14 @@ pub fn agent(recorder: &dyn Recorder, tenant: &str, target: &Target, reading: &A
         {
             counter!(AGENT_TASKS_ENDED, &labels(Some(("state", state)))).absolute(tasks);
         }
+    });
+}
+
+/// Writes to a recorder that serves one scrape. A host without a certificate reads as long expired.
+pub fn certificate(recorder: &dyn Recorder, host: String, expiry: Option<Timestamp>) {
+    metrics::with_local_recorder(recorder, || {
+        describe_gauge!(CERTIFICATE_EXPIRY, "When the certificate in use for a host expires; 0 while there is none");
+        gauge!(CERTIFICATE_EXPIRY, "host" => host).set(expiry.unwrap_or_default().timestamp() as f64);
     });
 }
 

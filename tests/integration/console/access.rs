@@ -75,6 +75,7 @@ const CONSOLE: &[(Needs, &str, &str)] = &[
     (Admin, "POST", "/console/settings/provider"),
     (Admin, "POST", "/console/settings/alerts"),
     (Admin, "POST", "/console/settings/browser-origins"),
+    (Admin, "POST", "/console/settings/grpc"),
     (Admin, "GET POST", "/console/settings/identity"),
     (Admin, "GET POST", "/console/settings/identity/remove"),
     (Admin, "GET POST", "/console/settings/sso"),

@@ -27,11 +27,13 @@ async fn refusal_with_only(key: &str, site: &Site) -> String {
     run(serve.env("POSTERN_MASTER_KEY", key).env("POSTERN_SPARE_MASTER_KEY", key)).await.failure()
 }
 
-/// The key ids that sealed values begin with, in every column that has such values.
+/// The key ids that sealed values begin with, in every column that has such values. Those that only a certificate
+/// authority can fill have their test in `transport::acme`.
 async fn sealers(site: &Site) -> Vec<String> {
     let backup = Backup::of(site).await;
     let columns = "SELECT 'substr(' || c.name || ', 1, 8)) FROM ' || t.name || ' WHERE ' || c.name || ' NOT NULL' \
-        FROM sqlite_schema t, pragma_table_info(t.name) c WHERE c.name LIKE 'sealed%'";
+        FROM sqlite_schema t, pragma_table_info(t.name) c WHERE c.name LIKE 'sealed%' \
+        AND t.name NOT IN ('acme_account', 'certificate')";
     let mut ids = Vec::new();
     for column in backup.query(columns).await {
         let found = backup.query(&format!("SELECT hex({column}")).await;

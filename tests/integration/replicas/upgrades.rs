@@ -41,6 +41,7 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
         ("`answers`", "POST", "/agents".into(), json!({"name": "chunky", "type": "mcp", "answers": "chunks"})),
         ("`browser_origins`", "PATCH", "/settings".into(), json!({"browser_origins": ["https://app.test"]})),
         ("`rules`", "PATCH", "/settings".into(), json!({"rules": [{"tasks_per_day": 5}]})),
+        ("`grpc_enabled`", "PATCH", "/settings".into(), json!({"grpc_enabled": true})),
         ("`alert_url`", "PATCH", "/settings".into(), json!({"alert_url": url})),
         ("check", "PUT", "/checks/dlp".into(), json!({"url": url})),
         ("OAuth", "POST", "/oauth-clients".into(), json!({"name": "Desk"})),

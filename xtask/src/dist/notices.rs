@@ -44,6 +44,8 @@ pub fn of_dependencies() -> anyhow::Result<String> {
     }
     let typeface = include_str!("../../../crates/console/assets/inter-license.txt");
     crates_by_text.insert(typeface.into(), ["Inter, the console's typeface".into()].into());
+    let schema = crates_by_text.entry(include_str!("../../../LICENSE-APACHE").trim().into()).or_default();
+    schema.insert("a2a.proto, of the A2A Project".into());
     let rule = "=".repeat(80);
     let sections = crates_by_text
         .into_iter()

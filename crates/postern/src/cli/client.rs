@@ -89,7 +89,7 @@ impl Client {
 
 /// An HTTP client for the server at `url`.
 pub fn http(url: &Url) -> anyhow::Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
+    let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none()).tls_info(true);
     // A server that compresses a stream holds its events back.
     let builder =
         builder.default_headers([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))].into_iter().collect());

@@ -4,6 +4,7 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use ipnet::IpNet;
 use postern_domain::{Clock, PublicUrl};
+use postern_tls::AcmeConfig;
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -21,6 +22,9 @@ pub struct Args {
     /// The URL at which callers reach this server [default: the address it listens on]
     #[arg(long, value_name = "URL")]
     public_url: Option<PublicUrl>,
+    /// Serve HTTPS on the public URL's port, with a certificate from Let's Encrypt, whose terms this accepts
+    #[arg(long)]
+    tls: bool,
     /// The folder for the database and the keys [default: postern-data]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -49,9 +53,13 @@ impl Args {
     }
 
     pub fn into_config(self) -> anyhow::Result<Config> {
-        let mut config = Config::load(self.config)?;
+        let mut config = Config::load_with(self.config, |config| {
+            config.public_url = self.public_url.or(config.public_url.take());
+            if self.tls && !config.tls.is_on() {
+                config.tls.acme = Some(AcmeConfig::default());
+            }
+        })?;
         config.listen = self.listen.unwrap_or(config.listen);
-        config.public_url = self.public_url.or(config.public_url);
         config.data_dir = self.data_dir.unwrap_or(config.data_dir);
         config.egress.allow_networks.extend(self.allow_network.into_iter().flat_map(|networks| networks.0));
         Ok(config)

@@ -109,7 +109,7 @@ Serving until Ctrl-C. The same command shares the agent again, and this key keep
         if client::is_loopback(card_url) {
             eprintln!(
                 "\nwarning: that URL is a loopback address, which only this machine can reach. \
-                 Put a TLS proxy or a tunnel in front, and give its URL as --public-url."
+                 Give this machine's public URL as --public-url, with --tls; or that of a proxy or a tunnel in front."
             );
         }
     }

@@ -5,10 +5,11 @@ use std::{pin::pin, time::Duration};
 use axum::{
     body::{Body, Bytes, HttpBody},
     extract::Request,
-    http::{StatusCode, header, request::Parts},
+    http::{StatusCode, Version, header, request::Parts},
     response::{IntoResponse, Response},
 };
 use http_body_util::{BodyExt, Limited};
+use postern_a2a_api::grpc;
 use postern_budget::{
     Allowance, Budget, Claim, Overloaded, SMALL_BYTES, Stage, WORKING_COPIES, poll_without_stalling, without_stalling,
 };
@@ -18,6 +19,7 @@ use postern_store::{Condition, Store};
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::connections::holding_until_sent;
 use crate::config::Limits;
 
 /// A body has this long to arrive, and another second for each `SLOWEST_UPLOAD` bytes that have.
@@ -68,17 +70,20 @@ impl Admission {
     where
         F: Future<Output = Response>,
     {
+        let is_http2 = head.version == Version::HTTP_2;
         match self.admit(&head, &mut body).await {
             Ok(room) => {
                 head.extensions.insert(room.clone());
                 let bytes = body.size_hint().lower() as usize;
                 let response = poll_without_stalling(bytes, pin!(door(Request::from_parts(head, body)))).await;
+                // Under HTTP/1.1, an unread reply holds a connection. Here it must count in its place.
+                let response = if is_http2 { holding_until_sent(response, room.clone()) } else { response };
                 self.until_sent(response, room)
             }
             Err(shed) => {
                 // Closing on a client that is still writing would lose it the refusal, and with that the knowledge
-                // that it may send again.
-                if !matches!(shed, Shed::TooSlow) && !head.headers.contains_key(header::EXPECT) {
+                // that it may send again. HTTP/2 ends only the stream.
+                if !is_http2 && !matches!(shed, Shed::TooSlow) && !head.headers.contains_key(header::EXPECT) {
                     _ = timeout(DISCARD_PATIENCE, discard(Limited::new(body, self.request_bytes))).await;
                 }
                 shed.into_response()
@@ -96,13 +101,13 @@ impl Admission {
         if body.is_end_stream() {
             self.buffers.admit(connection.claimant().clone())?;
         } else if body.size_hint().lower() <= self.request_bytes as u64 {
-            *body = self.read(body, &mut for_body).await?.into();
+            *body = self.read(head, body, &mut for_body).await?.into();
         }
         Ok(Room::new(connection, for_body))
     }
 
     /// Stops once it has too much: each door refuses that in its own protocol.
-    async fn read(&self, body: &mut Body, claim: &mut Claim) -> Result<Vec<u8>, Shed> {
+    async fn read(&self, head: &Parts, body: &mut Body, claim: &mut Claim) -> Result<Vec<u8>, Shed> {
         let (mut deadline, mut bytes, mut allowance) = (Instant::now() + BODY_PATIENCE, Vec::new(), None);
         while bytes.len() <= self.request_bytes && !body.is_end_stream() {
             let earned = Duration::from_secs((bytes.len() / SLOWEST_UPLOAD) as u64);
@@ -119,8 +124,12 @@ impl Admission {
             }
         }
         if (SMALL_BYTES + 1..=self.request_bytes).contains(&bytes.len()) {
-            let items = without_stalling(bytes.len(), || Census::of(&bytes)).values.min(MOST_VALUES);
-            let once_parsed = Size { bytes: bytes.len() * (WORKING_COPIES - 1), items }.in_memory();
+            let size = without_stalling(bytes.len(), || match grpc::is_call(head) {
+                true => grpc::size_once_read(&bytes),
+                false => Size { bytes: bytes.len(), items: Census::of(&bytes).values },
+            });
+            let once_parsed =
+                Size { bytes: size.bytes * (WORKING_COPIES - 1), items: size.items.min(MOST_VALUES) }.in_memory();
             Box::pin(self.wait_for_room(&mut allowance, claim, once_parsed)).await?;
         }
         Ok(bytes)

@@ -16,6 +16,7 @@ use axum::{
 };
 use futures_util::FutureExt;
 use ipnet::IpNet;
+use postern_a2a_api::grpc;
 use postern_inbound::{Gate, RequestId, see_through_proxies};
 use postern_store::{Condition, Store};
 use postern_telemetry::{TraceParent, meters, spans};
@@ -32,6 +33,7 @@ const ROOTS: [&str; 8] = ["a2a", "api", "console", "mcp", "oauth", ".well-known"
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 const HEALTH: &str = "health";
+const GRPC: &str = "grpc";
 
 /// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
 pub struct Front {
@@ -64,6 +66,7 @@ impl Front {
         }
         let (method, uri) = (head.method.clone(), head.uri.clone());
         let door = door(uri.path());
+        let is_grpc = door == GRPC && grpc::is_call(&head);
 
         // Health checks are neither traced nor refused: a busy server must not be restarted for it.
         let mut response = if door == HEALTH {
@@ -86,6 +89,9 @@ impl Front {
         let took = started.elapsed();
         meters::request(door, response.status(), took);
         tracing::debug!(%id, %method, path = uri.path(), status = response.status().as_u16(), ?took, "request");
+        if is_grpc {
+            response = Box::pin(grpc::as_status(response)).await;
+        }
         if let Ok(id) = HeaderValue::try_from(id.to_string()) {
             response.headers_mut().insert(REQUEST_ID, id);
         }
@@ -119,6 +125,10 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
     }
 }
 
+pub fn is_health_check(path: &str) -> bool {
+    door(path) == HEALTH
+}
+
 /// One of a few fixed names, for metrics and spans.
 fn door(path: &str) -> &'static str {
     let mut segments = path.split('/').skip(1);
@@ -129,6 +139,7 @@ fn door(path: &str) -> &'static str {
         (Some("api"), _) => "api",
         (Some("console"), _) => "console",
         (Some("healthz" | "readyz"), None) => HEALTH,
+        (Some(grpc::SERVICE), _) => GRPC,
         _ => "other",
     }
 }

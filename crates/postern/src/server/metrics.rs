@@ -10,6 +10,7 @@ use postern_budget::Budget;
 use postern_domain::{Clock, Timestamp};
 use postern_store::{Condition, Store};
 use postern_telemetry::meters;
+use postern_tls::Tls;
 use serde::Deserialize;
 use tokio::{
     net::TcpListener,
@@ -49,6 +50,7 @@ pub struct Gauges {
     pub clock: Clock,
     pub budgets: Vec<Budget>,
     pub by_agent: Option<AgentMetrics>,
+    pub tls: Option<Tls>,
 }
 
 impl Metrics {
@@ -71,7 +73,7 @@ impl Metrics {
                 self.recorded.run_upkeep();
             }
         };
-        let connections = Connections::new(SCRAPERS);
+        let connections = Connections::new(SCRAPERS, None);
         tokio::select! {
             never = connections.accept(&mut self.listener, app) => match never {},
             () = upkeep => {}
@@ -81,10 +83,20 @@ impl Metrics {
 
 async fn scrape(State((recorded, gauges)): State<(PrometheusHandle, Arc<Gauges>)>) -> impl IntoResponse {
     let ((), by_agent) = tokio::join!(gauges.read(), gauges.render_agents());
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], recorded.render() + &by_agent.unwrap_or_default())
+    let text = recorded.render() + &by_agent.unwrap_or_default() + &gauges.render_certificates();
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 
 impl Gauges {
+    /// With a recorder of its own, so that a host that has gone leaves no series behind.
+    fn render_certificates(&self) -> String {
+        let recorder = PrometheusBuilder::new().build_recorder();
+        for (host, expiry) in self.tls.iter().flat_map(Tls::expiries) {
+            meters::certificate(&recorder, host, expiry);
+        }
+        recorder.handle().render()
+    }
+
     async fn render_agents(&self) -> Option<String> {
         timeout(BACKLOG_TIMEOUT, self.by_agent.as_ref()?.render()).await.ok()?.ok()
     }

@@ -11,12 +11,12 @@ mod open_files;
 mod services;
 pub(crate) mod storage;
 
-use std::{future::pending, net::SocketAddr, sync::Arc, time::Duration};
+use std::{future::pending, io::ErrorKind, net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::Context;
 use futures_util::FutureExt;
 use postern_domain::Clock;
 use postern_supervisor::DeadLoop;
+use postern_tls::Tls;
 use tokio::{
     net::TcpListener,
     time::{Instant, sleep, timeout},
@@ -56,13 +56,15 @@ impl Server {
         let config = &open_files::fit(config.clone());
         let address = listener.local_addr()?;
         let local_url = local_url(address)?;
-        let public_url = config.public_url.clone().map_or_else(|| local_url.as_str().parse(), Ok)?;
+        let own_url =
+            if config.tls.is_on() { local_url.as_str().replacen("http", "https", 1) } else { local_url.to_string() };
+        let public_url = config.public_url.clone().map_or_else(|| own_url.parse(), Ok)?;
         let (services, front) = Services::start(config, public_url.clone(), clock).await?;
         if config.uses_data_dir() {
             note_address(&DataDir(&config.data_dir), local_url.as_str());
         }
         tracing::info!(%address, %public_url, version = env!("CARGO_PKG_VERSION"), "serving");
-        let connections = Connections::new(config.limits.connections.get());
+        let connections = Connections::new(config.limits.connections.get(), services.tls.as_ref().map(Tls::acceptor));
         let drain = Duration::from_secs(config.timeouts.drain_seconds.into());
         Ok(Self { listener, address, connections, services, front: front.into(), drain })
     }
@@ -149,7 +151,13 @@ fn note_address(files: &DataDir<'_>, url: &str) {
 }
 
 pub(crate) fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
-    connections::listen(address).with_context(|| format!("cannot listen on {address}; choose another with --listen"))
+    connections::listen(address).map_err(|error| {
+        let remedy = match error.kind() {
+            ErrorKind::PermissionDenied => "a port below 1024 takes root or CAP_NET_BIND_SERVICE, or ",
+            _ => "",
+        };
+        anyhow::Error::from(error).context(format!("cannot listen on {address}; {remedy}choose another with --listen"))
+    })
 }
 
 #[cfg(test)]

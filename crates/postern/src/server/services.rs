@@ -14,6 +14,7 @@ use postern_modules::Modules;
 use postern_outbound::Outbound;
 use postern_store::Store;
 use postern_tasks::Ledger;
+use postern_tls::Tls;
 use secrecy::ExposeSecret;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -30,6 +31,7 @@ use crate::Config;
 pub struct Services {
     pub ledger: Ledger,
     pub store: Store,
+    pub tls: Option<Tls>,
     directory: Directory,
     /// Dropping it ends the background loops that are started here.
     background: DropGuard,
@@ -40,6 +42,7 @@ impl Services {
     pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Front)> {
         let metrics = config.metrics.listen.map(Metrics::open).transpose()?;
         let egress = Egress::new(config.egress.clone())?;
+        let certificates = config.tls_source()?;
         let model = search_model(config).await?;
         let (store, directory) = storage::open(config, public_url, clock.clone()).await?;
         let retention = config.retention.enforce(store.clone(), clock.clone());
@@ -128,18 +131,24 @@ impl Services {
         if has_model {
             supervisor.spawn_until("embedding cards", &closing, async move { catalog.embed_cards().await });
         }
+        let mut tls = None;
+        if let Some(certificates) = certificates {
+            let (started, upkeep) = certificates.start(store.clone(), directory.clone(), clock.clone()).await?;
+            supervisor.spawn_until("keeping certificates up to date", &closing, upkeep);
+            tls = Some(started);
+        }
 
         let admission = Admission::new(gate.clone(), store.clone(), ledger.buffers().clone(), &limits);
         if let Some(metrics) = metrics {
             let budgets = admission.budgets().into_iter().chain(ledger.budgets()).cloned().collect();
             let by_agent =
                 config.metrics.by_agent.then(|| AgentMetrics { directory: directory.clone(), ledger: ledger.clone() });
-            let gauges = Gauges { store: store.clone(), clock, budgets, by_agent };
+            let gauges = Gauges { store: store.clone(), clock, budgets, by_agent, tls: tls.clone() };
             supervisor.spawn_until("serving metrics", &closing, metrics.serve(gauges));
         }
 
         let front = Front::new(doors, gate, admission, store.clone(), config.trusted_proxies.clone());
-        Ok((Self { ledger, store, directory, background: closing.drop_guard() }, front))
+        Ok((Self { ledger, store, tls, directory, background: closing.drop_guard() }, front))
     }
 
     /// On the first start only.

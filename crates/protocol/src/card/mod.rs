@@ -37,6 +37,18 @@ pub struct AgentCard {
     /// Written among the security schemes, and never read.
     #[serde(skip)]
     pub oauth: Option<OAuthServer>,
+    /// Written after the other interfaces, and never read: Postern serves gRPC, and does not call it.
+    #[serde(skip)]
+    pub grpc: Option<GrpcInterface>,
+}
+
+/// Where an agent is served over gRPC.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GrpcInterface {
+    /// `host:port`, without scheme or path.
+    pub address: String,
+    /// What clients copy into each request.
+    pub tenant: String,
 }
 
 /// Where a caller gets an access token.

@@ -31,6 +31,7 @@ impl AgentCard {
             default_output_modes: list(&card["defaultOutputModes"], media_type),
             skills: list(&card["skills"], skill),
             oauth: None,
+            grpc: None,
         })
     }
 }

@@ -45,6 +45,11 @@ impl AgentCard {
 
     fn as_v1(&self) -> Value {
         let mut card = json!(self);
+        if let (Some(grpc), Some(interfaces)) = (&self.grpc, card["supportedInterfaces"].as_array_mut()) {
+            let (url, tenant) = (&grpc.address, &grpc.tenant);
+            interfaces
+                .push(json!({"url": url, "protocolBinding": "GRPC", "protocolVersion": Version::V1, "tenant": tenant}));
+        }
         card["securitySchemes"] = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
         for (name, scheme) in self.oauth.iter().flat_map(OAuthServer::schemes) {
             card["securitySchemes"][name] = json!({"oauth2SecurityScheme": scheme});

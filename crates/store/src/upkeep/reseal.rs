@@ -17,7 +17,7 @@ struct SealedColumn {
 }
 
 /// A test looks for columns named `sealed_*` that are missing here.
-const SEALED_COLUMNS: [SealedColumn; 7] = [
+const SEALED_COLUMNS: [SealedColumn; 9] = [
     SealedColumn { table: "sign_in_client", row: "tenant_id", name: "sealed_secret", purpose: Purpose::SignInClient },
     SealedColumn {
         table: "provider_session",
@@ -30,6 +30,8 @@ const SEALED_COLUMNS: [SealedColumn; 7] = [
     SealedColumn { table: "endpoint", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
     SealedColumn { table: "content_check", row: "id", name: "sealed_auth", purpose: Purpose::RemoteCredential },
     SealedColumn { table: "webhook", row: "task_id", name: "sealed_config", purpose: Purpose::Webhook },
+    SealedColumn { table: "acme_account", row: "id", name: "sealed_credentials", purpose: Purpose::AcmeAccount },
+    SealedColumn { table: "certificate", row: "id", name: "sealed_key", purpose: Purpose::CertificateKey },
 ];
 
 impl Store {

@@ -38,6 +38,13 @@ pub async fn switch_a2a(visit: Visit) -> Reply {
     visit.done(MODULES, done, &[])
 }
 
+pub async fn switch_grpc(visit: Visit) -> Reply {
+    let admin = visit.as_admin()?;
+    let is_on = visit.form.required("grpc_enabled")?;
+    visit.admin.update_settings(&admin, SettingsChanges { grpc_enabled: Some(is_on), ..Default::default() }).await?;
+    visit.done(MODULES, if is_on { "gRPC is switched on." } else { "gRPC is switched off." }, &[])
+}
+
 /// Each switch is a form of its own, and leaves the other as it is.
 pub async fn switch_federation(visit: Visit) -> Reply {
     let admin = visit.as_admin()?;

@@ -1,5 +1,6 @@
 //! `postern doctor`: finds what would stop a call, and changes no setting and no task.
 
+mod certificates;
 mod report;
 mod tenant;
 
@@ -55,12 +56,14 @@ impl Args {
         }
 
         let readiness = report.require("server", ask_if_ready(&url).await);
-        if readiness.is_some() {
+        if let Some(reply) = &readiness {
             report.add("server", Ok(Finding::ok(format!("answers at {url}"))));
+            certificates::examine_shown(reply, report);
         }
         // Also beside a running server, which may have started with other settings than the next will.
         if client::named_server().is_none() {
             report.add("database", configured_database(&config).await);
+            certificates::examine(&config, report).await;
         }
         report.add("readiness", ready_to_write(readiness?).await);
 

@@ -18,6 +18,7 @@ const SETTINGS: Fields = &[
     ("A2A", "/a2a_enabled"),
     ("Outbound calls", "/outbound_enabled"),
     ("Signed identity", "/signed_identity_enabled"),
+    ("gRPC", "/grpc_enabled"),
     ("Organization", "/provider/organization"),
     ("Organization URL", "/provider/url"),
     ("Issuer", "/identity_provider/issuer"),
@@ -43,6 +44,9 @@ pub struct Changes {
     /// Sign and accept agent-to-agent calls
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new())]
     signed_identity: Option<bool>,
+    /// Serve A2A over gRPC too, on the same port
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new())]
+    grpc: Option<bool>,
     /// The organization that cards name
     #[arg(long, value_name = "NAME", requires = "organization_url")]
     organization: Option<String>,
@@ -92,6 +96,7 @@ impl Run for Changes {
             "a2a_enabled": self.a2a,
             "outbound_enabled": self.outbound,
             "signed_identity_enabled": self.signed_identity,
+            "grpc_enabled": self.grpc,
         }));
         if self.no_organization || self.organization.is_some() {
             let provider = self.organization.map(|name| json!({"organization": name, "url": self.organization_url}));

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{cli::terminal::plain, text_file};
 
-const SWITCHES: [&str; 12] = [
+const SWITCHES: [&str; 13] = [
     "public_card",
     "caller_token",
     "create_accounts",
@@ -21,6 +21,7 @@ const SWITCHES: [&str; 12] = [
     "a2a_enabled",
     "outbound_enabled",
     "signed_identity_enabled",
+    "grpc_enabled",
     "disabled",
     "exposed",
     "deduplicate",

@@ -1,8 +1,13 @@
 //! Accepting connections, and draining them at the end. `axum::serve` can neither time out a silent client nor
 //! stop waiting for an endless stream.
 
+mod http2;
+mod opening;
+mod socket;
+
 use std::{
     convert::Infallible,
+    future::ready,
     io, iter, mem,
     net::SocketAddr,
     pin::Pin,
@@ -13,23 +18,36 @@ use std::{
     time::Duration,
 };
 
-use axum::{body::Body, extract::ConnectInfo, response::Response, serve::Listener};
-use futures_util::FutureExt;
+use axum::{
+    body::Body,
+    extract::ConnectInfo,
+    response::{IntoResponse, Response},
+    serve::Listener,
+};
+use futures_util::{FutureExt, future::Either};
 use hyper::{
-    Request,
+    Request, StatusCode,
     body::Incoming,
     header::{CONNECTION, HeaderValue},
     server::conn::http1,
     service::service_fn,
 };
 use hyper_util::rt::{TokioIo, TokioTimer};
+use postern_tls::Acceptor;
 use tokio::{
     io::{AsyncWriteExt, copy, sink},
     net::{TcpListener, TcpSocket, TcpStream},
     sync::{Notify, OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout, timeout_at},
+    time::{Instant, sleep_until, timeout, timeout_at},
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use self::http2::holding_until_sent;
+use self::{
+    opening::Opened,
+    socket::{Lent, Socket},
+};
+use super::http::is_health_check;
 
 /// For a request's head to arrive. It also ends idle connections, so it outlasts load balancers' usual 60 s.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
@@ -37,6 +55,8 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 const BUFFER_BYTES: usize = 128 * 1024;
 /// A connection is not closed as idle before its first request has had this long to arrive.
 const FIRST_REQUEST: Duration = Duration::from_secs(1);
+/// How long a client may read nothing, or leave a ping unanswered.
+const SILENCE: Duration = Duration::from_secs(120);
 /// How long a client may go on sending a body that has been refused.
 const LINGER: Duration = Duration::from_secs(10);
 /// At a stop, idle connections are closed once none has been used for this long, or else after the longer time.
@@ -46,22 +66,25 @@ const LONGEST_LEAVE: Duration = Duration::from_secs(5);
 const BACKLOG: u32 = 4096;
 
 pub struct Connections {
+    tls: Option<Acceptor>,
     places: Arc<Semaphore>,
     open: TaskTracker,
     last_replies: Arc<LastReplies>,
     draining: CancellationToken,
 }
 
-/// Once the port is closed, each reply tells its client that it is the connection's last.
+/// Once the port is closed, each reply tells its client that it is the connection's last. HTTP/2 says so at once.
 #[derive(Default)]
 struct LastReplies {
     have_begun: AtomicBool,
+    begin: CancellationToken,
     sent: Notify,
 }
 
 impl Connections {
-    pub fn new(limit: usize) -> Self {
+    pub fn new(limit: usize, tls: Option<Acceptor>) -> Self {
         Self {
+            tls,
             places: Semaphore::new(limit).into(),
             open: TaskTracker::new(),
             last_replies: Arc::default(),
@@ -87,8 +110,7 @@ impl Connections {
                 mem::replace(&mut closing, self.draining.child_token()).cancel();
             }
             let place = self.places.clone().acquire_owned().await.expect("this semaphore is never closed");
-            let last_replies = self.last_replies.clone();
-            self.open.spawn(converse(socket, peer, app.clone(), last_replies, closing.child_token(), place));
+            self.open.spawn(self.conversation(peer, &closing).hold(socket, place, app.clone()));
         }
     }
 
@@ -102,12 +124,12 @@ impl Connections {
             Err(_) => Vec::new(),
         };
         self.last_replies.have_begun.store(true, Ordering::Relaxed);
+        self.last_replies.begin.cancel();
         for (socket, peer) in waiting {
             if let Ok(socket) = socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket))
                 && let Ok(place) = self.places.clone().try_acquire_owned()
             {
-                let last_replies = self.last_replies.clone();
-                self.open.spawn(converse(socket, peer, app.clone(), last_replies, self.draining.child_token(), place));
+                self.open.spawn(self.conversation(peer, &self.draining).hold(socket, place, app.clone()));
             }
         }
         self.open.close();
@@ -133,11 +155,16 @@ impl Connections {
         _ = timeout(patience, self.open.wait()).await;
         self.open.len()
     }
+
+    fn conversation(&self, peer: SocketAddr, closing: &CancellationToken) -> Conversation {
+        let (tls, last_replies) = (self.tls.clone(), self.last_replies.clone());
+        Conversation { peer, tls, last_replies, closing: closing.child_token() }
+    }
 }
 
 impl LastReplies {
     fn mark(&self, mut response: Response) -> Response {
-        if self.have_begun.load(Ordering::Relaxed) {
+        if self.have_begun.load(Ordering::Relaxed) && response.status() != StatusCode::SWITCHING_PROTOCOLS {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             self.sent.notify_one();
         }
@@ -152,43 +179,83 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// A connection's errors are its client's doing, and not worth a line in the log.
-async fn converse<F: Future<Output = Response> + Send + 'static>(
-    mut socket: TcpStream,
+/// One connection, from its first byte to its end. Its errors are its client's doing, and not worth a line in the log.
+struct Conversation {
     peer: SocketAddr,
-    app: impl Fn(Request<Body>) -> F,
+    tls: Option<Acceptor>,
     last_replies: Arc<LastReplies>,
+    /// Tells it to end once it has answered what it has in hand.
     closing: CancellationToken,
-    _place: OwnedSemaphorePermit,
-) {
-    let opened = Instant::now();
-    // Without this, a small event waits for the acknowledgement of the one before it.
-    socket.set_nodelay(true).ok();
-    // The kernel drops a client that has stopped reading, or has vanished.
-    #[cfg(target_os = "linux")]
-    socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(120))).ok();
-    let last_replies = &*last_replies;
-    let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(ConnectInfo(peer));
-        // Boxed, so that a connection that is idle or streaming keeps no room for it.
-        app(request.map(Body::new)).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
-    });
-    let mut connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEAD_TIMEOUT)
-        .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(&mut socket), service);
-    if closing.run_until_cancelled(&mut connection).await.is_none()
-        && timeout_at(opened + FIRST_REQUEST, &mut connection).await.is_err()
+}
+
+impl Conversation {
+    async fn hold<F>(self, socket: TcpStream, place: OwnedSemaphorePermit, app: impl Fn(Request<Body>) -> F)
+    where
+        F: Future<Output = Response> + Send + 'static,
     {
-        Pin::new(&mut connection).graceful_shutdown();
-        (&mut connection).await.ok();
+        let opened = tokio::select! {
+            biased;
+            opened = opening::open(socket, self.peer, self.tls.as_ref()) => opened,
+            () = after_first_request(self.closing.cancelled()) => None,
+        };
+        let Some(Opened { transport, is_http2, lacks_tls }) = opened else { return };
+        let (socket, mut returned) = Socket { transport, _place: place }.lend();
+
+        let peer = self.peer;
+        let app = move |mut request: Request<Incoming>| {
+            if lacks_tls && !is_health_check(request.uri().path()) {
+                return Either::Right(ready(
+                    (StatusCode::BAD_REQUEST, "this port speaks TLS; use https://\n").into_response(),
+                ));
+            }
+            request.extensions_mut().insert(ConnectInfo(peer));
+            Either::Left(app(request.map(Body::new)))
+        };
+        if is_http2 {
+            let leave = after_first_request(self.closing.run_until_cancelled(self.last_replies.begin.cancelled()));
+            // Boxed, so that a connection of HTTP/1.1 keeps no room for it.
+            Box::pin(http2::serve(socket, move |request| app(request).boxed(), leave)).await;
+        } else {
+            self.serve_http1(socket, app).await;
+        }
+
+        // An upgraded connection has a new owner, who closes it.
+        let Ok(Socket { mut transport, _place }) = returned.try_recv() else { return };
+        // Closing with bytes unread resets the connection. A proxy would answer 502 in place of our refusal, and take
+        // this replica for dead.
+        _ = timeout(LINGER, transport.shutdown()).await;
+        self.closing.run_until_cancelled(timeout(LINGER, copy(&mut transport, &mut sink()))).await;
     }
-    drop(connection);
-    // Closing with bytes unread resets the connection. A proxy would answer 502 in place of our refusal, and take
-    // this replica for dead.
-    socket.shutdown().await.ok();
-    closing.run_until_cancelled(timeout(LINGER, copy(&mut socket, &mut sink()))).await;
+
+    async fn serve_http1<F>(&self, socket: Lent, app: impl Fn(Request<Incoming>) -> F)
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        let (opened, last_replies) = (Instant::now(), &*self.last_replies);
+        // Boxed, so that a connection that is idle or streaming keeps no room for it.
+        let service = service_fn(move |request| {
+            app(request).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
+        });
+        let mut connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEAD_TIMEOUT)
+            .max_buf_size(BUFFER_BYTES)
+            .serve_connection(TokioIo::new(socket), service)
+            .with_upgrades();
+        if self.closing.run_until_cancelled(&mut connection).await.is_none()
+            && timeout_at(opened + FIRST_REQUEST, &mut connection).await.is_err()
+        {
+            Pin::new(&mut connection).graceful_shutdown();
+            (&mut connection).await.ok();
+        }
+    }
+}
+
+/// Resolves with `event`, but not before a first request has had time to arrive.
+async fn after_first_request(event: impl Future) {
+    let earliest = Instant::now() + FIRST_REQUEST;
+    event.await;
+    sleep_until(earliest).await;
 }
 
 #[cfg(test)]
@@ -206,7 +273,7 @@ mod tests {
         let mut listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         let app = |_| async { StatusCode::PAYLOAD_TOO_LARGE.into_response() };
-        tokio::spawn(async move { Connections::new(2).accept(&mut listener, app).await });
+        tokio::spawn(async move { Connections::new(2, None).accept(&mut listener, app).await });
 
         // More than the kernel's buffers hold.
         let body = vec![b'x'; 32 << 20];
@@ -224,7 +291,7 @@ mod tests {
         let address = listener.local_addr().unwrap();
         let mut client = TcpStream::connect(address).await.unwrap();
 
-        Connections::new(2).close_port(listener, |_| async { StatusCode::OK.into_response() });
+        Connections::new(2, None).close_port(listener, |_| async { StatusCode::OK.into_response() });
 
         assert!(TcpStream::connect(address).await.is_err());
         client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n").await.unwrap();

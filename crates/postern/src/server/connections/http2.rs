@@ -1,0 +1,153 @@
+//! Serving one HTTP/2 connection, whose requests reach the doors just as those of HTTP/1.1 do.
+
+use std::{
+    convert::Infallible,
+    pin::{Pin, pin},
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    response::Response,
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use hyper::{
+    Request,
+    body::{Frame, Incoming, SizeHint},
+    header::{COOKIE, HOST, HeaderValue},
+    server::conn::http2,
+    service::service_fn,
+};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use postern_budget::SMALL_BYTES;
+use tokio::{sync::watch, time::timeout};
+
+use super::{BUFFER_BYTES, HEAD_TIMEOUT, QUIET, SILENCE, socket::Lent};
+
+/// A client that wants more at once waits, or opens another connection.
+const STREAMS: u32 = 1000;
+/// What a client may send that has not been read. One stream's part is less, so that it holds up no other.
+const CONNECTION_WINDOW: u32 = 1 << 20;
+const STREAM_WINDOW: u32 = CONNECTION_WINDOW / 4;
+/// Inside the idle limits of load balancers, since a gRPC stream has no other way to fill a silence.
+const PING_INTERVAL: Duration = Duration::from_secs(20);
+
+/// Serves until the client leaves, the connection has been idle for too long, or `leave` resolves and all is answered.
+pub async fn serve(
+    socket: Lent,
+    app: impl Fn(Request<Incoming>) -> BoxFuture<'static, Response>,
+    leave: impl Future<Output = ()>,
+) {
+    let streams = Streams::default();
+    let service = service_fn({
+        let streams = streams.clone();
+        move |request| {
+            let open = streams.open();
+            app(as_in_http1(request)).map(|response| {
+                // A refusal counts in nobody's share, so it must not keep the connection for a client that never reads.
+                let is_small = response.body().size_hint().exact().is_some_and(|length| length <= SMALL_BYTES as u64);
+                Ok::<_, Infallible>(if is_small { response } else { holding_until_sent(response, open) })
+            })
+        }
+    });
+    let connection = http2::Builder::new(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .max_concurrent_streams(STREAMS)
+        .max_header_list_size(BUFFER_BYTES as u32)
+        .max_send_buf_size(BUFFER_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(SILENCE)
+        .serve_connection(TokioIo::new(socket), service);
+    let mut connection = pin!(connection);
+    tokio::select! {
+        _ = &mut connection => return,
+        () = leave => {}
+        () = streams.idle_for(HEAD_TIMEOUT) => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    // That waits for the client to confirm, which an idle one may never do.
+    tokio::select! {
+        _ = connection => {}
+        () = streams.idle_for(QUIET) => {}
+    }
+}
+
+/// HTTP/2 has `:authority` in place of `Host`, and may split `Cookie` (RFC 9113, 8.3.1 and 8.2.3).
+fn as_in_http1<B>(mut request: Request<B>) -> Request<B> {
+    if let Some(Ok(host)) = request.uri().authority().map(|authority| authority.as_str().parse()) {
+        request.headers_mut().insert(HOST, host);
+    }
+    let cookies: Vec<_> = request.headers().get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+    if cookies.len() > 1
+        && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..]))
+    {
+        request.headers_mut().insert(COOKIE, joined);
+    }
+    request
+}
+
+/// Counts a connection's open streams.
+#[derive(Clone, Default)]
+struct Streams(watch::Sender<usize>);
+
+/// Keeps its connection from counting as idle.
+struct OpenStream(Streams);
+
+impl Streams {
+    fn open(&self) -> OpenStream {
+        self.0.send_modify(|count| *count += 1);
+        OpenStream(self.clone())
+    }
+
+    async fn idle_for(&self, time: Duration) {
+        let mut count = self.0.subscribe();
+        while count.wait_for(|count| *count == 0).await.is_ok() && timeout(time, count.changed()).await.is_ok() {}
+    }
+}
+
+impl Drop for OpenStream {
+    fn drop(&mut self) {
+        self.0.0.send_modify(|count| *count -= 1);
+    }
+}
+
+/// Keeps `held` until the last byte of the reply has left. HTTP/2 takes a reply long before its client makes room.
+pub fn holding_until_sent(response: Response, held: impl Send + Sync + 'static) -> Response {
+    response.map(|body| Body::new(Holding { content: body, held: Arc::new(held) }))
+}
+
+struct Holding<T> {
+    content: T,
+    held: Arc<dyn Send + Sync>,
+}
+
+impl HttpBody for Holding<Body> {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let frame = Pin::new(&mut self.content).poll_frame(context);
+        frame.map_ok(|frame| frame.map_data(|content| Bytes::from_owner(Holding { content, held: self.held.clone() })))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.content.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.content.size_hint()
+    }
+}
+
+impl AsRef<[u8]> for Holding<Bytes> {
+    fn as_ref(&self) -> &[u8] {
+        &self.content
+    }
+}
