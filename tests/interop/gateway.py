@@ -85,6 +85,10 @@ class Gateway(Api):
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
         self.admin_token = (self.data_dir / "admin.token").read_text().strip()
 
+    def stop(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()

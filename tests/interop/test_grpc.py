@@ -165,7 +165,7 @@ def test_every_kind_of_part_is_the_same_over_json(gateway, stub):
 def test_the_same_rules_and_limits_hold(gateway, stub):
     gateway.manage("POST", "/users", email="guest@example.test", role="guest")
     key, guest = gateway.admin_key(), gateway.manage("POST", "/keys", user="guest@example.test")["key"]
-    agent = gateway.expose(type="echo", rules=[{"tasks_per_day": 1, "output": "answers"}])
+    agent = gateway.expose(type="echo", rules=[{"tasks_per_day": 1}])
 
     for sent, held, code, clue in [
         (message_to(agent.name), None, Code.UNAUTHENTICATED, "Bearer"),
@@ -212,7 +212,7 @@ def test_a_stream_ends_when_its_key_is_revoked(gateway, stub):
     assert ended.value.code() == Code.NOT_FOUND
 
 
-def test_over_the_servers_own_tls(tmp_path):
+def test_a_stream_over_the_servers_own_tls_ends_as_unavailable_at_a_stop(tmp_path):
     new = "openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=own -keyout key.pem -out cert.pem"
     subprocess.run([*new.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
     secure = Gateway(tmp_path, "tls = {cert_file = 'cert.pem', key_file = 'key.pem'}")
@@ -223,7 +223,11 @@ def test_over_the_servers_own_tls(tmp_path):
             grpc.access_token_call_credentials(secure.admin_key()),
         )
         with grpc.secure_channel(secure.url.removeprefix("http://"), credentials, OPTIONS) as channel:
-            reply = A2AServiceStub(channel).SendMessage(message_to(secure.expose(type="echo").name))
-        assert text_of(*reply.task.artifacts) == "echo: hi"
+            events = A2AServiceStub(channel).SendStreamingMessage(message_to(secure.expose(type="mcp").name))
+            assert next(events).HasField("task")
+            secure.stop()
+            with pytest.raises(grpc.RpcError) as ended:
+                list(events)
+        assert (ended.value.code(), "shutting down" in ended.value.details()) == (Code.UNAVAILABLE, True)
     finally:
         secure.kill()

@@ -271,3 +271,23 @@ pub(crate) fn local_url(mut address: SocketAddr) -> anyhow::Result<Url> {
     }
     format!("http://{address}").parse().with_context(|| format!("{address} cannot be part of a URL"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::Config;
+
+    #[test]
+    fn with_acme_the_server_listens_at_the_public_port_unless_it_is_told_where() {
+        let listen = |settings: &str| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, format!("{settings}\n[tls.acme]")).unwrap();
+            let address = Config::load(Some(file.path().into())).unwrap().listen;
+            (address.ip().is_unspecified(), address.port())
+        };
+        assert_eq!(listen("public_url = 'https://acme.test'"), (true, 443));
+        assert_eq!(listen("public_url = 'https://acme.test:8443'"), (true, 8443));
+        assert_eq!(listen("public_url = 'https://acme.test'\nlisten = '127.0.0.1:7700'"), (false, 7700));
+    }
+}

@@ -8,6 +8,7 @@ use crate::support::{
     a2a::{assemble, legacy_message, message, state, text},
     merged, mock, until,
 };
+use crate::transport::grpc::get_task;
 
 /// Its progress, history, metadata and first chunk all hold the word INTERNAL.
 async fn talkative() -> Scene {
@@ -56,6 +57,8 @@ async fn no_door_or_list_shows_a_trace_but_the_owner_sees_all() {
     ] {
         assert_only_the_answer(&shown);
     }
+    world.admin.settings(json!({"grpc_enabled": true})).await;
+    assert_only_the_answer(&get_task(&world.site, &caller, &agent, task).await.into());
     assert!(world.admin.read(&path(task)).await.to_string().contains("INTERNAL"));
     let owner = world
         .admin

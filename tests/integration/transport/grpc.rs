@@ -4,7 +4,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use super::Http2;
-use crate::support::{World, a2a::envelope, fetch, run, until};
+use crate::support::{Caller, Site, World, a2a::envelope, fetch, run, until};
 
 const GET_TASK: &str = "/lf.a2a.v1.A2AService/GetTask";
 /// `GetTaskRequest { id: "t" }`, framed.
@@ -15,6 +15,14 @@ async fn refusal(request: RequestBuilder, body: &[u8]) -> (u8, String) {
     let reply = fetch(request.header("content-type", "application/grpc").body(body.to_vec())).await;
     assert_eq!((reply.status, reply.header("content-type"), &*reply.text), (200, Some("application/grpc"), ""));
     (reply.header("grpc-status").unwrap().parse().unwrap(), reply.header("grpc-message").unwrap().replace("%20", " "))
+}
+
+/// The reply to a `GetTask`, whose texts protobuf leaves readable.
+pub async fn get_task(site: &Site, caller: &Caller, agent: &str, task: &Value) -> String {
+    let id = task["id"].as_str().unwrap().as_bytes();
+    let body = [&[0, 0, 0, 0, id.len() as u8 + 2, 0x12, id.len() as u8], id].concat();
+    let request = Http2::to(site, "acme.test").post(caller, GET_TASK).header("postern-agent", agent);
+    fetch(request.header("content-type", "application/grpc").body(body)).await.text
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 mod acme;
 mod files;
-mod grpc;
+pub mod grpc;
 mod http2;
 mod pebble;
 

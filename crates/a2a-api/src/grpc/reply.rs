@@ -53,7 +53,7 @@ fn until_the_end(events: Events) -> impl Stream<Item = Frame<Bytes>> {
         let mut events = events?;
         Some(match events.next().await {
             Some(Ok(event)) => (message(Reply::Event(event)), Some(events)),
-            Some(Err(error)) => (ending(&status::of_error(&error)), None),
+            Some(Err(error)) => (ending(&status::of_broken_stream(&error)), None),
             None => (ending(&Status::ok("")), None),
         })
     })

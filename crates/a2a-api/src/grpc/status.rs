@@ -10,7 +10,7 @@ use axum::{
     },
     response::Response,
 };
-use postern_protocol::{ERROR_DOMAIN, Error};
+use postern_protocol::{ERROR_DOMAIN, Error, ErrorKind};
 use serde_json::Value;
 use tonic::{Code, Status, metadata::MetadataMap};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -32,6 +32,11 @@ pub fn of_error(error: &Error) -> Status {
         details.add_bad_request_violation(shortened(field), text);
     }
     Status::with_error_details(code, text, details)
+}
+
+/// What fails on our side in mid-stream is a stop, overload or the database, after which a client subscribes again.
+pub fn of_broken_stream(error: &Error) -> Status {
+    if error.kind == ErrorKind::Internal { Status::unavailable(shortened(&error.message)) } else { of_error(error) }
 }
 
 /// An HTTP refusal of a gRPC call, as the status that a gRPC client can read. Its headers become metadata.

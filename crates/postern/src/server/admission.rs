@@ -82,7 +82,7 @@ impl Admission {
             }
             Err(shed) => {
                 // Closing on a client that is still writing would lose it the refusal, and with that the knowledge
-                // that it may send again. HTTP/2 ends only the stream.
+                // that it may send again. An HTTP/2 connection sees to that itself.
                 if !is_http2 && !matches!(shed, Shed::TooSlow) && !head.headers.contains_key(header::EXPECT) {
                     _ = timeout(DISCARD_PATIENCE, discard(Limited::new(body, self.request_bytes))).await;
                 }

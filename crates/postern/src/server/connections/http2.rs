@@ -12,7 +12,8 @@ use axum::{
     body::{Body, Bytes, HttpBody},
     response::Response,
 };
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::future::BoxFuture;
+use http_body_util::BodyExt;
 use hyper::{
     Request,
     body::{Frame, Incoming, SizeHint},
@@ -22,7 +23,10 @@ use hyper::{
 };
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use postern_budget::SMALL_BYTES;
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::{oneshot, watch},
+    time::timeout,
+};
 
 use super::{BUFFER_BYTES, HEAD_TIMEOUT, QUIET, SILENCE, socket::Lent};
 
@@ -33,23 +37,28 @@ const CONNECTION_WINDOW: u32 = 1 << 20;
 const STREAM_WINDOW: u32 = CONNECTION_WINDOW / 4;
 /// Inside the idle limits of load balancers, since a gRPC stream has no other way to fill a silence.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
+/// How long a refusal waits for the rest of its request.
+const DISCARD_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Serves until the client leaves, the connection has been idle for too long, or `leave` resolves and all is answered.
 pub async fn serve(
     socket: Lent,
-    app: impl Fn(Request<Incoming>) -> BoxFuture<'static, Response>,
+    app: impl Fn(Request<Body>) -> BoxFuture<'static, Response>,
     leave: impl Future<Output = ()>,
 ) {
     let streams = Streams::default();
     let service = service_fn({
         let streams = streams.clone();
-        move |request| {
-            let open = streams.open();
-            app(as_in_http1(request)).map(|response| {
+        move |request: Request<Incoming>| {
+            let (open, (back, unread)) = (streams.open(), oneshot::channel());
+            let response = app(as_in_http1(request).map(|body| Body::new(LentBody(Some((body, back))))));
+            async move {
+                let response = response.await;
+                discard_rest(unread).await;
                 // A refusal counts in nobody's share, so it must not keep the connection for a client that never reads.
                 let is_small = response.body().size_hint().exact().is_some_and(|length| length <= SMALL_BYTES as u64);
                 Ok::<_, Infallible>(if is_small { response } else { holding_until_sent(response, open) })
-            })
+            }
         }
     });
     let connection = http2::Builder::new(TokioExecutor::new())
@@ -88,6 +97,41 @@ fn as_in_http1<B>(mut request: Request<B>) -> Request<B> {
         request.headers_mut().insert(COOKIE, joined);
     }
     request
+}
+
+/// A request's body, which goes back to its connection when the door drops it.
+struct LentBody(Option<(Incoming, oneshot::Sender<Incoming>)>);
+
+impl HttpBody for LentBody {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        self.0.as_mut().map_or(Poll::Ready(None), |(body, _)| Pin::new(body).poll_frame(context))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.as_ref().is_none_or(|(body, _)| body.is_end_stream())
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.as_ref().map(|(body, _)| body.size_hint()).unwrap_or_default()
+    }
+}
+
+impl Drop for LentBody {
+    fn drop(&mut self) {
+        if let Some((body, back)) = self.0.take().filter(|(body, _)| !body.is_end_stream()) {
+            back.send(body).ok();
+        }
+    }
+}
+
+/// A reply to a request that is still arriving resets its stream, and curl then reports that in place of the reply.
+async fn discard_rest(mut unread: oneshot::Receiver<Incoming>) {
+    if let Ok(mut body) = unread.try_recv() {
+        _ = timeout(DISCARD_PATIENCE, async { while let Some(Ok(_)) = body.frame().await {} }).await;
+    }
 }
 
 /// Counts a connection's open streams.

@@ -202,14 +202,14 @@ impl Conversation {
         let (socket, mut returned) = Socket { transport, _place: place }.lend();
 
         let peer = self.peer;
-        let app = move |mut request: Request<Incoming>| {
+        let app = move |mut request: Request<Body>| {
             if lacks_tls && !is_health_check(request.uri().path()) {
                 return Either::Right(ready(
                     (StatusCode::BAD_REQUEST, "this port speaks TLS; use https://\n").into_response(),
                 ));
             }
             request.extensions_mut().insert(ConnectInfo(peer));
-            Either::Left(app(request.map(Body::new)))
+            Either::Left(app(request))
         };
         if is_http2 {
             let leave = after_first_request(self.closing.run_until_cancelled(self.last_replies.begin.cancelled()));
@@ -227,14 +227,14 @@ impl Conversation {
         self.closing.run_until_cancelled(timeout(LINGER, copy(&mut transport, &mut sink()))).await;
     }
 
-    async fn serve_http1<F>(&self, socket: Lent, app: impl Fn(Request<Incoming>) -> F)
+    async fn serve_http1<F>(&self, socket: Lent, app: impl Fn(Request<Body>) -> F)
     where
         F: Future<Output = Response> + Send + 'static,
     {
         let (opened, last_replies) = (Instant::now(), &*self.last_replies);
         // Boxed, so that a connection that is idle or streaming keeps no room for it.
-        let service = service_fn(move |request| {
-            app(request).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
+        let service = service_fn(move |request: Request<Incoming>| {
+            app(request.map(Body::new)).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -260,10 +260,13 @@ async fn after_first_request(event: impl Future) {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use axum::{http::StatusCode, response::IntoResponse};
     use tokio::{
         io::{AsyncReadExt, AsyncWriteExt},
         net::TcpStream,
+        sync::mpsc,
     };
 
     use super::{Connections, listen};
@@ -283,6 +286,24 @@ mod tests {
         let mut reply = String::new();
         client.read_to_string(&mut reply).await.unwrap();
         assert!(reply.starts_with("HTTP/1.1 413"), "{reply}");
+    }
+
+    #[tokio::test]
+    async fn an_upgraded_connection_keeps_its_place_and_holds_up_no_stop() {
+        let listener = listen("127.0.0.1:0".parse().unwrap()).unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        client.write_all(b"GET / HTTP/1.1\r\nHost: a\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n").await.unwrap();
+        let (connections, (upgrades, mut upgrade)) = (Connections::new(1, None), mpsc::unbounded_channel());
+        connections.close_port(listener, move |request| {
+            upgrades.send(hyper::upgrade::on(request)).unwrap();
+            async { StatusCode::SWITCHING_PROTOCOLS.into_response() }
+        });
+
+        let upgraded = upgrade.recv().await.unwrap().await.unwrap();
+        assert_eq!(connections.wait(Duration::from_secs(60)).await, 0);
+        assert_eq!(connections.places.available_permits(), 0);
+        drop(upgraded);
+        assert_eq!(connections.places.available_permits(), 1);
     }
 
     #[tokio::test]
