@@ -225,8 +225,8 @@ impl Config {
             anyhow!("{PREFIX}{variable}: {}", error.kind)
         })?;
         flags(&mut config);
-        // An authority must reach the server, so the usual default of loopback would never do.
-        if let (Some(_), Some(url), false) = (&config.tls.acme, &config.public_url, layers.contains("listen")) {
+        // With TLS there is no proxy in front, so the usual default of loopback would never do.
+        if let (true, Some(url), false) = (config.tls.is_on(), &config.public_url, layers.contains("listen")) {
             config.listen = on_every_interface(url.as_url().port().unwrap_or(443));
         }
         Ok(config)
@@ -279,7 +279,7 @@ mod tests {
     use super::Config;
 
     #[test]
-    fn with_acme_the_server_listens_at_the_public_port_unless_it_is_told_where() {
+    fn with_tls_the_server_listens_at_the_public_port_unless_it_is_told_where() {
         let listen = |settings: &str| {
             let file = tempfile::NamedTempFile::new().unwrap();
             fs::write(&file, format!("{settings}\n[tls.acme]")).unwrap();

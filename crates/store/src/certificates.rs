@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::{Store, StoreError, sql::Sql};
 
-const COLUMNS: &str = "id, tenant_id, directory, host, revision, due_at, failures, last_error";
+const COLUMNS: &str = "id, tenant_id, directory, host, revision, due_at, is_leased, attended_at, failures, last_error";
 
 /// One host at one authority, without the certificate itself.
 #[derive(Clone, Debug)]
@@ -22,6 +22,10 @@ pub struct CertificateRow {
     pub revision: i64,
     /// When a replica is to attend to it next.
     pub due_at: Timestamp,
+    /// A replica is attending to it, unless that one has died.
+    pub is_leased: bool,
+    /// When one last began to.
+    pub attended_at: Timestamp,
     /// Orders that have failed in a row.
     pub failures: i64,
     pub last_error: Option<String>,
@@ -40,14 +44,18 @@ impl CertificateRow {
     }
 
     fn read(row: &QueryResult) -> Result<Self, StoreError> {
-        let due_at = DateTime::from_timestamp_millis(row.try_get_by("due_at")?);
+        let time = |column: &str| {
+            DateTime::from_timestamp_millis(row.try_get_by(column)?).ok_or_else(|| StoreError::corrupt(column))
+        };
         Ok(Self {
             id: row.try_get_by("id")?,
             tenant: row.try_get_by::<Uuid, _>("tenant_id")?.into(),
             directory: row.try_get_by("directory")?,
             host: row.try_get_by("host")?,
             revision: row.try_get_by("revision")?,
-            due_at: due_at.ok_or_else(|| StoreError::corrupt("a certificate's due_at"))?,
+            due_at: time("due_at")?,
+            is_leased: row.try_get_by("is_leased")?,
+            attended_at: time("attended_at")?,
             failures: row.try_get_by("failures")?,
             last_error: row.try_get_by("last_error")?,
         })
@@ -86,10 +94,12 @@ impl Store {
     pub async fn lease_certificate(
         &self,
         row: &CertificateRow,
+        now: Timestamp,
         until: Timestamp,
     ) -> Result<Option<CertificateRow>, StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate")
-            .bind(" SET due_at = ", until.timestamp_millis())
+        let update = Sql::new(&self.connections.writer, "UPDATE certificate SET is_leased = true")
+            .bind(", attended_at = ", now.timestamp_millis())
+            .bind(", due_at = ", until.timestamp_millis())
             .bind(" WHERE id = ", row.id)
             .bind(" AND due_at = ", row.due_at.timestamp_millis());
         Ok(update.push(" RETURNING ").push(COLUMNS).all(CertificateRow::read).await?.pop())
@@ -102,12 +112,21 @@ impl Store {
         due_at: Timestamp,
         error: Option<&str>,
     ) -> Result<(), StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate SET challenge = NULL")
+        let update = Sql::new(&self.connections.writer, "UPDATE certificate SET is_leased = false, challenge = NULL")
             .bind(", due_at = ", due_at.timestamp_millis())
             .bind(", failures = ", error.map_or(0, |_| leased.failures + 1))
             .bind(", last_error = ", error.map(String::from))
             .bind(" WHERE id = ", leased.id)
             .bind(" AND due_at = ", leased.due_at.timestamp_millis());
+        update.execute().await.map(drop)
+    }
+
+    /// Unless a replica has been at the row since it was read.
+    pub async fn reschedule_certificate(&self, row: &CertificateRow, due_at: Timestamp) -> Result<(), StoreError> {
+        let update = Sql::new(&self.connections.writer, "UPDATE certificate")
+            .bind(" SET due_at = ", due_at.timestamp_millis())
+            .bind(" WHERE id = ", row.id)
+            .bind(" AND due_at = ", row.due_at.timestamp_millis());
         update.execute().await.map(drop)
     }
 

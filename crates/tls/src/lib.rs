@@ -102,6 +102,11 @@ impl Tls {
         self.acceptor.clone()
     }
 
+    /// Whether the default tenant's host has none.
+    pub fn awaits_certificate(&self) -> bool {
+        self.in_use.of(self.directory.default_tenant().public_url.host()).is_none()
+    }
+
     /// For each host that should have a certificate, when the one in use expires. `None` while it has none.
     pub fn expiries(&self) -> Vec<(String, Option<Timestamp>)> {
         let hosts = match self.in_use.is_one_for_all() {

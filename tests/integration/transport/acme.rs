@@ -130,6 +130,27 @@ async fn a_renewal_that_fails_keeps_the_certificate_and_backs_off_across_a_resta
 
 #[tokio::test]
 #[ignore = "needs Debian's pebble"]
+async fn a_start_without_a_certificate_waits_out_neither_a_long_pause_nor_its_own_lease() {
+    // With replicas, a lease may be another's.
+    for is_leased in [false, !on_postgres()] {
+        let pebble = Pebble::start().await;
+        let mut world = World::with(&pebble.settings()).await;
+        until(async || world.site.number("SELECT max(failures) FROM certificate").await == Some(1)).await;
+        world.crash().await;
+        let due_at = (world.clock.now() + 6 * HOUR).timestamp_millis();
+        world.site.sql(&format!("UPDATE certificate SET due_at = {due_at}, is_leased = {is_leased}")).await;
+        if !is_leased {
+            world.clock.advance(HOUR / 4);
+        }
+
+        pebble.check_at(&[world.site.port.address]);
+        world.restart().await;
+        certificate(&pebble, &world, "acme.test", b"").await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Debian's pebble"]
 async fn a_certificate_is_renewed_when_the_authority_advises_it() {
     let pebble = Pebble::start().await;
     // This Pebble gives no advice, so another directory names its routes and one more.

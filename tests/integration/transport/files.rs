@@ -4,7 +4,8 @@ use std::{fs, net::Ipv4Addr};
 
 use reqwest::{Client, Version};
 use serde_json::json;
-use tokio::net::TcpStream;
+use tokio::{io::AsyncWriteExt, net::TcpStream};
+use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, crypto::aws_lc_rs::default_provider};
 
 use super::{Pair, doctors_lines, shown, trusting};
 use crate::support::{
@@ -21,15 +22,24 @@ async fn serve(pair: &Pair, more: &str) -> Process {
     Process::at(site).await
 }
 
+fn client_hello() -> Vec<u8> {
+    let config = ClientConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_root_certificates(RootCertStore::empty()).with_no_client_auth();
+    let mut hello = Vec::new();
+    ClientConnection::new(config.into(), "acme.test".try_into().unwrap()).unwrap().write_tls(&mut hello).unwrap();
+    hello
+}
+
 #[tokio::test]
-async fn both_versions_of_http_are_served_while_silent_clients_wait() {
+async fn both_versions_of_http_are_served_while_silent_and_stalling_clients_wait() {
     let pair = Pair::valid_until(2200);
     let server = serve(&pair, "").await;
     let (caller, agent, address) = (server.admin.member().await, server.admin.echo().await, server.site.port.address);
     assert_eq!(server.admin.read("/settings").await["public_url"], format!("https://{address}"));
     let mut silent = Vec::new();
-    for _ in 0..300 {
+    for greeting in [Vec::new(), client_hello()].iter().cycle().take(600) {
         silent.push(TcpStream::connect(address).await.unwrap());
+        silent.last_mut().unwrap().write_all(greeting).await.unwrap();
     }
 
     for (client, version) in

@@ -71,6 +71,9 @@ async fn what_is_not_one_protobuf_message_over_http2_is_refused_with_its_cause()
         let (status, text) = refusal(request, body).await;
         assert!(status == code && text.contains(cause), "{cause}: {status} {text}");
     }
+    let unfinished = reqwest::Body::wrap_stream(futures_util::stream::pending::<std::io::Result<Vec<u8>>>());
+    let reflection = call("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo").body(unfinished);
+    assert_eq!(fetch(reflection.header("content-type", "application/grpc")).await.header("grpc-status"), Some("12"));
     assert_eq!(fetch(call(GET_TASK).json(&json!({}))).await.status, 415);
 }
 

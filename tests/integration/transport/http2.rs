@@ -1,14 +1,19 @@
 //! HTTP/2, without TLS.
 
+use futures_util::future::join_all;
 use reqwest::Client;
 use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use super::Http2;
 use crate::support::{
     Mock, Process, Reply, World,
     a2a::{envelope, message},
-    fetch, mock, until,
+    fetch, mock, patiently, until,
 };
 
 fn stream() -> Value {
@@ -75,4 +80,52 @@ async fn a_stop_answers_the_streams_in_hand() {
     assert!(reply.await.unwrap().text.contains("TASK_STATE_COMPLETED"));
     assert!(server.exit().await.success());
     assert!(!server.log().contains("still busy"), "{}", server.log());
+}
+
+#[tokio::test]
+async fn large_bodies_that_wait_for_memory_do_not_starve_their_connection() {
+    let world = World::with("[limits]\nrequest_bytes = 2_500_000\nbuffer_bytes = 5_000_000").await;
+    let (caller, path) = (world.admin.member().await, format!("/a2a/{}", world.admin.echo().await));
+    let connection = Http2::to(&world.site, "acme.test");
+    let padded = envelope("GetTask", json!({"id": "t"})).to_string() + &" ".repeat(2_000_000);
+
+    let replies = join_all((0..12).map(|_| fetch(connection.post(&caller, &path).body(padded.clone())))).await;
+
+    // A body's first bytes are refused if there is no room just then, but none that has begun waits in vain.
+    assert!(replies.iter().filter(|reply| reply.status == 200).count() > 8, "{replies:?}");
+}
+
+#[tokio::test]
+async fn a_head_is_limited_as_under_http1() {
+    let world = World::start().await;
+    let connection = Http2::to(&world.site, "acme.test");
+    for (name, value, count, status) in
+        [("x-a", "b", 101, 431), ("cookie", "a=b", 200, 200), ("cookie", &"c".repeat(4000), 5, 431)]
+    {
+        let request = (0..count).fold(connection.get("/healthz"), |request, _| request.header(name, value));
+        assert_eq!(fetch(request).await.status, status, "{count} of {name}");
+    }
+}
+
+#[tokio::test]
+async fn a_client_may_cancel_many_requests_at_once() {
+    let frame = |kind: u8, flags: u8, stream: u32, payload: &[u8]| {
+        [&[0, 0, payload.len() as u8, kind, flags][..], &stream.to_be_bytes(), payload].concat()
+    };
+    // `GET http://a/healthz`, in HPACK.
+    let get = |stream| frame(1, 5, stream, b"\x82\x86\x04\x08/healthz\x01\x01a");
+    let mut frames = [&b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"[..], &frame(4, 0, 0, &[])].concat();
+    for stream in (1..200).step_by(2) {
+        frames.extend([get(stream), frame(3, 0, stream, &[0, 0, 0, 8])].concat());
+    }
+    frames.extend(get(201));
+    let world = World::start().await;
+    let mut socket = TcpStream::connect(world.site.port.address).await.unwrap();
+
+    socket.write_all(&frames).await.unwrap();
+
+    let mut read = Vec::new();
+    while !read.ends_with(&frame(0, 1, 201, b"ok\n")) {
+        read.push(patiently(socket.read_u8()).await.expect("the connection stays open"));
+    }
 }

@@ -45,9 +45,17 @@ const AGENT_KEY: &str = "postern-agent";
 
 /// Whether the request is a call of this service by a gRPC client.
 pub fn is_call(request: &Parts) -> bool {
-    request.uri.path().split('/').nth(1) == Some(SERVICE)
-        && request.method == Method::POST
+    request.uri.path().split('/').nth(1) == Some(SERVICE) && is_from_client(request)
+}
+
+/// Whether the request is a gRPC client's, for whichever service.
+pub fn is_from_client(request: &Parts) -> bool {
+    request.method == Method::POST
         && matches!(headers::media_type(request).as_deref(), Some("application/grpc" | "application/grpc+proto"))
+}
+
+pub fn no_such_service() -> Response {
+    tonic::Status::unimplemented(format!("no gRPC service but {SERVICE} is served, and no reflection")).into_http()
 }
 
 /// What a door's card says of gRPC. The address has no path, so `tenant` holds what follows `/a2a/` in the door's.

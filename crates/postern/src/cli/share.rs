@@ -40,9 +40,15 @@ impl Args {
         let stop = stop_signal()?;
         let server = Server::start(&config, Clock::system()).await?;
         let admin = operator(&config, &server)?;
+        let awaits_certificate = server.awaits_certificate();
         let sharing = async {
             let invitation = share(&admin, &self.name, &self.agent_url).await?;
             invitation.print();
+            if awaits_certificate {
+                eprintln!(
+                    "\nnote: that URL works once the log says `got a certificate`. If an order fails, the log says why."
+                );
+            }
             stop.await;
             Ok(())
         };

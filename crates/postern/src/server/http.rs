@@ -34,6 +34,7 @@ const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 const HEALTH: &str = "health";
 const GRPC: &str = "grpc";
+const OTHER: &str = "other";
 
 /// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
 pub struct Front {
@@ -71,6 +72,9 @@ impl Front {
         // Health checks are neither traced nor refused: a busy server must not be restarted for it.
         let mut response = if door == HEALTH {
             self.route(Request::from_parts(head, body)).await
+        } else if door == OTHER && grpc::is_from_client(&head) {
+            // At once: a client of reflection does not end its request before it has a reply.
+            grpc::no_such_service()
         } else {
             let callers = TraceParent::read(&head.headers);
             let span = spans::request(callers.as_ref(), &method, door, uri.path(), id);
@@ -140,7 +144,7 @@ fn door(path: &str) -> &'static str {
         (Some("console"), _) => "console",
         (Some("healthz" | "readyz"), None) => HEALTH,
         (Some(grpc::SERVICE), _) => GRPC,
-        _ => "other",
+        _ => OTHER,
     }
 }
 

@@ -73,6 +73,11 @@ impl Server {
         self.address
     }
 
+    /// Whether the default tenant's host has yet to get its first certificate.
+    pub(crate) fn awaits_certificate(&self) -> bool {
+        self.services.tls.as_ref().is_some_and(Tls::awaits_certificate)
+    }
+
     /// Logs the link that sets the admin's password, if there has never been one.
     pub(crate) async fn announce_first_sign_in(&self) {
         self.services.announce_first_sign_in().await;

@@ -8,11 +8,14 @@ use instant_acme::{
 };
 use postern_store::{CertificateRow, Store, StoreError};
 use secrecy::SecretString;
+use tokio::time::sleep;
 
 use super::schedule::Setback;
 use crate::certificate::Unusable;
 
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(60));
+const DOWNLOADS: usize = 4;
+const DOWNLOAD_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum OrderError {
@@ -28,6 +31,8 @@ pub(super) enum OrderError {
     Garbled(serde_json::Error),
     #[error("the authority's certificate cannot be used: {0}")]
     Unusable(#[from] Unusable),
+    #[error("the order was valid, but its certificate did not come: {0}")]
+    NotCollected(Box<Self>),
     #[error(transparent)]
     Client(instant_acme::Error),
     #[error(transparent)]
@@ -54,7 +59,18 @@ pub(super) async fn order(
     if order.poll_ready(&POLLING).await? != OrderStatus::Ready {
         return Err(why_invalid(&mut order).await.map_or(OrderError::Invalid, OrderError::Refused));
     }
+    collect(order).await.map_err(|cause| OrderError::NotCollected(Box::new(cause.into())))
+}
+
+/// An authority issues only so many, so one download that fails is no reason to order another.
+async fn collect(mut order: Order) -> Result<(String, SecretString), instant_acme::Error> {
     let key = order.finalize().await?;
+    for _ in 1..DOWNLOADS {
+        match order.poll_certificate(&POLLING).await {
+            Ok(chain) => return Ok((chain, key.into())),
+            Err(_) => sleep(DOWNLOAD_PAUSE).await,
+        }
+    }
     Ok((order.poll_certificate(&POLLING).await?, key.into()))
 }
 
@@ -107,7 +123,12 @@ impl OrderError {
             },
             Self::Client(_) | Self::Garbled(_) => Setback::Passing,
             // Each of these may have cost a certificate, or a validation.
-            Self::Invalid | Self::NoChallenge | Self::TooSlow | Self::Unusable(_) | Self::Store(_) => Setback::Refused,
+            Self::Invalid
+            | Self::NotCollected(_)
+            | Self::NoChallenge
+            | Self::TooSlow
+            | Self::Unusable(_)
+            | Self::Store(_) => Setback::Refused,
         }
     }
 }

@@ -48,6 +48,7 @@ impl Renewer {
     /// Never returns. A database that fails is reported by the store, and tried again here.
     pub async fn run(self) {
         let ordering = async {
+            _ = self.resume().await.inspect_err(|error| tracing::debug!(%error, "cannot resume orders"));
             loop {
                 _ = self
                     .attend_to_all()
@@ -101,6 +102,28 @@ impl Renewer {
             .ok())
     }
 
+    /// At a start: takes up an order that a stop has cut short, and says which hosts are waiting after a failure.
+    async fn resume(&self) -> Result<(), StoreError> {
+        let (hosts, rows, now) = (hosts(&self.directory), self.store.certificates().await?, self.clock.now());
+        for row in rows.iter().filter(|row| row.directory == self.authority.url && hosts.contains(&row.host)) {
+            let has_valid = self.in_use.of(&row.host).is_some_and(|held| held.validity.contains(now));
+            let due_at = match row.is_leased {
+                // Without replicas, only the last process can have held it.
+                true if !self.store.is_shared() => now,
+                // Whoever restarts a server that has no certificate has likely mended something.
+                false if !has_valid => row.due_at.min(row.attended_at + schedule::PAUSE_ACROSS_A_START),
+                _ => row.due_at,
+            };
+            if due_at < row.due_at {
+                self.store.reschedule_certificate(row, due_at).await?;
+            }
+            if let Some(error) = row.last_error.as_ref().filter(|_| due_at > now) {
+                tracing::warn!(host = row.host, error, again_at = %due_at, "the last order of a certificate failed");
+            }
+        }
+        Ok(())
+    }
+
     async fn attend_to_all(&self) -> Result<(), StoreError> {
         let (hosts, rows, now) = (hosts(&self.directory), self.store.certificates().await?, self.clock.now());
         let own = rows.iter().filter(|row| row.directory == self.authority.url);
@@ -124,7 +147,8 @@ impl Renewer {
     }
 
     async fn attend_to(&self, row: &CertificateRow) -> Result<(), StoreError> {
-        let Some(row) = self.store.lease_certificate(row, self.clock.now() + LEASE).await? else { return Ok(()) };
+        let now = self.clock.now();
+        let Some(row) = self.store.lease_certificate(row, now, now + LEASE).await? else { return Ok(()) };
         let error = match timeout(PATIENCE, self.renew_if_due(&row)).await.unwrap_or(Err(OrderError::TooSlow)) {
             Ok(due_at) => return self.store.release_certificate(&row, due_at, None).await,
             Err(error) => error,

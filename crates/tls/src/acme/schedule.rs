@@ -10,6 +10,9 @@ use crate::Validity;
 /// How long a host is left to the replica that attends to it.
 pub(super) const LEASE: TimeDelta = TimeDelta::minutes(2);
 
+/// A start cuts a longer pause to this for a host that has no valid certificate. Let's Encrypt allows five failures an hour.
+pub(super) const PAUSE_ACROSS_A_START: TimeDelta = TimeDelta::minutes(15);
+
 const SHORTEST_PAUSE: TimeDelta = TimeDelta::minutes(1);
 const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(6);
 

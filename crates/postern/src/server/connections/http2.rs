@@ -10,14 +10,14 @@ use std::{
 
 use axum::{
     body::{Body, Bytes, HttpBody},
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use futures_util::future::BoxFuture;
 use http_body_util::BodyExt;
 use hyper::{
-    Request,
+    Request, StatusCode,
     body::{Frame, Incoming, SizeHint},
-    header::{COOKIE, HOST, HeaderValue},
+    header::{COOKIE, HOST, HeaderValue, RETRY_AFTER},
     server::conn::http2,
     service::service_fn,
 };
@@ -25,16 +25,21 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use postern_budget::SMALL_BYTES;
 use tokio::{
     sync::{oneshot, watch},
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use super::{BUFFER_BYTES, HEAD_TIMEOUT, QUIET, SILENCE, socket::Lent};
 
 /// A client that wants more at once waits, or opens another connection.
 const STREAMS: u32 = 1000;
-/// What a client may send that has not been read. One stream's part is less, so that it holds up no other.
-const CONNECTION_WINDOW: u32 = 1 << 20;
-const STREAM_WINDOW: u32 = CONNECTION_WINDOW / 4;
+/// What a client may send on a stream that is not being read, as on a connection of HTTP/1.1.
+const STREAM_WINDOW: u32 = BUFFER_BYTES as u32;
+/// No less than all its streams', or those that wait for memory would starve the ones that could free some.
+const CONNECTION_WINDOW: u32 = STREAMS * STREAM_WINDOW;
+/// As under HTTP/1.1. The pieces of a cookie count as one.
+const MAX_HEADERS: usize = 100;
+/// Joining copies the pieces, each of which may have cost its sender one byte.
+const MAX_SPLIT_COOKIE_BYTES: usize = 16 * 1024;
 /// Inside the idle limits of load balancers, since a gRPC stream has no other way to fill a silence.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
 /// How long a refusal waits for the rest of its request.
@@ -50,11 +55,19 @@ pub async fn serve(
     let service = service_fn({
         let streams = streams.clone();
         move |request: Request<Incoming>| {
-            let (open, (back, unread)) = (streams.open(), oneshot::channel());
-            let response = app(as_in_http1(request).map(|body| Body::new(LentBody(Some((body, back))))));
+            let (back, unread) = oneshot::channel();
+            let begun = streams.open().ok_or(StatusCode::SERVICE_UNAVAILABLE).and_then(|open| {
+                Ok((open, app(as_in_http1(request)?.map(|body| Body::new(LentBody(Some((body, back))))))))
+            });
             async move {
-                let response = response.await;
-                discard_rest(unread).await;
+                let (open, response) = match begun {
+                    Ok((open, response)) => (open, response.await),
+                    Err(status) => return Ok(refusal(status)),
+                };
+                // A gRPC client reads its status regardless, and may be waiting for it before it ends its request.
+                if !response.headers().contains_key("grpc-status") {
+                    discard_rest(unread).await;
+                }
                 // A refusal counts in nobody's share, so it must not keep the connection for a client that never reads.
                 let is_small = response.body().size_hint().exact().is_some_and(|length| length <= SMALL_BYTES as u64);
                 Ok::<_, Infallible>(if is_small { response } else { holding_until_sent(response, open) })
@@ -64,6 +77,8 @@ pub async fn serve(
     let connection = http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .max_concurrent_streams(STREAMS)
+        // A client that cancels all its calls at once is no attacker.
+        .max_pending_accept_reset_streams(STREAMS as usize)
         .max_header_list_size(BUFFER_BYTES as u32)
         .max_send_buf_size(BUFFER_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW)
@@ -78,25 +93,37 @@ pub async fn serve(
         () = streams.idle_for(HEAD_TIMEOUT) => {}
     }
     connection.as_mut().graceful_shutdown();
-    // That waits for the client to confirm, which an idle one may never do.
+    // That takes new streams until the client confirms, which it may never do.
+    let ending = async {
+        sleep(QUIET).await;
+        streams.close();
+        streams.idle_for(QUIET).await;
+    };
     tokio::select! {
         _ = connection => {}
-        () = streams.idle_for(QUIET) => {}
+        () = ending => {}
     }
 }
 
+fn refusal(status: StatusCode) -> Response {
+    let retry_after = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([(RETRY_AFTER, "1")]);
+    (status, retry_after, ()).into_response()
+}
+
 /// HTTP/2 has `:authority` in place of `Host`, and may split `Cookie` (RFC 9113, 8.3.1 and 8.2.3).
-fn as_in_http1<B>(mut request: Request<B>) -> Request<B> {
+fn as_in_http1<B>(mut request: Request<B>) -> Result<Request<B>, StatusCode> {
+    let cookies: Vec<_> = request.headers().get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
+    let (is_split, bytes) = (cookies.len() > 1, cookies.iter().map(|piece| piece.len() + 2).sum::<usize>());
+    if request.headers().len() - cookies.len() > MAX_HEADERS || (is_split && bytes > MAX_SPLIT_COOKIE_BYTES) {
+        return Err(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE);
+    }
+    if is_split && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..])) {
+        request.headers_mut().insert(COOKIE, joined);
+    }
     if let Some(Ok(host)) = request.uri().authority().map(|authority| authority.as_str().parse()) {
         request.headers_mut().insert(HOST, host);
     }
-    let cookies: Vec<_> = request.headers().get_all(COOKIE).iter().map(HeaderValue::as_bytes).collect();
-    if cookies.len() > 1
-        && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..]))
-    {
-        request.headers_mut().insert(COOKIE, joined);
-    }
-    request
+    Ok(request)
 }
 
 /// A request's body, which goes back to its connection when the door drops it.
@@ -136,26 +163,40 @@ async fn discard_rest(mut unread: oneshot::Receiver<Incoming>) {
 
 /// Counts a connection's open streams.
 #[derive(Clone, Default)]
-struct Streams(watch::Sender<usize>);
+struct Streams(watch::Sender<Count>);
+
+#[derive(Default)]
+struct Count {
+    open: usize,
+    takes_no_more: bool,
+}
 
 /// Keeps its connection from counting as idle.
 struct OpenStream(Streams);
 
 impl Streams {
-    fn open(&self) -> OpenStream {
-        self.0.send_modify(|count| *count += 1);
-        OpenStream(self.clone())
+    /// `None` once it is closed.
+    fn open(&self) -> Option<OpenStream> {
+        let is_taken = self.0.send_if_modified(|count| {
+            count.open += usize::from(!count.takes_no_more);
+            !count.takes_no_more
+        });
+        is_taken.then(|| OpenStream(self.clone()))
+    }
+
+    fn close(&self) {
+        self.0.send_modify(|count| count.takes_no_more = true);
     }
 
     async fn idle_for(&self, time: Duration) {
         let mut count = self.0.subscribe();
-        while count.wait_for(|count| *count == 0).await.is_ok() && timeout(time, count.changed()).await.is_ok() {}
+        while count.wait_for(|count| count.open == 0).await.is_ok() && timeout(time, count.changed()).await.is_ok() {}
     }
 }
 
 impl Drop for OpenStream {
     fn drop(&mut self) {
-        self.0.0.send_modify(|count| *count -= 1);
+        self.0.0.send_modify(|count| count.open -= 1);
     }
 }
 

@@ -224,7 +224,11 @@ impl Conversation {
         // Closing with bytes unread resets the connection. A proxy would answer 502 in place of our refusal, and take
         // this replica for dead.
         _ = timeout(LINGER, transport.shutdown()).await;
-        self.closing.run_until_cancelled(timeout(LINGER, copy(&mut transport, &mut sink()))).await;
+        let mut discard = async |patience| _ = timeout(patience, copy(&mut transport, &mut sink())).await;
+        // A client of HTTP/2 writes while it reads the last reply.
+        if self.closing.run_until_cancelled(discard(LINGER)).await.is_none() && is_http2 {
+            discard(QUIET).await;
+        }
     }
 
     async fn serve_http1<F>(&self, socket: Lent, app: impl Fn(Request<Body>) -> F)

@@ -39,7 +39,7 @@ pub async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Acceptor>) -
         let start = peek(&socket).await?;
         if let Some(tls) = tls.filter(|_| start[0] == TLS_HANDSHAKE) {
             // Boxed, so that no other connection keeps room for it.
-            let secured = Box::pin(tls.accept(socket, peer.ip())).await;
+            let secured = Box::pin(tls.accept(socket)).await;
             let Secured { stream, is_http2 } =
                 secured.inspect_err(|error| tracing::debug!(%peer, %error, "a TLS handshake failed")).ok()??;
             return Some(Opened { transport: Box::new(stream), is_http2, lacks_tls: false });
