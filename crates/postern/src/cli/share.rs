@@ -40,9 +40,15 @@ impl Args {
         let stop = stop_signal()?;
         let server = Server::start(&config, Clock::system()).await?;
         let admin = operator(&config, &server)?;
+        let awaits_certificate = server.awaits_certificate();
         let sharing = async {
             let invitation = share(&admin, &self.name, &self.agent_url).await?;
             invitation.print();
+            if awaits_certificate {
+                eprintln!(
+                    "\nnote: that URL works once the log says `got a certificate`. If an order fails, the log says why."
+                );
+            }
             stop.await;
             Ok(())
         };
@@ -109,7 +115,7 @@ Serving until Ctrl-C. The same command shares the agent again, and this key keep
         if client::is_loopback(card_url) {
             eprintln!(
                 "\nwarning: that URL is a loopback address, which only this machine can reach. \
-                 Put a TLS proxy or a tunnel in front, and give its URL as --public-url."
+                 Give this machine's public URL as --public-url, with --tls; or that of a proxy or a tunnel in front."
             );
         }
     }

@@ -22,6 +22,7 @@ const SWITCHES: &[&str] = &[
     "a2a_enabled",
     "outbound_enabled",
     "signed_identity_enabled",
+    "grpc_enabled",
     "disabled",
     "exposed",
     "deduplicate",
