@@ -40,7 +40,7 @@ const TEXT_KEYS: [&str; 8] = [
     "admin_token",
     "admin_email",
 ];
-const TOML_KEYS: [&str; 11] = [
+const TOML_KEYS: [&str; 12] = [
     "trusted_proxies",
     "tls",
     "modules",
@@ -48,6 +48,7 @@ const TOML_KEYS: [&str; 11] = [
     "remotes",
     "timeouts",
     "limits",
+    "storage",
     "retention",
     "search",
     "log",

@@ -94,7 +94,12 @@ async fn a_bad_file_is_refused_by_line_and_cause_and_shows_no_secret() {
 
 #[tokio::test]
 async fn a_bad_variable_is_named() {
-    for name in ["POSTERN_LISTEN", "POSTERN_LIMITS__REQUEST_BYTES", "POSTERN_LIMITS__NO_SUCH_LIMIT"] {
+    for name in [
+        "POSTERN_LISTEN",
+        "POSTERN_LIMITS__REQUEST_BYTES",
+        "POSTERN_LIMITS__NO_SUCH_LIMIT",
+        "POSTERN_STORAGE__TENANT_BYTES",
+    ] {
         let folder = TempDir::new().unwrap();
         let refusal = run(serve(&folder, "").env(name, "plenty")).await.failure();
         assert!(refusal.contains(name), "{refusal}");
