@@ -10,6 +10,7 @@ mod m0007_deletions;
 mod m0008_bounds;
 mod m0009_control;
 mod m0010_identity;
+mod m0011_connectors;
 
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
@@ -28,6 +29,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0008_bounds::Migration),
             Box::new(m0009_control::Migration),
             Box::new(m0010_identity::Migration),
+            Box::new(m0011_connectors::Migration),
         ]
     }
 }

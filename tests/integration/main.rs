@@ -8,6 +8,7 @@
 mod access;
 mod binary;
 mod catalog;
+mod connectors;
 mod console;
 mod control;
 mod data;

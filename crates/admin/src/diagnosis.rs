@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use governor::{DefaultKeyedRateLimiter, Quota, clock::Clock};
-use postern_domain::{AgentIdentity, AgentName, EndpointName, PersonId, SendMode, Target};
+use postern_domain::{AgentIdentity, AgentKind, AgentName, EndpointName, PersonId, SendMode, Target};
 use postern_outbound::{Blocked, Diagnosis};
 use postern_protocol::{Binding, Version};
 use serde::{Deserialize, Serialize};
@@ -64,6 +64,12 @@ impl Admin {
         request: TestRequest,
     ) -> Result<TestResult, Error> {
         let agent = self.managed_agent(member, name).await?;
+        if agent.kind == AgentKind::Connected {
+            return Err(Error::invalid(
+                "name",
+                "a `connected` agent is tested as it connects; look at its `connectors`",
+            ));
+        }
         if agent.remote.is_none() {
             return Err(Error::invalid("name", "only an agent of type `a2a` has a remote to test"));
         }

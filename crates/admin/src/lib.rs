@@ -48,7 +48,7 @@ pub use postern_tasks::{Period, Totals, Trend};
 
 pub use crate::{
     access::{Member, Operator, TenantAdmin},
-    agents::{AgentChanges, AgentView, AllowListEdit, NewAgent, SkillView, check_template},
+    agents::{AgentChanges, AgentView, AllowListEdit, ConnectorView, NewAgent, SkillView, check_template},
     apply::{ApplyError, ApplyOptions, Change, FieldChange, Manifest, Report, Verb},
     calling::Trial,
     checks::{CheckView, NewCheck},

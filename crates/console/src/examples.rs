@@ -66,6 +66,11 @@ impl Site {
         format!("export POSTERN_URL={url}\nexport POSTERN_KEY={key}\npostern work -- ./your-command")
     }
 
+    pub fn connect_example(&self, key: Option<&str>) -> String {
+        let (url, key) = (quoted(&self.tenant.url("")), key.unwrap_or(NO_KEY));
+        format!("export POSTERN_URL={url}\nexport POSTERN_KEY={key}\npostern connect http://127.0.0.1:9999")
+    }
+
     pub fn curl_example(&self, agent: &str) -> String {
         let url = quoted(&self.agent_url(agent));
         format!(

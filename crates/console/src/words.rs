@@ -91,6 +91,7 @@ pub fn kind(kind: &AgentKind) -> &'static str {
         AgentKind::Mcp => "mcp",
         AgentKind::A2a => "a2a",
         AgentKind::Echo => "echo",
+        AgentKind::Connected => "connected",
     }
 }
 
@@ -104,7 +105,7 @@ pub fn waiting(reason: &WaitingFor) -> &'static str {
 pub fn kind_icon(kind: &AgentKind) -> &'static str {
     match kind {
         AgentKind::Mcp => "agents",
-        AgentKind::A2a => "remote",
+        AgentKind::A2a | AgentKind::Connected => "remote",
         AgentKind::Echo => "chat",
     }
 }

@@ -76,6 +76,9 @@ impl AgentSpec {
             (AgentKind::Mcp | AgentKind::Echo, Some(_)) => {
                 Err(ChangeError::invalid("only an agent of `type` `a2a` has a `remote`"))
             }
+            (AgentKind::Connected, Some(remote)) if !remote.is_behind_connectors() => {
+                Err(ChangeError::invalid("a `connected` agent has no URL"))
+            }
             _ => Ok(()),
         }
     }
@@ -241,9 +244,13 @@ impl Change<'_> {
     pub async fn respecify_agent(
         &self,
         before: &Agent,
-        spec: AgentSpec,
+        mut spec: AgentSpec,
         revokes_keys: bool,
     ) -> Result<Agent, ChangeError> {
+        // Only its connectors can bring a `connected` agent's card.
+        if let (AgentKind::Connected, Some(old), Some(new)) = (before.kind, &before.remote, &mut spec.remote) {
+            (new.card, new.profile) = (old.card.clone(), old.profile.clone());
+        }
         // Only its owner can have granted a client to act as it.
         if revokes_keys || spec.owner != before.owner {
             self.end_grants(GrantFilter { agent: Some(before.id), ..GrantFilter::default() }).await?;
@@ -287,8 +294,11 @@ impl Change<'_> {
     async fn save_agent(
         &self,
         Origin { id, name, kind, created_at }: Origin,
-        spec: AgentSpec,
+        mut spec: AgentSpec,
     ) -> Result<Agent, ChangeError> {
+        if kind == AgentKind::Connected {
+            spec.remote.get_or_insert_with(|| Remote::behind_connectors(Default::default()));
+        }
         spec.check_description()?;
         spec.check_kind(kind)?;
         self.require_checks_of(&spec.controls.rules).await?;

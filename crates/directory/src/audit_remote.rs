@@ -10,8 +10,9 @@ pub(crate) fn remote_values(remote: &Remote) -> Value {
         &remote.options;
     let backends = backends.iter().map(|backend| json!({"url": without_query(&backend.url), "weight": backend.weight}));
     let card_url = remote.card_url.as_ref().map(without_query);
+    let url = (!remote.is_behind_connectors()).then(|| without_query(&remote.url));
     with_those_set(
-        json!({"url": without_query(&remote.url), "card_url": card_url, "auth": auth_values(&remote.auth)}),
+        json!({"url": url, "card_url": card_url, "auth": auth_values(&remote.auth)}),
         [
             ("protocol", json!(protocol)),
             ("binding", json!(binding)),

@@ -1,6 +1,6 @@
 //! The settings that a replica of an earlier release would misread or bypass, and that must wait until it has gone.
 
-use postern_domain::{Agent, AllowEntry, Answers, Controls, Person, Remote, RemoteAuth, SendMode, Settings};
+use postern_domain::{Agent, AgentKind, AllowEntry, Answers, Controls, Person, Remote, RemoteAuth, SendMode, Settings};
 use postern_store::Feature;
 
 use crate::{ChangeError, change::Change};
@@ -22,6 +22,7 @@ impl UsesFeatures for Agent {
             matches!(entry, AllowEntry::Group(_) | AllowEntry::Application(_) | AllowEntry::SignedHost(_))
         };
         features.extend([
+            (Feature::after_0_1_0("an agent of type `connected`"), self.kind == AgentKind::Connected),
             (Feature::after_0_1_0("`public_card`"), !self.public_card),
             (
                 Feature::after_0_1_0("`group:`, `app:` or `aauth:*` in an `allow_list`"),

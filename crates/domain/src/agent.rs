@@ -26,7 +26,7 @@ pub struct Agent {
     pub template: Option<Profile>,
     /// What its card shows: made from `description`, `template` and the remote's card, with nothing left blank.
     pub profile: Profile,
-    /// Present exactly when `kind` is `A2a`.
+    /// Present exactly when `kind` is `A2a` or `Connected`.
     pub remote: Option<Remote>,
     pub controls: Controls,
     pub created_at: Timestamp,
@@ -42,6 +42,8 @@ pub enum AgentKind {
     /// An A2A server that we stand in front of.
     A2a,
     Echo,
+    /// An A2A server that is reached through the connections which its connectors open.
+    Connected,
 }
 
 /// How callers get an answer that an `mcp` agent sends in pieces.
@@ -71,7 +73,7 @@ impl Agent {
     pub fn target(&self) -> Target {
         let kind = match self.kind {
             AgentKind::Mcp => TargetKind::Mailbox,
-            AgentKind::A2a => TargetKind::Remote,
+            AgentKind::A2a | AgentKind::Connected => TargetKind::Remote,
             AgentKind::Echo => TargetKind::Echo,
         };
         Target { id: self.id.into(), name: self.name.as_str().into(), kind }

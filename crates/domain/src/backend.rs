@@ -22,3 +22,15 @@ impl BackendId {
         Self(u32::from_be_bytes(*digest.first_chunk().expect("SHA-256 has 32 bytes")))
     }
 }
+
+impl From<BackendId> for u32 {
+    fn from(id: BackendId) -> Self {
+        id.0
+    }
+}
+
+impl From<u32> for BackendId {
+    fn from(stored: u32) -> Self {
+        Self(stored)
+    }
+}

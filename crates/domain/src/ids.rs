@@ -56,6 +56,10 @@ id!(
     AgentId
 );
 id!(CheckId);
+id!(
+    /// One connection of one connector.
+    ConnectorId
+);
 id!(EndpointId);
 id!(GrantId);
 id!(OAuthClientId);

@@ -7,6 +7,7 @@ mod backend;
 mod caller;
 mod check;
 mod clock;
+mod connector;
 mod controls;
 mod end_user;
 mod groups;
@@ -33,12 +34,15 @@ pub use backend::{Backend, BackendId};
 pub use caller::{Caller, CallerId, Principal, Role};
 pub use check::{Check, CheckSpec, CheckStage};
 pub use clock::{Clock, Timestamp};
+pub use connector::{Connector, is_connectors_url};
 pub use controls::{Allowance, Controls, Limit, WaitingFor};
 pub use end_user::{EndUser, EndUserName, Subject};
 pub use groups::Groups;
 pub use header::{CustomHeader, is_reserved_header};
 pub use history::{Actor, AuditEntry, AuditFilter, RefusalFilter, RefusedCall};
-pub use ids::{AgentId, CheckId, EndpointId, GrantId, KeyId, OAuthClientId, PersonId, ReplicaId, TaskId, TenantId};
+pub use ids::{
+    AgentId, CheckId, ConnectorId, EndpointId, GrantId, KeyId, OAuthClientId, PersonId, ReplicaId, TaskId, TenantId,
+};
 pub use key::{Holder, Key, KeyFilter, Scope};
 pub use names::{
     AgentIdentity, AgentName, AppName, CheckName, Email, EndpointName, GroupName, InvalidValue, TenantName,

@@ -27,6 +27,16 @@ pub struct RemoteOptions {
     pub caller_token: bool,
 }
 
+impl RemoteOptions {
+    pub fn is_default(&self) -> bool {
+        let Self { protocol, binding, send, headers, forward_headers, session_header, backends, caller_token } = self;
+        matches!((protocol, binding, send, session_header, caller_token), (None, None, SendMode::Auto, None, false))
+            && headers.is_empty()
+            && forward_headers.is_empty()
+            && backends.is_empty()
+    }
+}
+
 /// Headers that go with every request to a remote's origin. Their values are kept like a credential.
 pub type FixedHeaders = BTreeMap<CustomHeader, SecretString>;
 

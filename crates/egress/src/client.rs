@@ -8,7 +8,7 @@ use postern_domain::TenantId;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transport::Transport};
+use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transport::Transport, tunnel::Tunnel};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -37,11 +37,17 @@ pub struct Client {
     transport: Arc<Transport>,
     quota: Arc<Quota>,
     tenant: Option<TenantId>,
+    tunnel: Option<Tunnel>,
 }
 
 impl Client {
     pub(crate) fn new(transport: Arc<Transport>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
-        Self { transport, quota, tenant }
+        Self { transport, quota, tenant, tunnel: None }
+    }
+
+    /// A client that dials nothing, and sends every request through `tunnel`.
+    pub fn through(self, tunnel: Tunnel) -> Self {
+        Self { tunnel: Some(tunnel), ..self }
     }
 
     /// What can be said of a URL without looking its host up.
@@ -65,6 +71,10 @@ impl Client {
     pub async fn send(&self, request: Request) -> Result<Response, EgressError> {
         let slot = self.quota.take(self.tenant, &request.url)?;
         let deadline = Instant::now() + request.timeout;
+        if let Some(tunnel) = &self.tunnel {
+            let answer = Box::pin(timeout_at(deadline, tunnel.carry(request))).await;
+            return Ok(Response::new(answer.map_err(|_| EgressError::TimedOut)??, deadline, slot));
+        }
         let mut outgoing = reqwest::Request::new(request.method, request.url);
         *outgoing.headers_mut() = request.headers;
         *outgoing.body_mut() = (!request.body.is_empty()).then(|| request.body.into());

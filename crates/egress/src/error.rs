@@ -48,6 +48,12 @@ pub enum Unreachable {
     NoAuthorities,
     #[error("too many requests are in flight (egress.requests_per_host, egress.requests_per_tenant)")]
     Busy,
+    #[error("its connector is away")]
+    ConnectorAway,
+    #[error("its connector has too many requests in flight")]
+    ConnectorBusy,
+    #[error("its connector is there, but gets no connection to it")]
+    BeyondConnector,
 }
 
 impl EgressError {

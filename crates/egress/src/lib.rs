@@ -14,6 +14,7 @@ mod response;
 mod tests;
 mod tls;
 mod transport;
+pub mod tunnel;
 
 use std::{collections::HashMap, sync::Arc};
 

@@ -36,10 +36,10 @@ pub(crate) fn may_reach(caller: &Principal, agent: &Agent, door: Door, a2a: Resu
     Ok(())
 }
 
-/// The same, and a message to an `a2a` agent needs A2A whichever door it came through.
+/// The same, and a message to an `a2a` or `connected` agent needs A2A whichever door it came through.
 pub(crate) fn may_send(caller: &Principal, agent: &Agent, door: Door, a2a: Result<(), Off>) -> Result<(), Denial> {
     may_reach(caller, agent, door, a2a)?;
-    if agent.kind == AgentKind::A2a {
+    if matches!(agent.kind, AgentKind::A2a | AgentKind::Connected) {
         a2a?;
     }
     Ok(())
@@ -50,7 +50,7 @@ pub(crate) fn may_try(caller: &Principal, agent: &Agent, a2a: Result<(), Off>) -
     if !owns(caller, agent) && !matches!(caller, Principal::Person { role: Role::Admin, .. }) {
         return Err(Refusal::AgentNotFound);
     }
-    if agent.kind == AgentKind::A2a {
+    if matches!(agent.kind, AgentKind::A2a | AgentKind::Connected) {
         a2a?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use rand::seq::IndexedRandom;
 use crate::{Outbound, link::Link, peer::Peer};
 
 /// How long a backend that could not be reached gets no new context, while there is another.
-const PASSED_OVER: Duration = Duration::from_secs(10);
+pub(crate) const PASSED_OVER: Duration = Duration::from_secs(10);
 
 pub(crate) struct KnownBackend {
     pub(crate) id: BackendId,

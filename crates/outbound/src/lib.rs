@@ -1,11 +1,12 @@
 //! Card discovery, the A2A client and the remote runner.
 //!
-//! `a2a` agents and endpoints are both remotes, and are called by the same code. The ledger does a task's bookkeeping;
-//! this crate does the talking.
+//! `a2a` agents, `connected` agents and endpoints are all remotes, and are called by the same code. The ledger does a
+//! task's bookkeeping; this crate does the talking.
 
 mod backends;
 mod card;
 mod client;
+mod connectors;
 mod credentials;
 mod dialect;
 mod fault;
@@ -31,11 +32,12 @@ use postern_modules::Modules;
 use serde::Deserialize;
 
 pub use card::FoundCard;
+pub use connectors::{Connected, NotConnected};
 pub use credentials::can_sign;
 pub use probe::{Diagnosis, ForbiddenUrl, Probe};
 pub use registration::{Blocked, CannotSign};
 
-use crate::{credentials::CallerTokens, peer::Peer};
+use crate::{connectors::Connections, credentials::CallerTokens, peer::Peer};
 
 const MAX_PEERS: u64 = 10_000;
 
@@ -66,6 +68,7 @@ struct Services {
     caller_tokens: CallerTokens,
     /// With the time of the registration that each was made from.
     peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
+    connections: Connections,
     reply_bytes: usize,
     /// For the replies to tests of remotes, which belong to no task.
     test_replies: Budget,
@@ -82,6 +85,7 @@ impl Outbound {
             caller_tokens: CallerTokens::new(),
             clock,
             peers: Cache::new(MAX_PEERS),
+            connections: Connections::default(),
             reply_bytes: config.reply_bytes,
             test_replies: Budget::new("buffer_bytes", config.reply_bytes),
             card_refresh: Duration::from_secs(config.card_refresh_seconds.get()),

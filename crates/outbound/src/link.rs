@@ -34,7 +34,10 @@ pub(crate) struct Signing {
 impl Link {
     /// A link on nobody's behalf.
     pub(crate) fn new(outbound: &Outbound, tenant: &Tenant, peer: Arc<Peer>) -> Self {
-        let http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
+        let mut http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
+        if let Some(tunnel) = &peer.tunnel {
+            http = http.through(tunnel.clone());
+        }
         Self {
             outbound: outbound.clone(),
             peer,

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use postern_domain::{BackendId, Remote, SendMode};
+use postern_egress::tunnel::Tunnel;
 use postern_protocol::{AgentCard, client::Route};
 
 use crate::{
@@ -28,6 +29,8 @@ pub(crate) struct Peer {
     pub(crate) backend_id: BackendId,
     /// Empty if that URL is the only one.
     pub(crate) backends: Vec<Arc<KnownBackend>>,
+    /// For a server behind a connector. Its URL is then the connector's word, and is never dialled.
+    pub(crate) tunnel: Option<Tunnel>,
     learnt: Arc<Mutex<Learnt>>,
 }
 
@@ -58,6 +61,7 @@ impl Peer {
             token: TokenCache::default(),
             backend_id: BackendId::of(&remote.url),
             backends: options.backends.iter().map(KnownBackend::new).collect(),
+            tunnel: None,
             route_warning: warning,
             claimed_send: send,
             route,
@@ -65,9 +69,18 @@ impl Peer {
         }
     }
 
+    pub(crate) fn through(tunnel: Option<Tunnel>, remote: Remote) -> Self {
+        Self { tunnel, ..Self::new(remote) }
+    }
+
+    /// A `connected` agent, or one of its backends.
+    pub(crate) fn needs_connector(&self) -> bool {
+        self.tunnel.is_some() || self.remote.is_behind_connectors()
+    }
+
     /// The remote with another card. What was learnt holds unless that says otherwise how to call it.
     pub(crate) fn followed_by(&self, remote: Remote) -> Arc<Self> {
-        let mut next = Self::new(remote);
+        let mut next = Self::through(self.tunnel.clone(), remote);
         if (&next.route, next.claimed_send, &next.alternatives) == (&self.route, self.claimed_send, &self.alternatives)
         {
             next.learnt = self.learnt.clone();

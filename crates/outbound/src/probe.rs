@@ -120,13 +120,9 @@ impl Outbound {
             Ok(_) if self.0.modules.a2a(tenant).is_err() => {}
             Ok(mut link) => {
                 link.caller = self.caller_statement(&registration, target, TESTER, Groups::default()).await?;
-                let memory = self.0.test_replies.allowance(Holder::Managers(tenant.id).into(), Stage::Reply);
-                let client = Client { link, session: Arc::new(Session::new(target.id.into())), memory };
-                let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
-                let mut fault =
-                    client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &client.link.peer));
+                let mut fault = self.ask_for_made_up_task(tenant, target, &link).await;
                 // It has a card, and speaks JSON-RPC, so it is probably an agent that answers each message at once.
-                let has_tried_all = found.is_some() && client.link.peer.alternatives.may_change_version;
+                let has_tried_all = found.is_some() && link.peer.alternatives.may_change_version;
                 if fault.take_if(|fault| has_tried_all && fault.error == Some(ErrorKind::MethodNotFound)).is_some() {
                     warnings
                         .push("the remote cannot be asked about a task, so a broken stream loses its answer".into());
@@ -137,10 +133,18 @@ impl Outbound {
                     fault.as_ref().map_or(Ok(()), |fault| Err(fault.to_string())),
                 );
                 problems.extend(fault.map(|fault| fault.reason));
-                identity = client.link.signing.map(|signing| signing.identity);
+                identity = link.signing.map(|signing| signing.identity);
             }
         }
         Ok(Diagnosis { probe: Some(Probe::of(&registration.peer, found, warnings)), identity, problems })
+    }
+
+    /// The fault that would stop a call, if asking shows one.
+    pub(crate) async fn ask_for_made_up_task(&self, tenant: &Tenant, target: &Target, link: &Link) -> Option<Fault> {
+        let memory = self.0.test_replies.allowance(Holder::Managers(tenant.id).into(), Stage::Reply);
+        let client = Client { link: link.clone(), session: Arc::new(Session::new(target.id.into())), memory };
+        let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
+        client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
     }
 
     /// A warning for each that shows no card.

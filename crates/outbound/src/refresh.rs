@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use postern_domain::{Target, Tenant, TenantId};
+use postern_domain::{AgentKind, Target, Tenant, TenantId};
 use postern_protocol::AgentCard;
 use postern_store::StoreError;
 
@@ -36,7 +36,7 @@ impl Outbound {
         let mut targets = Vec::new();
         for tenant in directory.tenants() {
             let (agents, endpoints) = (directory.agents(tenant.id).await?, directory.endpoints(tenant.id).await?);
-            let fronts = agents.iter().filter(|agent| agent.remote.is_some()).map(|agent| agent.target());
+            let fronts = agents.iter().filter(|agent| agent.kind == AgentKind::A2a).map(|agent| agent.target());
             targets.extend(
                 fronts.chain(endpoints.iter().map(|endpoint| endpoint.target())).map(|target| (tenant.id, target)),
             );
@@ -90,7 +90,7 @@ impl Outbound {
 }
 
 /// Whether two cards differ only in what Postern does not read, such as their layout, a timestamp or a signature.
-fn say_the_same(one: &str, other: &str) -> bool {
+pub(crate) fn say_the_same(one: &str, other: &str) -> bool {
     let read = |json: &str| AgentCard::read(json.as_bytes()).ok();
     one == other || read(one).is_some_and(|one| Some(one) == read(other))
 }

@@ -35,6 +35,16 @@ impl Ledger {
         self.0.stopped.cancel();
     }
 
+    /// Resolves when a drain begins.
+    pub async fn draining(&self) {
+        self.0.draining.cancelled().await;
+    }
+
+    /// Resolves when it is over.
+    pub async fn stopped(&self) {
+        self.0.stopped.cancelled().await;
+    }
+
     async fn wait_for_replies(&self, patience: Duration) {
         // A mark that was drafted a moment ago shows only once it is stored.
         sleep(DRAIN_CHECK).await;

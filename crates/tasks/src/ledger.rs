@@ -17,6 +17,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use crate::{
     Config, Runner, TaskError, TaskHandle, Timeouts,
     capacity::Capacity,
+    connectors::Connectors,
     error::check_id,
     listing::Lists,
     live::Live,
@@ -54,6 +55,7 @@ pub(crate) struct Inner {
     pub storage: StorageUse,
     pub bells: Bells,
     pub queues: Queues,
+    pub connectors: Connectors,
     pub statistics: Statistics,
     pub webhooks_due: Notify,
     pub replicas: Replicas,
@@ -80,6 +82,7 @@ impl Ledger {
             storage: StorageUse::default(),
             bells: Bells::default(),
             queues: Queues::default(),
+            connectors: Connectors::default(),
             statistics,
             webhooks_due: Notify::new(),
             replicas: Replicas::default(),

@@ -8,6 +8,7 @@ mod capacity;
 mod chain;
 mod checks;
 mod config;
+mod connectors;
 mod deletions;
 mod dispatch;
 mod drain;
@@ -45,6 +46,7 @@ pub use postern_store::ledger::{Direction, Found, Origin, TaskFacts, TaskFilter}
 pub use crate::{
     chain::{Chain, PARENT_TASK_HEADER},
     config::{Config, Timeouts},
+    connectors::Presence,
     error::TaskError,
     event::{Entry, Event, Request, StatusKind},
     handle::{Snapshot, TaskHandle},

@@ -178,7 +178,10 @@ impl Ledger {
         let CheckedMessage { needs_approval, denial, answer_checks } = checked;
         ruling.needs_approval |= needs_approval;
         let has_queue = self.0.queues.is_busy(permit.target().id);
-        let conditions = recipient.as_ref().and_then(|recipient| recipient.conditions(&ruling, has_queue));
+        let conditions = match &recipient {
+            Some(recipient) => recipient.conditions(&ruling, has_queue, self.is_away(tenant.id, recipient).await?),
+            None => None,
+        };
 
         let request = Request {
             metadata,

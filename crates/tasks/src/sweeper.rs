@@ -93,6 +93,7 @@ impl Ledger {
     }
 
     /// A commit whose answer was lost may be stored, even much later, and give this process a task that it never ran.
+    /// So may another replica, whose word of that was lost.
     async fn run_lost_commits(&self) -> Result<(), TaskError> {
         let run = |task: TaskRef| async move {
             match self.registered(task.id) {

@@ -19,6 +19,7 @@ const POSSIBLY_DELIVERED: &str = "postern_tasks_possibly_delivered_total";
 const TAKEN_OVER: &str = "postern_tasks_taken_over_total";
 const REMOTE_CALLS: &str = "postern_remote_calls_total";
 const REMOTE_TIME: &str = "postern_remote_call_duration_seconds";
+const CONNECTORS: &str = "postern_connectors";
 const COMMIT_TIME: &str = "postern_commit_duration_seconds";
 const REFUSALS: &str = "postern_overload_refusals_total";
 const USED: &str = "postern_limit_used";
@@ -51,6 +52,7 @@ pub fn describe() {
     describe_counter!(TAKEN_OVER, "Tasks resumed after the process that ran them stopped");
     describe_counter!(REMOTE_CALLS, "A2A calls made to remotes");
     describe_histogram!(REMOTE_TIME, "Time to a remote's reply, or to the first event of its stream");
+    describe_gauge!(CONNECTORS, "Connectors that are connected to this replica");
     describe_histogram!(COMMIT_TIME, "Time to store one change to a task, queueing included");
     describe_counter!(REFUSALS, "Requests refused for want of room under a limit");
     describe_gauge!(USED, "How much of a limit is in use");
@@ -61,6 +63,7 @@ pub fn describe() {
     // Alerts on an increase need a sample from before it.
     counter!(POSSIBLY_DELIVERED).absolute(0);
     counter!(TAKEN_OVER).absolute(0);
+    gauge!(CONNECTORS).set(0);
 }
 
 pub fn request(door: &'static str, status: StatusCode, took: Duration) {
@@ -109,6 +112,14 @@ pub fn task_taken_over() {
 pub fn remote_call(outcome: &'static str, took: Duration) {
     counter!(REMOTE_CALLS, "outcome" => outcome).increment(1);
     histogram!(REMOTE_TIME).record(took);
+}
+
+pub fn connector_joined() {
+    gauge!(CONNECTORS).increment(1);
+}
+
+pub fn connector_left() {
+    gauge!(CONNECTORS).decrement(1);
 }
 
 pub fn commit(began: Instant) {

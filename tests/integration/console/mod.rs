@@ -2,6 +2,7 @@
 
 mod access;
 mod calling;
+mod connectors;
 mod controls;
 mod figures;
 mod finding;

@@ -39,6 +39,7 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
     let mut changes = vec![
         ("`answers`", "PATCH", format!("/agents/{mailbox}"), json!({"answers": "whole"})),
         ("`answers`", "POST", "/agents".into(), json!({"name": "chunky", "type": "mcp", "answers": "chunks"})),
+        ("`connected`", "POST", "/agents".into(), json!({"name": "laptop", "type": "connected"})),
         ("`browser_origins`", "PATCH", "/settings".into(), json!({"browser_origins": ["https://app.test"]})),
         ("`rules`", "PATCH", "/settings".into(), json!({"rules": [{"tasks_per_day": 5}]})),
         ("`alert_url`", "PATCH", "/settings".into(), json!({"alert_url": url})),

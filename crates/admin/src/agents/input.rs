@@ -12,7 +12,7 @@ with_controls! {
     pub struct NewAgent {
         #[schema(value_type = String)]
         pub name: AgentName,
-        /// `mcp` (the default), `a2a` or `echo`.
+        /// `mcp` (the default), `a2a`, `connected` or `echo`.
         #[serde(rename = "type")]
         #[schema(value_type = Option<String>)]
         pub kind: Option<AgentKind>,
@@ -23,7 +23,7 @@ with_controls! {
         /// An email address; by default, the creator's. Only an admin may name someone else.
         #[schema(value_type = Option<String>)]
         pub owner: Option<Email>,
-        /// For an `a2a` agent. Only an admin may set it.
+        /// For an `a2a` agent, and then only an admin may set it. A `connected` agent's holds only options.
         pub remote: Option<RemoteInput>,
         /// False by default.
         pub exposed: Option<bool>,

@@ -1,5 +1,6 @@
-//! Agents. A member manages their own; only an admin sets an owner or a remote.
+//! Agents. A member manages their own; only an admin sets an owner or registers a URL.
 
+mod connectors;
 mod input;
 mod view;
 
@@ -9,6 +10,7 @@ use postern_domain::{
 };
 
 pub use self::{
+    connectors::ConnectorView,
     input::{AgentChanges, AllowListEdit, NewAgent},
     view::{AgentView, SkillView},
 };
@@ -39,9 +41,12 @@ impl Admin {
         let queues = self.queue_lengths(member.tenant.id, &targets).await?;
         let remotes = Vec::from_iter(page.items.iter().filter_map(|agent| remote_of(agent)));
         let open = self.open_tasks(member.tenant.id, &remotes).await?;
+        let agents = Vec::from_iter(page.items.iter().map(|agent| &**agent));
+        let mut connectors = self.connectors_of(member.tenant.id, agents).await?;
         Ok(page.map(|agent| {
             let (contact, controls) = (contacts.remove(&agent.id.into()), queues.view(agent.id, &agent.controls));
-            AgentView::new(&agent, contact, controls, &open, &member.tenant, &self.modules)
+            let view = AgentView::new(&agent, contact, controls, &open, &member.tenant, &self.modules);
+            AgentView { connectors: connectors.remove(&agent.id.into()), ..view }
         }))
     }
 
@@ -51,8 +56,8 @@ impl Admin {
     }
 
     pub async fn create_agent(&self, member: &Member, new: NewAgent) -> Result<AgentView, Error> {
-        require_role_for(member, new.owner.as_ref(), new.remote.as_ref())?;
         let kind = new.kind.unwrap_or_default();
+        require_role_for(member, kind, new.owner.as_ref(), new.remote.as_ref())?;
         let mut spec = new.spec_without_remote(self.account_of(member).await?)?;
         self.require_fit_owner(member, &spec.owner).await?;
         let doubts = new.template.as_deref().map(template_warnings).unwrap_or_default();
@@ -71,7 +76,7 @@ impl Admin {
         changes: AgentChanges,
     ) -> Result<AgentView, Error> {
         let stored = self.managed_agent(member, name).await?;
-        require_role_for(member, changes.owner.as_ref(), changes.remote.as_ref())?;
+        require_role_for(member, stored.kind, changes.owner.as_ref(), changes.remote.as_ref())?;
         unchanged("name", changes.name.as_ref(), name)?;
         unchanged("type", changes.kind.as_ref(), &stored.kind)?;
         check_answers(stored.kind, changes.answers)?;
@@ -176,6 +181,14 @@ impl Admin {
     ) -> Result<Option<Vetted>, Error> {
         match input {
             None => Ok(None),
+            Some(input) if kind == AgentKind::Connected => {
+                let kept = stored.map(|stored| stored.options.clone()).unwrap_or_default();
+                let (told_groups, remote) = (kept.caller_token, input.behind_connectors(kept)?);
+                if remote.options.caller_token && !told_groups && !member.is_admin() {
+                    return Err(Error::Forbidden("only an admin may set `caller_token`, which shows callers' groups"));
+                }
+                self.probe(&member.tenant, remote).await.map(Some)
+            }
             Some(_) if kind != AgentKind::A2a => Err(Error::invalid("remote", "only an agent of type `a2a` has one")),
             Some(input) => self.vet(&member.tenant, input, stored).await.map(Some),
         }
@@ -195,7 +208,8 @@ impl Admin {
         let contact = self.directory.contacts(member.tenant.id, &[target]).await?.remove(&target);
         let controls = self.queue_lengths(member.tenant.id, &[target]).await?.view(target, &agent.controls);
         let open = self.open_tasks(member.tenant.id, remote_of(agent).as_slice()).await?;
-        Ok(AgentView::new(agent, contact, controls, &open, &member.tenant, &self.modules))
+        let connectors = self.connectors_of(member.tenant.id, [agent]).await?.remove(&target);
+        Ok(AgentView { connectors, ..AgentView::new(agent, contact, controls, &open, &member.tenant, &self.modules) })
     }
 }
 
@@ -258,11 +272,16 @@ pub(crate) fn vacancy(name: &AgentName) -> String {
     format!("no agent is called @{name}; whoever creates one of that name gets this access")
 }
 
-fn require_role_for(member: &Member, owner: Option<&Email>, remote: Option<&RemoteInput>) -> Result<(), Error> {
+fn require_role_for(
+    member: &Member,
+    kind: AgentKind,
+    owner: Option<&Email>,
+    remote: Option<&RemoteInput>,
+) -> Result<(), Error> {
     if owner.is_some_and(|owner| !member.manages(owner)) {
         return Err(Error::Forbidden("only an admin may give an agent to someone else"));
     }
-    if remote.is_some() && !member.is_admin() {
+    if remote.is_some() && kind != AgentKind::Connected && !member.is_admin() {
         return Err(Error::Forbidden("only an admin may register a URL; ask one to set this agent's `remote`"));
     }
     Ok(())

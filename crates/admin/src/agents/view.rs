@@ -9,7 +9,7 @@ use postern_modules::Modules;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{ContactView, ControlsView, RemoteView, remote::OpenTasks};
+use crate::{ConnectorView, ContactView, ControlsView, RemoteView, remote::OpenTasks};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct AgentView {
@@ -48,7 +48,10 @@ pub struct AgentView {
     /// What a peer lists to admit this agent's signed calls. Null if the tenant's public URL cannot sign.
     #[schema(value_type = Option<String>)]
     pub identity: Option<AgentIdentity>,
+    /// A `connected` agent has one only if it has options, and then without a `url`.
     pub remote: Option<RemoteView>,
+    /// Who is connected now, oldest first. Null unless it is a `connected` agent.
+    pub connectors: Option<Vec<ConnectorView>>,
     #[serde(flatten)]
     pub controls: ControlsView,
     #[serde(flatten)]
@@ -81,6 +84,8 @@ impl AgentView {
     ) -> Self {
         let profile = agent.profile.clone();
         let remotes_profile = agent.remote.as_ref().and_then(|remote| remote.profile.as_ref());
+        let remote =
+            agent.remote.as_ref().filter(|remote| !remote.is_behind_connectors() || !remote.options.is_default());
         Self {
             name: agent.name.clone(),
             kind: agent.kind,
@@ -101,7 +106,8 @@ impl AgentView {
             has_template: agent.template.is_some(),
             template: agent.template.as_ref().map(write_template),
             identity: Issuer::at(&tenant.public_url).ok().map(|issuer| issuer.identity(&agent.name)),
-            remote: agent.remote.as_ref().map(|remote| open.view(agent.id, remote)),
+            remote: remote.map(|remote| open.view(agent.id, remote)),
+            connectors: None,
             controls,
             contact: contact.into(),
             warnings: switched_off(agent, tenant, modules),

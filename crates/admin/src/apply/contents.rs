@@ -7,8 +7,8 @@ use std::{
 
 use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_CHECKS, MAX_ENDPOINTS, Standing, template_warnings};
 use postern_domain::{
-    Agent, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Groups, Person, Remote,
-    Rules, Settings, TargetId, Tenant, TenantId, TenantName,
+    Agent, AgentKind, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Groups,
+    Person, Remote, RemoteOptions, Rules, Settings, TargetId, Tenant, TenantId, TenantName,
 };
 use postern_egress::Client;
 use secrecy::SecretString;
@@ -273,7 +273,10 @@ impl Planner<'_> {
         let (kind, stored) = (listed.kind.unwrap_or_default(), self.stored.agents.get(&listed.name));
         let mut spec = self.agent_spec(&listed, stored, rolls).map_err(|cause| place.refuse(cause))?;
         spec.check_description().map_err(|cause| place.field("description").refuse(cause))?;
-        if let Some(input) = listed.remote {
+        if kind == AgentKind::Connected {
+            let remote = behind_connectors(listed.remote.unwrap_or_default(), stored.and_then(|it| it.remote.as_ref()));
+            spec.remote = Some(remote.map_err(|cause| place.field("remote").refuse(cause))?);
+        } else if let Some(input) = listed.remote {
             let remote = self.remote(input, stored.and_then(|stored| stored.remote.as_ref())).await;
             let remote = remote.map_err(|cause| place.field("remote").refuse(cause))?;
             let before = stored.and_then(|stored| Some((stored.id.into(), stored.remote.as_ref()?)));
@@ -376,6 +379,13 @@ impl Rolls {
         let unknown = rules.checks().find(|name| !self.checks.present.contains(name));
         unknown.map_or(Ok(()), |name| Err(ChangeError::UnknownCheck(name.clone()).into()))
     }
+}
+
+/// Of `stored`, only the value of a header that is given as null is kept.
+fn behind_connectors(input: RemoteInput, stored: Option<&Remote>) -> Result<Remote, Error> {
+    let headers = stored.map(|stored| stored.options.headers.clone()).unwrap_or_default();
+    let whole = RemoteInput { headers: Some(input.headers.flatten()), ..input };
+    whole.behind_connectors(RemoteOptions { headers, ..RemoteOptions::default() })
 }
 
 /// A deletion withdraws its grants, so the next run would give them to whoever takes the name.

@@ -70,7 +70,7 @@ fn remote(remote: &Remote) -> Vec<(&'static str, Fact)> {
         shown_as(Value::from_iter(listed), &json!(backends).to_string())
     };
     vec![
-        ("url", url(&remote.url)),
+        ("url", if remote.is_behind_connectors() { Fact::default() } else { url(&remote.url) }),
         ("card_url", remote.card_url.as_ref().map(url).unwrap_or_default()),
         ("auth", shown(AuthView::from(&remote.auth))),
         ("secret", hiding(json!("(not shown)"), remote.auth.secrets())),

@@ -53,6 +53,8 @@ with_remote_options! {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct RemoteView {
+    /// Absent for a `connected` agent.
+    #[serde(skip_serializing_if = "postern_domain::is_connectors_url")]
     pub url: Url,
     pub card_url: Option<Url>,
     pub auth: AuthView,
@@ -119,6 +121,10 @@ impl Admin {
 
     /// Vets a remote that is complete as it stands.
     pub(crate) async fn probe(&self, tenant: &Tenant, mut remote: Remote) -> Result<Vetted, Error> {
+        if remote.is_behind_connectors() {
+            let warnings = Vec::new();
+            return Ok(Vetted { remote, keeps_credential: false, keeps_headers: false, answered: false, warnings });
+        }
         let probe = self.outbound.probe(tenant, &remote).await;
         let probe = probe.map_err(|ForbiddenUrl { field, cause }| Error::ForbiddenUrl { field, cause })?;
         let answered = probe.found.is_some();

@@ -22,6 +22,13 @@ pub fn read(form: &Form) -> Result<RemoteInput, Error> {
         backends: Some(Some(backends)),
         card_url: Some(form.text("card_url")),
         auth: credential(form)?,
+        ..read_options(form)?
+    })
+}
+
+/// All that a `connected` agent has of a remote.
+pub fn read_options(form: &Form) -> Result<RemoteInput, Error> {
+    Ok(RemoteInput {
         protocol: Some(form.choice("protocol")?),
         binding: Some(form.choice("binding")?),
         send: Some(form.choice("send")?),
@@ -29,6 +36,7 @@ pub fn read(form: &Form) -> Result<RemoteInput, Error> {
         forward_headers: Some(Some(form.list("forward_headers")?)),
         session_header: Some(form.text("session_header")),
         caller_token: Some(form.optional("caller_token")?),
+        ..RemoteInput::default()
     })
 }
 

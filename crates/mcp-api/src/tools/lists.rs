@@ -68,7 +68,7 @@ pub(super) struct Agents {
 #[derive(Serialize, JsonSchema)]
 struct Agent {
     alias: String,
-    /// `mcp` answers when it next reads its mailbox, `a2a` is a server, and `echo` repeats what it is sent.
+    /// `mcp` answers when it next reads its mailbox, `a2a` and `connected` are servers, and `echo` repeats what it is sent.
     #[serde(rename = "type")]
     #[schemars(with = "String")]
     kind: AgentKind,

@@ -17,6 +17,11 @@ impl Job<'_> {
     /// Narrows `registration` to this run's backend, which it picks if the run has none.
     pub(super) async fn at_backend(&self, mut registration: Registration) -> Result<Registration, Blocked> {
         let whole = registration.peer.clone();
+        if whole.needs_connector() {
+            // Without a connection it stays the whole agent's, by which nothing can be called.
+            registration.peer = self.connection().map_or(registration.peer, |connection| connection.peer(&whole));
+            return Ok(registration);
+        }
         if whole.backends.is_empty() {
             // For the day that the remote gets a second. A task that it has already stays where it is.
             if self.run.delivery() != Delivery::Delivered {
@@ -34,7 +39,10 @@ impl Job<'_> {
     pub(super) fn allow_any_backend(&self) {
         if !self.is_in_doubt() {
             self.opens_context.store(true, Relaxed);
-            self.run.note_backend(None);
+            // Unless another replica has moved the task here for that connector.
+            if self.connection().is_none() {
+                self.run.note_backend(None);
+            }
         }
     }
 
@@ -44,6 +52,9 @@ impl Job<'_> {
         let Ok(Registration { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
             return false;
         };
+        if peer.needs_connector() && fault.kind == FaultKind::Unavailable {
+            self.pass_over_connector();
+        }
         let (now, tried) = (self.outbound.0.clock.now(), self.run.backend());
         let Some(failed) = peer.backends.iter().find(|known| Some(known.id) == tried) else { return false };
         if matches!(fault.kind, FaultKind::Unavailable | FaultKind::Lost) {

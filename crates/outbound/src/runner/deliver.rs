@@ -36,7 +36,7 @@ impl Job<'_> {
         let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
             let began = Instant::now();
-            let fault = match self.attempt(&outgoing, deadline).await? {
+            let fault = match self.attempt(&outgoing, &mut deadline).await? {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
@@ -70,15 +70,25 @@ impl Job<'_> {
         }
     }
 
+    /// A wait for a connector puts `deadline` off.
     async fn attempt(
         &self,
         outgoing: &Outgoing,
-        deadline: Timestamp,
+        deadline: &mut Timestamp,
     ) -> Result<Result<(Client, Reply), Fault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
         };
+        if registration.peer.needs_connector() {
+            let began = Instant::now();
+            registration = match Box::pin(self.reach_connector()).await? {
+                Ok(registration) => registration,
+                Err(fault) => return Ok(Err(fault)),
+            };
+            *deadline += began.elapsed();
+        }
+        let deadline = *deadline;
         // A resend rests on the card's promise, so that card must be a fresh one.
         if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {
             self.run.clear_mark(None).await?;
@@ -186,7 +196,7 @@ impl Job<'_> {
         self.run.delivery() == Delivery::InDoubt
     }
 
-    fn is_resend_safe(&self, peer: &Peer) -> bool {
+    pub(super) fn is_resend_safe(&self, peer: &Peer) -> bool {
         let age = (self.outbound.0.clock.now() - self.run.accepted_at()).to_std().unwrap_or_default();
         peer.dedup_window.is_some_and(|window| age < window)
     }

@@ -154,7 +154,7 @@ impl Watch<'_> {
 
     /// Picks up a changed credential, but not another origin: the task is not there.
     async fn relink(&mut self) -> Result<(), Released> {
-        match self.job.current_client().await {
+        match self.job.client_to_follow_with().await? {
             Ok(client) if client.link.has_origin_of(&self.client.link) => self.client = client,
             Ok(_) | Err(Blocked::Gone | Blocked::BackendRemoved | Blocked::Store(_)) => {}
             Err(_) if self.job.run.state() == TaskState::InputRequired => {}

@@ -1,7 +1,8 @@
-//! The runner of `a2a` agents and endpoints: deliver the message, then follow the task until the ledger takes it back.
+//! The runner of every remote's tasks: deliver the message, then follow the task until the ledger takes it back.
 
 mod backend;
 mod cancel;
+mod connector;
 mod context;
 mod deliver;
 mod feed;
@@ -50,7 +51,8 @@ impl Runner for Outbound {
         let known = self.0.peers.get(&target.id);
         // The choice of a backend is stored with the mark.
         known.is_some_and(|(_, peer)| {
-            peer.backends.is_empty() && peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock)
+            let has_one_backend = peer.backends.is_empty() && !peer.needs_connector();
+            has_one_backend && peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock)
         })
     }
 
@@ -160,7 +162,7 @@ impl<'a> Job<'a> {
     async fn resume(&self) -> Result<Client, Released> {
         self.restore_session();
         loop {
-            match self.current_client().await {
+            match self.client_to_follow_with().await? {
                 Ok(client) => return Ok(client),
                 // Looking at a task that waits must not end it.
                 Err(_) if self.run.state() == TaskState::InputRequired => self.run.still_waiting().await?,

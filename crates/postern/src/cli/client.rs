@@ -66,6 +66,12 @@ impl Client {
         Self::new(server_url()?, call_key()?)
     }
 
+    /// The same, in HTTP/1.1, whose connections can be upgraded.
+    pub(super) fn upgrading_caller() -> anyhow::Result<Self> {
+        let (base, credential) = (server_url()?, call_key()?);
+        Ok(Self { http: http_builder(&base).http1_only().build()?, base, credential })
+    }
+
     /// Someone else at the same server.
     pub fn holding(&self, credential: SecretString) -> Self {
         Self { credential, ..self.clone() }
@@ -89,12 +95,16 @@ impl Client {
 
 /// An HTTP client for the server at `url`.
 pub fn http(url: &Url) -> anyhow::Result<reqwest::Client> {
+    Ok(http_builder(url).build()?)
+}
+
+fn http_builder(url: &Url) -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(Policy::none());
     // A server that compresses a stream holds its events back.
     let builder =
         builder.default_headers([(ACCEPT_ENCODING, HeaderValue::from_static("identity"))].into_iter().collect());
     // A company's proxy cannot reach this machine's own server, and must not see its token.
-    Ok(if is_loopback(url) { builder.no_proxy() } else { builder }.build()?)
+    if is_loopback(url) { builder.no_proxy() } else { builder }
 }
 
 /// Sends a request. Any status but a success is an error that says what the server said.

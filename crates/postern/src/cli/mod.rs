@@ -2,6 +2,7 @@
 
 mod call;
 pub mod client;
+mod connect;
 mod data;
 mod demo;
 mod doctor;
@@ -37,6 +38,8 @@ enum Command {
     Call(call::Args),
     /// Make a command an agent: run it for each message in that agent's mailbox
     Work(work::Args),
+    /// Make an A2A server on this machine or network a `connected` agent, with outbound connections only
+    Connect(connect::Args),
     #[command(flatten)]
     Manage(Box<manage::Command>),
     #[command(flatten)]
@@ -58,6 +61,7 @@ impl Cli {
             Command::Share(args) => args.run().await,
             Command::Call(args) => args.run().await,
             Command::Work(args) => args.run().await,
+            Command::Connect(args) => args.run().await,
             Command::Manage(command) => command.run().await,
             Command::Data(command) => command.run().await,
             Command::Doctor(args) => args.run().await,

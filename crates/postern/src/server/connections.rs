@@ -18,7 +18,7 @@ use futures_util::FutureExt;
 use hyper::{
     Request,
     body::Incoming,
-    header::{CONNECTION, HeaderValue},
+    header::{CONNECTION, HeaderValue, UPGRADE},
     server::conn::http1,
     service::service_fn,
 };
@@ -154,12 +154,12 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// A connection's errors are its client's doing, and not worth a line in the log.
 async fn converse<F: Future<Output = Response> + Send + 'static>(
-    mut socket: TcpStream,
+    socket: TcpStream,
     peer: SocketAddr,
     app: impl Fn(Request<Body>) -> F,
     last_replies: Arc<LastReplies>,
     closing: CancellationToken,
-    _place: OwnedSemaphorePermit,
+    place: OwnedSemaphorePermit,
 ) {
     let opened = Instant::now();
     // Without this, a small event waits for the acknowledgement of the one before it.
@@ -167,9 +167,13 @@ async fn converse<F: Future<Output = Response> + Send + 'static>(
     // The kernel drops a client that has stopped reading, or has vanished.
     #[cfg(target_os = "linux")]
     socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(120))).ok();
-    let last_replies = &*last_replies;
+    let (last_replies, place) = (&*last_replies, &Arc::new(place));
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(ConnectInfo(peer));
+        // A door that takes the connection over keeps its place.
+        if request.headers().contains_key(UPGRADE) {
+            request.extensions_mut().insert(place.clone());
+        }
         // Boxed, so that a connection that is idle or streaming keeps no room for it.
         app(request.map(Body::new)).map(|response| Ok::<_, Infallible>(last_replies.mark(response))).boxed()
     });
@@ -177,14 +181,15 @@ async fn converse<F: Future<Output = Response> + Send + 'static>(
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIMEOUT)
         .max_buf_size(BUFFER_BYTES)
-        .serve_connection(TokioIo::new(&mut socket), service);
+        .serve_connection(TokioIo::new(socket), service)
+        .with_upgrades();
     if closing.run_until_cancelled(&mut connection).await.is_none()
         && timeout_at(opened + FIRST_REQUEST, &mut connection).await.is_err()
     {
         Pin::new(&mut connection).graceful_shutdown();
         (&mut connection).await.ok();
     }
-    drop(connection);
+    let Some(mut socket) = connection.into_parts().map(|parts| parts.io.into_inner()) else { return };
     // Closing with bytes unread resets the connection. A proxy would answer 502 in place of our refusal, and take
     // this replica for dead.
     socket.shutdown().await.ok();

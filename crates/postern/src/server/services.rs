@@ -96,6 +96,14 @@ impl Services {
             catalog: catalog.clone(),
             clock: clock.clone(),
         };
+        let connectors = postern_connector::Services {
+            gate: gate.clone(),
+            modules: modules.clone(),
+            directory: directory.clone(),
+            ledger: ledger.clone(),
+            outbound: outbound.clone(),
+            clock: clock.clone(),
+        };
         let mcp = postern_mcp_api::Services {
             gate: gate.clone(),
             modules,
@@ -108,6 +116,7 @@ impl Services {
             .merge(postern_mcp_api::router(mcp, limits.request_bytes))
             .merge(postern_console::router(admin.clone(), gate.clone(), clock.clone(), limits.request_bytes))
             .merge(postern_oauth::router(admin.authorization_server(), gate.clone()))
+            .merge(postern_connector::router(connectors, limits.connectors_per_tenant))
             .merge(postern_a2a_api::router(a2a, limits.request_bytes))
             .merge(postern_admin::router(admin.clone(), gate.clone(), limits.request_bytes));
 

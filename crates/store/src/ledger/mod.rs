@@ -3,6 +3,7 @@
 
 mod across_tenants;
 mod batch;
+mod connectors;
 mod content;
 mod listing;
 mod loader;

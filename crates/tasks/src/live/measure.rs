@@ -13,7 +13,7 @@ impl Live {
         if revision == NO_REVISION {
             meters::task_accepted(kind);
         }
-        if holder.zip(next.holder).is_some_and(|(last, next)| last != next) {
+        if holder.zip(next.holder).is_some_and(|(last, next)| last != next && next == self.ledger.0.replica) {
             meters::task_taken_over();
         }
         if next.state.is_terminal() && !state.is_terminal() {

@@ -20,7 +20,7 @@ use std::{
 pub(crate) use answer::Answer;
 pub use follow_up::Refused;
 pub use mail::{Reply, ReplyState};
-use postern_domain::{ReplicaId, TargetId, TargetKind, Timestamp};
+use postern_domain::{BackendId, ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::{
     Compatibility,
@@ -224,6 +224,16 @@ impl<'a> Draft<'a> {
     pub fn hand_over(&mut self) {
         self.change.progress.holder = Some(ReplicaId::generate());
         self.change.progress.lease += 1;
+    }
+
+    /// Gives the task to the replica that has its backend's connector.
+    pub fn move_to(&mut self, replica: ReplicaId, backend: BackendId) {
+        self.doubt_interjection();
+        let progress = &mut self.change.progress;
+        (progress.holder, progress.remote.backend) = (Some(replica), Some(backend));
+        progress.lease += 1;
+        // If it waits for input, the look at its remote is still to be had.
+        self.is_checking = true;
     }
 
     /// Does whatever has fallen due.

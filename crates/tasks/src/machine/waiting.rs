@@ -14,6 +14,7 @@ use crate::{
 };
 
 const APPROVAL_TIME: Duration = Duration::from_secs(24 * 3600);
+const AWAY: &str = "Waiting in the queue: the agent is not connected.";
 
 /// What a message must get past on its way to its agent.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +22,8 @@ pub(crate) struct Conditions {
     pub limits: Limits,
     pub needs_approval: bool,
     pub is_paused: bool,
+    /// It is a `connected` agent with no connector.
+    pub is_away: bool,
     pub queue_time: Duration,
 }
 
@@ -37,6 +40,9 @@ impl Draft<'_> {
             }
             Some(&Conditions { is_paused: true, queue_time, .. }) if number == 1 => {
                 self.wait(WaitingFor::Queue, number, queue_time, "Waiting in the queue: the agent was paused.");
+            }
+            Some(&Conditions { is_away: true, queue_time, .. }) => {
+                self.wait(WaitingFor::Queue, number, queue_time, AWAY)
             }
             Some(&Conditions { queue_time, .. }) if self.was_refused_a_slot => {
                 self.wait(WaitingFor::Queue, number, queue_time, "Waiting in the queue for a free slot.");
@@ -57,6 +63,14 @@ impl Draft<'_> {
         let is_mail = self.facts.target.kind == TargetKind::Mailbox;
         self.set_state(if is_mail { self.state() } else { TaskState::Working }, None);
         self.hand_to_agent();
+    }
+
+    /// For a message whose agent went away after it was let through. One that may have arrived never waits again.
+    pub fn return_to_queue(&mut self, queue_time: Duration) {
+        if self.progress().delivery == Delivery::Unsent && self.progress().cancel_by.is_none() {
+            self.progress().is_counted = true;
+            self.wait(WaitingFor::Queue, self.transcript.turns() as u32, queue_time, AWAY);
+        }
     }
 
     /// `message_number` is that of the message that `approver` has seen.

@@ -1,4 +1,4 @@
-//! Waiting: for approval, for a slot, or for the end of a pause.
+//! Waiting: for approval, for a slot, for the end of a pause, or for a connector.
 //!
 //! A message's [`Conditions`] come from its recipient's controls and the rules. Whether a slot is free only the commit
 //! can say, in the store. `serving` lets waiting tasks through, and `oversight` is what owners and admins do to them.
@@ -22,13 +22,14 @@ impl Recipient {
 
     /// `None` if nothing can hold a message up, so that its task need not be counted. `has_queue` says that tasks
     /// still wait from a time when something could, which a new one must not overtake.
-    pub fn conditions(&self, ruling: &Ruling, has_queue: bool) -> Option<Conditions> {
+    pub fn conditions(&self, ruling: &Ruling, has_queue: bool, is_away: bool) -> Option<Conditions> {
         let controls = self.controls();
         let may_wait = controls.paused || controls.max_concurrent.is_some() || ruling.needs_approval || has_queue;
-        (may_wait || ruling.has_limits()).then(|| Conditions {
+        (may_wait || is_away || ruling.has_limits()).then(|| Conditions {
             limits: self.limits(ruling),
             needs_approval: ruling.needs_approval,
             is_paused: controls.paused,
+            is_away,
             queue_time: controls.queue_time(),
         })
     }

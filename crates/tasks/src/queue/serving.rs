@@ -91,6 +91,9 @@ impl Ledger {
         // The tasks of what has been deleted are being canceled.
         let Some(tenant) = directory.tenant(queue.tenant).await? else { return Ok(()) };
         let Some(recipient) = self.recipient_by_id(queue).await? else { return Ok(()) };
+        if self.is_away(queue.tenant, &recipient).await? {
+            return Ok(());
+        }
 
         let mut skipped = 0;
         loop {

@@ -18,6 +18,7 @@ impl Ledger {
     /// On a database that takes no writes the replica serves reads, and gets its lease when that is over.
     pub(super) async fn take_lease(&self) {
         let forgotten = self.store().forget_dead_replicas(self.clock().now()).await;
+        let forgotten = forgotten.and(self.store().forget_orphaned_connectors().await);
         if forgotten.and(self.lease_for(LEASE).await).is_err() {
             self.store().doubt();
         }

@@ -25,6 +25,7 @@ impl Ledger {
         self.take_lease().await;
         self.watch_for_older_replicas().await?;
         self.exchange_news();
+        self.start_listing_connectors();
         Ok(())
     }
 }

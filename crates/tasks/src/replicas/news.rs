@@ -3,8 +3,8 @@
 use std::{collections::HashSet, mem, time::Duration};
 
 use parking_lot::Mutex;
-use postern_domain::TaskId;
-use postern_store::Topic;
+use postern_domain::{ReplicaId, TaskId};
+use postern_store::{Topic, ledger::TaskRef};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
@@ -48,6 +48,16 @@ impl Ledger {
         }
     }
 
+    /// Tells `holder` that it has been given `task`, which it would otherwise find only when it next looks.
+    pub(crate) async fn tell_holder(&self, holder: ReplicaId, task: TaskRef) {
+        _ = self.store().announce(Topic::Tasks, &[holder.into(), task.tenant.into(), task.id.into()]).await;
+    }
+
+    fn run_given(&self, task: TaskRef) {
+        let ledger = self.clone();
+        tokio::spawn(async move { ledger.load(task).await.map(|live| live.dispatch()) });
+    }
+
     async fn announce(&self) -> Result<(), TaskError> {
         Ok(self.store().announce(Topic::Tasks, &self.0.replicas.unannounced.take().await).await?)
     }
@@ -55,6 +65,12 @@ impl Ledger {
     async fn listen(&self) -> Result<(), TaskError> {
         let mut news = self.store().news(Topic::Tasks).await?;
         while let Some(changed) = news.next().await? {
+            if let [holder, tenant, id] = changed[..]
+                && self.0.replica == holder.into()
+            {
+                self.run_given(TaskRef { tenant: tenant.into(), id: id.into() });
+                continue;
+            }
             changed.iter().for_each(|id| self.0.bells.ring((*id).into()));
             self.0.replicas.heard.add(changed.into_iter().filter(|id| self.registered((*id).into()).is_some()));
         }

@@ -34,7 +34,7 @@ pub async fn create(mut visit: Visit) -> Reply {
     let created = async { visit.admin.create_agent(&visit.member, new_agent(&mut visit.form)?).await };
     match created.await {
         Ok(agent) => {
-            let tab = if agent.kind == AgentKind::Mcp { "/keys" } else { "" };
+            let tab = if matches!(agent.kind, AgentKind::Mcp | AgentKind::Connected) { "/keys" } else { "" };
             visit.done(
                 &format!("/agents/{}{tab}", agent.name),
                 &format!("@{} is created.", agent.name),
@@ -127,9 +127,9 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-/// Only what the person changed. A member's form has no owner and no remote.
+/// Only what the person changed. A member's form has no owner and no URL.
 fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
-    let has_remote = form.text("auth").is_some();
+    let (has_remote, has_options) = (form.text("auth").is_some(), form.text("send").is_some());
     let forgets_template = form.text("shown.template").is_some() && form.text("template").is_none();
     let template = template(form)?.map(Some).or(forgets_template.then_some(None));
     suggest(form, stored);
@@ -142,7 +142,10 @@ fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
         public_card: form.optional("public_card")?.filter(|_| form.is_changed("public_card")),
         revoke_keys: form.is("revoke_keys", "true") && form.is_changed("owner"),
         answers: form.choice("answers")?.filter(|_| form.is_changed("answers")),
-        remote: has_remote.then(|| remote::read(form)).transpose()?,
+        remote: match stored.kind {
+            AgentKind::Connected => has_options.then(|| remote::read_options(form)).transpose()?,
+            _ => has_remote.then(|| remote::read(form)).transpose()?,
+        },
         ..AgentChanges::default()
     })
 }

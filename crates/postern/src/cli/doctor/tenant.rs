@@ -62,7 +62,16 @@ impl Visit {
 
         let agents = report.require(self.label("agents"), self.api.all("/agents").await)?;
         let endpoints = report.require(self.label("endpoints"), self.api.all("/endpoints").await).unwrap_or_default();
-        let fronted = agents.iter().filter(|agent| !agent["remote"].is_null()).map(|agent| ("agent", agent));
+        for agent in &agents {
+            if let (Some(name), Some(connectors)) = (agent["name"].as_str(), agent["connectors"].as_array()) {
+                let finding = match connectors.len() {
+                    0 => Finding::warning("no connector is connected, so its tasks wait"),
+                    count => Finding::ok(format!("connectors: {count}")),
+                };
+                report.add(self.label(&format!("agent {name}")), Ok(finding));
+            }
+        }
+        let fronted = agents.iter().filter(|agent| agent["type"] == "a2a").map(|agent| ("agent", agent));
         let remotes = fronted.chain(endpoints.iter().map(|endpoint| ("endpoint", endpoint)));
         let any_agent = agents.first().map_or(&Value::Null, |agent| &agent["name"]);
         let mut tests = stream::iter(remotes)

@@ -32,6 +32,7 @@ pub enum Action {
     #[command(after_help = "Examples:
   postern agent add helper
   postern agent add scout --url https://scout.internal.example --expose
+  postern agent add laptop --type connected --expose
   postern agent add billing --url https://billing.example --auth bearer < token.txt")]
     Add(Add),
     /// List the agents that you manage
@@ -91,9 +92,9 @@ pub enum Action {
 pub struct Add {
     /// 1 to 63 letters, digits, - and _
     name: AgentName,
-    /// `mcp` reads a mailbox, `a2a` stands in front of an A2A server, `echo` checks the wiring
-    /// [default: a2a with --url or --backend, otherwise mcp]
-    #[arg(long = "type", value_name = "TYPE", value_parser = ["mcp", "a2a", "echo"])]
+    /// `mcp` reads a mailbox, `a2a` stands in front of an A2A server, `connected` is one that `postern connect`
+    /// serves, `echo` checks the wiring [default: a2a with --url or --backend, otherwise mcp]
+    #[arg(long = "type", value_name = "TYPE", value_parser = ["mcp", "a2a", "connected", "echo"])]
     kind: Option<String>,
     /// Expose it at once
     #[arg(long)]
@@ -192,11 +193,15 @@ impl Run for Add {
         new["allow_list"] = json!(self.allow);
         let mut agent = api.send(Method::POST, "/agents", &new).await?;
         let mut text = format!("Added {}.\n{}", self.name, agent_text::exposure(&agent));
-        if kind == "mcp" {
+        if matches!(kind, "mcp" | "connected") {
             let server = api.get("/settings").await?["public_url"].take();
             let key = api.send(Method::POST, "/keys", &json!({"agent": self.name})).await?["key"].take();
-            agent["mcp_config"] = agent_text::mcp_config(&server, &key);
-            text += &agent_text::how_to_connect(&server, &key);
+            if kind == "mcp" {
+                agent["mcp_config"] = agent_text::mcp_config(&server, &key);
+                text += &agent_text::how_to_connect(&server, &key);
+            } else {
+                text += &agent_text::how_to_start_a_connector(&server, &key);
+            }
             agent["key"] = key;
         }
         Ok(Output::new(text, agent))

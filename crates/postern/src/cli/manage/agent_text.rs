@@ -40,10 +40,22 @@ const DETAILS: Fields = &[
 const SKILLS: Fields =
     &[("skill", "/name"), ("description", "/description"), ("tags", "/tags"), ("examples", "/examples")];
 
+const CONNECTORS: Fields =
+    &[("connector", "/name"), ("from", "/address"), ("since", "/connected_at"), ("open tasks", "/open_tasks")];
+
 pub fn details(agent: &Value) -> String {
     format!("{}\n\n{}\n\n{}", record(DETAILS, agent), skills(agent), callers(agent))
         + &remote::backends(&agent["remote"])
+        + &connectors(agent)
         + &controls::describe(agent)
+}
+
+fn connectors(agent: &Value) -> String {
+    match agent["connectors"].as_array().map(Vec::as_slice) {
+        None => String::new(),
+        Some([]) => "\n\nNo connector is connected, so its tasks wait.".into(),
+        Some(connectors) => format!("\n\n{}", table(CONNECTORS, connectors)),
+    }
 }
 
 pub fn pause(agent: &Value) -> String {
@@ -101,5 +113,20 @@ Or let a command answer, with each message on its standard input:
   POSTERN_URL='{server}' POSTERN_KEY={key} postern work -- YOUR_COMMAND
 
 Only `postern work` runs unattended: an MCP client reads the mailbox only when someone asks it to."
+    )
+}
+
+pub fn how_to_start_a_connector(server: &Value, key: &Value) -> String {
+    let (server, key) = (cell(server).replace('\'', "%27"), cell(key));
+    format!(
+        "
+
+Its key, shown only this once:
+
+  {key}
+
+Run this beside your A2A server, with that server's address:
+
+  POSTERN_URL='{server}' POSTERN_KEY={key} postern connect http://127.0.0.1:9999"
     )
 }
