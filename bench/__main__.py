@@ -14,6 +14,7 @@ from .lab import Lab
 from .peers import PEERS
 from .scenarios import (
     bounds,
+    connectors,
     control,
     conversations,
     footprint,
@@ -31,6 +32,7 @@ SCENARIOS = {
     for scenario in (
         send,
         streams,
+        connectors,
         conversations,
         footprint,
         mailbox,

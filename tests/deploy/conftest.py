@@ -14,6 +14,7 @@ import stack
 class Deployment:
     replicas: list[stack.Replica]
     disk: Path
+    authority: Path
     acme: stack.Tenant
     globex: stack.Tenant
 
@@ -33,4 +34,4 @@ def deployment(tmp_path_factory) -> Iterator[Deployment]:
         acme = stack.Tenant(address, authority, "acme.test", variables["POSTERN_ADMIN_TOKEN"])
         second = {"name": "globex", "public_url": "https://globex.test", "admin_email": "admin@globex.test"}
         token = acme.manage("POST", "/tenants", **second)["admin_token"]
-        yield Deployment(replicas, disk, acme, stack.Tenant(address, authority, "globex.test", token))
+        yield Deployment(replicas, disk, authority, acme, stack.Tenant(address, authority, "globex.test", token))

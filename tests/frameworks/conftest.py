@@ -7,6 +7,19 @@ import pytest
 from gateway import Gateway
 from model import Model
 
+# Unless told otherwise, only these go through a connector as well.
+ALSO_CONNECTED = ["test_stream", "test_a_question"]
+
+
+def pytest_addoption(parser) -> None:
+    parser.addoption("--connected", action="store_true", help="reach every server through `postern connect`")
+
+
+def pytest_generate_tests(metafunc) -> None:
+    if "agent_type" in metafunc.fixturenames:
+        usual = ["a2a", "connected"] if metafunc.function.__name__ in ALSO_CONNECTED else ["a2a"]
+        metafunc.parametrize("agent_type", ["connected"] if metafunc.config.getoption("connected") else usual)
+
 
 @pytest.fixture(scope="session")
 def gateway(tmp_path_factory) -> Iterator[Gateway]:

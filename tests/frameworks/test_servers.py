@@ -1,4 +1,4 @@
-"""Each framework's server, called directly and through Postern. A user must see the same."""
+"""Each framework's server, called directly and through Postern, by its URL or a connector. A user must see the same."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 
 import pytest
 from framework import Framework
-from gateway import BINARY, ENVIRONMENT, eventually
+from gateway import BINARY, ENVIRONMENT, connector, eventually
 from model import ANSWER, LONG_ANSWER, REPLY
 from route import Route, Seen, see
 from table import CHOSEN
@@ -71,8 +71,14 @@ def direct(framework, url, generation) -> Route:
 
 
 @pytest.fixture
-def agent(gateway, framework, url, case) -> str:
-    return gateway.expose(type="a2a", remote={"url": url, **framework.server.settings.get(case, {})}).name
+def agent(gateway, framework, url, case, agent_type) -> Iterator[str]:
+    settings = framework.server.settings.get(case, {})
+    if agent_type == "a2a":
+        yield gateway.expose(type="a2a", remote={"url": url, **settings}).name
+    else:
+        connected = gateway.expose(type="connected", remote=settings)
+        with connector(gateway.url, gateway.agent_key(connected), url):
+            yield connected.name
 
 
 @pytest.fixture

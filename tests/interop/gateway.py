@@ -5,7 +5,8 @@ import os
 import subprocess
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +29,19 @@ def eventually(probe: Callable[[], T]) -> T:
 
 def bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"}
+
+
+@contextmanager
+def connector(server: str, key: str, url: str, **variables: str) -> Iterator[None]:
+    """`postern connect` for the agent at `url`, from when it says that it is connected."""
+    environment = ENVIRONMENT | {"POSTERN_URL": server, "POSTERN_KEY": key} | variables
+    with subprocess.Popen([BINARY, "connect", url], env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout and "Connected" in process.stdout.readline()
+            process.stdout.close()
+            yield
+        finally:
+            process.kill()
 
 
 @dataclass(frozen=True)

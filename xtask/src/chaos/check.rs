@@ -91,7 +91,8 @@ fn is_produced(answer: &str, job: Job, work: &Work) -> bool {
 }
 
 fn may_end_so(task: &View, story: &Story) -> bool {
-    let allows_no_resend = matches!(story.job.route, Route::Streaming | Route::Polled | Route::Endpoint);
+    let allows_no_resend =
+        matches!(story.job.route, Route::Streaming | Route::Polled | Route::Endpoint | Route::Connected);
     match task.state.as_str() {
         "COMPLETED" => true,
         "CANCELED" => story.job.manner == Manner::Cancel || (story.doubts_its_answer && allows_no_resend),

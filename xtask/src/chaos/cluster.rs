@@ -60,7 +60,15 @@ impl Cluster {
     }
 
     pub fn balancer(&self) -> anyhow::Result<Balancer> {
-        Balancer::new(self.replicas.each_ref().map(Replica::origin))
+        Balancer::new(self.origins())
+    }
+
+    pub fn origins(&self) -> [String; 2] {
+        self.replicas.each_ref().map(Replica::origin)
+    }
+
+    pub fn new_binary(&self) -> &Path {
+        &self.new_binary
     }
 
     pub fn logs(&self) -> &Path {
@@ -76,7 +84,7 @@ impl Cluster {
 
     pub async fn terminate(&mut self, victim: usize, downtime: Duration) -> anyhow::Result<()> {
         let replica = &mut self.replicas[victim];
-        replica.signal(Signal::TERM)?;
+        signal(&replica.process, Signal::TERM)?;
         let status = timeout(PATIENCE, replica.process.wait()).await.context("a replica ignores SIGTERM")??;
         ensure!(status.success(), "a replica ended with {status}; see {}", replica.log.display());
         self.revive(&[victim], downtime).await
@@ -92,9 +100,9 @@ impl Cluster {
     }
 
     pub async fn pause(&mut self, victim: usize, duration: Duration) -> anyhow::Result<()> {
-        self.replicas[victim].signal(Signal::STOP)?;
+        signal(&self.replicas[victim].process, Signal::STOP)?;
         sleep(duration).await;
-        self.replicas[victim].signal(Signal::CONT)
+        signal(&self.replicas[victim].process, Signal::CONT)
     }
 
     /// `mode` is `pg_ctl`'s. The replicas must recover unaided.
@@ -148,15 +156,15 @@ impl Replica {
         format!("http://{}", self.address)
     }
 
-    fn signal(&self, signal: Signal) -> anyhow::Result<()> {
-        let pid = self.process.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("the replica is gone")?;
-        Ok(kill_process(pid, signal)?)
-    }
-
     fn check_running(&mut self) -> anyhow::Result<()> {
         ensure!(self.process.try_wait()?.is_none(), "a replica stopped by itself; see {}", self.log.display());
         Ok(())
     }
+}
+
+pub fn signal(process: &Child, signal: Signal) -> anyhow::Result<()> {
+    let pid = process.id().and_then(|id| Pid::from_raw(id.cast_signed())).context("the process is gone")?;
+    Ok(kill_process(pid, signal)?)
 }
 
 fn serve(binary: &Path, address: SocketAddr, postgres: &Postgres, log: &Path) -> anyhow::Result<Child> {

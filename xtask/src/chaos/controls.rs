@@ -65,7 +65,7 @@ pub async fn add_agents(tenant: &Tenant, remotes: &Remotes) -> anyhow::Result<()
 
 pub async fn counts(tenant: &Tenant) -> anyhow::Result<Vec<Counts>> {
     let mut counts = Vec::new();
-    for route in Route::CONTROLLED.into_iter().chain([Route::Mailbox]) {
+    for route in Route::CONTROLLED.into_iter().chain([Route::Mailbox, Route::Connected]) {
         let agent = tenant.manage(Method::GET, &format!("/agents/{}", route.name()), Value::Null).await?;
         let usage = tenant.manage(Method::GET, &format!("/usage?by=month&agent={}", route.name()), Value::Null).await?;
         let [at_work, queued, unapproved] = ["at_work", "queued", "awaiting_approval"].map(|it| &agent["queue"][it]);

@@ -7,6 +7,7 @@ mod check;
 mod check_controls;
 mod client;
 mod cluster;
+mod connectors;
 mod controls;
 mod history;
 mod load;
@@ -30,6 +31,7 @@ use tokio::{
 use self::{
     client::Client,
     cluster::{Binaries, Cluster},
+    connectors::Connectors,
     controls::Controls,
     history::{Story, Witness},
     load::Batch,
@@ -99,7 +101,7 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
     let (batches, waiting_batches) = mpsc::channel(1);
     let load = tokio::spawn(load::perform(tenant.clone(), waiting_batches));
     let rounds = plan::rounds(seed, options.tasks, options.faults.into(), options.upgrade_from.is_some());
-    let (controls, mut _approver) = (Controls::for_plan(&rounds), None);
+    let (controls, mut _approver, mut connectors) = (Controls::for_plan(&rounds), None, None);
     for mut round in rounds {
         if round.begins_controls {
             controls::add_agents(&tenant, &remotes).await?;
@@ -107,11 +109,24 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
                 controls.set(&tenant).await?;
             }
             _approver = Some(approver::start(&tenant, &witness));
+            connectors = Some(Connectors::start(&cluster, &tenant, &remotes).await?);
         }
         let (place, length) = (batches.reserve().await?, round.calm + round.lasts);
-        println!("{:5} s  {:?} for {:.1?}", began.elapsed().as_secs(), round.fault, round.lasts);
+        let beside = connectors.as_ref().map(|_| format!(", and a connector's {:?}", round.connector_fault));
+        println!(
+            "{:5} s  {:?} for {:.1?}{}",
+            began.elapsed().as_secs(),
+            round.fault,
+            round.lasts,
+            beside.unwrap_or_default()
+        );
         place.send(Batch { jobs: mem::take(&mut round.jobs), began: Instant::now(), length });
-        disturb(&round, &mut cluster, &tenant, &remotes).await?;
+        sleep(round.calm).await;
+        let disturb_a_connector = async {
+            let Some(connectors) = &mut connectors else { return Ok(()) };
+            connectors.disturb(round.connector_fault, round.lasts).await
+        };
+        tokio::try_join!(disturb(&round, &mut cluster, &tenant, &remotes), disturb_a_connector)?;
     }
     drop(batches);
     let stories = load.await??;
@@ -121,6 +136,7 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
     let stories: Vec<_> = stories.try_collect().await?;
     let counts = controls::counts(&tenant).await?;
     cluster.check_health()?;
+    connectors.as_mut().map_or(Ok(()), Connectors::check_health)?;
 
     let work = witness.take();
     report::summarise(&stories, &work, &tenant.balancer, began.elapsed());
@@ -134,7 +150,6 @@ async fn conduct(options: &Options, binaries: Binaries) -> anyhow::Result<()> {
 }
 
 async fn disturb(round: &Round, cluster: &mut Cluster, tenant: &Tenant, remotes: &Remotes) -> anyhow::Result<()> {
-    sleep(round.calm).await;
     match round.fault {
         Fault::Kill(replica) => cluster.kill(&[replica], round.lasts).await,
         Fault::KillBoth => cluster.kill(&[0, 1], round.lasts).await,

@@ -12,7 +12,7 @@ use super::remote::Mood;
 
 const CALM_MILLISECONDS: Range<u64> = 1_000..3_000;
 const BRIEF: Range<u64> = 500..3_000;
-/// Longer than a replica's lease, and the time that another takes to notice.
+/// Longer than a replica's lease, and the time that another takes to notice. Nor may a connection be silent so long.
 const BEYOND_THE_LEASE: Range<u64> = 18_000..20_000;
 /// One job in so many has a large message and as large an answer, of one of these sizes.
 const LARGE_ONE_IN: usize = 250;
@@ -28,9 +28,11 @@ const FAULTS_DURING_UPGRADE: usize = 10;
 pub struct Round {
     pub calm: Duration,
     pub fault: Fault,
+    /// At the same time, once there are connectors.
+    pub connector_fault: ConnectorFault,
     pub lasts: Duration,
     pub jobs: Vec<Job>,
-    /// The limits and rules are set before it. Only later jobs go to [`Route::CONTROLLED`].
+    /// The limits and rules are set before it. Only later jobs go to [`Route::CONTROLLED`] and [`Route::Connected`].
     pub begins_controls: bool,
 }
 
@@ -46,6 +48,13 @@ pub enum Fault {
     Remotes(Mood),
     /// Stops a replica of the old release, and starts the new one in its place.
     Upgrade(usize),
+}
+
+/// The numbers are of backends.
+#[derive(Clone, Copy, Debug)]
+pub enum ConnectorFault {
+    Kill(usize),
+    Pause(usize),
 }
 
 /// What one client wants: one task.
@@ -75,6 +84,8 @@ pub enum Route {
     Approved,
     /// The caller has a quota for half of these jobs.
     Rationed,
+    /// Two backends, each behind a connector.
+    Connected,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +111,7 @@ impl Route {
     }
 
     pub fn backends(self) -> usize {
-        if self == Self::Limited { 2 } else { 1 }
+        if matches!(self, Self::Limited | Self::Connected) { 2 } else { 1 }
     }
 
     /// Of its agent or endpoint.
@@ -169,13 +180,16 @@ pub fn rounds(seed: u64, tasks: usize, faults: usize, upgrades: bool) -> Vec<Rou
     let count = schedule.len();
     let last_upgrade = schedule.iter().rposition(|(fault, _)| matches!(fault, Fault::Upgrade(_)));
     let first_controlled = last_upgrade.map_or(count / 5, |last| last + 1);
-    let round = |(index, (fault, lasts))| {
+    let round = |(index, (fault, lasts)): (usize, _)| {
         let [calm, lasts] = [CALM_MILLISECONDS, lasts].map(|range| Duration::from_millis(rng.random_range(range)));
         let numbers = tasks * index / count..tasks * (index + 1) / count;
-        let controlled = if index < first_controlled { &[] } else { Route::CONTROLLED.as_slice() };
-        let routes = [&Route::PLAIN, controlled].concat();
+        let mut routes = Route::PLAIN.to_vec();
+        if index >= first_controlled {
+            routes.extend(Route::CONTROLLED.into_iter().chain([Route::Connected]));
+        }
         let jobs = numbers.map(|number| job(number, &routes, &mut rng)).collect();
-        Round { calm, fault, lasts, jobs, begins_controls: index == first_controlled }
+        let connector_fault = [ConnectorFault::Kill, ConnectorFault::Pause][index % 2](rng.random_range(0..2));
+        Round { calm, fault, connector_fault, lasts, jobs, begins_controls: index == first_controlled }
     };
     schedule.into_iter().enumerate().map(round).collect()
 }

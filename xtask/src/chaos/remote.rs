@@ -70,7 +70,7 @@ impl Remotes {
         let origin = format!("http://{}", listener.local_addr()?);
         let remotes = Self(Arc::new(Inner { origin, witness, mood: Mutex::default(), tasks: Mutex::default() }));
         let mut app = Router::new();
-        let routes = [Route::Streaming, Route::Polled, Route::Deduplicating, Route::Endpoint];
+        let routes = [Route::Streaming, Route::Polled, Route::Deduplicating, Route::Endpoint, Route::Connected];
         for route in routes.into_iter().chain(Route::CONTROLLED) {
             for backend in 0..route.backends() {
                 let (path, card) = (path(route, backend), Json(card(route, &remotes.backend_url(route, backend))));
