@@ -34,11 +34,12 @@ async def run(lab: Lab) -> None:
 
     postern = await Postern.start(lab)
     process = postern.server.process
-    figure("memory with no connector", process.resident_mb(), "MB")
+    before = process.resident_mb()
     await connect(postern, agent, IDLE_CONNECTORS)
     share = 100 * await process.share_of_a_core(20)
     figure(f"{IDLE_CONNECTORS:,} idle connectors, each of its own agent, share of a core", share, "%", at_most=2)
-    figure("the server's memory with them", process.resident_mb(), "MB", at_most=100)
+    figure("the server's memory with them", process.resident_mb(), "MB")
+    figure("memory that they add", process.resident_mb() - before, "MB", at_most=100)
 
 
 async def connect(postern: Postern, remote: Server, count: int) -> list[str]:

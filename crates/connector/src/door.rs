@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::{Request, State},
+    extract::{OriginalUri, Request, State},
     http::{
         HeaderValue, StatusCode,
         header::{CONNECTION, CONTENT_TYPE, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, UPGRADE},
@@ -97,6 +97,8 @@ impl Door {
         );
         let session =
             Session { services: self.services.clone(), who: who.clone(), agent, hello, address: client_address(&head) };
+        // It would keep the buffer that the request was read into.
+        head.extensions.remove::<OriginalUri>();
         // These hold the request's share of the server's connections.
         let extensions = head.extensions;
         tokio::spawn(async move {

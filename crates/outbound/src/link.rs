@@ -50,8 +50,9 @@ impl Link {
         }
     }
 
+    /// A connector's origin may change: a task is only ever taken to one that has it.
     pub(crate) fn has_origin_of(&self, other: &Self) -> bool {
-        self.peer.remote.url.origin() == other.peer.remote.url.origin()
+        self.peer.tunnel.is_some() || self.peer.remote.url.origin() == other.peer.remote.url.origin()
     }
 
     /// Whether `url` is at the registered origin, the only one that gets the credential and the fixed headers.

@@ -10,6 +10,16 @@ use crate::support::{
     mock, until,
 };
 
+/// An agent that asks one question, and is done once that is answered.
+fn asks(request: &mock::Request) -> Reply {
+    match request.body["params"]["message"]["taskId"].as_str() {
+        None if request.is_send() => request.result(json!({"task": mock::asking("q", "Which?")})),
+        None if request.rpc_method() == "CancelTask" => request.result(mock::task("CANCELED", None)),
+        None => request.result(mock::asking("q", "Which?")),
+        Some(_) => mock::completes(request),
+    }
+}
+
 #[tokio::test]
 async fn a_task_is_followed_on_by_the_next_connector_and_not_sent_again() {
     let (scene, local) = (Scene::start().await, slow_agent().await);
@@ -87,12 +97,7 @@ async fn a_message_for_an_agent_that_is_down_goes_to_another_connector_or_fails_
 #[tokio::test]
 async fn an_answer_waits_for_the_connector_that_asked() {
     let scene = Scene::start().await;
-    let asks = |request: &mock::Request| match request.body["params"]["message"]["taskId"].as_str() {
-        None if request.is_send() => request.result(json!({"task": mock::asking("q", "Which?")})),
-        None => request.result(mock::asking("q", "Which?")),
-        Some(_) => mock::completes(request),
-    };
-    let (asker, other) = (Mock::start(asks).await, Mock::start(mock::completes).await);
+    let (asker, other) = (Mock::start(asks).await, Mock::start(|request| request.error(-32001)).await);
     let first = scene.connect(&asker).await;
     let task = scene.caller.send(scene.name(), "paint it").await;
     first.kill().await;
@@ -103,7 +108,64 @@ async fn an_answer_waits_for_the_connector_that_asked() {
     let _back = scene.connect(&asker).await;
 
     assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "done");
-    assert_eq!((asker.sends().len(), other.posts().len()), (2, 0));
+    assert_eq!((asker.sends().len(), other.sends().len()), (2, 0));
+}
+
+#[tokio::test]
+async fn an_answer_that_is_canceled_while_it_waits_is_not_sent() {
+    let scene = Scene::start().await;
+    let (asker, other) = (Mock::start(asks).await, Mock::start(|request| request.error(-32001)).await);
+    let first = scene.connect(&asker).await;
+    let task = scene.caller.send(scene.name(), "pay").await;
+    first.kill().await;
+    let _other = scene.connect(&other).await;
+    scene.until_connected(1).await;
+    scene.caller.submit_with(scene.name(), "yes", json!({"taskId": task["id"]})).await;
+
+    let back = async {
+        scene.caller.reach(scene.name(), &task, "input-required").await;
+        scene.connect(&asker).await
+    };
+    let (_, _back) = tokio::join!(scene.caller.result(scene.name(), "CancelTask", json!({"id": task["id"]})), back);
+
+    scene.caller.reach(scene.name(), &task, "canceled").await;
+    assert_eq!(asker.sends().len(), 1);
+}
+
+#[tokio::test]
+async fn a_task_whose_answer_is_in_doubt_is_followed_on_by_the_next_connector() {
+    let scene = Scene::start().await;
+    let holds_the_answer = |request: &mock::Request| match request.body["params"]["message"]["taskId"].as_str() {
+        Some(_) => Reply::Hold,
+        None if request.is_send() => asks(request),
+        None => request.result(mock::task("COMPLETED", Some("done"))),
+    };
+    let local = Mock::start(holds_the_answer).await;
+    let first = scene.connect(&local).await;
+    let task = scene.caller.send(scene.name(), "paint it").await;
+    scene.caller.submit_with(scene.name(), "blue", json!({"taskId": task["id"]})).await;
+    let _unanswered = local.held().await;
+
+    first.kill().await;
+    scene.until_connected(0).await;
+    let _second = scene.connect(&local).await;
+
+    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "done");
+    assert_eq!(local.sends().len(), 2);
+}
+
+#[tokio::test]
+async fn a_task_is_found_again_behind_a_connector_with_another_name() {
+    let (scene, local) = (Scene::start().await, slow_agent().await);
+    let first = scene.connect(&local).await;
+    let (task, _feed) = scene.working(&local).await;
+
+    first.kill().await;
+    let _stranger = scene.connect(&Mock::start(|request| request.error(-32001)).await).await;
+    let _renamed = super::Connector::start(scene.agent.command(&["connect", &local.url, "--name", "new"])).await;
+
+    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "12");
+    assert_eq!(local.sends().len(), 1);
 }
 
 #[tokio::test]

@@ -6,11 +6,16 @@ use std::{
     time::Duration,
 };
 
-use postern_domain::{BackendId, Connector};
-use postern_protocol::TaskState;
+use futures_util::FutureExt;
+use postern_budget::Held;
+use postern_domain::{BackendId, Connector, ConnectorId};
+use postern_protocol::{Task, TaskState};
 use postern_tasks::Released;
 use rand::seq::IndexedRandom;
-use tokio::time::{Instant, timeout};
+use tokio::{
+    task::unconstrained,
+    time::{Instant, sleep, timeout},
+};
 
 use super::Job;
 use crate::{
@@ -18,16 +23,40 @@ use crate::{
     client::Client,
     connectors::Connection,
     fault::{Fault, FaultKind},
+    peer::Peer,
     registration::Registration,
 };
 
 /// How long a connector has to show that it is there, before another is tried.
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
-/// How long a message waits for its context's connector while the agent has others.
-const AWAY_PATIENCE: Duration = Duration::from_secs(300);
+/// How long a message waits for its context's connector while the agent has others. It holds a slot meanwhile.
+const NEW_TASK_PATIENCE: Duration = Duration::from_secs(30);
+const ANSWER_PATIENCE: Duration = Duration::from_secs(300);
+/// How long a task's connector is away before the others are asked whether they know the task.
+const RETURN_TIME: Duration = Duration::from_secs(5);
 /// Between two looks at the other replicas. A connector that comes to this one ends the wait at once.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// One wait for a connector.
+struct Wait {
+    began: Instant,
+    /// Those that have said that they do not know the task.
+    asked: Vec<ConnectorId>,
+}
+
+impl Wait {
+    fn begin() -> Self {
+        Self { began: Instant::now(), asked: Vec::new() }
+    }
+}
+
+/// Whether `peer` is behind a connector that does not answer a ping. A connection can be dead for some seconds before
+/// that shows, and a message sent into it would be in doubt.
+pub(super) async fn is_silent(peer: &Peer) -> bool {
+    let Some(tunnel) = &peer.tunnel else { return false };
+    !matches!(timeout(PING_TIMEOUT, tunnel.tell(Default::default())).await, Ok(Ok(())))
+}
 
 impl Job<'_> {
     /// The connection to the run's backend, if this process has one.
@@ -40,11 +69,8 @@ impl Job<'_> {
     }
 
     /// Waits until the message can be sent, and returns the registration to send it with.
-    ///
-    /// A connection can be dead for some seconds before that shows, and a message sent into it would be in doubt. So
-    /// the connector must first answer a ping.
     pub(super) async fn reach_connector(&self) -> Result<Result<Registration, Fault>, Released> {
-        let began = Instant::now();
+        let mut wait = Wait::begin();
         loop {
             let registration = match self.open_registration().await {
                 Ok(registration) => registration,
@@ -53,10 +79,14 @@ impl Job<'_> {
             if self.is_in_doubt() && !self.is_resend_safe(&registration.peer) {
                 return Ok(Ok(registration));
             }
-            if let Some(tunnel) = &registration.peer.tunnel {
-                if let Ok(Ok(())) = timeout(PING_TIMEOUT, tunnel.tell(Default::default())).await {
-                    return Ok(Ok(registration));
-                }
+            let is_reached = registration.peer.tunnel.is_some() && !is_silent(&registration.peer).await;
+            if !self.is_in_doubt() && unconstrained(self.run.cancel_requested()).now_or_never().is_some() {
+                return Ok(Err(Fault::new(FaultKind::Refused, "the task was being canceled")));
+            }
+            if is_reached {
+                return Ok(Ok(registration));
+            }
+            if registration.peer.tunnel.is_some() {
                 self.pass_over_connector();
             }
 
@@ -64,28 +94,29 @@ impl Job<'_> {
             if connectors.is_empty() {
                 self.run.return_to_queue().await?;
             } else if !self.is_in_doubt() && connectors.iter().all(|connector| Some(connector.backend) != backend) {
-                let is_given_up = began.elapsed() > AWAY_PATIENCE;
-                if is_given_up && self.run.remote_task_id().is_some() {
+                let is_answer = self.run.remote_task_id().is_some();
+                let is_given_up = wait.began.elapsed() > if is_answer { ANSWER_PATIENCE } else { NEW_TASK_PATIENCE };
+                if is_given_up && is_answer {
                     return Ok(Err(Fault::new(FaultKind::Refused, "the connector that has the task is away")));
                 }
                 if is_given_up || backend.is_none() || self.opens_context.load(Relaxed) {
                     self.run.note_backend(self.choose_among(&connectors));
                 }
             }
-            self.go_to_connector(&connectors, began).await?;
+            self.go_to_connector(&connectors, &mut wait).await?;
         }
     }
 
     /// [`Self::current_client`], for a task that the agent has. If that is behind a connector, it waits for this one.
     pub(super) async fn client_to_follow_with(&self) -> Result<Result<Client, Blocked>, Released> {
-        let began = Instant::now();
+        let mut wait = Wait::begin();
         loop {
             match self.current_client().await {
                 Ok(client) if client.link.peer.remote.is_behind_connectors() => {}
                 outcome => return Ok(outcome),
             }
             let away = async {
-                self.go_to_connector(&self.run.connectors().await, began).await?;
+                self.go_to_connector(&self.run.connectors().await, &mut wait).await?;
                 // A look at a task that waits for input does not wait itself.
                 if self.run.state() == TaskState::InputRequired && self.connection().is_none() {
                     self.run.still_waiting().await?;
@@ -93,6 +124,21 @@ impl Job<'_> {
                 Ok(())
             };
             Box::pin(away).await?;
+        }
+    }
+
+    /// The task as its agent shows it, after an answer that may have arrived. Waits for a connector that is away.
+    pub(super) async fn look_through_connector(&self) -> Result<Option<(Client, Result<Held<Task>, Fault>)>, Released> {
+        let mut patience = self.run.timeouts().deliver;
+        loop {
+            let Ok(client) = self.client_to_follow_with().await? else { return Ok(None) };
+            match client.get(&self.remote_task()).await {
+                Err(fault) if matches!(fault.kind, FaultKind::Unavailable | FaultKind::Lost) && !patience.is_zero() => {
+                    patience = patience.saturating_sub(LONGEST_PAUSE);
+                    sleep(LONGEST_PAUSE).await;
+                }
+                shown => return Ok(Some((client, shown))),
+            }
         }
     }
 
@@ -122,14 +168,59 @@ impl Job<'_> {
     }
 
     /// Moves the task if its backend is at another replica. Otherwise waits a moment for that to connect here.
-    async fn go_to_connector(&self, connectors: &[Connector], since: Instant) -> Result<(), Released> {
+    async fn go_to_connector(&self, connectors: &[Connector], wait: &mut Wait) -> Result<(), Released> {
+        if wait.began.elapsed() > RETURN_TIME {
+            self.look_for_task(connectors, &mut wait.asked).await?;
+        }
         let (agent, backend) = (self.run.facts().target.id, self.run.backend());
         let is_wanted = |connector: &&Connector| Some(connector.backend) == backend && !self.run.is_beside(connector);
         if let Some(elsewhere) = connectors.iter().rfind(is_wanted).filter(|_| self.connection().is_none()) {
+            // A move begins the attempts anew, so replicas whose agents are all down would pass the task round at once.
+            let now = self.outbound.0.clock.now();
+            if connectors.iter().filter_map(|other| self.connection_to(other.backend)).any(|here| here.is_down(now)) {
+                sleep((now - self.run.accepted_at()).to_std().unwrap_or_default().min(LONGEST_PAUSE)).await;
+            }
             return Err(self.run.move_to(elsewhere).await);
         }
-        let pause = (since.elapsed() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let pause = (wait.began.elapsed() / 8).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         _ = timeout(pause, self.outbound.0.connections.until_there_is_one_to(agent, backend)).await;
         Ok(())
+    }
+
+    /// The task's server may be back behind a connector with another name or URL, which then becomes its backend.
+    async fn look_for_task(&self, connectors: &[Connector], asked: &mut Vec<ConnectorId>) -> Result<(), Released> {
+        let Some(backend) = self.run.backend().filter(|_| self.run.remote_task_id().is_some()) else { return Ok(()) };
+        if connectors.iter().any(|connector| connector.backend == backend) {
+            return Ok(());
+        }
+        if let Some(newest) = connectors.last().filter(|_| !connectors.iter().any(|other| self.run.is_beside(other))) {
+            return Err(self.run.move_to(&Connector { backend, ..newest.clone() }).await);
+        }
+        asked.retain(|id| connectors.iter().any(|connector| connector.id == *id));
+        for connector in connectors {
+            if asked.contains(&connector.id) {
+                continue;
+            }
+            match self.knows_task(connector.backend).await {
+                Some(true) => {
+                    self.run.note_backend(Some(connector.backend));
+                    break;
+                }
+                Some(false) => asked.push(connector.id),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing if the backend cannot be asked now.
+    async fn knows_task(&self, backend: BackendId) -> Option<bool> {
+        let (facts, task, connection) = (self.run.facts(), self.remote_task(), self.connection_to(backend)?);
+        let mut registration = self.outbound.registration(facts.tenant, &facts.target).await.ok()?;
+        registration.peer = connection.peer(&registration.peer);
+        match self.client(&registration).await.ok()?.get(&task).await {
+            Ok(shown) => Some(shown.id == task.id && shown.context_id == task.context_id),
+            Err(fault) => (!fault.may_pass() || fault.is_from_the_agent()).then_some(false),
+        }
     }
 }

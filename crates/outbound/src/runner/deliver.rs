@@ -214,12 +214,23 @@ impl Job<'_> {
     async fn abandon_answer(&self, fault: &Fault) -> Result<Option<(Client, Reply)>, Released> {
         let may_have_arrived = self.is_in_doubt() || fault.leaves_doubt() || fault.kind == FaultKind::Failed;
         let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
+        let (refusal, mut look) = (fault.refusal(self.is_in_doubt()), None);
         if is_worth_asking && let Ok(client) = self.current_client().await {
+            if client.link.peer.needs_connector() && (self.is_in_doubt() || fault.leaves_doubt()) {
+                // The task may move to another replica, which must not send the answer again.
+                self.run.lose_contact(&fault.reason).await?;
+                look = self.look_through_connector().await?;
+            } else {
+                let shown = client.get(&self.remote_task()).await;
+                look = Some((client, shown));
+            }
+        }
+        if let Some((client, shown)) = look {
             let has_moved_on = |status: &TaskStatus| {
                 status.state.is_terminal()
                     || (may_have_arrived && !self.question().unwrap_or_default().is_shown_by(status))
             };
-            match client.get(&self.remote_task()).await {
+            match shown {
                 Ok(mut task) if has_moved_on(&task.status) => {
                     if task.status.state == TaskState::Failed && fault.is_from_the_agent() {
                         task.status.message.get_or_insert_with(|| reason(fault));
@@ -235,7 +246,7 @@ impl Job<'_> {
                 _ => {}
             }
         }
-        self.run.refuse_answer(fault.refusal(self.is_in_doubt())).await?;
+        self.run.refuse_answer(refusal).await?;
         Ok(None)
     }
 }

@@ -4,8 +4,11 @@ use postern_budget::Held;
 use postern_protocol::{Message, StreamEvent};
 use postern_tasks::Released;
 
-use super::{Job, deliver::on_the_wire};
-use crate::{client::Client, fault::Fault};
+use super::{Job, connector::is_silent, deliver::on_the_wire};
+use crate::{
+    client::Client,
+    fault::{Fault, FaultKind},
+};
 
 impl Job<'_> {
     pub(super) async fn forward_interjections(&self, first: &Client) -> Result<(), Released> {
@@ -23,6 +26,9 @@ impl Job<'_> {
             Ok(_) => self.client_at_origin_of(first).await,
             Err(blocked) => return self.refuse_message(&blocked.into()).await,
         };
+        if is_silent(&client.link.peer).await {
+            return self.refuse_message(&Fault::new(FaultKind::Unavailable, "its connector does not answer")).await;
+        }
         let prepare = || async {
             let token = client.link.fetch_token().await?;
             self.run.mark_interjection().await?;

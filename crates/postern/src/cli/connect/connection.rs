@@ -14,7 +14,8 @@ use postern_egress::tunnel::{CONNECTION_WINDOW, CONNECTOR_HOST, HEAD_BYTES, STRE
 use reqwest::{
     Body, Method, StatusCode, Upgraded,
     header::{
-        CONNECTION, HeaderName, HeaderValue, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, SEC_WEBSOCKET_VERSION, UPGRADE,
+        CONNECTION, CONTENT_TYPE, HeaderName, HeaderValue, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL,
+        SEC_WEBSOCKET_VERSION, UPGRADE,
     },
 };
 use tokio::{sync::mpsc, time::timeout};
@@ -52,10 +53,12 @@ pub async fn dial(server: &Client, hello: (HeaderName, HeaderValue)) -> Result<U
         if status == StatusCode::SWITCHING_PROTOCOLS {
             return response.upgrade().await.map_err(no_answer);
         }
+        // A proxy's own 403 says nothing about the key.
+        let is_posterns = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/problem+json");
         let not_postern = || anyhow!("{} is not a Postern server that takes connectors", server.base());
         let error = client::accepted(response).await.err().unwrap_or_else(not_postern);
         Err(match status.as_u16() {
-            401 | 403 => DialError::Key(error),
+            401 | 403 if is_posterns => DialError::Key(error),
             408 | 429 | 500.. => DialError::Passing(error),
             _ => DialError::Request(error),
         })
