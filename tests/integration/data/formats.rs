@@ -24,7 +24,7 @@ use crate::{
 /// A clock only moves forward, so a database is recorded in the future, and is as young whenever it is opened.
 const RECORDED_AT: &str = "2100-01-01T00:00:00Z";
 /// What these hold is gone within minutes, or is made again at a start.
-const MAY_BE_EMPTY: [&str; 5] = ["alert", "replica", "deletion", "replay_id", "embedding"];
+const MAY_BE_EMPTY: [&str; 6] = ["alert", "replica", "connector", "deletion", "replay_id", "embedding"];
 
 #[derive(Serialize, Deserialize)]
 struct Recording {
