@@ -34,7 +34,10 @@ pub(crate) struct Signing {
 impl Link {
     /// A link on nobody's behalf.
     pub(crate) fn new(outbound: &Outbound, tenant: &Tenant, peer: Arc<Peer>) -> Self {
-        let http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
+        let mut http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
+        if let Some(tunnel) = &peer.tunnel {
+            http = http.through(tunnel.clone());
+        }
         Self {
             outbound: outbound.clone(),
             peer,
@@ -47,8 +50,9 @@ impl Link {
         }
     }
 
+    /// A connector's origin may change: a task is only ever taken to one that has it.
     pub(crate) fn has_origin_of(&self, other: &Self) -> bool {
-        self.peer.remote.url.origin() == other.peer.remote.url.origin()
+        self.peer.tunnel.is_some() || self.peer.remote.url.origin() == other.peer.remote.url.origin()
     }
 
     /// Whether `url` is at the registered origin, the only one that gets the credential and the fixed headers.

@@ -36,7 +36,7 @@ impl Job<'_> {
         let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
             let began = Instant::now();
-            let fault = match self.attempt(&outgoing, deadline).await? {
+            let fault = match self.attempt(&outgoing, &mut deadline).await? {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
@@ -70,15 +70,25 @@ impl Job<'_> {
         }
     }
 
+    /// A wait for a connector puts `deadline` off.
     async fn attempt(
         &self,
         outgoing: &Outgoing,
-        deadline: Timestamp,
+        deadline: &mut Timestamp,
     ) -> Result<Result<(Client, Reply), Fault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
         };
+        if registration.peer.needs_connector() {
+            let began = Instant::now();
+            registration = match Box::pin(self.reach_connector()).await? {
+                Ok(registration) => registration,
+                Err(fault) => return Ok(Err(fault)),
+            };
+            *deadline += began.elapsed();
+        }
+        let deadline = *deadline;
         // A resend rests on the card's promise, so that card must be a fresh one.
         if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {
             self.run.clear_mark(None).await?;
@@ -186,7 +196,7 @@ impl Job<'_> {
         self.run.delivery() == Delivery::InDoubt
     }
 
-    fn is_resend_safe(&self, peer: &Peer) -> bool {
+    pub(super) fn is_resend_safe(&self, peer: &Peer) -> bool {
         let age = (self.outbound.0.clock.now() - self.run.accepted_at()).to_std().unwrap_or_default();
         peer.dedup_window.is_some_and(|window| age < window)
     }
@@ -204,12 +214,23 @@ impl Job<'_> {
     async fn abandon_answer(&self, fault: &Fault) -> Result<Option<(Client, Reply)>, Released> {
         let may_have_arrived = self.is_in_doubt() || fault.leaves_doubt() || fault.kind == FaultKind::Failed;
         let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
+        let (refusal, mut look) = (fault.refusal(self.is_in_doubt()), None);
         if is_worth_asking && let Ok(client) = self.current_client().await {
+            if client.link.peer.needs_connector() && (self.is_in_doubt() || fault.leaves_doubt()) {
+                // The task may move to another replica, which must not send the answer again.
+                self.run.lose_contact(&fault.reason).await?;
+                look = self.look_through_connector().await?;
+            } else {
+                let shown = client.get(&self.remote_task()).await;
+                look = Some((client, shown));
+            }
+        }
+        if let Some((client, shown)) = look {
             let has_moved_on = |status: &TaskStatus| {
                 status.state.is_terminal()
                     || (may_have_arrived && !self.question().unwrap_or_default().is_shown_by(status))
             };
-            match client.get(&self.remote_task()).await {
+            match shown {
                 Ok(mut task) if has_moved_on(&task.status) => {
                     if task.status.state == TaskState::Failed && fault.is_from_the_agent() {
                         task.status.message.get_or_insert_with(|| reason(fault));
@@ -225,7 +246,7 @@ impl Job<'_> {
                 _ => {}
             }
         }
-        self.run.refuse_answer(fault.refusal(self.is_in_doubt())).await?;
+        self.run.refuse_answer(refusal).await?;
         Ok(None)
     }
 }

@@ -4,6 +4,7 @@
 mod across_tenants;
 mod batch;
 mod columns;
+mod connectors;
 mod content;
 mod listing;
 mod loader;
