@@ -69,6 +69,22 @@ async fn the_real_model_is_fetched_once_and_its_vectors_outlive_a_restart() {
 
 #[tokio::test]
 #[ignore = "needs a model in POSTERN_TEST_MODEL_DIR, and the other beside it"]
+async fn a_first_fetch_also_gets_the_real_model_whose_folder_older_scripts_name() {
+    let (hub, data_dir) = (Mock::start(mock::completes).await, TempDir::new().unwrap());
+    for model in KNOWN_MODELS {
+        let source = Path::new(&env::var("POSTERN_TEST_MODEL_DIR").unwrap()).with_file_name(model.name);
+        model.files.iter().for_each(|file| publish(&hub, model, file.name, file.read(&source).unwrap()));
+    }
+
+    fetch_model(&hub, data_dir.path(), &[]).await.success();
+
+    for folder in ["all-mpnet-base-v2", "all-MiniLM-L6-v2"] {
+        assert!(data_dir.path().join("models").join(folder).join("model.safetensors").exists(), "{folder}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a model in POSTERN_TEST_MODEL_DIR, and the other beside it"]
 async fn after_a_change_of_the_real_model_every_card_is_embedded_anew() {
     let using = |model: &KnownModel| {
         let folder = Path::new(&env::var("POSTERN_TEST_MODEL_DIR").unwrap()).with_file_name(model.name);

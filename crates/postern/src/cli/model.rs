@@ -19,7 +19,7 @@ pub enum Command {
     Fetch {
         #[command(flatten)]
         server: Location,
-        /// The best is 438 MB, and the small one 91 MB [default: the one in use, or else the best]
+        /// The best is 438 MB, and the small one 91 MB [default: the one in use, or else both]
         #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(KNOWN_MODELS.map(|model| model.name)))]
         model: Option<String>,
         /// Hugging Face, or a mirror of it
@@ -34,25 +34,15 @@ impl Command {
         let Self::Fetch { server, model, hub } = self;
         let config = server.load()?;
         let in_use = || config.search.folder(&config.data_dir);
-        let (model, folder) = match KNOWN_MODELS.into_iter().find(|known| Some(known.name) == model.as_deref()) {
-            Some(model) => {
-                (model, config.search.model_dir.clone().unwrap_or_else(|| model.folder_in(&config.data_dir)))
-            }
-            None => (KnownModel::of_folder(&in_use()), in_use()),
-        };
+        let named = KNOWN_MODELS.into_iter().find(|known| Some(known.name) == model.as_deref());
+        let model = named.unwrap_or_else(|| KnownModel::of_folder(&in_use()));
+        let folder = config.search.model_dir.clone().unwrap_or_else(|| model.folder_in(&config.data_dir));
+        let is_first = named.is_none() && config.search.model_dir.is_none() && model.files[0].read(&folder).is_err();
 
-        let client =
-            reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
-        // All before any is saved, since the folder may hold another model that is in use.
-        let mut downloads = Vec::new();
-        for file in model.files.iter().filter(|file| file.read(&folder).is_err()) {
-            let path = DataDir(&folder).prepare(file.name)?;
-            let content =
-                download(&client, &hub, model, file).await.with_context(|| format!("cannot download {}", file.name))?;
-            downloads.push((path, content));
-        }
-        for (path, content) in downloads {
-            save(&path, &content).with_context(|| format!("cannot write {}", path.display()))?;
+        fetch(&hub, model, &folder).await?;
+        // Scripts that were written for 0.1.0 go on to name the small model's folder.
+        for other in KNOWN_MODELS.into_iter().filter(|other| is_first && other.name != model.name) {
+            fetch(&hub, other, &other.folder_in(&config.data_dir)).await?;
         }
         print!("The search model {} is in {}. ", model.name, folder.display());
         match in_use() {
@@ -61,6 +51,22 @@ impl Command {
         }
         Ok(())
     }
+}
+
+/// Gets the files that `folder` lacks. None is saved before all have come, since it may hold another model that is in use.
+async fn fetch(hub: &Url, model: &KnownModel, folder: &Path) -> anyhow::Result<()> {
+    let client = reqwest::Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
+    let mut downloads = Vec::new();
+    for file in model.files.iter().filter(|file| file.read(folder).is_err()) {
+        let path = DataDir(folder).prepare(file.name)?;
+        let content =
+            download(&client, hub, model, file).await.with_context(|| format!("cannot download {}", file.name))?;
+        downloads.push((path, content));
+    }
+    for (path, content) in downloads {
+        save(&path, &content).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
 }
 
 async fn download(

@@ -99,7 +99,7 @@ pub struct Add {
     /// Expose it at once
     #[arg(long)]
     expose: bool,
-    /// Who may call it besides the tenant: an email address, *@domain, group:name, @alias or aauth:agent@host
+    /// Who may call it besides the tenant: an email address, *@domain, group:name, @alias, app:client-id, aauth:agent@host or aauth:*@host
     #[arg(long, value_name = "ENTRY", value_delimiter = ',')]
     allow: Vec<AllowEntry>,
     /// Leave the tenant's own people and agents off the allow-list
