@@ -15,13 +15,14 @@ use axum::{
 };
 use futures_util::FutureExt;
 use hyper::upgrade::OnUpgrade;
-use postern_domain::{Agent, AgentId, AgentKind, AgentName, Principal, TenantId};
+use postern_domain::{Agent, AgentId, AgentKind, AgentName, KeyId, Principal, TenantId};
 use postern_inbound::{Authenticated, Refusal, client_address};
 use serde_json::json;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use crate::{
     Services,
+    key_watch::KeyWatch,
     places::Places,
     session::Session,
     wire::{Hello, PATH, PROTOCOL},
@@ -32,6 +33,7 @@ const CONNECTORS_PER_AGENT: usize = 20;
 
 struct Door {
     services: Arc<Services>,
+    keys: Arc<KeyWatch>,
     of_agents: Places<AgentId>,
     of_tenants: Places<TenantId>,
 }
@@ -70,7 +72,7 @@ enum Refused {
 
 pub fn router(services: Services, connectors_per_tenant: usize) -> Router {
     let (of_agents, of_tenants) = (Places::new(CONNECTORS_PER_AGENT), Places::new(connectors_per_tenant));
-    let door = Door { services: services.into(), of_agents, of_tenants };
+    let door = Door { services: services.into(), keys: KeyWatch::new().into(), of_agents, of_tenants };
     Router::new().route(PATH, get(connect)).with_state(Arc::new(door))
 }
 
@@ -85,7 +87,7 @@ async fn connect(State(door): State<Arc<Door>>, request: Request) -> Result<Resp
 
 impl Door {
     async fn open(&self, who: &Authenticated, mut head: Parts) -> Result<Response, Refused> {
-        let agent = self.agent_of(who).await?;
+        let (agent, key) = self.agent_of(who).await?;
         let (upgrade, response) = accept_websocket(&mut head)?;
         let hello = Hello::from_headers(&head.headers).map_err(Refused::BadHello)?;
         if self.services.ledger.draining().now_or_never().is_some() {
@@ -95,26 +97,33 @@ impl Door {
             self.of_agents.take(agent.id).ok_or(Refused::AgentFull)?,
             self.of_tenants.take(who.tenant().id).ok_or(Refused::TenantFull(self.of_tenants.limit))?,
         );
-        let session =
-            Session { services: self.services.clone(), who: who.clone(), agent, hello, address: client_address(&head) };
+        let session = Session {
+            services: self.services.clone(),
+            who: who.clone(),
+            key,
+            agent,
+            hello,
+            address: client_address(&head),
+        };
         // It would keep the buffer that the request was read into.
         head.extensions.remove::<OriginalUri>();
         // These hold the request's share of the server's connections.
-        let extensions = head.extensions;
+        let (extensions, keys) = (head.extensions, self.keys.clone());
         tokio::spawn(async move {
-            session.run(upgrade).await;
+            session.run(upgrade, &keys).await;
             drop((places, extensions));
         });
         Ok(response)
     }
 
     /// An OAuth client that acts as the agent may send in its name, but not take its callers' messages.
-    async fn agent_of(&self, who: &Authenticated) -> Result<Arc<Agent>, Refused> {
-        let (Principal::Agent { id, name }, Some(_)) = (&who.caller().principal, who.key()) else {
+    async fn agent_of(&self, who: &Authenticated) -> Result<(Arc<Agent>, KeyId), Refused> {
+        let (Principal::Agent { id, name }, Some(key)) = (&who.caller().principal, who.key()) else {
             return Err(Refused::NotAnAgentsKey);
         };
         let agent = self.services.directory.agent_by_id(who.tenant().id, *id).await.map_err(Refusal::from)?;
-        agent.filter(|agent| agent.kind == AgentKind::Connected).ok_or_else(|| Refused::NotConnectable(name.clone()))
+        let agent = agent.filter(|agent| agent.kind == AgentKind::Connected);
+        Ok((agent.ok_or_else(|| Refused::NotConnectable(name.clone()))?, key))
     }
 }
 

@@ -4,6 +4,7 @@
 //! sends HTTP/2 requests, and the connector passes them on to its agent. It knows nothing of A2A.
 
 mod door;
+mod key_watch;
 mod places;
 mod session;
 pub mod socket;

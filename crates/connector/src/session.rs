@@ -4,7 +4,7 @@ use std::{future::pending, net::IpAddr, sync::Arc, time::Duration};
 
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use postern_domain::{Agent, Connector, ConnectorId};
+use postern_domain::{Agent, Connector, ConnectorId, KeyId};
 use postern_egress::tunnel::Tunnel;
 use postern_inbound::Authenticated;
 use postern_outbound::{Connected, NotConnected};
@@ -13,6 +13,7 @@ use tokio::{io::DuplexStream, time::timeout};
 
 use crate::{
     Services,
+    key_watch::KeyWatch,
     socket::{self, Role},
     wire::{Hello, Notice},
 };
@@ -23,21 +24,21 @@ const JOINING_TIME: Duration = Duration::from_secs(60);
 pub(crate) struct Session {
     pub(crate) services: Arc<Services>,
     pub(crate) who: Authenticated,
+    pub(crate) key: KeyId,
     pub(crate) agent: Arc<Agent>,
     pub(crate) hello: Hello,
     pub(crate) address: Option<IpAddr>,
 }
 
 impl Session {
-    pub(crate) async fn run(&self, upgrade: OnUpgrade) {
+    pub(crate) async fn run(&self, upgrade: OnUpgrade, keys: &KeyWatch) {
         let Ok(upgraded) = upgrade.await else { return };
-        let (Services { gate, ledger, .. }, (pipe, relay)) =
-            (&*self.services, socket::open(TokioIo::new(upgraded), Role::Server));
+        let (pipe, relay) = socket::open(TokioIo::new(upgraded), Role::Server);
         let cause = tokio::select! {
             outcome = relay => outcome.map_or_else(|error| error.to_string(), |()| "it closed the connection".into()),
             () = self.serve(pipe) => "no agent was found behind it".into(),
-            _ = gate.while_authenticated(&self.who, pending::<()>()) => "its key has ended".into(),
-            () = ledger.stopped() => "the server has stopped".into(),
+            () = keys.until_ended(&self.services, self.who.tenant().id, self.key) => "its key has ended".into(),
+            () = self.services.ledger.stopped() => "the server has stopped".into(),
         };
         tracing::info!(agent = %self.agent.name, connector = self.hello.name, cause, "a connector has left");
     }
@@ -59,7 +60,7 @@ impl Session {
     }
 
     async fn join(&self, tunnel: &Tunnel) -> Option<(Connected, Presence)> {
-        let Self { services, who, agent, hello, address } = self;
+        let Self { services, who, agent, hello, address, .. } = self;
         let (tenant, backend) = (who.tenant(), hello.backend());
         let connecting =
             services.outbound.connect(tenant.id, agent.target(), backend, hello.url.clone(), tunnel.clone());
