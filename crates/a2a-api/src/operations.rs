@@ -134,6 +134,8 @@ impl Call<'_> {
         let mut is_bare_reply = false;
         if let Some(limit) = patience {
             if limit.is_zero() || self.wait(&permit, task.wait(limit)).await? != Some(true) {
+                // A runner that has only just been started goes first: if it answers at once, that saves a commit.
+                tokio::task::yield_now().await;
                 task.stop_waiting().await?;
             } else if holds_task {
                 task.require_taken()?;
