@@ -14,6 +14,7 @@ from ..report import figure
 from ..wire import Caller
 
 EVALUATION_SET = HERE.parent / "crates/catalog/evaluation/set.json"
+MODEL = "all-mpnet-base-v2"
 
 
 async def run(lab: Lab) -> None:
@@ -43,8 +44,9 @@ def model_folder(lab: Lab) -> Path:
     if given := os.environ.get("BENCH_MODEL_DIR"):
         return Path(given).resolve()
     data_dir = lab.folder()
-    subprocess.run([os.environ["BENCH_POSTERN"], "model", "fetch", "--data-dir", data_dir], check=True)
-    return next((data_dir / "models").iterdir())
+    fetch = [os.environ["BENCH_POSTERN"], "model", "fetch", "--model", MODEL, "--data-dir", str(data_dir)]
+    subprocess.run(fetch, check=True)
+    return data_dir / "models" / MODEL
 
 
 async def cards_are_embedded(postern: Postern, caller: Caller) -> None:
