@@ -69,7 +69,7 @@ fn store_and_translate(event: &StreamEvent) {
     let stored = serde_json::to_string(event).expect("an event can be stored");
     assert_eq!(&serde_json::from_str::<StreamEvent>(&stored).expect("and loaded"), event);
     for version in Version::ALL {
-        let written = serde_json::to_string(&version.spell(event)).expect("an event can be written");
+        let written = serde_json::to_string(&version.encode(event)).expect("an event can be written");
         assert_one_line_of_json(&written);
         serde_json::from_str::<StreamEvent>(&written).expect("and read");
     }

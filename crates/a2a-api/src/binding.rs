@@ -18,10 +18,10 @@ use crate::{
     Services,
     address::Entrance,
     checks,
-    failure::{Failure, Problem},
+    failure::{CallError, Problem},
     fusion,
     headers::{self, JSON},
-    operations::{Answer, Call, Outcome},
+    operations::{A2aCall, OperationResult, ResultBody},
     streams::Events,
 };
 
@@ -31,7 +31,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// Python's `splitlines`, and so httpx, ends a line at these too. JSON has to escape all its other line breaks.
 const LINE_BREAKS: [(&str, &str); 3] = [("\u{85}", r"\u0085"), ("\u{2028}", r"\u2028"), ("\u{2029}", r"\u2029")];
 
-enum Writer {
+/// Writes replies and errors in the binding that a request came in.
+enum ReplyWriter {
     JsonRpc(jsonrpc::Exchange),
     /// For a client of the Fusion routes that is no SDK: some of those take an `error` of null for an error.
     Fusion(jsonrpc::Exchange),
@@ -55,15 +56,15 @@ pub async fn serve(
         let (request, hops) = (request?, headers::hops(head)?);
         let (version, extensions) = (writer.version(), postern_protocol::extensions_asked_for(&head.headers));
         let (is_fusion, headers, room) = (entrance.is_fusion(), &head.headers, head.extensions.get());
-        Call { services, access, is_fusion, version, headers, room, hops, extensions }.perform(request).await
+        A2aCall { services, access, is_fusion, version, headers, room, hops, extensions }.perform(request).await
     };
     match answer.await {
         Ok(answer) => Ok(writer.answer(answer)),
-        Err(Failure::Protocol(error)) => {
+        Err(CallError::Protocol(error)) => {
             services.gate.record_refused_call(&who, entrance.name(), &error.to_string());
             Ok(writer.refuse(error))
         }
-        Err(Failure::Door(problem)) => Err(problem),
+        Err(CallError::Door(problem)) => Err(problem),
     }
 }
 
@@ -74,28 +75,28 @@ fn read(
     head: &Parts,
     body: Bytes,
     parts: usize,
-) -> (Writer, Result<Request, Error>) {
+) -> (ReplyWriter, Result<Request, Error>) {
     let (media_type, body) = (headers::media_type(head), postern_protocol::surrogates::mended(&body));
     let (binding, writer, request) = match path {
         None => {
             let (exchange, request) = jsonrpc::read_request_within(&body, parts);
             let is_in_1_0 = exchange.operation.is_some() && exchange.version == Version::V1;
             let is_fusion_client = entrance.is_fusion() && !exchange.is_formal() && !is_in_1_0;
-            let writer = if is_fusion_client { Writer::Fusion(exchange) } else { Writer::JsonRpc(exchange) };
+            let writer = if is_fusion_client { ReplyWriter::Fusion(exchange) } else { ReplyWriter::JsonRpc(exchange) };
             (Binding::JsonRpc, writer, request)
         }
         Some(path) => {
             let media_type = headers::media_type_of_reply(head);
             let query = head.uri.query().unwrap_or_default();
             let request = check_parts(&body, parts).and_then(|()| rest::read_request(&head.method, path, query, &body));
-            (Binding::HttpJson, Writer::HttpJson { media_type }, request)
+            (Binding::HttpJson, ReplyWriter::HttpJson { media_type }, request)
         }
     };
     let of_body = media_type.as_deref().filter(|_| !body.is_empty());
     (writer, headers::check_media_type(of_body).and(headers::check_version(head, binding)).and(request))
 }
 
-impl Writer {
+impl ReplyWriter {
     fn version(&self) -> Version {
         match self {
             Self::JsonRpc(exchange) | Self::Fusion(exchange) => exchange.version,
@@ -103,13 +104,13 @@ impl Writer {
         }
     }
 
-    fn answer(self, answer: Answer) -> Response {
+    fn answer(self, answer: OperationResult) -> Response {
         let headers = answer.headers(self.version());
         let mut response = match answer.outcome {
-            Outcome::Reply(reply, _until_written) => {
+            ResultBody::Reply(reply, _until_written) => {
                 self.whole(StatusCode::OK, without_stalling(reply.size().in_memory(), || self.success(&reply)))
             }
-            Outcome::Events(events) => self.stream(events),
+            ResultBody::Events(events) => self.stream(events),
         };
         response.headers_mut().extend(headers);
         response

@@ -35,7 +35,7 @@ const INTERFACES: [(Binding, Version); 3] =
     [(Binding::JsonRpc, Version::V1), (Binding::HttpJson, Version::V1), (Binding::JsonRpc, Version::V03)];
 
 /// What a card describes.
-struct Subject {
+struct CardSubject {
     path: String,
     profile: Profile,
     deduplicates: bool,
@@ -98,23 +98,23 @@ fn is_from_go(request: &HeaderMap) -> bool {
     request.get(header::USER_AGENT).is_some_and(|client| client.as_bytes().starts_with(b"Go-http-client/"))
 }
 
-async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<Subject, Refusal> {
+async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<CardSubject, Refusal> {
     let directory = &services.directory;
     Ok(match entrance {
         Entrance::Agent(family, name) => {
             let agent = directory.agent(tenant.id, name.as_ref().ok_or(Refusal::AgentNotFound)?).await?;
             let agent = agent.filter(|agent| agent.exposed).ok_or(Refusal::AgentNotFound)?;
             let (path, profile) = (family.agent_path(&agent.name), agent.profile.clone());
-            Subject { path, profile, deduplicates: agent.deduplicate, updated_at: agent.updated_at }
+            CardSubject { path, profile, deduplicates: agent.deduplicate, updated_at: agent.updated_at }
         }
         Entrance::Endpoint(name) => {
             let endpoint = directory.endpoint(tenant.id, name.as_ref().ok_or(Refusal::EndpointNotFound)?).await?;
             let endpoint = endpoint.ok_or(Refusal::EndpointNotFound)?;
             let (path, profile) = (endpoint_path(&endpoint.name), endpoint.remote.profile.clone().unwrap_or_default());
-            Subject { path, profile, deduplicates: true, updated_at: endpoint.updated_at }
+            CardSubject { path, profile, deduplicates: true, updated_at: endpoint.updated_at }
         }
         // Each agent behind it decides for itself whether to deduplicate, so the grid promises nothing.
-        Entrance::Grid => Subject {
+        Entrance::Grid => CardSubject {
             path: GRID_PATH.into(),
             profile: grid::profile(tenant),
             deduplicates: false,
@@ -123,8 +123,8 @@ async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> R
     })
 }
 
-fn card(tenant: &Tenant, entrance: &Entrance, subject: Subject) -> AgentCard {
-    let Subject { path, profile, deduplicates, .. } = subject;
+fn card(tenant: &Tenant, entrance: &Entrance, subject: CardSubject) -> AgentCard {
+    let CardSubject { path, profile, deduplicates, .. } = subject;
     let profile = complete_profile(entrance.name().unwrap_or("grid"), profile);
     let interface =
         |(binding, version)| Interface { url: tenant.url(&path), binding, version: Some(version), tenant: None };

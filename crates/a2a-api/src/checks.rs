@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// What a caller who has passed the checks holds.
-pub enum Access {
+pub enum CallerAccess {
     Target(Permit),
     /// The agent is named inside the request, and admits the caller once that has been read.
     Grid(Authenticated),
@@ -57,11 +57,11 @@ impl Doors {
     }
 }
 
-pub async fn enter(gate: &Gate, entrance: &Entrance, request: &Parts, body: &[u8]) -> Result<Access, Refusal> {
+pub async fn enter(gate: &Gate, entrance: &Entrance, request: &Parts, body: &[u8]) -> Result<CallerAccess, Refusal> {
     gate.authenticate_and(request, body, entrance.name(), |who| admit(gate, entrance, who)).await
 }
 
-async fn admit(gate: &Gate, entrance: &Entrance, who: Authenticated) -> Result<Access, Refusal> {
+async fn admit(gate: &Gate, entrance: &Entrance, who: Authenticated) -> Result<CallerAccess, Refusal> {
     let permit = match entrance {
         Entrance::Agent(_, Some(agent)) => Some(gate.admit(&who, agent, Door::Agent).await?),
         Entrance::Agent(_, None) => return Err(Refusal::AgentNotFound),
@@ -70,10 +70,10 @@ async fn admit(gate: &Gate, entrance: &Entrance, who: Authenticated) -> Result<A
         Entrance::Grid => None,
     };
     gate.throttle(&who)?;
-    Ok(permit.map_or(Access::Grid(who), Access::Target))
+    Ok(permit.map_or(CallerAccess::Grid(who), CallerAccess::Target))
 }
 
-impl Access {
+impl CallerAccess {
     pub fn who(&self) -> &Authenticated {
         match self {
             Self::Target(permit) => permit.authenticated(),

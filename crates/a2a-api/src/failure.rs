@@ -57,25 +57,26 @@ impl IntoResponse for Problem {
     }
 }
 
+/// Why an A2A call failed: the door refused it, or its operation did.
 #[derive(Debug)]
-pub enum Failure {
+pub enum CallError {
     Door(Problem),
     Protocol(Error),
 }
 
-impl From<Error> for Failure {
+impl From<Error> for CallError {
     fn from(error: Error) -> Self {
         Self::Protocol(error)
     }
 }
 
-impl From<Refusal> for Failure {
+impl From<Refusal> for CallError {
     fn from(refusal: Refusal) -> Self {
         Self::Door(refusal.into())
     }
 }
 
-impl From<TaskError> for Failure {
+impl From<TaskError> for CallError {
     fn from(error: TaskError) -> Self {
         // The header tells a client that nothing was done, so that trying again, here or at another replica, is safe.
         let not_now = |status| Self::Door(Problem::new(status, &error).with(header::RETRY_AFTER, "1"));

@@ -7,7 +7,7 @@ use postern_inbound::{Authenticated, Door, Permit, Refusal};
 use postern_protocol::{Error, Json, Message, Part, TaskPage, TaskQuery};
 use postern_tasks::TaskError;
 
-use crate::{Services, failure::Failure};
+use crate::{Services, failure::CallError};
 
 const TO: &str = "message.metadata.to";
 
@@ -16,7 +16,7 @@ pub async fn admit_to_recipient(
     services: &Services,
     who: &Authenticated,
     message: &mut Message,
-) -> Result<Permit, Failure> {
+) -> Result<Permit, CallError> {
     let to = message.metadata.shift_remove("to");
     if let Some(task_id) = &message.task_id {
         return admit_to_task(services, who, task_id).await;
@@ -34,7 +34,7 @@ pub async fn admit_to_recipient(
     Err(Error::invalid(TO, "name the recipient here, or start the text with its @alias").into())
 }
 
-pub async fn admit_to_task(services: &Services, who: &Authenticated, task_id: &str) -> Result<Permit, Failure> {
+pub async fn admit_to_task(services: &Services, who: &Authenticated, task_id: &str) -> Result<Permit, CallError> {
     let target = services.ledger.locate(who.caller(), task_id).await?;
     if target.agent_id().is_none() {
         return Err(TaskError::NotFound.into());
@@ -43,7 +43,7 @@ pub async fn admit_to_task(services: &Services, who: &Authenticated, task_id: &s
 }
 
 /// The caller's tasks with every agent that still admits them.
-pub async fn list(services: &Services, who: &Authenticated, query: &TaskQuery) -> Result<TaskPage, Failure> {
+pub async fn list(services: &Services, who: &Authenticated, query: &TaskQuery) -> Result<TaskPage, CallError> {
     let agents = services.directory.agents(who.caller().tenant).await.map_err(Refusal::from)?;
     let callable = agents.iter().filter(|agent| who.may_call(agent, Door::Grid));
     let callable: HashSet<TargetId> = callable.map(|agent| agent.id.into()).collect();
@@ -51,7 +51,7 @@ pub async fn list(services: &Services, who: &Authenticated, query: &TaskQuery) -
 }
 
 /// The door itself was open, so a refused recipient is a bad parameter.
-fn refused(field: &str, refusal: Refusal) -> Failure {
+fn refused(field: &str, refusal: Refusal) -> CallError {
     if refusal.status().is_server_error() { refusal.into() } else { Error::invalid(field, refusal).into() }
 }
 

@@ -59,7 +59,7 @@ pub struct Services {
 struct Doors {
     services: Services,
     request_bytes: usize,
-    public_catalogs: public_catalog::Written,
+    public_catalogs: public_catalog::PublicCatalogCache,
 }
 
 pub fn router(services: Services, request_bytes: usize) -> Router {

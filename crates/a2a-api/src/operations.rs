@@ -14,16 +14,16 @@ use postern_tasks::{Accepted, Submission, TaskHandle};
 
 use crate::{
     Services,
-    checks::Access,
-    failure::Failure,
+    checks::CallerAccess,
+    failure::CallError,
     fusion, grid, history,
     streams::{self, Events},
 };
 
 /// A request that has passed the door.
-pub struct Call<'a> {
+pub struct A2aCall<'a> {
     pub services: &'a Services,
-    pub access: Access,
+    pub access: CallerAccess,
     pub is_fusion: bool,
     pub version: Version,
     pub headers: &'a HeaderMap,
@@ -33,14 +33,15 @@ pub struct Call<'a> {
     pub extensions: Vec<String>,
 }
 
-pub struct Answer {
-    pub outcome: Outcome,
+/// What an operation gives its binding to write.
+pub struct OperationResult {
+    pub outcome: ResultBody,
     pub replayed: bool,
     /// Those activated.
     pub extensions: Vec<String>,
 }
 
-impl Answer {
+impl OperationResult {
     /// What it says outside its body.
     pub fn headers(&self, version: Version) -> HeaderMap {
         let mut headers = HeaderMap::new();
@@ -56,26 +57,27 @@ impl Answer {
     }
 }
 
-pub enum Outcome {
+/// An operation's one reply, or its stream of events.
+pub enum ResultBody {
     /// With the claim on the memory of its content.
     Reply(Box<Reply>, Option<Claim>),
     Events(Events),
 }
 
-impl From<Reply> for Outcome {
+impl From<Reply> for ResultBody {
     fn from(reply: Reply) -> Self {
         Self::Reply(Box::new(reply), None)
     }
 }
 
-impl From<Held<Reply>> for Outcome {
+impl From<Held<Reply>> for ResultBody {
     fn from(reply: Held<Reply>) -> Self {
         Self::Reply(Box::new(reply.value), Some(reply.claim))
     }
 }
 
-impl Call<'_> {
-    pub async fn perform(self, request: Request) -> Result<Answer, Failure> {
+impl A2aCall<'_> {
+    pub async fn perform(self, request: Request) -> Result<OperationResult, CallError> {
         if !matches!(request, Request::Send(_) | Request::Stream(_)) {
             self.release_body();
         }
@@ -93,7 +95,7 @@ impl Call<'_> {
             Request::Subscribe { task_id } => {
                 let permit = self.permit_for_task(&task_id).await?;
                 let subscription = self.services.ledger.open(&permit, &task_id).await?.subscribe()?;
-                Outcome::Events(self.show_events(streams::guarded(subscription, self.services.gate.clone(), permit)))
+                ResultBody::Events(self.show_events(streams::guarded(subscription, self.services.gate.clone(), permit)))
             }
             Request::CreatePushConfig { task_id, config } => {
                 let config = self.open(&task_id).await?.set_webhook(config, self.version).await?;
@@ -119,10 +121,10 @@ impl Call<'_> {
                 return Err(Error::new(kind, "this agent has no extended card").into());
             }
         };
-        Ok(Answer { outcome, replayed: false, extensions: Vec::new() })
+        Ok(OperationResult { outcome, replayed: false, extensions: Vec::new() })
     }
 
-    async fn send(&self, send: SendRequest) -> Result<Answer, Failure> {
+    async fn send(&self, send: SendRequest) -> Result<OperationResult, CallError> {
         let (patience, history_length) = (self.patience(send.blocking), send.history_length);
         let may_read_history = !self.is_fusion && history::may_be_all_that_is_read(&send);
         let holds_task = send.message.task_id.is_some();
@@ -155,7 +157,7 @@ impl Call<'_> {
         Ok(self.answer(&permit, &accepted, event.map(Reply::Event).into()))
     }
 
-    async fn cancel(&self, task_id: &str, metadata: Metadata) -> Result<Outcome, Failure> {
+    async fn cancel(&self, task_id: &str, metadata: Metadata) -> Result<ResultBody, CallError> {
         let permit = self.permit_for_task(task_id).await?;
         let task = self.services.ledger.open(&permit, task_id).await?;
         self.wait(&permit, task.cancel_with(metadata)).await?.transpose()?;
@@ -186,7 +188,7 @@ impl Call<'_> {
         }
     }
 
-    async fn stream(&self, send: SendRequest) -> Result<Answer, Failure> {
+    async fn stream(&self, send: SendRequest) -> Result<OperationResult, CallError> {
         let history_length = send.history_length;
         let (permit, submission) = self.prepare(send).await?;
         let (accepted, subscription) = self.services.ledger.send_streaming(&permit, submission, history_length).await?;
@@ -199,14 +201,14 @@ impl Call<'_> {
         if !self.extensions.is_empty() && matches!(permit.target().kind, TargetKind::Remote | TargetKind::Endpoint) {
             events = streams::once_agent_has_spoken(events).await;
         }
-        Ok(self.answer(&permit, &accepted, Outcome::Events(events)))
+        Ok(self.answer(&permit, &accepted, ResultBody::Events(events)))
     }
 
-    async fn prepare(&self, send: SendRequest) -> Result<(Permit, Submission), Failure> {
+    async fn prepare(&self, send: SendRequest) -> Result<(Permit, Submission), CallError> {
         let SendRequest { mut message, metadata, accepted_output_modes, push_config, .. } = send;
         let permit = match &self.access {
-            Access::Target(permit) => permit.clone(),
-            Access::Grid(who) => Box::pin(grid::admit_to_recipient(self.services, who, &mut message)).await?,
+            CallerAccess::Target(permit) => permit.clone(),
+            CallerAccess::Grid(who) => Box::pin(grid::admit_to_recipient(self.services, who, &mut message)).await?,
         };
         let submission = Submission {
             message,
@@ -223,18 +225,18 @@ impl Call<'_> {
         Ok((permit, submission))
     }
 
-    fn answer(&self, permit: &Permit, accepted: &Accepted, outcome: Outcome) -> Answer {
+    fn answer(&self, permit: &Permit, accepted: &Accepted, outcome: ResultBody) -> OperationResult {
         let by_agent = accepted.task.activated_extensions();
         let is_active =
             |uri: &&String| if *uri == DEDUP_EXTENSION { permit.deduplicates() } else { by_agent.contains(uri) };
         let extensions = self.extensions.iter().filter(is_active).cloned().collect();
-        Answer { outcome, replayed: accepted.replayed, extensions }
+        OperationResult { outcome, replayed: accepted.replayed, extensions }
     }
 
-    async fn list(&self, query: &TaskQuery) -> Result<TaskPage, Failure> {
+    async fn list(&self, query: &TaskQuery) -> Result<TaskPage, CallError> {
         let mut page = match &self.access {
-            Access::Target(permit) => self.services.ledger.list(permit, query).await?,
-            Access::Grid(who) => grid::list(self.services, who, query).await?,
+            CallerAccess::Target(permit) => self.services.ledger.list(permit, query).await?,
+            CallerAccess::Grid(who) => grid::list(self.services, who, query).await?,
         };
         if query.include_artifacts {
             page.tasks = page.tasks.into_iter().map(|task| self.show(task)).collect();
@@ -242,14 +244,14 @@ impl Call<'_> {
         Ok(page)
     }
 
-    async fn open(&self, task_id: &str) -> Result<TaskHandle, Failure> {
+    async fn open(&self, task_id: &str) -> Result<TaskHandle, CallError> {
         Ok(self.services.ledger.open(&self.permit_for_task(task_id).await?, task_id).await?)
     }
 
-    async fn permit_for_task(&self, task_id: &str) -> Result<Permit, Failure> {
+    async fn permit_for_task(&self, task_id: &str) -> Result<Permit, CallError> {
         match &self.access {
-            Access::Target(permit) => Ok(permit.clone()),
-            Access::Grid(who) => Box::pin(grid::admit_to_task(self.services, who, task_id)).await,
+            CallerAccess::Target(permit) => Ok(permit.clone()),
+            CallerAccess::Grid(who) => Box::pin(grid::admit_to_task(self.services, who, task_id)).await,
         }
     }
 

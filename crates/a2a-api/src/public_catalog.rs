@@ -30,7 +30,7 @@ const MAX_QUERIES: usize = 5;
 
 /// Each tenant's document as it was last written, so that strangers' requests cost no work and share one copy.
 #[derive(Default)]
-pub struct Written(Mutex<HashMap<TenantId, Document>>);
+pub struct PublicCatalogCache(Mutex<HashMap<TenantId, Document>>);
 
 struct Document {
     /// What it was written from.
@@ -49,7 +49,7 @@ pub async fn serve(
     Ok((headers, json).into_response())
 }
 
-impl Written {
+impl PublicCatalogCache {
     async fn of(&self, tenant: &Tenant, agents: &Arc<[Arc<Agent>]>) -> Bytes {
         let (mut written, source) = (self.0.lock().await, Arc::downgrade(agents));
         match written.get(&tenant.id) {

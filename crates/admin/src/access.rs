@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, sync::Arc};
 
-use postern_budget::{Claimant, Holder};
+use postern_budget::{Claimant, ShareGroup};
 use postern_domain::{Actor, Agent, AgentName, Email, Person, Role, Tenant, TenantName};
 use postern_inbound::Manager;
 
@@ -78,7 +78,7 @@ impl Admin {
 impl Member {
     /// Whose share of the server this person's management uses.
     pub fn claimant(&self) -> Claimant {
-        Holder::Managers(self.tenant.id).member(self.person.email.to_string())
+        ShareGroup::Managers(self.tenant.id).member(self.person.email.to_string())
     }
 
     pub fn tenant(&self) -> &Tenant {

@@ -136,7 +136,7 @@ impl Admin {
         for &(id, revision) in open {
             let task = self.ledger.oversee(member.tenant.id, id).await?;
             if task.facts().caller == caller {
-                changes.spawn(async move { task.outdates(revision, limit).await });
+                changes.spawn(async move { task.wait_for_change(revision, limit).await });
             }
         }
         changes.join_next().await;

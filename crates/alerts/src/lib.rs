@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use http::{HeaderMap, HeaderValue, header::CONTENT_TYPE};
 use postern_directory::Directory;
 use postern_domain::{AlertUrl, Clock, Tenant};
-use postern_egress::{Egress, Request};
+use postern_egress::{Egress, EgressRequest};
 use postern_store::{Alert, Store, StoreError};
 use url::Url;
 
@@ -65,7 +65,8 @@ impl Alerts {
 
     async fn post(&self, tenant: &Tenant, url: &Url, alike: &[Alert]) -> Result<(), String> {
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        let request = Request { headers, ..Request::post(url.clone(), message::of(tenant, alike).to_string()) };
+        let request =
+            EgressRequest { headers, ..EgressRequest::post(url.clone(), message::of(tenant, alike).to_string()) };
         let client = self.egress.registered(tenant.id, &tenant.allow_networks);
         let status = client.send(request).await.map_err(|error| error.to_string())?.status();
         if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }

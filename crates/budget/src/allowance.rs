@@ -2,7 +2,7 @@
 //!
 //! Such a job claims as it goes, so a full share may hold nothing but half-read replies that all wait for more. To rule
 //! out that deadlock, a waiting job may take a *pass*, with which it overdraws. There are few passes, and each
-//! [`Stage`] has its own: a job that holds one waits only for those of later stages, and the last waits for none.
+//! [`MemoryStage`] has its own: a job that holds one waits only for those of later stages, and the last waits for none.
 
 use std::{
     sync::{Arc, Weak},
@@ -12,7 +12,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Budget, Claim, Claimant, Limiter, Place, SMALL_BYTES, WORKING_COPIES};
+use crate::{Budget, Claim, Claimant, Limiter, LimiterPermit, SMALL_BYTES, WORKING_COPIES};
 
 /// For each stage. A claimant gets only one, so that a job that stalls with its pass stops nobody else's.
 const PASSES: usize = 2;
@@ -21,7 +21,7 @@ const TIME_TO_RESUME: Duration = Duration::from_secs(5);
 
 /// What a job needs memory for, in the order in which it may hold such claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stage {
+pub enum MemoryStage {
     /// A request's body.
     Receive,
     /// A message on its way to an agent.
@@ -34,15 +34,15 @@ pub enum Stage {
 
 pub(crate) struct Passes {
     /// Only the first of a claimant's waiting jobs looks for room, or for a pass.
-    waiting: Limiter<(Claimant, Stage)>,
-    of_claimant: Limiter<(Claimant, Stage)>,
-    of_stage: Limiter<Stage>,
+    waiting: Limiter<(Claimant, MemoryStage)>,
+    of_claimant: Limiter<(Claimant, MemoryStage)>,
+    of_stage: Limiter<MemoryStage>,
 }
 
-/// Leave for one job to overdraw.
-pub(crate) struct Pass {
-    _of_claimant: Place<(Claimant, Stage)>,
-    _of_stage: Place<Stage>,
+/// Permission for one job to overdraw.
+pub(crate) struct OverdraftPass {
+    _of_claimant: LimiterPermit<(Claimant, MemoryStage)>,
+    _of_stage: LimiterPermit<MemoryStage>,
 }
 
 /// Makes one job's claims. They wait for room, and never for ever.
@@ -52,9 +52,9 @@ pub struct Allowance(Arc<Job>);
 struct Job {
     budget: Budget,
     claimant: Claimant,
-    stage: Stage,
+    stage: MemoryStage,
     /// Locked while the job waits. Its claims share a pass, so that one never waits for another's.
-    pass: tokio::sync::Mutex<Weak<Pass>>,
+    pass: tokio::sync::Mutex<Weak<OverdraftPass>>,
 }
 
 /// Counts content as it arrives, until its reader takes the claim.
@@ -71,7 +71,7 @@ impl Default for Passes {
 }
 
 impl Allowance {
-    pub(crate) fn new(budget: Budget, claimant: Claimant, stage: Stage) -> Self {
+    pub(crate) fn new(budget: Budget, claimant: Claimant, stage: MemoryStage) -> Self {
         Self(Arc::new(Job { budget, claimant, stage, pass: tokio::sync::Mutex::default() }))
     }
 
@@ -112,7 +112,7 @@ impl Allowance {
                 let _first = passes.waiting.enter(key.clone()).await;
                 let take_pass = async {
                     let of_claimant = passes.of_claimant.enter(key).await;
-                    Pass { _of_claimant: of_claimant, _of_stage: passes.of_stage.enter(*stage).await }
+                    OverdraftPass { _of_claimant: of_claimant, _of_stage: passes.of_stage.enter(*stage).await }
                 };
                 tokio::select! {
                     biased;

@@ -10,7 +10,7 @@ use postern_telemetry::meters;
 use tokio::{sync::Notify, time::timeout};
 
 use crate::{
-    Allowance, Claim, Claimant, Limiter, Overloaded, SMALL_BYTES, Stage, allowance::Passes, holdings::Holdings,
+    Allowance, Claim, Claimant, Limiter, MemoryStage, Overloaded, SMALL_BYTES, allowance::Passes, holdings::Holdings,
     refusal::Resource,
 };
 
@@ -85,7 +85,7 @@ impl Budget {
     }
 
     /// For the claims of one job that must not be refused.
-    pub fn allowance(&self, claimant: Claimant, stage: Stage) -> Allowance {
+    pub fn allowance(&self, claimant: Claimant, stage: MemoryStage) -> Allowance {
         Allowance::new(self.clone(), claimant, stage)
     }
 

@@ -4,7 +4,7 @@ use std::{mem, sync::Arc};
 
 use crate::{
     Budget, Claimant, Overloaded, SMALL_BYTES,
-    allowance::Pass,
+    allowance::OverdraftPass,
     holdings::{Amount, Holdings},
 };
 
@@ -14,7 +14,7 @@ pub struct Claim {
     claimant: Claimant,
     amount: Amount,
     /// Held for as long as the overdraft that it has allowed.
-    pub(crate) pass: Option<Arc<Pass>>,
+    pub(crate) pass: Option<Arc<OverdraftPass>>,
 }
 
 impl Claim {

@@ -6,7 +6,7 @@ use postern_domain::{Caller, TenantId};
 
 /// One of a tenant's three groups, each of which has a share of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Holder {
+pub enum ShareGroup {
     Callers(TenantId),
     /// Apart from its callers, so that an admin can still revoke the key of one that floods.
     Managers(TenantId),
@@ -14,14 +14,14 @@ pub enum Holder {
     Strangers(TenantId),
 }
 
-/// A member of a [`Holder`], or without a name the whole of it.
+/// A member of a [`ShareGroup`], or without a name the whole of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Claimant {
-    pub(crate) holder: Holder,
+    pub(crate) holder: ShareGroup,
     pub(crate) name: Option<Arc<str>>,
 }
 
-impl Holder {
+impl ShareGroup {
     /// One of this group, by the name that a refusal shows: a caller's, or a stranger's address.
     pub fn member(self, name: impl Into<Arc<str>>) -> Claimant {
         Claimant { holder: self, name: Some(name.into()) }
@@ -29,19 +29,19 @@ impl Holder {
 }
 
 impl Claimant {
-    pub fn holder(&self) -> Holder {
+    pub fn holder(&self) -> ShareGroup {
         self.holder
     }
 }
 
-impl From<Holder> for Claimant {
-    fn from(holder: Holder) -> Self {
+impl From<ShareGroup> for Claimant {
+    fn from(holder: ShareGroup) -> Self {
         Self { holder, name: None }
     }
 }
 
 impl From<&Caller> for Claimant {
     fn from(caller: &Caller) -> Self {
-        Holder::Callers(caller.tenant).member(caller.to_string())
+        ShareGroup::Callers(caller.tenant).member(caller.to_string())
     }
 }

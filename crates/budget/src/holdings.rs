@@ -10,7 +10,7 @@ use std::{
 
 use foldhash::HashMap;
 
-use crate::{Claimant, Holder, refusal::UsedBy};
+use crate::{Claimant, ShareGroup, refusal::UsedBy};
 
 /// What somebody holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(crate) struct Amount {
 pub(crate) struct Holdings {
     pub total: Amount,
     /// Without overdrafts.
-    by_holder: HashMap<Holder, usize>,
+    by_holder: HashMap<ShareGroup, usize>,
     by_claimant: HashMap<Claimant, Amount>,
 }
 

@@ -22,12 +22,12 @@ mod stalling;
 mod tests;
 
 pub use crate::{
-    allowance::{Allowance, Meter, Stage},
+    allowance::{Allowance, MemoryStage, Meter},
     budget::Budget,
     claim::Claim,
-    claimant::{Claimant, Holder},
+    claimant::{Claimant, ShareGroup},
     held::Held,
-    limiter::{Limiter, Place},
+    limiter::{Limiter, LimiterPermit},
     refusal::Overloaded,
     stalling::{poll_without_stalling, without_stalling},
 };

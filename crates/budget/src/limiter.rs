@@ -12,8 +12,8 @@ pub struct Limiter<K> {
     in_use: Arc<Mutex<HashMap<K, Arc<Semaphore>>>>,
 }
 
-/// Places of one key, given back when this is dropped.
-pub struct Place<K: Eq + Hash> {
+/// A permit for some places of one key, which are given back when this is dropped.
+pub struct LimiterPermit<K: Eq + Hash> {
     key: K,
     permit: Option<OwnedSemaphorePermit>,
     in_use: Arc<Mutex<HashMap<K, Arc<Semaphore>>>>,
@@ -24,14 +24,14 @@ impl<K: Clone + Eq + Hash> Limiter<K> {
         Self { places, in_use: Arc::default() }
     }
 
-    pub async fn enter(&self, key: K) -> Place<K> {
+    pub async fn enter(&self, key: K) -> LimiterPermit<K> {
         self.enter_many(key, 1).await
     }
 
     /// Takes `count` places, or all if there are fewer.
-    pub async fn enter_many(&self, key: K, count: usize) -> Place<K> {
+    pub async fn enter_many(&self, key: K, count: usize) -> LimiterPermit<K> {
         // Made before the wait, so that a waiter who gives up tidies up too.
-        let mut place = Place { key: key.clone(), permit: None, in_use: self.in_use.clone() };
+        let mut place = LimiterPermit { key: key.clone(), permit: None, in_use: self.in_use.clone() };
         let semaphore = self.in_use.lock().entry(key).or_insert_with(|| Semaphore::new(self.places).into()).clone();
         let permit = semaphore.acquire_many_owned(count.min(self.places) as u32).await;
         place.permit = Some(permit.expect("these semaphores are never closed"));
@@ -44,7 +44,7 @@ impl<K: Clone + Eq + Hash> Limiter<K> {
     }
 }
 
-impl<K: Eq + Hash> Drop for Place<K> {
+impl<K: Eq + Hash> Drop for LimiterPermit<K> {
     fn drop(&mut self) {
         self.permit = None;
         let mut in_use = self.in_use.lock();

@@ -3,12 +3,12 @@ use std::pin::pin;
 use futures_util::{FutureExt, future::join_all};
 use postern_domain::TenantId;
 
-use crate::{Budget, Claim, Claimant, Holder, Limiter, SMALL_BYTES, Stage};
+use crate::{Budget, Claim, Claimant, Limiter, MemoryStage, SMALL_BYTES, ShareGroup};
 
 const UNIT: usize = 2 * SMALL_BYTES;
 
-fn tenant() -> Holder {
-    Holder::Callers(TenantId::generate())
+fn tenant() -> ShareGroup {
+    ShareGroup::Callers(TenantId::generate())
 }
 
 fn greedy(budget: &Budget, claimant: impl Into<Claimant>) -> Claim {
@@ -87,7 +87,8 @@ async fn jobs_that_each_need_more_than_there_is_all_finish_and_few_overdraw_at_o
     let (budget, acme) = (Budget::new("test", 16 * UNIT), tenant());
     let job = async |number: usize| {
         let (caller, mut peak) = (acme.member(format!("caller {}", number % 5)), 0);
-        let (replies, loads) = (budget.allowance(caller.clone(), Stage::Reply), budget.allowance(caller, Stage::Load));
+        let (replies, loads) =
+            (budget.allowance(caller.clone(), MemoryStage::Reply), budget.allowance(caller, MemoryStage::Load));
         let mut claims = Vec::new();
         for allowance in [replies, loads] {
             for _ in 0..NEED {
@@ -106,7 +107,7 @@ async fn jobs_that_each_need_more_than_there_is_all_finish_and_few_overdraw_at_o
 #[tokio::test]
 async fn a_job_that_stalls_with_its_pass_stops_no_other_callers() {
     let (budget, acme) = (Budget::new("test", 16 * UNIT), tenant());
-    let large = async |name| budget.allowance(acme.member(name), Stage::Reply).claim(100 * UNIT).await;
+    let large = async |name| budget.allowance(acme.member(name), MemoryStage::Reply).claim(100 * UNIT).await;
     let _stalled = large("ada").await;
     assert!(large("ada").now_or_never().is_none());
     assert!(large("bob").now_or_never().is_some());

@@ -23,14 +23,15 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use crate::{
     Services,
     places::Places,
-    session::Session,
+    session::ConnectorSession,
     wire::{Hello, PATH, PROTOCOL},
 };
 
 /// As many as a remote may have backends.
 const CONNECTORS_PER_AGENT: usize = 20;
 
-struct Door {
+/// The state of the route that connectors dial.
+struct ConnectorDoor {
     services: Arc<Services>,
     of_agents: Places<AgentId>,
     of_tenants: Places<TenantId>,
@@ -70,11 +71,11 @@ enum Refused {
 
 pub fn router(services: Services, connectors_per_tenant: usize) -> Router {
     let (of_agents, of_tenants) = (Places::new(CONNECTORS_PER_AGENT), Places::new(connectors_per_tenant));
-    let door = Door { services: services.into(), of_agents, of_tenants };
+    let door = ConnectorDoor { services: services.into(), of_agents, of_tenants };
     Router::new().route(PATH, get(connect)).with_state(Arc::new(door))
 }
 
-async fn connect(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Refused> {
+async fn connect(State(door): State<Arc<ConnectorDoor>>, request: Request) -> Result<Response, Refused> {
     let (head, gate) = (request.into_parts().0, &door.services.gate);
     let tenant = gate.tenant(&head).await?;
     door.services.modules.a2a(&tenant).map_err(Refusal::Off)?;
@@ -83,7 +84,7 @@ async fn connect(State(door): State<Arc<Door>>, request: Request) -> Result<Resp
     door.open(&who, head).await.inspect_err(|refused| gate.record_refused_call(&who, None, &refused.to_string()))
 }
 
-impl Door {
+impl ConnectorDoor {
     async fn open(&self, who: &Authenticated, mut head: Parts) -> Result<Response, Refused> {
         let agent = self.agent_of(who).await?;
         let (upgrade, response) = accept_websocket(&mut head)?;
@@ -95,8 +96,13 @@ impl Door {
             self.of_agents.take(agent.id).ok_or(Refused::AgentFull)?,
             self.of_tenants.take(who.tenant().id).ok_or(Refused::TenantFull(self.of_tenants.limit))?,
         );
-        let session =
-            Session { services: self.services.clone(), who: who.clone(), agent, hello, address: client_address(&head) };
+        let session = ConnectorSession {
+            services: self.services.clone(),
+            who: who.clone(),
+            agent,
+            hello,
+            address: client_address(&head),
+        };
         // It would keep the buffer that the request was read into.
         head.extensions.remove::<OriginalUri>();
         // These hold the request's share of the server's connections.

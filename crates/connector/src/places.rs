@@ -10,8 +10,8 @@ pub(crate) struct Places<K> {
     taken: Arc<Mutex<HashMap<K, usize>>>,
 }
 
-/// Given back when it is dropped.
-pub(crate) struct Place<K: Copy + Eq + Hash> {
+/// One of a holder's limited connections, given back when it is dropped.
+pub(crate) struct ConnectionSlot<K: Copy + Eq + Hash> {
     holder: K,
     taken: Arc<Mutex<HashMap<K, usize>>>,
 }
@@ -21,17 +21,17 @@ impl<K: Copy + Eq + Hash> Places<K> {
         Self { limit, taken: Arc::default() }
     }
 
-    pub(crate) fn take(&self, holder: K) -> Option<Place<K>> {
+    pub(crate) fn take(&self, holder: K) -> Option<ConnectionSlot<K>> {
         let mut taken = self.taken.lock();
         let count = taken.get(&holder).copied().unwrap_or_default();
         (count < self.limit).then(|| {
             taken.insert(holder, count + 1);
-            Place { holder, taken: self.taken.clone() }
+            ConnectionSlot { holder, taken: self.taken.clone() }
         })
     }
 }
 
-impl<K: Copy + Eq + Hash> Drop for Place<K> {
+impl<K: Copy + Eq + Hash> Drop for ConnectionSlot<K> {
     fn drop(&mut self) {
         let mut taken = self.taken.lock();
         if let Some(count @ 2..) = taken.remove(&self.holder) {

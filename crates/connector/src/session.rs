@@ -20,7 +20,8 @@ use crate::{
 /// For finding the agent, which may take a request for each place where its card can be.
 const JOINING_TIME: Duration = Duration::from_secs(60);
 
-pub(crate) struct Session {
+/// One connector's authenticated connection to this server.
+pub(crate) struct ConnectorSession {
     pub(crate) services: Arc<Services>,
     pub(crate) who: Authenticated,
     pub(crate) agent: Arc<Agent>,
@@ -28,7 +29,7 @@ pub(crate) struct Session {
     pub(crate) address: Option<IpAddr>,
 }
 
-impl Session {
+impl ConnectorSession {
     pub(crate) async fn run(&self, upgrade: OnUpgrade) {
         let Ok(upgraded) = upgrade.await else { return };
         let (Services { gate, ledger, .. }, (pipe, relay)) =

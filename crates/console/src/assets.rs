@@ -11,7 +11,7 @@ use axum::{
     response::IntoResponse,
 };
 
-use crate::failure::{Failure, Reply};
+use crate::failure::{PageError, PageResult};
 
 const STYLES: &str = concat!(
     include_str!("../assets/base.css"),
@@ -36,7 +36,7 @@ pub fn version() -> u64 {
     *VERSION
 }
 
-pub async fn serve(Path(wanted): Path<String>) -> Reply {
-    let (_, kind, content) = ASSETS.into_iter().find(|(name, ..)| *name == wanted).ok_or_else(Failure::not_found)?;
+pub async fn serve(Path(wanted): Path<String>) -> PageResult {
+    let (_, kind, content) = ASSETS.into_iter().find(|(name, ..)| *name == wanted).ok_or_else(PageError::not_found)?;
     Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "public, max-age=31536000, immutable")], content).into_response())
 }

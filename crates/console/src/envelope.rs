@@ -8,7 +8,7 @@ use axum::{
 };
 use tower_http::csrf::ProtectionError;
 
-use crate::{cookies::SIGN_IN, failure::Failure, site::Site};
+use crate::{cookies::SIGN_IN, failure::PageError, site::Site};
 
 const HEADERS: [(HeaderName, &str); 4] = [
     (
@@ -24,8 +24,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
 pub async fn seal(site: Site, request: Request, next: Next) -> Response {
     let has_sign_in = SIGN_IN.read(&site, request.headers()).is_some();
     let mut response = next.run(request).await;
-    let forged = response.extensions().get::<ProtectionError>().map(|_| Failure::cross_origin());
-    if let Some(failure) = response.extensions_mut().remove::<Failure>().or(forged) {
+    let forged = response.extensions().get::<ProtectionError>().map(|_| PageError::cross_origin());
+    if let Some(failure) = response.extensions_mut().remove::<PageError>().or(forged) {
         response = failure.page(&site, has_sign_in);
     }
     let only_https = site.is_https().then_some((header::STRICT_TRANSPORT_SECURITY, "max-age=31536000"));

@@ -12,10 +12,12 @@ use postern_admin::{ChangeError, Error, SignInError};
 
 use crate::{site::Site, words};
 
-pub type Reply = Result<Response, Failure>;
+/// What a page's handler returns.
+pub type PageResult = Result<Response, PageError>;
 
+/// Why a request to the console failed, with the status to answer it with.
 #[derive(Clone, Debug)]
-pub struct Failure {
+pub struct PageError {
     status: StatusCode,
     /// Fit for the visitor.
     reason: String,
@@ -26,11 +28,11 @@ pub struct Failure {
 struct Explanation<'a> {
     site: &'a Site,
     title: &'a str,
-    failure: &'a Failure,
+    failure: &'a PageError,
     offers_sign_out: bool,
 }
 
-impl Failure {
+impl PageError {
     pub fn new(status: StatusCode, reason: impl Display) -> Self {
         Self { status, reason: words::sentence(&reason.to_string()) }
     }
@@ -65,7 +67,7 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for PageError {
     fn from(error: Error) -> Self {
         match error {
             Error::NotFound(_) | Error::Change(ChangeError::NotFound(_)) => Self::not_found(),
@@ -77,7 +79,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<SignInError> for Failure {
+impl From<SignInError> for PageError {
     fn from(error: SignInError) -> Self {
         match error {
             SignInError::Other(error) => error.into(),
@@ -88,14 +90,14 @@ impl From<SignInError> for Failure {
     }
 }
 
-impl From<askama::Error> for Failure {
+impl From<askama::Error> for PageError {
     fn from(cause: askama::Error) -> Self {
         Self::unavailable(&cause)
     }
 }
 
 /// The envelope, which knows the site, turns this into a page.
-impl IntoResponse for Failure {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
     }

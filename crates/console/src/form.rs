@@ -14,7 +14,7 @@ use secrecy::SecretString;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use url::form_urlencoded;
 
-use crate::{failure::Failure, words};
+use crate::{failure::PageError, words};
 
 const ROWS_PER_PAGE: usize = 50;
 const PAGE_TOKEN: &str = "page_token";
@@ -30,10 +30,11 @@ pub struct Form {
     /// The values that came in a link, which links to its other pages repeat. Never those that were posted.
     filters: BTreeMap<String, String>,
     is_linked: bool,
-    fault: Option<Fault>,
+    fault: Option<FormFault>,
 }
 
-struct Fault {
+/// Why a submitted form was refused.
+struct FormFault {
     /// `None` if no field of the form is to blame.
     field: Option<&'static str>,
     reason: String,
@@ -42,9 +43,9 @@ struct Fault {
 
 /// The body of a POST, or else the query. Of a repeated field the last counts, so a checkbox can follow its default.
 impl<S: Send + Sync> FromRequest<S> for Form {
-    type Rejection = Failure;
+    type Rejection = PageError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Failure> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, PageError> {
         if request.method() != Method::POST {
             let form = Self::decode(request.uri().query().unwrap_or_default().as_bytes());
             let filters =
@@ -59,9 +60,9 @@ impl<S: Send + Sync> FromRequest<S> for Form {
     }
 }
 
-fn unreadable(status: StatusCode) -> Failure {
+fn unreadable(status: StatusCode) -> PageError {
     let problem = if status == StatusCode::PAYLOAD_TOO_LARGE { "is too large" } else { "cannot be read" };
-    Failure::new(status, format_args!("The form {problem}, so nothing was changed. Go back to correct it."))
+    PageError::new(status, format_args!("The form {problem}, so nothing was changed. Go back to correct it."))
 }
 
 impl Form {
@@ -219,7 +220,7 @@ impl Form {
 
     /// Notes why the form was refused: beside the field that the error names, or else beside `suspect`, or else above
     /// the page. What no correction can mend is a failure instead.
-    pub fn refuse(&mut self, error: Error, suspect: Option<&'static str>) -> Result<(), Failure> {
+    pub fn refuse(&mut self, error: Error, suspect: Option<&'static str>) -> Result<(), PageError> {
         let is_throttled = matches!(error, Error::RateLimited { .. });
         let status = if is_throttled { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::UNPROCESSABLE_ENTITY };
         let (field, reason) = match error {
@@ -234,12 +235,12 @@ impl Form {
             _ => (suspect, error.to_string()),
         };
         let field = field.filter(|field| self.values.contains_key(*field));
-        self.fault = Some(Fault { field, reason: words::sentence(&reason), status });
+        self.fault = Some(FormFault { field, reason: words::sentence(&reason), status });
         Ok(())
     }
 
     /// What the form led to; or nothing, with the reason noted, if it was refused.
-    pub fn accepted<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Failure> {
+    pub fn accepted<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, PageError> {
         outcome.map(Some).or_else(|error| self.refuse(error, None).map(|()| None))
     }
 

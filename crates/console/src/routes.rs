@@ -10,7 +10,7 @@ use axum::{
 
 use crate::{
     Console, assets,
-    failure::Failure,
+    failure::PageError,
     pages::{
         account,
         agents::{self, editing, exposure, trial},
@@ -164,7 +164,7 @@ pub(crate) fn router() -> Router<Console> {
         .into_iter()
         .fold(Router::new(), |router, Route(_, path, handler)| router.route(path, handler))
         .method_not_allowed_fallback(back_to_the_form)
-        .route("/console/{*rest}", routing::any(async || Failure::not_found()))
+        .route("/console/{*rest}", routing::any(async || PageError::not_found()))
 }
 
 fn get<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> Route {
@@ -183,6 +183,6 @@ async fn home(site: Site) -> Response {
 async fn back_to_the_form(site: Site, method: Method, uri: Uri) -> Response {
     match uri.path().strip_prefix("/console").and_then(|path| path.rsplit_once('/')) {
         Some((page, _)) if method == Method::GET => site.redirect(page),
-        _ => Failure::wrong_method().into_response(),
+        _ => PageError::wrong_method().into_response(),
     }
 }

@@ -17,7 +17,7 @@ use postern_oauth::AuthorizationServer;
 use crate::{
     Console,
     cookies::{NOTICE, Notice, PENDING, SIGN_IN},
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::Form,
     site::Site,
     words,
@@ -63,17 +63,17 @@ impl Arrival {
     }
 
     /// Whoever is signed in, even a guest.
-    pub async fn person(&self) -> Result<Option<Manager>, Failure> {
+    pub async fn person(&self) -> Result<Option<Manager>, PageError> {
         let Some(token) = &self.sign_in else { return Ok(None) };
         Ok(self.admin.signed_in(&self.visitor, token).await?)
     }
 
-    async fn member(&self) -> Result<Option<Member>, Failure> {
+    async fn member(&self) -> Result<Option<Member>, PageError> {
         let Some(manager) = self.person().await? else { return Ok(None) };
         Ok(Some(self.admin.enter(manager, None).await?))
     }
 
-    pub fn show(&self, page: &dyn Page) -> Reply {
+    pub fn show(&self, page: &dyn Page) -> PageResult {
         page.answer(&self.form)
     }
 }
@@ -132,15 +132,15 @@ fn below_root(path: &str) -> &str {
 
 impl Visit {
     /// Nothing is stored under a name that does not parse.
-    pub fn name<T: FromStr>(&self) -> Result<T, Failure> {
-        self.name.as_ref().and_then(|name| name.parse().ok()).ok_or_else(Failure::not_found)
+    pub fn name<T: FromStr>(&self) -> Result<T, PageError> {
+        self.name.as_ref().and_then(|name| name.parse().ok()).ok_or_else(PageError::not_found)
     }
 
-    pub fn as_admin(&self) -> Result<TenantAdmin, Failure> {
+    pub fn as_admin(&self) -> Result<TenantAdmin, PageError> {
         Ok(self.member.clone().into_admin()?)
     }
 
-    pub fn as_operator(&self) -> Result<Operator, Failure> {
+    pub fn as_operator(&self) -> Result<Operator, PageError> {
         Ok(self.member.clone().into_operator()?)
     }
 
@@ -165,23 +165,23 @@ impl Visit {
         words::distance(*moment, self.clock.now())
     }
 
-    pub fn show(&self, page: &dyn Page) -> Reply {
+    pub fn show(&self, page: &dyn Page) -> PageResult {
         let response = page.answer(&self.form)?;
         Ok(if self.notice.is_some() { NOTICE.clear(&self.site, response) } else { response })
     }
 
     /// Leads to `page`, which says what was `done`.
-    pub fn done(&self, page: &str, done: &str, warnings: &[String]) -> Reply {
+    pub fn done(&self, page: &str, done: &str, warnings: &[String]) -> PageResult {
         Ok(NOTICE.set(&self.site, &Notice::new(done, warnings).encode(), self.site.redirect(page)))
     }
 }
 
 pub trait Page {
-    fn answer(&self, form: &Form) -> Reply;
+    fn answer(&self, form: &Form) -> PageResult;
 }
 
 impl<T: Template> Page for T {
-    fn answer(&self, form: &Form) -> Reply {
+    fn answer(&self, form: &Form) -> PageResult {
         Ok((form.status(), Html(self.render()?)).into_response())
     }
 }

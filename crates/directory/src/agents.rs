@@ -11,7 +11,7 @@ use postern_store::{
     directory::{GrantFilter, Mention},
 };
 
-use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::Change, error::check_text, profile};
+use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::AuditedEdit, error::check_text, profile};
 
 const MAX_DESCRIPTION_CHARACTERS: usize = 10_000;
 
@@ -181,7 +181,7 @@ impl Directory {
             return Err(ChangeError::NameRetired(name));
         }
         let agent =
-            change.save_agent(Origin { id: AgentId::generate(), name, kind, created_at: change.now }, spec).await?;
+            change.save_agent(AgentFacts { id: AgentId::generate(), name, kind, created_at: change.now }, spec).await?;
         change.audit(Event::Created(&agent)).await?;
         self.commit(change).await?;
         Ok(agent)
@@ -234,20 +234,20 @@ impl Directory {
 }
 
 /// What never changes about an agent.
-struct Origin {
+struct AgentFacts {
     id: AgentId,
     name: AgentName,
     kind: AgentKind,
     created_at: Timestamp,
 }
 
-impl Origin {
+impl AgentFacts {
     fn of(agent: &Agent) -> Self {
         Self { id: agent.id, name: agent.name.clone(), kind: agent.kind, created_at: agent.created_at }
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub async fn agent(&self, name: &AgentName) -> Result<Agent, ChangeError> {
         self.records().agent(name).await?.ok_or(ChangeError::NotFound("agent"))
     }
@@ -273,7 +273,7 @@ impl Change<'_> {
         if revokes_keys {
             self.revoke_credentials_of(Holder::Agent(before.name.clone())).await?;
         }
-        let after = self.save_agent(Origin::of(before), spec).await?;
+        let after = self.save_agent(AgentFacts::of(before), spec).await?;
         self.audit(Event::Updated { before, after: &after }).await?;
         Ok(after)
     }
@@ -288,7 +288,7 @@ impl Change<'_> {
         let mut spec = AgentSpec::of(&agent);
         let altered = spec.remote.as_mut().is_some_and(alter);
         if altered {
-            self.save_agent(Origin::of(&agent), spec).await?;
+            self.save_agent(AgentFacts::of(&agent), spec).await?;
         }
         Ok(altered)
     }
@@ -308,7 +308,7 @@ impl Change<'_> {
 
     async fn save_agent(
         &self,
-        Origin { id, name, kind, created_at }: Origin,
+        AgentFacts { id, name, kind, created_at }: AgentFacts,
         mut spec: AgentSpec,
     ) -> Result<Agent, ChangeError> {
         if kind == AgentKind::Connected {

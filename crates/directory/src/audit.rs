@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::{
     ChangeError, Directory,
     audit_remote::{auth_values, remote_values, replaces_credential, replaces_secret, without_query},
-    change::Change,
+    change::AuditedEdit,
 };
 
 pub(crate) trait Audited {
@@ -38,7 +38,7 @@ pub(crate) enum Event<'a, T> {
     Deleted(&'a T),
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub async fn audit<T: Audited>(&self, event: Event<'_, T>) -> Result<(), ChangeError> {
         self.audit_in(self.edit.tenant_id(), event).await
     }

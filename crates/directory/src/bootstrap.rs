@@ -9,8 +9,8 @@ use postern_store::{Store, directory::Installation};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    ChangeError, Directory, Inner, StartError, TenantSpec, cache::Caches, change::Change, journal::Journal,
-    register::Register, token,
+    ChangeError, Directory, Inner, StartError, TenantSpec, cache::Caches, change::AuditedEdit, journal::Journal,
+    tenant_registry::TenantRegistry, token,
 };
 
 const MIN_ADMIN_TOKEN_LENGTH: usize = 32;
@@ -55,7 +55,7 @@ impl Directory {
             }
             _ => {
                 let edit = store.edit_default_tenant(&master_key).await?;
-                let change = Change { edit, actor: &Actor::default(), now: clock.now() };
+                let change = AuditedEdit { edit, actor: &Actor::default(), now: clock.now() };
                 let generated_token = change.bootstrap(&master_key, bootstrap).await?;
                 (change.edit.commit().await?.ok_or(ChangeError::NotFound("tenant"))?, generated_token)
             }
@@ -79,8 +79,8 @@ impl Directory {
     }
 
     async fn around(default: Tenant, store: Store, master_key: MasterKey, clock: Clock) -> Result<Self, StartError> {
-        let (register, caches, journal) = (Register::new(default), Caches::new(), Journal::new());
-        let directory = Self { inner: Arc::new(Inner { store, master_key, clock, register, caches, journal }) };
+        let (registry, caches, journal) = (TenantRegistry::new(default), Caches::new(), Journal::new());
+        let directory = Self { inner: Arc::new(Inner { store, master_key, clock, registry, caches, journal }) };
         directory.catch_up().await?;
         Ok(directory)
     }
@@ -103,7 +103,7 @@ fn require_keys(installation: &Installation, master_key: &MasterKey) -> Result<(
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     async fn bootstrap(&self, master_key: &MasterKey, given: Bootstrap) -> Result<Option<SecretString>, StartError> {
         let installation = self.edit.installation().await?;
         require_keys(&installation, master_key)?;

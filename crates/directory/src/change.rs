@@ -10,14 +10,15 @@ use postern_store::{
 
 use crate::{ChangeError, Directory};
 
-/// Nothing may use the directory's lookups while it holds one of these: they would not see its writes.
-pub(crate) struct Change<'a> {
+/// A transaction on one tenant, which commits with its audit rows. Nothing may use the directory's lookups while it
+/// holds one of these: they would not see its writes.
+pub(crate) struct AuditedEdit<'a> {
     pub edit: Edit,
     pub actor: &'a Actor,
     pub now: Timestamp,
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub fn records(&self) -> Records<'_> {
         self.edit.records()
     }
@@ -29,21 +30,21 @@ impl Change<'_> {
 
 impl Directory {
     /// The tenant need not exist yet.
-    pub(crate) async fn begin<'a>(&self, tenant: TenantId, actor: &'a Actor) -> Result<Change<'a>, ChangeError> {
+    pub(crate) async fn begin<'a>(&self, tenant: TenantId, actor: &'a Actor) -> Result<AuditedEdit<'a>, ChangeError> {
         let edit = self.inner.store.tenant(tenant).edit(self.master_key()).await?;
-        Ok(Change { edit, actor, now: self.inner.clock.now() })
+        Ok(AuditedEdit { edit, actor, now: self.inner.clock.now() })
     }
 
     /// Makes the change hold on this replica before it returns. Gives the tenant, unless the change deleted it.
-    pub(crate) async fn commit(&self, change: Change<'_>) -> Result<Option<Arc<Tenant>>, ChangeError> {
+    pub(crate) async fn commit(&self, change: AuditedEdit<'_>) -> Result<Option<Arc<Tenant>>, ChangeError> {
         let (directory, edit) = (self.clone(), change.edit);
         // In a task of its own: a caller who hangs up must not leave the commit made and the caches unaware of it.
         let committed = tokio::spawn(async move {
-            let (register, id) = (&directory.inner.register, edit.tenant_id());
+            let (registry, id) = (&directory.inner.registry, edit.tenant_id());
             let tenant = edit.commit().await?.map(Arc::new);
             match &tenant {
-                Some(tenant) => register.update(tenant.clone()),
-                None => register.remove(id),
+                Some(tenant) => registry.update(tenant.clone()),
+                None => registry.remove(id),
             }
             directory.tell_replicas(id).await;
             Ok::<_, StoreError>(tenant)

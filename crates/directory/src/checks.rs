@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::{Actor, Check, CheckId, CheckName, CheckSpec, Rules, TenantId};
 use postern_store::{Feature, StoreError};
 
-use crate::{ChangeError, Directory, audit::Event, change::Change};
+use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
 
 /// Per tenant.
 pub const MAX_CHECKS: usize = 50;
@@ -54,7 +54,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub async fn require_checks_of(&self, rules: &Rules) -> Result<(), ChangeError> {
         if rules.checks().next().is_none() {
             return Ok(());

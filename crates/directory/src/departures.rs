@@ -6,7 +6,7 @@ use postern_store::{
     directory::{GrantFilter, Records},
 };
 
-use crate::{AgentSpec, ChangeError, Directory, audit::Event, change::Change};
+use crate::{AgentSpec, ChangeError, Directory, audit::Event, change::AuditedEdit};
 
 /// How a person is disabled or deleted, or stops being an admin.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +64,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Ends every way in that the person has. The identity provider's tokens are refused as they come.
     pub async fn end_access(&self, person: &Person, departure: &Departure) -> Result<(), ChangeError> {
         self.revoke_credentials_of(Holder::Person(person.email.clone())).await?;

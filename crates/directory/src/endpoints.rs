@@ -8,7 +8,7 @@ use postern_domain::{
 use postern_store::{Deleted, StoreError};
 use uuid::Uuid;
 
-use crate::{ChangeError, Directory, audit::Event, change::Change};
+use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
 
 /// Per tenant.
 pub const MAX_ENDPOINTS: u64 = 50;
@@ -112,7 +112,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// A list that loses its last agent stays a list, and so is open to none.
     pub async fn withdraw_from_endpoints(&self, agent: &AgentName) -> Result<(), ChangeError> {
         for endpoint in self.records().endpoints().await? {

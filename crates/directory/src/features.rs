@@ -3,7 +3,7 @@
 use postern_domain::{Agent, AgentKind, AllowEntry, Answers, Controls, Person, Remote, RemoteAuth, SendMode, Settings};
 use postern_store::Feature;
 
-use crate::{ChangeError, change::Change};
+use crate::{ChangeError, change::AuditedEdit};
 
 const ANSWERS: Feature = Feature::after_0_1_0("`answers` other than `chunks_then_whole`");
 
@@ -90,7 +90,7 @@ impl UsesFeatures for Settings {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Refuses a feature that a live replica does not know.
     pub fn require(&self, feature: Feature) -> Result<(), ChangeError> {
         Ok(self.edit.compatibility().require(feature)?)

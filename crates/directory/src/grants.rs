@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     ChangeError, Directory,
     audit::{Audited, Event},
-    change::Change,
+    change::AuditedEdit,
     features::OAUTH,
     token::{self, ACCESS_TOKEN, CODE, REFRESH_TOKEN},
 };
@@ -202,7 +202,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Each gets its own entry in the audit log.
     pub async fn end_grants(&self, filter: GrantFilter) -> Result<(), ChangeError> {
         for grant in self.consents(filter).await? {

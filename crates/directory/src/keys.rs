@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::{
     ChangeError, Directory,
     audit::Event,
-    change::Change,
+    change::AuditedEdit,
     error::check_text,
     token::{self, TokenDigest},
 };
@@ -159,7 +159,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Makes up the secret, unless one is given.
     pub async fn issue_key(
         &self,

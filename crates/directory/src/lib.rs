@@ -28,11 +28,11 @@ mod pasted;
 mod people;
 mod profile;
 mod provider_sign_ins;
-mod register;
 mod replicas;
 mod sign_ins;
 mod signing;
 mod template;
+mod tenant_registry;
 mod tenants;
 mod token;
 mod upkeep;
@@ -58,13 +58,13 @@ pub use crate::{
     people::{PersonTerms, Standing},
     profile::complete_profile,
     provider_sign_ins::{Confirmation, SignInRefusal},
-    register::Changes,
     sign_ins::{Invitation, Welcome},
     template::{TemplateError, parse_template, template_warnings, write_template},
+    tenant_registry::Changes,
     tenants::TenantSpec,
     token::is_issued_token,
 };
-use crate::{cache::Caches, journal::Journal, register::Register};
+use crate::{cache::Caches, journal::Journal, tenant_registry::TenantRegistry};
 
 #[derive(Clone)]
 pub struct Directory {
@@ -75,7 +75,7 @@ struct Inner {
     store: Store,
     master_key: MasterKey,
     clock: Clock,
-    register: Register,
+    registry: TenantRegistry,
     caches: Caches,
     journal: Journal,
 }

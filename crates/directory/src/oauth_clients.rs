@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     ChangeError, Directory,
     audit::{Audited, Event},
-    change::Change,
+    change::AuditedEdit,
     features::OAUTH,
     token::{self, CLIENT_SECRET},
 };
@@ -131,7 +131,7 @@ pub fn has_secret(client: &OAuthClient, secret: &str) -> bool {
     client.secret_digest.as_deref() == Some(&token::digest(secret)[..])
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Of those that admins have registered.
     pub async fn delete_oauth_clients(&self, which: impl Fn(&OAuthClient) -> bool) -> Result<(), ChangeError> {
         for client in self.records().registered_oauth_clients().await? {

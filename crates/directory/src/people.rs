@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::{Actor, AllowEntry, Email, Groups, Person, PersonId, Role, TenantId};
 use postern_store::StoreError;
 
-use crate::{ChangeError, Departure, Directory, audit::Event, change::Change};
+use crate::{ChangeError, Departure, Directory, audit::Event, change::AuditedEdit};
 
 /// What can be changed about an account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,7 +161,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub async fn person(&self, email: &Email) -> Result<Person, ChangeError> {
         self.records().person(email).await?.ok_or(ChangeError::NotFound("user"))
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     ChangeError, Directory, Standing,
     audit::{Audited, Event},
-    change::Change,
+    change::AuditedEdit,
     sign_ins::{SIGN_IN_IDLE, new_secret},
     token::digest,
 };
@@ -199,7 +199,7 @@ fn role_in(groups: &Groups, settings: &SignInSettings, person: &Person) -> Role 
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// Finds or makes the account of a subject that had none, by its address.
     async fn link(
         &self,

@@ -1,4 +1,5 @@
-//! Keeping the register up with other replicas' changes: by their news at once, and by polling whatever news was lost.
+//! Keeping the tenant registry up with other replicas' changes: by their notifications at once, and by polling for
+//! any that were lost.
 
 use std::{
     sync::Arc,
@@ -14,7 +15,7 @@ const POLL: Duration = Duration::from_secs(1);
 /// A revocation must hold on every replica within 5 s, also on one that was paused or cut off meanwhile.
 const MAX_AGE: Duration = Duration::from_secs(4);
 
-/// How far the register can be trusted.
+/// How far the tenant registry can be trusted.
 pub(crate) struct Freshness {
     /// Every change up to this revision has been applied.
     revision: Revision,
@@ -43,7 +44,7 @@ impl Directory {
 
     /// If so, nothing in memory may be used before a `refresh`.
     pub(crate) fn is_out_of_touch(&self) -> bool {
-        self.inner.store.is_shared() && self.inner.register.freshness.read().is_stale()
+        self.inner.store.is_shared() && self.inner.registry.freshness.read().is_stale()
     }
 
     pub(crate) async fn tell_replicas(&self, changed: TenantId) {
@@ -63,24 +64,24 @@ impl Directory {
 
     /// While nothing changes this reads one row, however many tenants there are.
     pub(crate) async fn catch_up(&self) -> Result<(), StoreError> {
-        let (store, register) = (&self.inner.store, &self.inner.register);
-        let (since, began) = (register.freshness.read().revision, Instant::now());
+        let (store, registry) = (&self.inner.store, &self.inner.registry);
+        let (since, began) = (registry.freshness.read().revision, Instant::now());
         let latest = store.directory_revision().await?;
         if latest > since {
-            register.retire_hosts(store.hosts_retired_since(since).await?);
-            store.tenants_deleted_since(since).await?.into_iter().for_each(|id| register.remove(id));
-            store.tenants_changed_since(since).await?.into_iter().for_each(|tenant| register.update(Arc::new(tenant)));
+            registry.retire_hosts(store.hosts_retired_since(since).await?);
+            store.tenants_deleted_since(since).await?.into_iter().for_each(|id| registry.remove(id));
+            store.tenants_changed_since(since).await?.into_iter().for_each(|tenant| registry.update(Arc::new(tenant)));
         }
-        let mut freshness = register.freshness.write();
+        let mut freshness = registry.freshness.write();
         freshness.revision = freshness.revision.max(latest);
         freshness.checked_at = freshness.checked_at.max(began);
         Ok(())
     }
 
     async fn listen(&self) -> Result<(), StoreError> {
-        let mut news = self.inner.store.news(Topic::Directory).await?;
-        while news.next().await?.is_some() {
-            self.inner.register.freshness.write().heard_at = Some(Instant::now());
+        let mut listener = self.inner.store.listen(Topic::Directory).await?;
+        while listener.next().await?.is_some() {
+            self.inner.registry.freshness.write().heard_at = Some(Instant::now());
             self.catch_up().await?;
         }
         Ok(())

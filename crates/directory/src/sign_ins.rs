@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{
     ChangeError, Directory, KeyTerms,
     audit::{Audited, Event},
-    change::Change,
+    change::AuditedEdit,
     token::digest,
 };
 
@@ -175,7 +175,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     async fn invite(&self, person: Person, life: TimeDelta) -> Result<Invitation, ChangeError> {
         if person.disabled {
             return Err(ChangeError::invalid(format!("{} is disabled; enable the account first", person.email)));

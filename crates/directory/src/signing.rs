@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use postern_domain::{Actor, SigningKey, Tenant, TenantId, Timestamp};
 use postern_store::StoreError;
 
-use crate::{ChangeError, Directory, audit::Event, change::Change};
+use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
 
 /// How long a key stays published once it has a successor: longer than anything that it signed stays valid.
 const OVERLAP: TimeDelta = TimeDelta::hours(3);
@@ -51,7 +51,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     pub async fn add_signing_key(&self) -> Result<SigningKey, ChangeError> {
         let key = SigningKey::generate(self.now);
         self.edit.save_signing_key(&key).await?;

@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use crate::{
     ChangeError, Directory, KeyTerms, Standing,
     audit::{Event, SignInSecret},
-    change::Change,
+    change::AuditedEdit,
 };
 
 /// What the operator decides about a tenant.
@@ -117,11 +117,11 @@ impl Directory {
 
     /// Keeps the default tenant from answering at a host that another has left. An address or `localhost` names the
     /// server itself, where the operator's commands must go on reaching the default tenant.
-    async fn retire_host(&self, change: &Change<'_>, left: &PublicUrl) -> Result<(), ChangeError> {
+    async fn retire_host(&self, change: &AuditedEdit<'_>, left: &PublicUrl) -> Result<(), ChangeError> {
         if left.as_url().domain().is_some() && left.host() != "localhost" {
             change.edit.retire_host(left.host()).await?;
             // This has no effect until the commit takes the tenant away.
-            self.inner.register.retire_hosts([left.host().into()]);
+            self.inner.registry.retire_hosts([left.host().into()]);
         }
         Ok(())
     }
@@ -132,19 +132,19 @@ impl Directory {
         name: TenantName,
         spec: TenantSpec,
         admin_email: Email,
-    ) -> Result<Change<'a>, ChangeError> {
+    ) -> Result<AuditedEdit<'a>, ChangeError> {
         let change = self.begin(TenantId::generate(), actor).await?;
         let tenant = change.add_tenant(name, spec, admin_email).await?;
         change.audit_in(self.default_tenant().id, Event::Created(&tenant)).await?;
         Ok(change)
     }
 
-    async fn commit_tenant(&self, change: Change<'_>) -> Result<Arc<Tenant>, ChangeError> {
+    async fn commit_tenant(&self, change: AuditedEdit<'_>) -> Result<Arc<Tenant>, ChangeError> {
         self.commit(change).await?.ok_or(ChangeError::NotFound("tenant"))
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     /// With its signing key and its first admin.
     pub async fn add_tenant(&self, name: TenantName, spec: TenantSpec, admin: Email) -> Result<Tenant, ChangeError> {
         if self.edit.tenant_named(&name).await?.is_some() {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     ChangeError, Directory, KeyTerms,
     audit::{Audited, Event},
-    change::Change,
+    change::AuditedEdit,
 };
 
 impl Directory {
@@ -42,7 +42,7 @@ impl Directory {
     }
 }
 
-impl Change<'_> {
+impl AuditedEdit<'_> {
     async fn require_master_keys(&self, alter: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<(), ChangeError> {
         let before = self.edit.installation().await?;
         let master_key_ids = Some(alter(before.master_key_ids.as_deref().unwrap_or_default()));

@@ -12,8 +12,9 @@ use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transp
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// An HTTP request for the guarded client to send.
 #[derive(Clone)]
-pub struct Request {
+pub struct EgressRequest {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
@@ -22,7 +23,7 @@ pub struct Request {
     pub timeout: Duration,
 }
 
-impl Request {
+impl EgressRequest {
     pub fn get(url: Url) -> Self {
         Self { method: Method::GET, url, headers: HeaderMap::new(), body: Bytes::new(), timeout: DEFAULT_TIMEOUT }
     }
@@ -68,7 +69,7 @@ impl Client {
     }
 
     /// Any status is an answer, a redirect too.
-    pub async fn send(&self, request: Request) -> Result<Response, EgressError> {
+    pub async fn send(&self, request: EgressRequest) -> Result<Response, EgressError> {
         let slot = self.quota.take(self.tenant, &request.url)?;
         let deadline = Instant::now() + request.timeout;
         if let Some(tunnel) = &self.tunnel {

@@ -22,7 +22,7 @@ use ipnet::IpNet;
 use parking_lot::Mutex;
 use postern_domain::TenantId;
 
-pub use client::{Client, Request};
+pub use client::{Client, EgressRequest};
 pub use config::{ConfigError, Destination, EgressConfig, ProxyConfig};
 pub use error::{EgressError, Forbidden, Unreachable};
 pub use response::{Events, Response, StreamLimits};
@@ -32,6 +32,10 @@ use crate::{
     quota::Quota,
     transport::{Network, Transport},
 };
+
+/// The former name of [`EgressRequest`].
+#[deprecated(note = "use `EgressRequest`")]
+pub type Request = EgressRequest;
 
 #[derive(Clone)]
 pub struct Egress(Arc<Shared>);

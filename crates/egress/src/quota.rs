@@ -14,11 +14,12 @@ use crate::Unreachable;
 pub(crate) struct Quota {
     per_tenant: usize,
     per_host: usize,
-    in_flight: Mutex<HashMap<Option<TenantId>, Usage>>,
+    in_flight: Mutex<HashMap<Option<TenantId>, QuotaUsage>>,
 }
 
+/// How much of a quota is in use, in all and for each host.
 #[derive(Default)]
-struct Usage {
+struct QuotaUsage {
     total: usize,
     by_host: HashMap<Arc<str>, usize>,
 }

@@ -19,8 +19,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use url::Url;
 
 use crate::{
-    Client, ConfigError, Destination, Egress, EgressConfig, EgressError, Forbidden, ProxyConfig, Request, Response,
-    StreamLimits, Unreachable,
+    Client, ConfigError, Destination, Egress, EgressConfig, EgressError, EgressRequest, Forbidden, ProxyConfig,
+    Response, StreamLimits, Unreachable,
 };
 
 const OK: &str = "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n";
@@ -88,7 +88,7 @@ fn endless(start: &'static str, piece: &'static str, pause: Duration) -> String 
 }
 
 async fn get(client: &Client, url: impl AsRef<str>) -> Result<Response, EgressError> {
-    client.send(Request::get(url.as_ref().parse().unwrap())).await
+    client.send(EgressRequest::get(url.as_ref().parse().unwrap())).await
 }
 
 fn is_private(outcome: Result<Response, EgressError>) -> bool {
@@ -251,7 +251,7 @@ async fn an_endless_or_slow_body_is_cut_off() {
     let url = endless("", "x", Duration::from_millis(20)).parse().unwrap();
     let drip = async {
         client
-            .send(Request { timeout: Duration::from_millis(200), ..Request::get(url) })
+            .send(EgressRequest { timeout: Duration::from_millis(200), ..EgressRequest::get(url) })
             .await?
             .read_at_most(1000)
             .await

@@ -15,7 +15,7 @@ use tokio::{io::DuplexStream, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
 use url::{Origin, Position, Url};
 
-use crate::{EgressError, Forbidden, Request, Unreachable};
+use crate::{EgressError, EgressRequest, Forbidden, Unreachable};
 
 /// Requests in flight through one connector, streams included.
 const CALLS: u32 = 1_000;
@@ -34,9 +34,10 @@ pub const UNDELIVERED: HeaderName = HeaderName::from_static("postern-undelivered
 
 /// The way through one connector.
 #[derive(Clone)]
-pub struct Tunnel(Arc<Shared>);
+pub struct Tunnel(Arc<TunnelState>);
 
-struct Shared {
+/// What the clones of a tunnel share.
+struct TunnelState {
     sender: SendRequest<Full<Bytes>>,
     /// The agent's, as its connector reaches it.
     origin: Origin,
@@ -61,7 +62,7 @@ impl Tunnel {
             drop(closing);
         });
         let calls = Semaphore::new(CALLS as usize).into();
-        Ok(Self(Arc::new(Shared { sender, origin: agent.origin(), calls, closed })))
+        Ok(Self(Arc::new(TunnelState { sender, origin: agent.origin(), calls, closed })))
     }
 
     /// It takes no new request, though earlier ones may still be answered.
@@ -80,8 +81,8 @@ impl Tunnel {
         self.exchange(request).await.map(drop).inspect_err(|_| self.0.closed.cancel())
     }
 
-    pub(crate) async fn carry(&self, request: Request) -> Result<reqwest::Response, EgressError> {
-        let Request { method, url, headers, body, .. } = request;
+    pub(crate) async fn carry(&self, request: EgressRequest) -> Result<reqwest::Response, EgressError> {
+        let EgressRequest { method, url, headers, body, .. } = request;
         if url.origin() != self.0.origin {
             return Err(Forbidden::Url("be at the origin that the connector serves").into());
         }

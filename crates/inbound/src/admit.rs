@@ -11,12 +11,13 @@ pub struct Permit {
     pub(crate) who: Authenticated,
     pub(crate) target: Target,
     pub(crate) door: Door,
-    pub(crate) purpose: Purpose,
+    pub(crate) purpose: PermitPurpose,
     pub(crate) deduplicates: bool,
 }
 
+/// What a permit is for: a new message, or work that has already been sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum PermitPurpose {
     Send,
     /// Switches that only stop new work from going out do not hide the work that has.
     FollowUp,
@@ -52,7 +53,7 @@ impl Permit {
 impl Gate {
     pub async fn admit(&self, who: &Authenticated, name: &AgentName, door: Door) -> Result<Permit, Refusal> {
         let agent = self.directory.agent(who.tenant.id, name).await?;
-        permit_for_agent(who, agent.as_deref(), door, Purpose::Send)
+        permit_for_agent(who, agent.as_deref(), door, PermitPurpose::Send)
             .map_err(|denial| self.record(who, Some(name.as_str()), denial))
     }
 
@@ -66,7 +67,7 @@ impl Gate {
     /// For the target of a task or context that the caller already has. An agent may still look at its calls to an
     /// endpoint once outbound calls are off, or the endpoint is gone.
     pub async fn admit_task(&self, who: &Authenticated, target: &Target, door: Door) -> Result<Permit, Refusal> {
-        let permit = self.permit_for(who, target, door, Purpose::FollowUp).await;
+        let permit = self.permit_for(who, target, door, PermitPurpose::FollowUp).await;
         permit.map_err(|denial| self.record(who, Some(&target.name), denial))
     }
 
@@ -76,7 +77,7 @@ impl Gate {
         who: &Authenticated,
         target: &Target,
         door: Door,
-        purpose: Purpose,
+        purpose: PermitPurpose,
     ) -> Result<Permit, Denial> {
         match (target.agent_id(), door) {
             (Some(_), Door::Endpoint) => Err(Refusal::EndpointNotFound.because("the task is an agent's")),
@@ -85,7 +86,11 @@ impl Gate {
             }
             (None, Door::Endpoint) => {
                 let endpoint = self.directory.endpoint_by_id(who.tenant.id, Uuid::from(target.id).into()).await?;
-                self.permit_for_endpoint(who, endpoint.as_deref(), (purpose == Purpose::FollowUp).then_some(target))
+                self.permit_for_endpoint(
+                    who,
+                    endpoint.as_deref(),
+                    (purpose == PermitPurpose::FollowUp).then_some(target),
+                )
             }
             (None, _) => Err(Refusal::AgentNotFound.because("the task is an endpoint's")),
         }
@@ -106,8 +111,8 @@ impl Gate {
             return Err(Refusal::EndpointNotFound.because("the endpoint is limited to other agents"));
         }
         let (target, purpose) = match (earlier, endpoint) {
-            (Some(target), _) => (target.clone(), Purpose::FollowUp),
-            (None, Some(endpoint)) => (endpoint.target(), Purpose::Send),
+            (Some(target), _) => (target.clone(), PermitPurpose::FollowUp),
+            (None, Some(endpoint)) => (endpoint.target(), PermitPurpose::Send),
             (None, None) => return Err(Refusal::EndpointNotFound.because("there is no such endpoint")),
         };
         Ok(Permit { who: who.clone(), target, door: Door::Endpoint, purpose, deduplicates: true })
@@ -118,12 +123,12 @@ fn permit_for_agent(
     who: &Authenticated,
     agent: Option<&Agent>,
     door: Door,
-    purpose: Purpose,
+    purpose: PermitPurpose,
 ) -> Result<Permit, Denial> {
     let agent = agent.ok_or_else(|| Refusal::AgentNotFound.because("there is no such agent"))?;
     match purpose {
-        Purpose::Send => rule::may_send(&who.caller.principal, agent, door, who.a2a)?,
-        Purpose::FollowUp => rule::may_reach(&who.caller.principal, agent, door, who.a2a)?,
+        PermitPurpose::Send => rule::may_send(&who.caller.principal, agent, door, who.a2a)?,
+        PermitPurpose::FollowUp => rule::may_reach(&who.caller.principal, agent, door, who.a2a)?,
     }
     Ok(Permit { who: who.clone(), target: agent.target(), door, purpose, deduplicates: agent.deduplicate })
 }

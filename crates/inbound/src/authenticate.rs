@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     Door, DoorPath, Gate, Refusal, RequestId, Room,
-    federated::{Rejection, Vouched},
+    federated::{CredentialRejection, Vouched},
     refusal::Denial,
     request::{bearer, client_address},
     rule,
@@ -32,16 +32,16 @@ pub struct Authenticated {
 /// What must go on holding for as long as the request is open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Proof {
-    Own(Held),
+    Own(IssuedCredential),
     /// The caller is an agent, and the credential is its owner's.
-    Owners(Held),
+    Owners(IssuedCredential),
     /// Someone else vouched for the caller, or the request is long over.
     Keyless,
 }
 
 /// A credential that Postern has issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Held {
+pub(crate) enum IssuedCredential {
     Key(KeyId),
     /// A request that has begun holds for as long as its token's grant does.
     Grant {
@@ -81,7 +81,7 @@ impl Authenticated {
     /// The key that the caller showed, if it was one.
     pub fn key(&self) -> Option<KeyId> {
         match self.proof {
-            Proof::Own(Held::Key(key)) | Proof::Owners(Held::Key(key)) => Some(key),
+            Proof::Own(IssuedCredential::Key(key)) | Proof::Owners(IssuedCredential::Key(key)) => Some(key),
             _ => None,
         }
     }
@@ -89,9 +89,8 @@ impl Authenticated {
     /// Tells one caller's clients apart: by their keys, or their OAuth grants.
     pub fn connection(&self) -> Option<Uuid> {
         match self.proof {
-            Proof::Own(Held::Grant { connection, .. }) | Proof::Owners(Held::Grant { connection, .. }) => {
-                Some(connection)
-            }
+            Proof::Own(IssuedCredential::Grant { connection, .. })
+            | Proof::Owners(IssuedCredential::Grant { connection, .. }) => Some(connection),
             _ => self.key().map(Uuid::from),
         }
     }
@@ -135,7 +134,7 @@ impl Gate {
                 let replay_id = replay_id.map(|id| (id, who.caller.to_string()));
                 (who, replay_id)
             }
-            Some(Err(Rejection { claimed, refusal })) => return Err(record(claimed.as_deref(), refusal)),
+            Some(Err(CredentialRejection { claimed, refusal })) => return Err(record(claimed.as_deref(), refusal)),
             None => {
                 let may_sign = self.modules.signed_identity(&tenant).is_ok();
                 let who = self.key_holder(tenant, request, addressee).await.map_err(|refusal| match refusal {
@@ -157,7 +156,7 @@ impl Gate {
         let tenant = self.tenant(request).await?;
         match self.federated.authenticate_token(&tenant, request).await {
             Some(Ok(Vouched { principal, expires_at, .. })) => self.vouched_for(principal, expires_at, tenant, request),
-            Some(Err(Rejection { claimed, refusal })) => {
+            Some(Err(CredentialRejection { claimed, refusal })) => {
                 let (request_id, cause) = (RequestId::of(request).0, refusal.to_string());
                 self.directory.record_strangers_refusal(tenant.id, request_id, claimed.as_deref(), None, &cause);
                 Err(refusal)
@@ -280,7 +279,7 @@ impl Gate {
             a2a: self.modules.a2a(&tenant),
             tenant,
             caller: grantee.caller.clone(),
-            proof: Proof::Own(Held::Grant { id: grantee.grant, connection: grantee.connection }),
+            proof: Proof::Own(IssuedCredential::Grant { id: grantee.grant, connection: grantee.connection }),
             expires_at: None,
             request_id,
             trace: None,
@@ -297,7 +296,7 @@ impl Gate {
             a2a: self.modules.a2a(&tenant),
             tenant,
             caller: credential.caller.clone(),
-            proof: Proof::Own(Held::Key(credential.key.id)),
+            proof: Proof::Own(IssuedCredential::Key(credential.key.id)),
             expires_at: credential.key.expires_at,
             request_id,
             trace: None,

@@ -38,7 +38,7 @@ pub type Budget = postern_budget::Budget;
 #[deprecated(note = "moved to `postern_budget`")]
 pub type Claim = postern_budget::Claim;
 #[deprecated(note = "moved to `postern_budget`")]
-pub type Holder = postern_budget::Holder;
+pub type Holder = postern_budget::ShareGroup;
 #[deprecated(note = "moved to `postern_budget`")]
 pub type Overloaded = postern_budget::Overloaded;
 

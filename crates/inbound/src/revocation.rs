@@ -7,8 +7,8 @@ use uuid::Uuid;
 
 use crate::{
     Authenticated, Door, Gate, Permit, Refusal, RequestId,
-    admit::Purpose,
-    authenticate::{Held, Proof, owner_acting_as},
+    admit::PermitPurpose,
+    authenticate::{IssuedCredential, Proof, owner_acting_as},
     refusal::Denial,
 };
 
@@ -64,7 +64,7 @@ impl Gate {
             request_id: RequestId::default(),
             trace: None,
         };
-        self.permit_for(&who, target, door, Purpose::FollowUp).await.map(drop).map_err(|denial| denial.refusal)
+        self.permit_for(&who, target, door, PermitPurpose::FollowUp).await.map(drop).map_err(|denial| denial.refusal)
     }
 
     /// Also gives the caller as they are now, if their tenant has changed.
@@ -143,11 +143,11 @@ impl Gate {
         };
 
         let holder = match held {
-            Held::Key(key) => {
+            IssuedCredential::Key(key) => {
                 let credential = self.directory.credential(tenant.id, key).await?.ok_or_else(ended)?;
                 self.holder_of(&credential, tenant, who.request_id)
             }
-            Held::Grant { id, .. } => {
+            IssuedCredential::Grant { id, .. } => {
                 let grantee = self.directory.grantee(tenant.id, id).await?.ok_or_else(ended)?;
                 self.grantee_of(&grantee, tenant, who.request_id)
             }

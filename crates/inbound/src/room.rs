@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::request::Parts;
 use parking_lot::Mutex;
-use postern_budget::{Claim, Claimant, Holder};
+use postern_budget::{Claim, Claimant, ShareGroup};
 use postern_domain::Scope;
 
 use crate::{
@@ -56,18 +56,19 @@ impl Gate {
         };
         match credential.flatten() {
             Some(credential) if credential.key.scope == Scope::Call => Claimant::from(&credential.caller),
-            Some(credential) => Holder::Managers(credential.caller.tenant).member(credential.caller.to_string()),
+            Some(credential) => ShareGroup::Managers(credential.caller.tenant).member(credential.caller.to_string()),
             None => {
                 let addressed = self.directory.known_tenant_by_host(&host(request).unwrap_or_default()).await;
-                let strangers =
-                    Holder::Strangers(addressed.ok().flatten().unwrap_or_else(|| self.directory.default_tenant()).id);
+                let strangers = ShareGroup::Strangers(
+                    addressed.ok().flatten().unwrap_or_else(|| self.directory.default_tenant()).id,
+                );
                 client_address(request).map_or(strangers.into(), |address| strangers.member(address.to_string()))
             }
         }
     }
 
     /// The group of [`Self::claimant`].
-    pub async fn holder(&self, request: &Parts) -> Holder {
+    pub async fn holder(&self, request: &Parts) -> ShareGroup {
         self.claimant(request).await.holder()
     }
 }

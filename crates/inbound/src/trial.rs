@@ -3,7 +3,7 @@
 use postern_domain::{Agent, Caller};
 
 use crate::{
-    Authenticated, Door, Gate, Manager, Permit, Refusal, RequestId, admit::Purpose, authenticate::Proof, rule,
+    Authenticated, Door, Gate, Manager, Permit, Refusal, RequestId, admit::PermitPurpose, authenticate::Proof, rule,
 };
 
 impl Gate {
@@ -24,6 +24,6 @@ impl Gate {
     pub fn admit_trial(&self, manager: &Manager, agent: &Agent) -> Result<Permit, Refusal> {
         let who = self.as_caller(manager);
         rule::may_try(&who.caller.principal, agent, who.a2a)?;
-        Ok(Permit { who, target: agent.target(), door: Door::Agent, purpose: Purpose::Send, deduplicates: true })
+        Ok(Permit { who, target: agent.target(), door: Door::Agent, purpose: PermitPurpose::Send, deduplicates: true })
     }
 }

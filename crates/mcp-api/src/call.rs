@@ -9,16 +9,26 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Services, error::ToolError, tools::Audience};
+use crate::{Services, error::ToolError};
 
-pub(crate) struct Call<'a> {
+/// Who has a use for a tool.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    Everyone,
+    Agents,
+    /// Agents and their owners, while outbound calls are on.
+    EndpointCallers,
+}
+
+/// One call of a tool: who makes it, and the services that it may use.
+pub(crate) struct ToolCall<'a> {
     services: &'a Services,
     pub who: &'a Authenticated,
     pub headers: &'a HeaderMap,
     abandoned: &'a CancellationToken,
 }
 
-impl<'a> Call<'a> {
+impl<'a> ToolCall<'a> {
     pub fn new(
         services: &'a Services,
         who: &'a Authenticated,
@@ -71,7 +81,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl Deref for Call<'_> {
+impl Deref for ToolCall<'_> {
     type Target = Services;
 
     fn deref(&self) -> &Services {

@@ -7,13 +7,13 @@ use std::{
 
 use axum::{
     Json, Router,
-    body::{self, Body, Bytes, HttpBody},
+    body::{self, Body, HttpBody},
     extract::{Request, State},
     http::{HeaderValue, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
     routing::post,
 };
-use postern_inbound::{Authenticated, Gate, Refusal};
+use postern_inbound::{Gate, Refusal};
 use postern_protocol::Census;
 use rmcp::model::ErrorCode;
 use rmcp::transport::streamable_http_server::{
@@ -22,23 +22,17 @@ use rmcp::transport::streamable_http_server::{
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-use crate::{Services, error::ToolError, server::Server};
+use crate::{Services, error::ToolError, exchange::ToolExchange, server::Server};
 
 pub const PATH: &str = "/mcp/v1/grid";
 /// `rmcp` allocates for each value, which takes many times the bytes of a short one.
 const MOST_VALUES: usize = 1 << 20;
 
-struct Door {
+/// The state of the MCP route.
+struct McpDoor {
     server: Server,
     mcp: StreamableHttpService<Server, NeverSessionManager>,
     request_bytes: usize,
-}
-
-/// What passes between the door and a tool without going through `rmcp`, whose JSON values round long numbers.
-pub(crate) struct Exchange {
-    pub who: Authenticated,
-    pub body: Bytes,
-    pub structured_content: OnceLock<Box<RawValue>>,
 }
 
 pub fn router(services: Services, request_bytes: usize) -> Router {
@@ -51,10 +45,10 @@ pub fn router(services: Services, request_bytes: usize) -> Router {
         // `Host` picks the tenant. Against DNS rebinding, `Origin` is checked here.
         .disable_allowed_hosts();
     let mcp = StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config);
-    Router::new().route(PATH, post(serve)).with_state(Arc::new(Door { server, mcp, request_bytes }))
+    Router::new().route(PATH, post(serve)).with_state(Arc::new(McpDoor { server, mcp, request_bytes }))
 }
 
-impl Door {
+impl McpDoor {
     /// A 401 says where a client can get a token.
     async fn challenge(&self, request: &Parts, refusal: Refusal) -> Response {
         let mut response = refused(refusal);
@@ -75,7 +69,7 @@ impl Door {
     }
 }
 
-async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Response> {
+async fn serve(State(door): State<Arc<McpDoor>>, request: Request) -> Result<Response, Response> {
     let (mut head, body) = request.into_parts();
     if body.size_hint().lower() > door.request_bytes as u64 {
         return Err(door.too_large(&head).await);
@@ -93,7 +87,7 @@ async fn serve(State(door): State<Arc<Door>>, request: Request) -> Result<Respon
         return Err(failure(StatusCode::PAYLOAD_TOO_LARGE, "too_large", &detail));
     }
 
-    let exchange = Arc::new(Exchange { who, body: body.clone(), structured_content: OnceLock::new() });
+    let exchange = Arc::new(ToolExchange { who, body: body.clone(), structured_content: OnceLock::new() });
     head.extensions.insert(exchange.clone());
     // Every answer here is JSON, yet `rmcp` refuses a client that does not name both types, as curl does not.
     head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));

@@ -7,6 +7,7 @@ mod call;
 mod content;
 mod door;
 mod error;
+mod exchange;
 mod files;
 mod schema;
 mod server;

@@ -18,8 +18,8 @@ use serde_json::value::RawValue;
 
 use crate::{
     Services,
-    call::Call,
-    door::Exchange,
+    call::ToolCall,
+    exchange::ToolExchange,
     tools::{Output, TOOLS},
     withdrawals::Withdrawals,
 };
@@ -47,7 +47,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let call = Call::new(&self.services, &exchange(&context).who, &head(&context).headers, &context.ct);
+        let call = ToolCall::new(&self.services, &exchange(&context).who, &head(&context).headers, &context.ct);
         let mut tools = Vec::new();
         for tool in TOOLS.iter() {
             if call.belongs_to(tool.audience).await.map_err(|error| ErrorData::internal_error(error.message, None))? {
@@ -68,7 +68,7 @@ impl ServerHandler for Server {
         };
         let exchange = exchange(&context);
         let in_progress = self.withdrawals.allow(exchange.who.caller().id(), context.id.clone(), &context.ct);
-        let call = Call::new(&self.services, &exchange.who, &head(&context).headers, &in_progress.abandoned);
+        let call = ToolCall::new(&self.services, &exchange.who, &head(&context).headers, &in_progress.abandoned);
         let run = pin!(async { Ok::<_, ErrorData>((tool.run)(&call, arguments(&exchange.body)?, &tool.schema).await) });
         let outcome = poll_without_stalling(exchange.body.len(), run).await?;
 
@@ -84,7 +84,7 @@ fn head(context: &RequestContext<RoleServer>) -> &Parts {
     context.extensions.get().expect("the transport adds it to every request")
 }
 
-fn exchange(context: &RequestContext<RoleServer>) -> &Arc<Exchange> {
+fn exchange(context: &RequestContext<RoleServer>) -> &Arc<ToolExchange> {
     head(context).extensions.get().expect("the door adds it to every request")
 }
 

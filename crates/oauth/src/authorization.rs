@@ -25,7 +25,7 @@ pub struct AuthorizationRequest {
     /// The person's own, which they may have the client act as.
     pub agents: Vec<AgentName>,
     client_id: String,
-    reply: Reply,
+    reply: ClientRedirect,
     redirect_uri: Option<String>,
     challenge: Option<String>,
     resource: Resource,
@@ -56,7 +56,7 @@ pub enum Unfit {
 }
 
 /// Where a request is answered.
-struct Reply {
+struct ClientRedirect {
     url: Url,
     state: Option<String>,
     issuer: String,
@@ -76,7 +76,7 @@ impl AuthorizationServer {
         let url = redirect::choose(&terms.redirect_uris, redirect_uri).ok_or_else(|| {
             Code::InvalidRequest.because("its `redirect_uri` is not one that the client has registered")
         })?;
-        let reply = Reply {
+        let reply = ClientRedirect {
             // Anyone can register a client, and would otherwise have a link to us that leads to them (RFC 9700, 4.11.2).
             is_trusted: origin == ClientOrigin::Admin || redirect::is_loopback(&url),
             url,
@@ -185,7 +185,7 @@ impl AuthorizationRequest {
     }
 }
 
-impl Reply {
+impl ClientRedirect {
     fn with(&self, answer: &[(&str, &str)]) -> Url {
         let (mut url, state) = (self.url.clone(), self.state.iter().map(|state| ("state", state)));
         url.query_pairs_mut().extend_pairs(answer).extend_pairs(state).append_pair("iss", &self.issuer);

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::http::{HeaderValue, StatusCode, header::ACCEPT};
 use postern_directory::ClientTerms;
 use postern_domain::{Clock, Timestamp};
-use postern_egress::{Client, Request};
+use postern_egress::{Client, EgressRequest};
 use quick_cache::sync::Cache;
 use url::Url;
 
@@ -46,7 +46,7 @@ impl ClientDocuments {
         if let Some((_, terms)) = self.known.get(url).filter(|(until, _)| self.clock.now() < *until) {
             return Ok(terms);
         }
-        let mut request = Request { timeout: TIMEOUT, ..Request::get(url.clone()) };
+        let mut request = EgressRequest { timeout: TIMEOUT, ..EgressRequest::get(url.clone()) };
         request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
         let response = self.http.send(request).await.map_err(|cause| cause.to_string())?;
         if response.status() != StatusCode::OK {

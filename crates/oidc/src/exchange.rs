@@ -7,7 +7,7 @@ use http::{
     HeaderValue, StatusCode,
     header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
-use postern_egress::{Client, EgressError, Request};
+use postern_egress::{Client, EgressError, EgressRequest};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::Value;
@@ -43,10 +43,13 @@ pub(crate) struct Issued {
 }
 
 /// A body that is not JSON is null.
-pub(crate) async fn fetch_json(http: &Client, mut request: Request) -> Result<(StatusCode, Value), ProviderFault> {
+pub(crate) async fn fetch_json(
+    http: &Client,
+    mut request: EgressRequest,
+) -> Result<(StatusCode, Value), ProviderFault> {
     let down = |cause: EgressError| ProviderFault::Down(cause.to_string());
     request.headers.insert(ACCEPT, HeaderValue::from_static("application/json"));
-    let response = http.send(Request { timeout: TIMEOUT, ..request }).await.map_err(down)?;
+    let response = http.send(EgressRequest { timeout: TIMEOUT, ..request }).await.map_err(down)?;
     let status = response.status();
     if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
         return Err(ProviderFault::Down(format!("its status was {status}")));
@@ -81,7 +84,7 @@ pub(crate) async fn request_user_info(
     endpoint: &Url,
     access_token: &SecretString,
 ) -> Result<Option<Claims>, ProviderFault> {
-    let mut request = Request::get(endpoint.clone());
+    let mut request = EgressRequest::get(endpoint.clone());
     authorize(&mut request, &format!("Bearer {}", access_token.expose_secret()))?;
     let (status, claims) = fetch_json(http, request).await?;
     Ok((status.is_success() && claims.is_object()).then_some(Claims(claims)))
@@ -98,14 +101,14 @@ fn read_tokens((status, reply): (StatusCode, Value)) -> Result<Issued, ProviderF
     })
 }
 
-fn form(endpoint: &Url, fields: &[(&str, &str)]) -> Request {
+fn form(endpoint: &Url, fields: &[(&str, &str)]) -> EgressRequest {
     let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-    let mut request = Request::post(endpoint.clone(), body);
+    let mut request = EgressRequest::post(endpoint.clone(), body);
     request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
     request
 }
 
-fn authorize(request: &mut Request, credential: &str) -> Result<(), ProviderFault> {
+fn authorize(request: &mut EgressRequest, credential: &str) -> Result<(), ProviderFault> {
     let unfit = |_| ProviderFault::Unusable("its access token does not fit in a header".into());
     let mut value = HeaderValue::from_str(credential).map_err(unfit)?;
     value.set_sensitive(true);

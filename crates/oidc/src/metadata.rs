@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use chrono::TimeDelta;
 use postern_domain::{Tenant, Timestamp};
-use postern_egress::Request;
+use postern_egress::EgressRequest;
 use serde::Deserialize;
 use url::Url;
 
@@ -52,7 +52,7 @@ impl Providers {
         let unusable = |problem: String| ProviderFault::Unusable(format!("its metadata {problem}"));
         let url = format!("{}{METADATA_PATH}", issuer.trim_end_matches('/'));
         let url = url.parse().map_err(|cause| unusable(format!("has no URL: {cause}")))?;
-        let (status, document) = fetch_json(&self.client(tenant), Request::get(url)).await?;
+        let (status, document) = fetch_json(&self.client(tenant), EgressRequest::get(url)).await?;
         if !status.is_success() {
             return Err(unusable(format!("is not at {METADATA_PATH} below the issuer: the answer was {status}")));
         }

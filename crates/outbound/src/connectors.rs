@@ -17,13 +17,14 @@ use crate::{
     refresh::say_the_same, registration::Registration,
 };
 
-type ByAgent = HashMap<TargetId, Vec<Arc<Connection>>>;
+type ByAgent = HashMap<TargetId, Vec<Arc<ConnectorConnection>>>;
 
 /// Each agent's connections, oldest first.
 #[derive(Default)]
-pub(crate) struct Connections(watch::Sender<ByAgent>);
+pub(crate) struct ConnectorConnections(watch::Sender<ByAgent>);
 
-pub(crate) struct Connection {
+/// One connector's open connection to this replica.
+pub(crate) struct ConnectorConnection {
     backend: BackendId,
     tunnel: Tunnel,
     /// With the agent's own, from which it has its options.
@@ -36,7 +37,7 @@ pub struct Connected {
     outbound: Outbound,
     tenant: TenantId,
     target: Target,
-    connection: Arc<Connection>,
+    connection: Arc<ConnectorConnection>,
     /// What may not work as the connector's user expects.
     pub warning: Option<String>,
 }
@@ -50,9 +51,9 @@ pub enum NotConnected {
     Blocked(#[from] Blocked),
 }
 
-impl Connections {
+impl ConnectorConnections {
     /// The newest, since a connector that has come back may have left a dead one behind.
-    pub(crate) fn to(&self, agent: TargetId, backend: BackendId) -> Option<Arc<Connection>> {
+    pub(crate) fn to(&self, agent: TargetId, backend: BackendId) -> Option<Arc<ConnectorConnection>> {
         newest(&self.0.borrow(), agent, backend).cloned()
     }
 
@@ -62,11 +63,11 @@ impl Connections {
     }
 }
 
-fn newest(all: &ByAgent, agent: TargetId, backend: BackendId) -> Option<&Arc<Connection>> {
+fn newest(all: &ByAgent, agent: TargetId, backend: BackendId) -> Option<&Arc<ConnectorConnection>> {
     all.get(&agent)?.iter().rfind(|connection| connection.backend == backend && !connection.tunnel.is_closed())
 }
 
-impl Connection {
+impl ConnectorConnection {
     /// The way to this backend, with the options that `whole`, its agent, has now.
     pub(crate) fn peer(&self, whole: &Arc<Peer>) -> Arc<Peer> {
         let (made_from, peer) = &mut *self.peer.lock();
@@ -101,7 +102,7 @@ impl Outbound {
         let peer = Arc::new(Peer::through(Some(tunnel.clone()), remote));
         let link = Link::new(self, &registration.tenant, peer.clone());
         let peer = Mutex::new((Arc::downgrade(&registration.peer), peer));
-        let connection = Arc::new(Connection { backend, tunnel, peer, down_until: Mutex::default() });
+        let connection = Arc::new(ConnectorConnection { backend, tunnel, peer, down_until: Mutex::default() });
         let mut connected = Connected { outbound: self.clone(), tenant, target, connection, warning: None };
 
         match link.find_card().await {

@@ -5,7 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use http::StatusCode;
 use postern_egress::EgressError;
 use postern_protocol::{ErrorKind, client::RemoteError};
-use postern_tasks::{Refused, Released};
+use postern_tasks::{FollowUpRefusal, Released};
 use url::Url;
 
 use crate::Blocked;
@@ -14,9 +14,10 @@ use crate::Blocked;
 const BUSY_CODE: i64 = -32054;
 const BUSY_REASON: &str = "Session operation in progress";
 
+/// Why a request to a remote failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
-pub(crate) struct Fault {
+pub(crate) struct RemoteFault {
     pub(crate) kind: FaultKind,
     /// Fit for a caller and a log: it holds no address and no secret.
     pub(crate) reason: String,
@@ -45,7 +46,7 @@ pub(crate) enum FaultKind {
     Garbled,
 }
 
-impl Fault {
+impl RemoteFault {
     pub(crate) fn new(kind: FaultKind, reason: impl Into<String>) -> Self {
         Self {
             kind,
@@ -136,9 +137,9 @@ impl Fault {
     }
 
     /// The same for a message to a task that goes on.
-    pub(crate) fn refusal(&self, is_in_doubt: bool) -> Refused {
+    pub(crate) fn refusal(&self, is_in_doubt: bool) -> FollowUpRefusal {
         let (error, reason) = (self.error_for_caller(), self.explain_send(is_in_doubt));
-        Refused { error, reason, may_have_arrived: is_in_doubt || self.leaves_doubt() }
+        FollowUpRefusal { error, reason, may_have_arrived: is_in_doubt || self.leaves_doubt() }
     }
 
     /// The agent itself answered with an error, as opposed to something on the way to it.
@@ -173,7 +174,7 @@ impl Fault {
     }
 }
 
-impl From<EgressError> for Fault {
+impl From<EgressError> for RemoteFault {
     fn from(error: EgressError) -> Self {
         let (kind, summary) = match error {
             EgressError::Forbidden(_) => (FaultKind::Refused, "the remote's URL is not allowed"),
@@ -186,13 +187,13 @@ impl From<EgressError> for Fault {
 }
 
 /// Ends a call whose run has been released. Nobody is shown it.
-impl From<Released> for Fault {
+impl From<Released> for RemoteFault {
     fn from(_: Released) -> Self {
         Self::new(FaultKind::Refused, "the task is no longer this server's to send")
     }
 }
 
-impl From<Blocked> for Fault {
+impl From<Blocked> for RemoteFault {
     fn from(blocked: Blocked) -> Self {
         let kind = if matches!(blocked, Blocked::Store(_)) { FaultKind::Unavailable } else { FaultKind::Refused };
         Self::new(kind, blocked.to_string())

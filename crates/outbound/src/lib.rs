@@ -39,7 +39,7 @@ pub use partner::{Offer, Offers, Partner};
 pub use probe::{Diagnosis, ForbiddenUrl, Probe};
 pub use registration::{Blocked, CannotSign};
 
-use crate::{connectors::Connections, credentials::CallerTokens, peer::Peer};
+use crate::{connectors::ConnectorConnections, credentials::CallerTokens, peer::Peer};
 
 const MAX_PEERS: usize = 10_000;
 
@@ -70,7 +70,7 @@ struct Services {
     caller_tokens: CallerTokens,
     /// With the time of the registration that each was made from.
     peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
-    connections: Connections,
+    connections: ConnectorConnections,
     reply_bytes: usize,
     /// For the replies to tests of remotes, which belong to no task.
     test_replies: Budget,
@@ -87,7 +87,7 @@ impl Outbound {
             caller_tokens: CallerTokens::new(),
             clock,
             peers: Cache::new(MAX_PEERS),
-            connections: Connections::default(),
+            connections: ConnectorConnections::default(),
             reply_bytes: config.reply_bytes,
             test_replies: Budget::new("buffer_bytes", config.reply_bytes),
             card_refresh: Duration::from_secs(config.card_refresh_seconds.get()),

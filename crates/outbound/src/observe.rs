@@ -9,7 +9,7 @@ use postern_telemetry::{meters, spans};
 use tracing::Span;
 use url::Url;
 
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{FaultKind, RemoteFault};
 
 pub(crate) struct Observation {
     span: Span,
@@ -33,7 +33,7 @@ impl Observation {
         Self { span, began: Instant::now() }
     }
 
-    pub(crate) fn end(self, fault: Option<&Fault>) {
+    pub(crate) fn end(self, fault: Option<&RemoteFault>) {
         let failure = fault.map(|fault| match fault.kind {
             FaultKind::Unavailable => "unavailable",
             FaultKind::Refused => "refused",

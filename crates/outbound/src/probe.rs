@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use postern_budget::{Holder, Stage};
+use postern_budget::{MemoryStage, ShareGroup};
 use postern_domain::{AgentIdentity, AgentName, Groups, Remote, RemoteAuth, SendMode, Target, Tenant};
 use postern_egress::Forbidden;
 use postern_protocol::{Binding, ErrorKind, Version};
@@ -13,9 +13,9 @@ use uuid::Uuid;
 use crate::{
     Blocked, CannotSign, FoundCard, Outbound,
     backends::alone,
-    client::{Client, RemoteTask, Session},
+    client::{Client, RemoteSession, RemoteTask},
     dialect::{Dialect, SendStyle},
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     link::Link,
     peer::Peer,
 };
@@ -140,9 +140,14 @@ impl Outbound {
     }
 
     /// The fault that would stop a call, if asking shows one.
-    pub(crate) async fn ask_for_made_up_task(&self, tenant: &Tenant, target: &Target, link: &Link) -> Option<Fault> {
-        let memory = self.0.test_replies.allowance(Holder::Managers(tenant.id).into(), Stage::Reply);
-        let client = Client { link: link.clone(), session: Arc::new(Session::new(target.id.into())), memory };
+    pub(crate) async fn ask_for_made_up_task(
+        &self,
+        tenant: &Tenant,
+        target: &Target,
+        link: &Link,
+    ) -> Option<RemoteFault> {
+        let memory = self.0.test_replies.allowance(ShareGroup::Managers(tenant.id).into(), MemoryStage::Reply);
+        let client = Client { link: link.clone(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
         let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
         client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
     }
@@ -188,7 +193,7 @@ impl Probe {
 
 /// Any A2A error about the made-up task shows that the request got through. So does a complaint about the request
 /// from a URL that serves only this method.
-fn would_stop_a_call(fault: &Fault, peer: &Peer) -> bool {
+fn would_stop_a_call(fault: &RemoteFault, peer: &Peer) -> bool {
     let was_admitted = match fault.status.map(u16::from) {
         Some(401 | 403) => false,
         Some(400 | 422) if peer.dialect().has_url_per_method => true,

@@ -9,7 +9,7 @@ use postern_store::StoreError;
 
 use crate::{
     FoundCard, Outbound,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     link::Link,
     peer::Peer,
 };
@@ -64,7 +64,7 @@ impl Outbound {
         tenant: &Tenant,
         target: &Target,
         peer: &Arc<Peer>,
-    ) -> Result<Arc<Peer>, Fault> {
+    ) -> Result<Arc<Peer>, RemoteFault> {
         let found = Link::new(self, tenant, peer.clone()).find_card().await?;
         Ok(self.adopt(tenant.id, target, peer, &found).await)
     }

@@ -14,7 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use crate::{
-    fault::{Fault, FaultKind, redact},
+    fault::{FaultKind, RemoteFault, redact},
     link::Link,
 };
 
@@ -32,7 +32,12 @@ const DISTINCTIVE_BYTES: usize = 3;
 
 impl Link {
     /// Explains a failing status well enough for the admins on both sides to find the cause.
-    pub(crate) async fn refusal(&self, route: &Route, response: Response, secret: Option<&SecretString>) -> Fault {
+    pub(crate) async fn refusal(
+        &self,
+        route: &Route,
+        response: Response,
+        secret: Option<&SecretString>,
+    ) -> RemoteFault {
         let (status, retry_after) = (response.status(), response.retry_after(self.outbound.0.clock.now()));
         let quoted = |name: &str| response.header(name).filter(|value| value.len() <= MAX_QUOTED_HEADER_BYTES);
         let clues = [
@@ -46,14 +51,14 @@ impl Link {
         let error = route.read_refusal(status, &body).map(|error| self.redact_error(error, secret));
         let reason = if error.is_none() { reason_in(&body, is_text) } else { None };
         let reason = reason.map(|reason| shortened(self.redact(&reason, secret)));
-        let mut fault = Fault::answered(status, retry_after, error);
+        let mut fault = RemoteFault::answered(status, retry_after, error);
         fault.reason.extend(clues.into_iter().chain([reason]).flatten().map(|clue| format!("; {clue}")));
         fault
     }
 
-    pub(crate) fn garbled(&self, what: &str, problem: &impl Display) -> Fault {
+    pub(crate) fn garbled(&self, what: &str, problem: &impl Display) -> RemoteFault {
         let problem = self.redact(&problem.to_string(), None);
-        Fault::new(FaultKind::Garbled, format!("the remote's {what} is not valid A2A: {problem}"))
+        RemoteFault::new(FaultKind::Garbled, format!("the remote's {what} is not valid A2A: {problem}"))
     }
 
     pub(crate) fn redact_error(&self, error: RemoteError, secret: Option<&SecretString>) -> RemoteError {

@@ -24,7 +24,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{logging::LogConfig, server::MetricsConfig, text_file};
+use crate::{logging::LogConfig, text_file};
 
 const PREFIX: &str = "POSTERN_";
 
@@ -82,6 +82,16 @@ pub struct Config {
     pub retention: Retention,
     pub log: LogConfig,
     pub metrics: MetricsConfig,
+}
+
+/// Where Prometheus metrics are served, and in how much detail.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricsConfig {
+    /// Without one, nothing is counted.
+    pub listen: Option<SocketAddr>,
+    /// Adds six series for each agent and endpoint, which name it and its tenant.
+    pub by_agent: bool,
 }
 
 impl Default for Config {

@@ -12,23 +12,30 @@ use crate::{
 pub(crate) const WRAPPED_DATA: &str = "data_part_compat";
 
 /// Something that A2A writes as a JSON object.
-pub trait Spell {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error>;
+pub trait Encode {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error>;
 }
 
 impl Version {
+    /// The former name of [`Self::encode`].
+    #[deprecated(note = "use `encode`")]
+    pub fn spell<T: Encode>(self, value: &T) -> impl Serialize {
+        self.encode(value)
+    }
+
     /// `value` as this generation writes it.
-    pub fn spell<T: Spell>(self, value: &T) -> impl Serialize {
-        Spelled(self, value)
+    pub fn encode<T: Encode>(self, value: &T) -> impl Serialize {
+        Versioned(self, value)
     }
 }
 
-struct Spelled<'a, T>(Version, &'a T);
+/// A value with the generation to write it in.
+struct Versioned<'a, T>(Version, &'a T);
 
-impl<T: Spell> Serialize for Spelled<'_, T> {
+impl<T: Encode> Serialize for Versioned<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = Object { version: self.0, map: serializer.serialize_map(None)? };
-        self.1.spell(&mut object)?;
+        self.1.encode(&mut object)?;
         object.map.end()
     }
 }
@@ -65,16 +72,16 @@ impl<M: SerializeMap> Object<M> {
         self.put_some("metadata", (!metadata.is_empty()).then_some(metadata))
     }
 
-    pub(crate) fn child(&mut self, key: &str, value: &impl Spell) -> Result<(), M::Error> {
-        self.put(key, self.version.spell(value))
+    pub(crate) fn child(&mut self, key: &str, value: &impl Encode) -> Result<(), M::Error> {
+        self.put(key, self.version.encode(value))
     }
 
-    pub(crate) fn children(&mut self, key: &str, values: &[impl Spell]) -> Result<(), M::Error> {
+    pub(crate) fn children(&mut self, key: &str, values: &[impl Encode]) -> Result<(), M::Error> {
         let version = self.version;
-        self.put(key, Each(values.iter().map(|value| version.spell(value))))
+        self.put(key, Each(values.iter().map(|value| version.encode(value))))
     }
 
-    fn children_if_any(&mut self, key: &str, values: &[impl Spell]) -> Result<(), M::Error> {
+    fn children_if_any(&mut self, key: &str, values: &[impl Encode]) -> Result<(), M::Error> {
         if values.is_empty() { Ok(()) } else { self.children(key, values) }
     }
 
@@ -84,16 +91,16 @@ impl<M: SerializeMap> Object<M> {
     }
 
     /// A member of a union, which 1.0 nests under its name and 0.3 writes flat.
-    fn variant(&mut self, name: &str, value: &impl Spell) -> Result<(), M::Error> {
+    fn variant(&mut self, name: &str, value: &impl Encode) -> Result<(), M::Error> {
         match self.version {
             Version::V1 => self.child(name, value),
-            Version::V03 => value.spell(self),
+            Version::V03 => value.encode(self),
         }
     }
 }
 
-impl Spell for Task {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Task {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.kind("task")?;
         object.put("id", &self.id)?;
         object.put("contextId", &self.context_id)?;
@@ -104,17 +111,17 @@ impl Spell for Task {
     }
 }
 
-impl Spell for TaskStatus {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for TaskStatus {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let version = object.version;
         object.put("state", version.pick(self.state.proto_name(), self.state.as_str()))?;
-        object.put_some("message", self.message.as_ref().map(|message| version.spell(message)))?;
+        object.put_some("message", self.message.as_ref().map(|message| version.encode(message)))?;
         object.put_some("timestamp", self.timestamp.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true)))
     }
 }
 
-impl Spell for Message {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Message {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.kind("message")?;
         object.put("messageId", &self.message_id)?;
         object.put("role", role_name(self.role, object.version))?;
@@ -134,10 +141,10 @@ fn role_name(role: Role, version: Version) -> &'static str {
     }
 }
 
-impl Spell for Part {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Part {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         if object.version == Version::V03 {
-            return spell_v03_part(self, object);
+            return encode_v03_part(self, object);
         }
         match &self.content {
             Content::Text(text) => object.put("text", text)?,
@@ -151,7 +158,7 @@ impl Spell for Part {
     }
 }
 
-fn spell_v03_part<M: SerializeMap>(part: &Part, object: &mut Object<M>) -> Result<(), M::Error> {
+fn encode_v03_part<M: SerializeMap>(part: &Part, object: &mut Object<M>) -> Result<(), M::Error> {
     match &part.content {
         Content::Text(text) => {
             object.kind("text")?;
@@ -185,23 +192,23 @@ struct File<'a> {
     source: (&'static str, &'a str),
 }
 
-impl Spell for File<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
-        self.source.spell(object)?;
+impl Encode for File<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+        self.source.encode(object)?;
         object.put_some("name", self.part.filename.as_ref())?;
         object.put_some("mimeType", self.part.media_type.as_ref())
     }
 }
 
 /// An object of one member.
-impl<T: Serialize> Spell for (&'static str, T) {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl<T: Serialize> Encode for (&'static str, T) {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put(self.0, &self.1)
     }
 }
 
-impl Spell for Artifact {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Artifact {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put("artifactId", &self.artifact_id)?;
         object.put_some("name", self.name.as_ref())?;
         object.put_some("description", self.description.as_ref())?;
@@ -211,8 +218,8 @@ impl Spell for Artifact {
     }
 }
 
-impl Spell for StatusUpdate {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for StatusUpdate {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.kind("status-update")?;
         object.put("taskId", &self.task_id)?;
         object.put("contextId", &self.context_id)?;
@@ -222,8 +229,8 @@ impl Spell for StatusUpdate {
     }
 }
 
-impl Spell for ArtifactUpdate {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for ArtifactUpdate {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.kind("artifact-update")?;
         object.put("taskId", &self.task_id)?;
         object.put("contextId", &self.context_id)?;
@@ -234,8 +241,8 @@ impl Spell for ArtifactUpdate {
     }
 }
 
-impl Spell for StreamEvent {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for StreamEvent {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         match self {
             Self::Task(task) => object.variant("task", task),
             Self::Message(message) => object.variant("message", message),
@@ -245,18 +252,18 @@ impl Spell for StreamEvent {
     }
 }
 
-impl Spell for PushConfig {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for PushConfig {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let version = object.version;
         object.put_some("id", self.id.as_ref())?;
         object.put("url", &self.url)?;
         object.put_some("token", self.token.as_ref())?;
-        object.put_some("authentication", self.authentication.as_ref().map(|given| version.spell(given)))
+        object.put_some("authentication", self.authentication.as_ref().map(|given| version.encode(given)))
     }
 }
 
-impl Spell for PushAuthentication {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for PushAuthentication {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         match object.version {
             Version::V1 => object.put("scheme", &self.scheme)?,
             Version::V03 => object.put("schemes", [&self.scheme])?,
@@ -269,7 +276,7 @@ macro_rules! serialize_as_v1 {
     ($($model:ty),*) => {$(
         impl Serialize for $model {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Version::V1.spell(self).serialize(serializer)
+                Version::V1.encode(self).serialize(serializer)
             }
         }
     )*};

@@ -6,7 +6,7 @@ use serde_json::{json, value::RawValue};
 use crate::{
     Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version, check_parts,
     json::{self, excerpt, to_text},
-    request::{self, Source, Spelled},
+    request::{self, EncodedReply, Source},
 };
 
 /// What a response must have in common with its request.
@@ -41,11 +41,12 @@ struct Envelope<'a> {
 struct Success<'a> {
     jsonrpc: &'static str,
     id: &'a Option<Json>,
-    result: Spelled<'a>,
+    result: EncodedReply<'a>,
 }
 
+/// A JSON-RPC response that holds an error.
 #[derive(Serialize)]
-struct Failure<'a> {
+struct ErrorResponse<'a> {
     jsonrpc: &'static str,
     id: &'a Option<Json>,
     error: serde_json::Value,
@@ -113,11 +114,11 @@ impl Exchange {
     }
 
     pub fn success(&self, reply: &Reply) -> String {
-        to_text(&Success { jsonrpc: "2.0", id: &self.id, result: Spelled(self.version, reply) })
+        to_text(&Success { jsonrpc: "2.0", id: &self.id, result: EncodedReply(self.version, reply) })
     }
 
     pub fn failure(&self, error: &Error) -> String {
         let error = json!({"code": error.kind.code(), "message": error.message, "data": error.details()});
-        to_text(&Failure { jsonrpc: "2.0", id: &self.id, error })
+        to_text(&ErrorResponse { jsonrpc: "2.0", id: &self.id, error })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     Error, ErrorKind, Operation, Reply, Request, Version,
     json::{check_depth, to_text},
-    request::{self, Source, Spelled},
+    request::{self, EncodedReply, Source},
 };
 
 /// `path` is relative to the interface's URL, and still percent-encoded.
@@ -48,7 +48,7 @@ fn route<'a>(method: &Method, path: &'a str) -> Option<(Operation, Option<&'a st
 }
 
 pub fn success(reply: &Reply) -> String {
-    to_text(&Spelled(Version::V1, reply))
+    to_text(&EncodedReply(Version::V1, reply))
 }
 
 pub fn failure(error: &Error) -> (StatusCode, String) {

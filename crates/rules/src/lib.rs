@@ -5,4 +5,4 @@ mod check;
 mod ruling;
 
 pub use check::{Decision, Inquiry};
-pub use ruling::{Ruling, Subject, decide};
+pub use ruling::{RuleSubject, Ruling, decide};

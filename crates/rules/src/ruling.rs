@@ -4,7 +4,7 @@ use postern_domain::{AllowEntry, AllowList, Allowance, CheckName, Email, Limit, 
 
 /// Whom the rules are applied to.
 #[derive(Clone, Copy, Debug)]
-pub struct Subject<'a> {
+pub struct RuleSubject<'a> {
     pub caller: &'a Principal,
     /// Of the agent that is called. An endpoint has none.
     pub owner: Option<&'a Email>,
@@ -22,7 +22,7 @@ pub struct Ruling {
     pub checks: Vec<CheckName>,
 }
 
-pub fn decide(of_tenant: &[Rule], of_target: &[Rule], subject: Subject) -> Ruling {
+pub fn decide(of_tenant: &[Rule], of_target: &[Rule], subject: RuleSubject) -> Ruling {
     let mut ruling = Ruling::default();
     for (rules, allowance) in [(of_tenant, &mut ruling.in_tenant), (of_target, &mut ruling.at_target)] {
         for rule in rules.iter().filter(|rule| subject.falls_under(rule)) {
@@ -45,7 +45,7 @@ impl Ruling {
     }
 }
 
-impl Subject<'_> {
+impl RuleSubject<'_> {
     fn falls_under(self, rule: &Rule) -> bool {
         rule.callers.as_ref().is_none_or(|callers| self.is_on(callers)) && !self.is_on(&rule.except)
     }
@@ -67,7 +67,7 @@ mod tests {
     use postern_domain::{AgentId, Limit, PersonId, Principal, Role, Rule};
     use serde_json::{Value, json};
 
-    use super::{Ruling, Subject, decide};
+    use super::{RuleSubject, Ruling, decide};
 
     const CALLERS: [&str; 5] = ["owner", "member", "guest", "agent", "user-as-owner"];
 
@@ -82,7 +82,7 @@ mod tests {
             _ => Principal::EndUser(postern_domain::EndUser::from(email("owner"))),
         };
         let rules = |rules: &Value| serde_json::from_value::<Vec<Rule>>(rules.clone()).unwrap();
-        decide(&rules(of_tenant), &rules(of_target), Subject { caller: &caller, owner: Some(&email("owner")) })
+        decide(&rules(of_tenant), &rules(of_target), RuleSubject { caller: &caller, owner: Some(&email("owner")) })
     }
 
     #[test]

@@ -4,7 +4,6 @@ use std::{
     fs::{File, TryLockError},
     io::Write,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use sea_orm::{
@@ -20,15 +19,11 @@ use crate::{
     ledger::SqliteWriter,
     postgres::{self, in_time},
     schema,
-    wal::MAX_WAL_BYTES,
+    tuning::{ACQUIRE_TIMEOUT, CACHED_STATEMENTS, sqlite_pragmas},
 };
 
-/// Longer than this, and a request is better off with a 503.
-pub(crate) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Twice what SQLite needs for the index of an empty write-ahead log.
 const ROOM_TO_OPEN: usize = 64 * 1024;
-/// A grouped commit has a statement for each group size.
-pub(crate) const CACHED_STATEMENTS: usize = 256;
 
 #[derive(Clone, Debug)]
 pub enum Database {
@@ -37,8 +32,9 @@ pub enum Database {
     Postgres(SecretString),
 }
 
+/// Whether a database is opened to be read or to be written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
+pub(crate) enum AccessMode {
     Read,
     Write,
 }
@@ -53,13 +49,13 @@ impl Database {
     }
 
     /// One connection to a database that exists, which keeps the journal mode that it has.
-    pub(crate) async fn connect_once(&self, access: Access) -> Result<DatabaseConnection, OpenError> {
+    pub(crate) async fn connect_once(&self, access: AccessMode) -> Result<DatabaseConnection, OpenError> {
         let mut options = match self {
             Self::Sqlite(path) if !path.is_file() => return Err(OpenError::Missing(path.clone())),
             Self::Sqlite(path) => {
                 let (path, mut options) = (path.clone(), ConnectOptions::new("sqlite:"));
                 options.map_sqlx_sqlite_opts(move |sqlite| {
-                    sqlite.filename(&path).read_only(access == Access::Read).pragma("secure_delete", "on")
+                    sqlite.filename(&path).read_only(access == AccessMode::Read).pragma("secure_delete", "on")
                 });
                 options
             }
@@ -69,7 +65,8 @@ impl Database {
     }
 }
 
-pub(crate) struct Connections {
+/// A store's connections to its database.
+pub(crate) struct ConnectionPools {
     pub reader: DatabaseConnection,
     /// A pool of its own, so that a burst of reads cannot hold up commits.
     pub writer: DatabaseConnection,
@@ -80,7 +77,7 @@ pub(crate) struct Connections {
     lock: Option<File>,
 }
 
-impl Connections {
+impl ConnectionPools {
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
         let (lock, mut options, writers, readers) = match database {
             Database::Sqlite(path) => (Some(lock_beside(path)?), sqlite(path), 1, 4),
@@ -101,9 +98,9 @@ impl Connections {
     }
 
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
-        let writer = database.connect_once(Access::Write).await?;
+        let writer = database.connect_once(AccessMode::Write).await?;
         schema::require_latest(&writer).await?;
-        let reader = database.connect_once(Access::Read).await?;
+        let reader = database.connect_once(AccessMode::Read).await?;
         Ok(Self { reader, writer, sqlite_writer: None, announcer: Uuid::new_v4(), lock: None })
     }
 
@@ -161,20 +158,6 @@ fn sqlite(path: &Path) -> ConnectOptions {
         sqlite_pragmas().into_iter().fold(sqlite, |sqlite, (name, value)| sqlite.pragma(name, value))
     });
     options
-}
-
-/// The settings of each of a server's connections to SQLite.
-pub(crate) fn sqlite_pragmas() -> [(&'static str, String); 5] {
-    [
-        ("synchronous", "full".into()),
-        // Statements that write many rows keep a journal of their own, which would otherwise spill to a file.
-        ("temp_store", "memory".into()),
-        // Or what retention deletes would stay readable in the file's free space.
-        ("secure_delete", "on".into()),
-        // In pages. A checkpoint copies a page once however often it was written, so rarer ones copy less.
-        ("wal_autocheckpoint", "8000".into()),
-        ("journal_size_limit", MAX_WAL_BYTES.to_string()),
-    ]
 }
 
 fn lock_beside(database: &Path) -> Result<File, OpenError> {

@@ -40,7 +40,7 @@ pub(crate) struct Health {
     /// A probe has only just ended, and nothing has failed since.
     is_fresh: AtomicBool,
     asked: Notify,
-    doubted: Notify,
+    write_failed: Notify,
 }
 
 /// The oldest work that waits, across tenants.
@@ -65,10 +65,16 @@ impl Store {
         self.condition()
     }
 
-    /// Says that a write has failed.
+    /// The former name of [`Self::report_failed_write`].
+    #[deprecated(note = "use `report_failed_write`")]
     pub fn doubt(&self) {
+        self.report_failed_write();
+    }
+
+    /// Reports that a write has failed, so that the database is probed at once.
+    pub fn report_failed_write(&self) {
         self.health.is_fresh.store(false, Ordering::Relaxed);
-        self.health.doubted.notify_one();
+        self.health.write_failed.notify_one();
     }
 
     pub async fn until(&self, wanted: Condition) {
@@ -78,13 +84,13 @@ impl Store {
     /// Keeps the condition up to date. Never returns.
     pub async fn watch_health(self) {
         // The disk may have been full before this process began.
-        self.doubt();
+        self.report_failed_write();
         loop {
             let was = self.condition();
             let is_in_doubt = was != Condition::Working
                 || tokio::select! {
                     biased;
-                    () = self.health.doubted.notified() => true,
+                    () = self.health.write_failed.notified() => true,
                     () = self.health.asked.notified() => false,
                     () = sleep(ROUTINE_PROBE), if self.is_shared() => false,
                 };

@@ -11,10 +11,11 @@ mod error;
 mod health;
 pub mod json;
 pub mod ledger;
-mod news;
+mod notifications;
 mod postgres;
 mod schema;
 mod sql;
+mod tuning;
 pub mod upkeep;
 mod wal;
 
@@ -34,20 +35,24 @@ pub use crate::{
     deletions::{Deleted, Deletion},
     error::{OpenError, StoreError},
     health::{Backlog, Condition},
-    news::{News, Topic},
+    notifications::{NotificationListener, Topic},
 };
 use crate::{
-    connection::Connections,
+    connection::ConnectionPools,
     health::Health,
-    ledger::{Loader, Turns, Writer},
+    ledger::{DatabaseLimiter, Loader, Writer},
 };
+
+/// The former name of [`NotificationListener`].
+#[deprecated(note = "use `NotificationListener`")]
+pub type News = NotificationListener;
 
 #[derive(Clone)]
 pub struct Store {
-    connections: Arc<Connections>,
+    connections: Arc<ConnectionPools>,
     writer: Writer,
     loader: Loader,
-    turns: Arc<Turns>,
+    limiter: Arc<DatabaseLimiter>,
     health: Arc<Health>,
     compatibility: Arc<RwLock<Compatibility>>,
     supervisor: Supervisor,
@@ -64,23 +69,23 @@ pub struct TenantStore {
 impl Store {
     /// Connects, and brings the schema up to date.
     pub async fn open(database: &Database) -> Result<Self, OpenError> {
-        Connections::open(database).await.map(Self::on)
+        ConnectionPools::open(database).await.map(Self::on)
     }
 
     /// For a command that works beside a running server: creates, locks and upgrades nothing.
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
-        Connections::attach(database).await.map(Self::on)
+        ConnectionPools::attach(database).await.map(Self::on)
     }
 
-    fn on(connections: Connections) -> Self {
-        let turns = Arc::new(Turns::new(connections.readers()));
+    fn on(connections: ConnectionPools) -> Self {
+        let limiter = Arc::new(DatabaseLimiter::new(connections.readers()));
         let (connections, supervisor) = (Arc::new(connections), Supervisor::default());
         Self {
             writer: Writer::start(connections.clone(), &supervisor),
             loader: Loader::start(connections.clone(), &supervisor),
             connections,
             supervisor,
-            turns,
+            limiter,
             health: Arc::default(),
             compatibility: Arc::default(),
             edits: Arc::default(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use postern_budget::{Allowance, Budget, Claim, Claimant, Holder, Overloaded, Stage, WORKING_COPIES};
+use postern_budget::{Allowance, Budget, Claim, Claimant, MemoryStage, Overloaded, ShareGroup, WORKING_COPIES};
 use postern_domain::Caller;
 use postern_store::{Condition, ledger::TaskFacts};
 
@@ -29,7 +29,7 @@ pub(crate) struct Footprint {
 
 /// What content is loaded for, which decides whose memory it takes and how long it waits for that.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose<'a> {
+pub(crate) enum LoadPurpose<'a> {
     /// A reply that is owed: the outcome of an accepted message, or an event of a stream.
     Outcome(&'a Claimant),
     /// The reply to a read, which may be refused.
@@ -57,31 +57,31 @@ impl Capacity {
         Footprint { _task: task, bytes: self.bytes.claim(claimant.clone()) }
     }
 
-    pub fn allowance(&self, claimant: &Claimant, stage: Stage) -> Allowance {
+    pub fn allowance(&self, claimant: &Claimant, stage: MemoryStage) -> Allowance {
         self.bytes.allowance(claimant.clone(), stage)
     }
 
     /// Claims room for `bytes` of content, and for the copies that `purpose` makes of it.
-    pub async fn claim(&self, purpose: Purpose<'_>, bytes: usize) -> Result<Claim, Overloaded> {
+    pub async fn claim(&self, purpose: LoadPurpose<'_>, bytes: usize) -> Result<Claim, Overloaded> {
         let at_once = |budget: &Budget, claimant: &Claimant, amount| {
             let mut claim = budget.claim(claimant.clone());
             if claim.add_if_it_fits(amount) { Ok(claim) } else { Err(budget.shortage(claimant, amount)) }
         };
         let (for_reply, for_work) = (bytes * REPLY_COPIES, bytes * WORKING_COPIES);
         match purpose {
-            Purpose::Outcome(reader) => Ok(self.buffers.claim_in_turn(reader, for_reply).await),
-            Purpose::Read(reader) => self.buffers.claim_within(reader, for_reply, READ_PATIENCE).await,
-            Purpose::Addition(reader, room) if bytes > room => Err(self.buffers.shortage(reader, for_reply)),
-            Purpose::Addition(reader, _) => at_once(&self.buffers, reader, for_reply),
-            Purpose::Work(allowance) => Ok(allowance.claim(for_work).await),
-            Purpose::WorkAtOnce(caller) => at_once(&self.bytes, caller, for_work),
+            LoadPurpose::Outcome(reader) => Ok(self.buffers.claim_in_turn(reader, for_reply).await),
+            LoadPurpose::Read(reader) => self.buffers.claim_within(reader, for_reply, READ_PATIENCE).await,
+            LoadPurpose::Addition(reader, room) if bytes > room => Err(self.buffers.shortage(reader, for_reply)),
+            LoadPurpose::Addition(reader, _) => at_once(&self.buffers, reader, for_reply),
+            LoadPurpose::Work(allowance) => Ok(allowance.claim(for_work).await),
+            LoadPurpose::WorkAtOnce(caller) => at_once(&self.bytes, caller, for_work),
         }
     }
 }
 
 /// A task's memory counts against its caller.
 pub(crate) fn claimant_of(task: &TaskFacts) -> Claimant {
-    Holder::Callers(task.tenant).member(task.caller_name.as_str())
+    ShareGroup::Callers(task.tenant).member(task.caller_name.as_str())
 }
 
 impl Ledger {

@@ -13,7 +13,7 @@ use postern_telemetry::spans;
 use tracing::Instrument;
 
 use crate::{
-    Failure, Run, Runner,
+    Run, Runner, SendOutcome,
     echo::Echo,
     live::{Live, Persistence},
 };
@@ -68,7 +68,7 @@ async fn supervise(runner: &dyn Runner, run: &Run) {
     }
     if run.is_held() {
         tracing::error!(task = %run.facts().id, agent = %run.facts().target.name, "a runner stopped with its task unfinished");
-        _ = run.fail(Failure::Unconfirmed, "The gateway stopped following the task unexpectedly.").await;
+        _ = run.fail(SendOutcome::Unconfirmed, "The gateway stopped following the task unexpectedly.").await;
     }
     spans::task_stopped(run.state().as_str());
 }

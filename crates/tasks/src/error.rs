@@ -8,7 +8,7 @@ use postern_inbound::Refusal;
 use postern_protocol::{Size, TaskState};
 use postern_store::{StoreError, ledger::SpentQuota};
 
-use crate::Refused;
+use crate::FollowUpRefusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -20,7 +20,7 @@ pub enum TaskError {
     #[error("the task takes no message just now; wait until it asks, or send a new message without a task id")]
     Busy,
     #[error(transparent)]
-    Refused(Refused),
+    Refused(FollowUpRefusal),
     #[error("the task is already {} and cannot be canceled", .0.as_str())]
     NotCancelable(TaskState),
     #[error("the agent did not agree to cancel the task")]

@@ -177,7 +177,7 @@ impl Event {
 }
 
 impl Entry {
-    pub(crate) fn read(stored: &postern_store::ledger::Entry) -> Result<Self, StoreError> {
+    pub(crate) fn read(stored: &postern_store::ledger::EntryRow) -> Result<Self, StoreError> {
         serde_json::from_str(&stored.body).or_else(|_| later_events::read(&stored.body)).map_err(StoreError::corrupt)
     }
 

@@ -10,10 +10,10 @@ use tokio::{runtime::Handle, task::block_in_place};
 
 use crate::{
     Subscription, TaskError,
-    capacity::Purpose,
+    capacity::LoadPurpose,
     error::check_small,
     event::Event,
-    live::{Live, Loaded, Persistence},
+    live::{Live, LoadedTask, Persistence},
     replicas::upgrade::CANCEL_METADATA,
     subscription::Listener,
     transcript::Needs,
@@ -58,7 +58,7 @@ impl TaskHandle {
     /// With the newest `history_length` messages, or all of them. Waits for memory, and is never refused for lack of it.
     pub async fn show(&self, history_length: Option<usize>) -> Result<Snapshot, TaskError> {
         let needs = Needs { history_length, artifacts: true };
-        self.live.with_content(needs, Purpose::Outcome(self.reader()), |task| task.transcript.snapshot(needs)).await
+        self.live.with_content(needs, LoadPurpose::Outcome(self.reader()), |task| task.transcript.snapshot(needs)).await
     }
 
     /// The same for a caller who polls, and may be refused. Some frameworks take the first that they see of an artifact
@@ -66,7 +66,7 @@ impl TaskHandle {
     /// theirs do.
     pub async fn poll(&self, history_length: Option<usize>) -> Result<Snapshot, TaskError> {
         let needs = Needs { history_length, artifacts: true };
-        let copy = |Loaded { progress, transcript, .. }: Loaded| {
+        let copy = |LoadedTask { progress, transcript, .. }: LoadedTask| {
             let mut task = transcript.snapshot(needs);
             if let Some(growing) = progress.mail.growing_artifact()
                 && !progress.state.is_settled()
@@ -76,7 +76,7 @@ impl TaskHandle {
             }
             task
         };
-        self.live.with_content(needs, Purpose::Read(self.reader()), copy).await
+        self.live.with_content(needs, LoadPurpose::Read(self.reader()), copy).await
     }
 
     /// The agent gave a message and made no task. That message is the task's status.

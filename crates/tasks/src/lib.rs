@@ -51,7 +51,7 @@ pub use crate::{
     event::{Entry, Event, Request, StatusKind},
     handle::{Snapshot, TaskHandle},
     ledger::{Ledger, Services},
-    machine::{Failure, MESSAGE_ARTIFACT, Refused, Reply, ReplyState},
+    machine::{FollowUpRefusal, MESSAGE_ARTIFACT, MailboxReply, ReplyState, SendOutcome},
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, TakenLetters, Thread},
     outgoing::Outgoing,
     oversight::{Inspection, Summary},
@@ -64,3 +64,11 @@ pub use crate::{
     submit::{Accepted, Submission},
     subscription::Subscription,
 };
+
+/// The former name of [`SendOutcome`].
+#[deprecated(note = "use `SendOutcome`")]
+pub type Failure = SendOutcome;
+
+/// The former name of [`MailboxReply`].
+#[deprecated(note = "use `MailboxReply`")]
+pub type Reply = MailboxReply;

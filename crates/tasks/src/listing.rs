@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::{
     Ledger, TaskError,
-    capacity::{Purpose, READ_PATIENCE},
+    capacity::{LoadPurpose, READ_PATIENCE},
     error::check_id,
     progress::Progress,
     transcript::Needs,
@@ -74,7 +74,7 @@ impl Ledger {
         let reader = Claimant::from(caller);
         let turn = timeout(READ_PATIENCE, self.0.lists.under_way.enter(reader.clone())).await;
         let _turn = turn.map_err(|_| Overloaded::readers(&reader))?;
-        let _for_rows = self.0.capacity.claim(Purpose::Read(&reader), query.page_size * INLINE_BYTES / 2).await?;
+        let _for_rows = self.0.capacity.claim(LoadPurpose::Read(&reader), query.page_size * INLINE_BYTES / 2).await?;
 
         let rows = self.store().tenant(caller.tenant).list_tasks(&listing, after, query.page_size as u32 + 1).await?;
         let total_size = match after {
@@ -99,7 +99,8 @@ impl Ledger {
                 return Ok((tasks, last_token));
             }
             let token = format!("{}_{}", Progress::read(&row.row)?.status_at.timestamp_millis(), row.row.facts.id);
-            let purpose = if tasks.is_empty() { Purpose::Read(reader) } else { Purpose::Addition(reader, room) };
+            let purpose =
+                if tasks.is_empty() { LoadPurpose::Read(reader) } else { LoadPurpose::Addition(reader, room) };
             let shown = async {
                 let live = self.load_row(row).await?;
                 let task = live.with_content(needs, purpose, |task| task.transcript.snapshot(needs)).await?;

@@ -1,13 +1,13 @@
 //! Putting a caller's message into the remote's ids.
 
-use postern_budget::{Claim, Held, Stage, WORKING_COPIES};
+use postern_budget::{Claim, Held, MemoryStage, WORKING_COPIES};
 use postern_protocol::{Measured, Message};
 use postern_store::{StoreError, ledger::TaskRow};
 
 use crate::{
-    Delivery, Failure, Released, Request, Run, TaskError,
-    capacity::Purpose,
-    live::{Loaded, Persistence},
+    Delivery, Released, Request, Run, SendOutcome, TaskError,
+    capacity::LoadPurpose,
+    live::{LoadedTask, Persistence},
     progress::{Progress, RemoteSide},
     transcript::Needs,
 };
@@ -61,15 +61,15 @@ impl Run {
 
     /// The caller's latest message, as stored, and what came with it. May wait, unmarked, for memory.
     pub(crate) async fn latest_message(&self) -> Result<Held<(Message, Request)>, Released> {
-        let copy = |task: Loaded| {
+        let copy = |task: LoadedTask| {
             let (message, request) = task.transcript.latest();
             (message.clone(), request.clone())
         };
-        let at_once = self.live.with_content(Needs::MESSAGES, Purpose::WorkAtOnce(&self.live.claimant), copy).await;
+        let at_once = self.live.with_content(Needs::MESSAGES, LoadPurpose::WorkAtOnce(&self.live.claimant), copy).await;
         let in_turn = async {
             self.clear_mark(None).await?;
-            let allowance = self.live.allowance(Stage::Send);
-            self.until_read(|| self.live.with_content(Needs::MESSAGES, Purpose::Work(&allowance), copy)).await
+            let allowance = self.live.allowance(MemoryStage::Send);
+            self.until_read(|| self.live.with_content(Needs::MESSAGES, LoadPurpose::Work(&allowance), copy)).await
         };
         let mut latest = match at_once {
             Ok(latest) => latest,
@@ -92,7 +92,8 @@ impl Run {
                     self.live.pause(Persistence::UntilStored, cause).await.map_err(|_| Released)?;
                 }
                 Err(error) => {
-                    self.fail(Failure::Undelivered, &format!("The message could not be prepared: {error}.")).await?;
+                    self.fail(SendOutcome::Undelivered, &format!("The message could not be prepared: {error}."))
+                        .await?;
                     return Err(Released);
                 }
             }

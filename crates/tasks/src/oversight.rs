@@ -2,14 +2,14 @@
 
 use std::{mem, time::Duration};
 
-use postern_budget::{Holder, without_stalling};
+use postern_budget::{ShareGroup, without_stalling};
 use postern_domain::{TargetId, TaskId, TenantId, Timestamp};
 use postern_protocol::{Message, Task, TaskState};
 use postern_store::ledger::{Found, Omissions, TaskFacts, TaskFilter, TaskRef, TaskRow};
 
 use crate::{
     Chain, Delivery, Entry, Event, Ledger, TaskError, TaskHandle, Waiting,
-    capacity::Purpose,
+    capacity::LoadPurpose,
     progress::Progress,
     transcript::{Needs, Transcript},
 };
@@ -40,7 +40,7 @@ pub struct Inspection {
     pub task: Task,
     /// All that happened, oldest first.
     pub timeline: Vec<Entry>,
-    /// For [`TaskHandle::outdates`].
+    /// For [`TaskHandle::wait_for_change`].
     pub revision: i64,
 }
 
@@ -97,7 +97,7 @@ impl Ledger {
 
     /// Any of the tenant's tasks, whoever its caller is.
     pub async fn oversee(&self, tenant: TenantId, id: TaskId) -> Result<TaskHandle, TaskError> {
-        Ok(TaskHandle::new(self.load(TaskRef { tenant, id }).await?).read_by(Holder::Managers(tenant).into()))
+        Ok(TaskHandle::new(self.load(TaskRef { tenant, id }).await?).read_by(ShareGroup::Managers(tenant).into()))
     }
 
     /// For an agent or endpoint that has been deleted: the tasks sent to it, and by it.
@@ -131,7 +131,7 @@ impl TaskHandle {
         let (revision, summary) =
             self.live.read(|state| (state.revision, Summary::new(self.facts().clone(), &state.progress)));
         let stored = self.live.stored_entries(0..=revision, Omissions::default()).await?;
-        let _claim = self.live.claim(Purpose::Read(self.reader()), stored.read_bytes() * COPIES_OF_A_REPLY).await?;
+        let _claim = self.live.claim(LoadPurpose::Read(self.reader()), stored.read_bytes() * COPIES_OF_A_REPLY).await?;
         let (mut transcript, mut entries) = (Transcript::new(self.facts()), Vec::new());
         let bytes = stored.read_bytes();
         let fold = |_, entry: Entry| {
@@ -144,8 +144,14 @@ impl TaskHandle {
         Ok(Inspection { summary, task, revision, timeline })
     }
 
-    /// Waits until the task has changed since an inspection's `revision`, the time runs out, or the server stops.
+    /// The former name of [`Self::wait_for_change`].
+    #[deprecated(note = "use `wait_for_change`")]
     pub async fn outdates(&self, revision: i64, limit: Duration) {
+        self.wait_for_change(revision, limit).await;
+    }
+
+    /// Waits until the task has changed since an inspection's `revision`, the time runs out, or the server stops.
+    pub async fn wait_for_change(&self, revision: i64, limit: Duration) {
         let changed = self.live.until(|state| state.revision > revision);
         _ = self.live.ledger.0.stopped.run_until_cancelled(tokio::time::timeout(limit, changed)).await;
     }

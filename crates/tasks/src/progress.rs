@@ -9,7 +9,7 @@ use postern_protocol::TaskState;
 use postern_store::{
     StoreError,
     json::{Original, known_or_default},
-    ledger::{Stage, Standing, TaskRow},
+    ledger::{IndexedProgress, Stage, TaskRow},
 };
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -245,10 +245,10 @@ impl Progress {
         stored.expect("progress always serialises")
     }
 
-    pub fn standing(&self, timeouts: &Timeouts) -> Standing {
+    pub fn standing(&self, timeouts: &Timeouts) -> IndexedProgress {
         let deadlines =
             [self.cancel_by, self.lease_ends(), self.answer_due(), self.check_due(), self.gives_up(timeouts)];
-        Standing {
+        IndexedProgress {
             state: self.state,
             status_at: self.status_at,
             due_at: deadlines.into_iter().flatten().min(),

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use postern_budget::{Allowance, Stage};
+use postern_budget::{Allowance, MemoryStage};
 use postern_domain::{BackendId, Purpose, Target, Timestamp};
 use postern_inbound::Permit;
 use postern_protocol::{Message, Metadata, StreamEvent, TaskState};
@@ -13,7 +13,7 @@ use secrecy::SecretSlice;
 use uuid::Uuid;
 
 use crate::{
-    Delivery, Failure, Refused, Request, TaskError, Timeouts,
+    Delivery, FollowUpRefusal, Request, SendOutcome, TaskError, Timeouts,
     checks::HeldAnswer,
     live::{Live, Persistence, State},
     machine::{Draft, REMOTE_ID_BYTES},
@@ -105,7 +105,7 @@ impl Run {
 
     /// Makes the claims for what the agent says. Hold each until that has been reported.
     pub fn allowance_for_replies(&self) -> Allowance {
-        self.allowance.get_or_init(|| self.live.allowance(Stage::Reply)).clone()
+        self.allowance.get_or_init(|| self.live.allowance(MemoryStage::Reply)).clone()
     }
 
     /// Known from the remote's first reply on. With an undelivered message, that message answers a question.
@@ -246,13 +246,13 @@ impl Run {
     }
 
     /// The reason is shown to the caller.
-    pub async fn fail(&self, failure: Failure, reason: &str) -> Result<(), Released> {
+    pub async fn fail(&self, failure: SendOutcome, reason: &str) -> Result<(), Released> {
         let reason = reason.to_owned();
         self.change(move |draft| draft.fail(failure, &reason)).await
     }
 
     /// The remote has not taken an answer, and its task still waits for one.
-    pub async fn refuse_answer(&self, refused: Refused) -> Result<(), Released> {
+    pub async fn refuse_answer(&self, refused: FollowUpRefusal) -> Result<(), Released> {
         self.change(move |draft| draft.refuse_answer(&refused)).await
     }
 
@@ -275,7 +275,7 @@ impl Run {
     }
 
     /// The remote has not taken the latest message, and its task is not waiting for another.
-    pub async fn refuse_message(&self, refused: Refused) -> Result<(), Released> {
+    pub async fn refuse_message(&self, refused: FollowUpRefusal) -> Result<(), Released> {
         self.change(move |draft| draft.refuse_message(&refused)).await
     }
 
@@ -326,7 +326,7 @@ impl Run {
         match fenced.await {
             Ok(()) if self.is_held() => Ok(()),
             Err(error @ TaskError::TooLarge(_)) => {
-                Box::pin(self.fail(Failure::Delivered, &format!("The agent sent too much: {error}."))).await
+                Box::pin(self.fail(SendOutcome::Delivered, &format!("The agent sent too much: {error}."))).await
             }
             Ok(()) | Err(_) => Err(Released),
         }

@@ -35,10 +35,11 @@ pub struct StorageCaps {
 
 /// The capped tenants that have sent anything since the start.
 #[derive(Default)]
-pub(crate) struct StorageUse(DashMap<TenantId, Arc<Usage>>);
+pub(crate) struct StorageUse(DashMap<TenantId, Arc<TenantStorageUse>>);
 
+/// What this process knows of the storage that one tenant uses.
 #[derive(Default)]
-struct Usage {
+struct TenantStorageUse {
     /// By this process.
     written: AtomicU64,
     measurement: Mutex<Option<Measurement>>,
@@ -91,7 +92,7 @@ impl Ledger {
         bytes + usage.written.load(Relaxed) - written
     }
 
-    async fn measure(&self, tenant: TenantId, usage: &Usage) {
+    async fn measure(&self, tenant: TenantId, usage: &TenantStorageUse) {
         let (began, written) = (Instant::now(), usage.written.load(Relaxed));
         match self.store().tenant(tenant).stored_bytes().await {
             Ok(bytes) => {

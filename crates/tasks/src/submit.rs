@@ -53,7 +53,7 @@ pub struct Accepted {
 
 /// How a message in a thread differs from an A2A send.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Terms {
+pub(crate) struct ThreadTerms {
     pub done_once_read: bool,
     /// The sender's mailbox, and how long the sender waits before it wants the answer there.
     pub answer_to: Option<(TargetId, Duration)>,
@@ -67,7 +67,7 @@ struct Intake {
     message: Message,
     request: Request,
     keys: RetryKeys,
-    terms: Terms,
+    terms: ThreadTerms,
     conditions: Option<Conditions>,
     chain: Option<Chain>,
     /// Why a check has stopped the message.
@@ -92,7 +92,7 @@ type Taken = (Accepted, Option<Listener>);
 impl Ledger {
     /// Returns once the message is on disk. From then on it does not depend on the caller or on this process.
     pub async fn send(&self, permit: &Permit, submission: Submission) -> Result<Accepted, TaskError> {
-        self.submit(permit, submission, Terms::default()).await
+        self.submit(permit, submission, ThreadTerms::default()).await
     }
 
     /// The same, with a stream that opens with the task and ends when the agent's turn does.
@@ -102,7 +102,7 @@ impl Ledger {
         submission: Submission,
         history_length: Option<usize>,
     ) -> Result<(Accepted, Subscription), TaskError> {
-        let (accepted, listener) = self.take(permit, submission, Terms::default(), true).await?;
+        let (accepted, listener) = self.take(permit, submission, ThreadTerms::default(), true).await?;
         let subscription = match listener {
             Some(listener) => listener.since_message(history_length),
             None => Listener::new(accepted.task.live.clone()).rest_of_turn(history_length),
@@ -114,7 +114,7 @@ impl Ledger {
         &self,
         permit: &Permit,
         submission: Submission,
-        terms: Terms,
+        terms: ThreadTerms,
     ) -> Result<Accepted, TaskError> {
         Ok(self.take(permit, submission, terms, false).await?.0)
     }
@@ -123,7 +123,7 @@ impl Ledger {
         &self,
         permit: &Permit,
         submission: Submission,
-        terms: Terms,
+        terms: ThreadTerms,
         listens: bool,
     ) -> Result<Taken, TaskError> {
         if self.0.draining.is_cancelled() {

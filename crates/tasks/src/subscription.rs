@@ -13,7 +13,7 @@ use postern_protocol::{StreamEvent, TaskState};
 
 use crate::{
     TaskError,
-    capacity::Purpose,
+    capacity::LoadPurpose,
     event::Entry,
     live::{Live, State},
     transcript::Needs,
@@ -98,7 +98,7 @@ impl Listener {
 
     /// The entries stored since the last call, or as many as one read gives.
     async fn take_entries(&mut self) -> Result<Held<Vec<Entry>>, TaskError> {
-        let (live, purpose) = (&self.live, Purpose::Outcome(&self.live.claimant));
+        let (live, purpose) = (&self.live, LoadPurpose::Outcome(&self.live.claimant));
         let (latest, bytes) = live.read(|state| {
             (state.revision, state.entries_after(self.seen).map(|recent| recent.map(|(_, bytes, _)| bytes).sum()))
         });
@@ -130,7 +130,7 @@ impl Subscription {
     pub async fn next(&mut self) -> Result<Option<StreamEvent>, TaskError> {
         if let Some(needs) = self.opening {
             let Listener { live, seen, .. } = &self.listener;
-            let task = Box::pin(live.snapshot_at(*seen, needs, Purpose::Outcome(&live.claimant))).await?;
+            let task = Box::pin(live.snapshot_at(*seen, needs, LoadPurpose::Outcome(&live.claimant))).await?;
             (self.opening, self.claim) = (None, Some(task.claim));
             return Ok(Some(StreamEvent::Task(task.value)));
         }

@@ -24,7 +24,7 @@ use crate::{
     in_use::InUse,
 };
 pub use crate::{
-    acme::{Standing, standings},
+    acme::{CertificateStatus, certificate_statuses},
     certificate::Validity,
     config::{AcmeConfig, ConfigError, TlsConfig},
     handshake::{Acceptor, Secured},

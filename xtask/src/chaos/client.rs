@@ -39,7 +39,7 @@ pub struct Client<'a> {
 impl<'a> Client<'a> {
     pub async fn perform(tenant: &'a Tenant, job: Job) -> Story {
         let mut client = Self { tenant, job, task: View::default(), told: Vec::new(), doubts_its_answer: false };
-        let outcome = timeout(PATIENCE, client.converse()).await.context("the task does not end").flatten();
+        let outcome = timeout(PATIENCE, client.send_and_follow()).await.context("the task does not end").flatten();
         let Self { told, doubts_its_answer, .. } = client;
         let may_be_refused = job.route == Route::Rationed && told.is_empty();
         let is_over_quota = may_be_refused && outcome.as_ref().is_err_and(anyhow::Error::is::<QuotaSpent>);
@@ -64,7 +64,7 @@ impl<'a> Client<'a> {
         Ok(story)
     }
 
-    async fn converse(&mut self) -> anyhow::Result<()> {
+    async fn send_and_follow(&mut self) -> anyhow::Result<()> {
         if !self.job.asks {
             return self.take_turn(message(&self.job.order())).await;
         }

@@ -32,9 +32,9 @@ use crate::{
     Doors,
     address::{Address, Entrance, Family},
     checks,
-    failure::{Failure, Problem},
+    failure::{CallError, Problem},
     headers,
-    operations::Call,
+    operations::A2aCall,
 };
 
 /// The first segment of every method's path.
@@ -107,15 +107,15 @@ pub(crate) async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> 
         let request = request::read(operation, message, services.ledger.parts_limit(), doors.request_bytes)?;
         let (hops, extensions) = (headers::hops(&head)?, postern_protocol::extensions_asked_for(&head.headers));
         let (version, headers, room) = (Version::V1, &head.headers, head.extensions.get());
-        Call { services, access, is_fusion: false, version, headers, room, hops, extensions }.perform(request).await
+        A2aCall { services, access, is_fusion: false, version, headers, room, hops, extensions }.perform(request).await
     };
     match answer.await {
         Ok(answer) => Ok(reply::answer(answer)),
-        Err(Failure::Protocol(error)) => {
+        Err(CallError::Protocol(error)) => {
             services.gate.record_refused_call(&who, entrance.name(), &error.to_string());
             Ok(status::of_error(&error).into_http())
         }
-        Err(Failure::Door(problem)) => Err(problem),
+        Err(CallError::Door(problem)) => Err(problem),
     }
 }
 

@@ -28,18 +28,18 @@ use super::{
     wire::framed,
 };
 use crate::{
-    operations::{Answer, Outcome},
+    operations::{OperationResult, ResultBody},
     streams::Events,
 };
 
 /// As lenient as the reader that let the file in.
 const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
 
-pub fn answer(answer: Answer) -> Response {
+pub fn answer(answer: OperationResult) -> Response {
     let headers = answer.headers(Version::V1);
     let body = match answer.outcome {
-        Outcome::Reply(reply, _until_written) => body(stream::iter([message(*reply), ending(&Status::ok(""))])),
-        Outcome::Events(events) => body(until_the_end(events)),
+        ResultBody::Reply(reply, _until_written) => body(stream::iter([message(*reply), ending(&Status::ok(""))])),
+        ResultBody::Events(events) => body(until_the_end(events)),
     };
     (headers, [(CONTENT_TYPE, "application/grpc")], body).into_response()
 }

@@ -12,13 +12,13 @@ use super::{
     proto,
     wire::{self, Field, NotProtobuf, fields},
 };
-use crate::failure::{Failure, Problem};
+use crate::failure::{CallError, Problem};
 
 /// A request may grow by this much as JSON. Files grow by a third, and only control characters by more than this.
 const MOST_GROWTH: usize = 3;
 
 /// Takes the message, so that it is freed before any long wait.
-pub fn read(operation: Operation, message: Bytes, parts: usize, request_bytes: usize) -> Result<Request, Failure> {
+pub fn read(operation: Operation, message: Bytes, parts: usize, request_bytes: usize) -> Result<Request, CallError> {
     let json = match operation {
         Operation::Send | Operation::Stream => {
             census_of_send(&message).map_err(malformed)?.check(parts)?;
@@ -36,7 +36,7 @@ pub fn read(operation: Operation, message: Bytes, parts: usize, request_bytes: u
     }?;
     if json.len() / MOST_GROWTH > request_bytes {
         let detail = format!("as JSON, a request may be at most {MOST_GROWTH} times limits.request_bytes");
-        return Err(Failure::Door(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)));
+        return Err(CallError::Door(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)));
     }
     check_parts(&json, parts)?;
     Ok(postern_protocol::grpc::read_request(operation, &json)?)
@@ -137,7 +137,7 @@ mod tests {
     use prost::Message;
 
     use super::{proto, read, size_once_read};
-    use crate::{failure::Failure, grpc::wire::framed};
+    use crate::{failure::CallError, grpc::wire::framed};
 
     fn send(parts: Vec<proto::Part>) -> proto::SendMessageRequest {
         let message = proto::Message { message_id: "m".into(), role: 1, parts, ..Default::default() };
@@ -148,7 +148,7 @@ mod tests {
     fn parts_are_counted_however_the_message_is_cut_up() {
         // Protobuf merges a message that comes in pieces.
         let pieces = send(vec![proto::Part::default(); 60]).encode_to_vec().repeat(2);
-        let Err(Failure::Protocol(error)) = read(Operation::Send, pieces.into(), 100, 1 << 20) else { panic!() };
+        let Err(CallError::Protocol(error)) = read(Operation::Send, pieces.into(), 100, 1 << 20) else { panic!() };
         assert!(error.message.contains("has 120 parts"), "{error}");
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use http::header::CACHE_CONTROL;
 use postern_domain::Timestamp;
-use postern_egress::{Client, Request};
+use postern_egress::{Client, EgressRequest};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use url::Url;
@@ -85,7 +85,7 @@ impl<Key> Publisher<Key> {
 
     /// The document, and how long it stays fresh.
     async fn get<T: DeserializeOwned>(&self, name: &'static str, url: Url) -> Result<(T, TimeDelta), DiscoveryError> {
-        let request = Request { timeout: TIMEOUT, ..Request::get(url) };
+        let request = EgressRequest { timeout: TIMEOUT, ..EgressRequest::get(url) };
         let response = self.client.send(request).await.map_err(|error| unavailable(name, error))?;
         if !response.status().is_success() {
             return Err(unavailable(name, format!("the answer was {}", response.status())));

@@ -36,11 +36,12 @@ pub enum DiscoveryError {
 
 #[derive(Clone)]
 pub struct KeyCache<Id, Key> {
-    issuers: Arc<Cache<Id, Arc<Entry<Key>>>>,
+    issuers: Arc<Cache<Id, Arc<CacheEntry<Key>>>>,
     clock: Clock,
 }
 
-struct Entry<Key> {
+/// The cached keys of one issuer.
+struct CacheEntry<Key> {
     known: RwLock<Known<Key>>,
     /// When the next fetch may start. Locked during a fetch, which requests that the known keys satisfy never wait for.
     next_fetch: Arc<tokio::sync::Mutex<Timestamp>>,
@@ -95,15 +96,15 @@ where
         Ok(())
     }
 
-    fn entry(&self, issuer: &Id) -> Arc<Entry<Key>> {
+    fn entry(&self, issuer: &Id) -> Arc<CacheEntry<Key>> {
         let Ok(entry) = self.issuers.get_or_insert_with(issuer, || {
             let known = RwLock::new(Known { keys: None, failure: None });
-            Ok::<_, Infallible>(Arc::new(Entry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) }))
+            Ok::<_, Infallible>(Arc::new(CacheEntry { known, next_fetch: Arc::new(Timestamp::MIN_UTC.into()) }))
         });
         entry
     }
 
-    async fn refresh(&self, entry: &Arc<Entry<Key>>, publisher: Publisher<Key>) {
+    async fn refresh(&self, entry: &Arc<CacheEntry<Key>>, publisher: Publisher<Key>) {
         let mut next_fetch = entry.next_fetch.clone().lock_owned().await;
         let now = self.clock.now();
         if now < *next_fetch {

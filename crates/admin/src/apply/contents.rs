@@ -15,9 +15,9 @@ use secrecy::SecretString;
 
 use super::{
     ApplyError,
-    manifest::{Contents, ListedCheck, ListedEndpoint, Place},
+    manifest::{Contents, ListedCheck, ListedEndpoint, ManifestPath},
     plan::Plan,
-    step::Step,
+    step::ApplyStep,
 };
 use crate::{
     Admin, AuthInput, Error, NewAgent, NewCheck, NewUser, RemoteInput, SettingsChanges, TenantAdmin,
@@ -32,16 +32,17 @@ pub(super) struct Planner<'a> {
     pub service: &'a Admin,
     pub admin: &'a TenantAdmin,
     pub tenant: TenantName,
-    pub place: Place,
+    pub place: ManifestPath,
     /// Judges URLs by the networks that the tenant is about to have.
     pub guard: Client,
     /// Ends up an admin whatever the manifest says, so that it can lock nobody out. Owns new agents by default.
     pub keeper: Email,
-    pub stored: &'a Stored,
+    pub stored: &'a StoredContents,
 }
 
+/// What a tenant holds now, to compare with a manifest.
 #[derive(Default)]
-pub(super) struct Stored {
+pub(super) struct StoredContents {
     /// Absent for a tenant that is yet to be made.
     id: Option<TenantId>,
     /// With the secret of its `sign_in`.
@@ -84,8 +85,9 @@ impl Planner<'_> {
         {
             let wanted = NewCheck { url, auth, stages, timeout_seconds }.vet(&self.guard).await;
             let wanted = wanted.map_err(|cause| self.place.field("checks").item(index).refuse(cause))?;
-            self.plan
-                .put(&self.tenant, self.stored.checks.get(&name), wanted, |spec| Step::PutCheck(name, Box::new(spec)));
+            self.plan.put(&self.tenant, self.stored.checks.get(&name), wanted, |spec| {
+                ApplyStep::PutCheck(name, Box::new(spec))
+            });
         }
         if let Some(changes) = contents.settings {
             self.settings(changes, &rolls).await.map_err(|cause| self.place.field("settings").refuse(cause))?;
@@ -104,15 +106,15 @@ impl Planner<'_> {
         }
         // Old endpoints make room for new ones.
         for name in &rolls.endpoints.pruned {
-            self.plan.delete(&self.tenant, Step::DeleteEndpoint(name.clone()));
+            self.plan.delete(&self.tenant, ApplyStep::DeleteEndpoint(name.clone()));
         }
         for (index, endpoint) in contents.endpoints.into_iter().flatten().enumerate() {
             let planned = self.endpoint(endpoint, &rolls).await;
             planned.map_err(|cause| self.place.field("endpoints").item(index).refuse(cause))?;
         }
-        let agents = rolls.agents.pruned.into_iter().map(Step::DeleteAgent);
-        let checks = rolls.checks.pruned.into_iter().map(Step::DeleteCheck);
-        for step in agents.chain(rolls.users.pruned.into_iter().map(Step::DeleteUser)).chain(checks) {
+        let agents = rolls.agents.pruned.into_iter().map(ApplyStep::DeleteAgent);
+        let checks = rolls.checks.pruned.into_iter().map(ApplyStep::DeleteCheck);
+        for step in agents.chain(rolls.users.pruned.into_iter().map(ApplyStep::DeleteUser)).chain(checks) {
             self.plan.delete(&self.tenant, step);
         }
         Ok(())
@@ -188,7 +190,7 @@ impl Planner<'_> {
         if wanted.sign_in.is_some() && secret.is_none() {
             return Err(Error::invalid("sign_in.client_secret", "give the secret of this client"));
         }
-        let step = |(settings, secret)| Step::Settings(Box::new(settings), secret);
+        let step = |(settings, secret)| ApplyStep::Settings(Box::new(settings), secret);
         self.plan.put(&self.tenant, Some(&self.stored.settings), (wanted, secret), step);
         Ok(())
     }
@@ -265,11 +267,11 @@ impl Planner<'_> {
 
     fn put_user(&mut self, email: Email, wanted: Standing, groups: Groups) {
         let stored = self.stored.people.get(&email);
-        let step = if stored.is_some() { Step::UpdateUser } else { Step::CreateUser };
+        let step = if stored.is_some() { ApplyStep::UpdateUser } else { ApplyStep::CreateUser };
         self.plan.put(&self.tenant, stored, (wanted, groups), |(standing, groups)| step(email, standing, groups));
     }
 
-    async fn agent(&mut self, place: Place, listed: NewAgent, rolls: &Rolls) -> Result<(), ApplyError> {
+    async fn agent(&mut self, place: ManifestPath, listed: NewAgent, rolls: &Rolls) -> Result<(), ApplyError> {
         let (kind, stored) = (listed.kind.unwrap_or_default(), self.stored.agents.get(&listed.name));
         let mut spec = self.agent_spec(&listed, stored, rolls).map_err(|cause| place.refuse(cause))?;
         spec.check_description().map_err(|cause| place.field("description").refuse(cause))?;
@@ -287,7 +289,7 @@ impl Planner<'_> {
 
         let before = stored.map(|stored| (stored.kind, AgentSpec::of(stored)));
         let (name, stored) = (listed.name, stored.map(|stored| stored.id));
-        let step = |(kind, spec)| Step::PutAgent { name, stored, kind, spec: Box::new(spec) };
+        let step = |(kind, spec)| ApplyStep::PutAgent { name, stored, kind, spec: Box::new(spec) };
         self.plan.put(&self.tenant, before.as_ref(), (kind, spec), step);
         Ok(())
     }
@@ -337,7 +339,7 @@ impl Planner<'_> {
         self.warn_of_open_tasks(stored.map(|stored| (stored.id.into(), &stored.remote)), &remote).await?;
 
         let before = stored.map(|stored| EndpointSpec::of(stored));
-        let step = |spec| Step::PutEndpoint(name, Box::new(spec));
+        let step = |spec| ApplyStep::PutEndpoint(name, Box::new(spec));
         self.plan.put(&self.tenant, before.as_ref(), EndpointSpec { remote, agents, controls }, step);
         Ok(())
     }
@@ -393,7 +395,7 @@ fn pruned(field: &'static str, name: &str) -> Error {
     Error::invalid(field, format!("{name} would be pruned; take it off this list, or give it an entry"))
 }
 
-impl Stored {
+impl StoredContents {
     pub fn new(
         tenant: &Tenant,
         client_secret: Option<SecretString>,

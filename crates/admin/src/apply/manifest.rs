@@ -98,9 +98,9 @@ impl ListedTenant {
 
 /// A path such as `tenants[0].agents[2]`, spelled as the errors of reading JSON spell theirs.
 #[derive(Clone, Default)]
-pub(super) struct Place(String);
+pub(super) struct ManifestPath(String);
 
-impl Place {
+impl ManifestPath {
     pub fn field(&self, name: &str) -> Self {
         Self(if self.0.is_empty() { name.into() } else { format!("{}.{name}", self.0) })
     }

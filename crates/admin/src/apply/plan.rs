@@ -9,12 +9,12 @@ use utoipa::ToSchema;
 use super::{
     FieldChange,
     facts::{Facts, differences},
-    step::Step,
+    step::ApplyStep,
 };
 
 #[derive(Default)]
 pub(super) struct Plan {
-    pub steps: Vec<(Change, Step)>,
+    pub steps: Vec<(Change, ApplyStep)>,
     pub warnings: Vec<String>,
 }
 
@@ -40,18 +40,24 @@ pub enum Verb {
 
 impl Plan {
     /// Adds the step that `step` makes of `wanted`, unless that is what is stored.
-    pub fn put<T: Facts>(&mut self, tenant: &TenantName, stored: Option<&T>, wanted: T, step: impl FnOnce(T) -> Step) {
+    pub fn put<T: Facts>(
+        &mut self,
+        tenant: &TenantName,
+        stored: Option<&T>,
+        wanted: T,
+        step: impl FnOnce(T) -> ApplyStep,
+    ) {
         let fields = differences(stored, &wanted);
         if !fields.is_empty() {
             self.push(tenant, if stored.is_some() { Verb::Update } else { Verb::Create }, fields, step(wanted));
         }
     }
 
-    pub fn delete(&mut self, tenant: &TenantName, step: Step) {
+    pub fn delete(&mut self, tenant: &TenantName, step: ApplyStep) {
         self.push(tenant, Verb::Delete, Vec::new(), step);
     }
 
-    fn push(&mut self, tenant: &TenantName, action: Verb, fields: Vec<FieldChange>, step: Step) {
+    fn push(&mut self, tenant: &TenantName, action: Verb, fields: Vec<FieldChange>, step: ApplyStep) {
         let (kind, name) = step.subject();
         let name = name.map(str::to_owned);
         self.steps.push((Change { tenant: tenant.clone(), action, kind, name, fields }, step));

@@ -9,7 +9,8 @@ use secrecy::SecretString;
 
 use crate::{Admin, Error, TenantAdmin};
 
-pub(super) enum Step {
+/// One change that applying a manifest makes.
+pub(super) enum ApplyStep {
     CreateTenant(TenantSpec, Email),
     UpdateTenant(TenantSpec),
     DeleteTenant,
@@ -25,7 +26,7 @@ pub(super) enum Step {
     DeleteCheck(CheckName),
 }
 
-impl Step {
+impl ApplyStep {
     /// The kind of record, and its name within its tenant.
     pub fn subject(&self) -> (&'static str, Option<&str>) {
         match self {
@@ -47,29 +48,29 @@ impl Admin {
         &self,
         admin: &TenantAdmin,
         tenant: &TenantName,
-        step: Step,
+        step: ApplyStep,
     ) -> Result<Vec<String>, Error> {
         let (directory, actor) = (&self.directory, &admin.actor);
         // Entered anew for each step, since an earlier one may have changed the tenant's networks or switches.
         let enter = || self.enter_as_admin(admin, tenant);
         match step {
-            Step::CreateTenant(spec, email) => {
+            ApplyStep::CreateTenant(spec, email) => {
                 directory.create_tenant_without_token(&admin.as_operator()?.actor, tenant.clone(), spec, email).await?;
             }
-            Step::UpdateTenant(wanted) => {
+            ApplyStep::UpdateTenant(wanted) => {
                 directory.update_tenant(enter().await?.tenant.id, actor, |spec| *spec = wanted).await?;
             }
-            Step::DeleteTenant => self.delete_tenant(&admin.as_operator()?, tenant).await?,
-            Step::Settings(wanted, secret) => {
+            ApplyStep::DeleteTenant => self.delete_tenant(&admin.as_operator()?, tenant).await?,
+            ApplyStep::Settings(wanted, secret) => {
                 let (tenant, warnings) =
                     self.save_settings(&enter().await?, secret, |settings| *settings = *wanted).await?;
                 self.ledger.follow_controls(tenant.id, None).await?;
                 return Ok(warnings);
             }
-            Step::CreateUser(email, standing, groups) => {
+            ApplyStep::CreateUser(email, standing, groups) => {
                 directory.create_person_in(enter().await?.tenant.id, actor, email, standing, groups).await?;
             }
-            Step::UpdateUser(email, wanted, groups) => {
+            ApplyStep::UpdateUser(email, wanted, groups) => {
                 let admin = enter().await?;
                 let revokes_agent_keys = wanted.disabled && !self.user(&admin, &email).await?.disabled;
                 let departure = Departure { revokes_agent_keys, successor: None };
@@ -78,17 +79,17 @@ impl Admin {
                     .update_person_on(admin.tenant.id, actor, &email, terms, |standing| *standing = wanted)
                     .await?;
             }
-            Step::DeleteUser(email) => self.delete_user(&enter().await?, &email).await?,
-            Step::PutAgent { name, stored, kind, spec } => {
+            ApplyStep::DeleteUser(email) => self.delete_user(&enter().await?, &email).await?,
+            ApplyStep::PutAgent { name, stored, kind, spec } => {
                 return self.store_agent(&enter().await?, name, stored, kind, *spec).await;
             }
-            Step::DeleteAgent(name) => self.delete_agent(&*enter().await?, &name).await?,
-            Step::PutEndpoint(name, spec) => return self.store_endpoint(&enter().await?, name, *spec).await,
-            Step::DeleteEndpoint(name) => self.delete_endpoint(&enter().await?, &name).await?,
-            Step::PutCheck(name, spec) => {
+            ApplyStep::DeleteAgent(name) => self.delete_agent(&*enter().await?, &name).await?,
+            ApplyStep::PutEndpoint(name, spec) => return self.store_endpoint(&enter().await?, name, *spec).await,
+            ApplyStep::DeleteEndpoint(name) => self.delete_endpoint(&enter().await?, &name).await?,
+            ApplyStep::PutCheck(name, spec) => {
                 _ = directory.put_check(enter().await?.tenant.id, actor, name, |_| *spec).await?
             }
-            Step::DeleteCheck(name) => self.delete_check(&enter().await?, &name).await?,
+            ApplyStep::DeleteCheck(name) => self.delete_check(&enter().await?, &name).await?,
         }
         Ok(Vec::new())
     }

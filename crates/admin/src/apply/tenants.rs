@@ -7,10 +7,10 @@ use postern_domain::{Tenant, TenantId};
 
 use super::{
     ApplyError,
-    contents::{Planner, Stored},
-    manifest::{Contents, ListedTenant, Place},
+    contents::{Planner, StoredContents},
+    manifest::{Contents, ListedTenant, ManifestPath},
     plan::Plan,
-    step::Step,
+    step::ApplyStep,
 };
 use crate::{Admin, Error, TenantAdmin};
 
@@ -28,7 +28,7 @@ impl Admin {
             service: self,
             admin,
             tenant: tenant.name.clone(),
-            place: Place::default(),
+            place: ManifestPath::default(),
             guard: self.egress.registered(tenant.id, &tenant.allow_networks),
             keeper: self.account_of(admin).await?,
             stored: &self.stored(tenant).await?,
@@ -43,7 +43,7 @@ impl Admin {
         listed: Vec<ListedTenant>,
         prune: bool,
     ) -> Result<(), ApplyError> {
-        let place = Place::default().field("tenants");
+        let place = ManifestPath::default().field("tenants");
         admin.as_operator().map_err(|cause| place.refuse(cause))?;
         if !admin.tenant.is_default() {
             return Err(place.refuse(Error::Forbidden("list tenants only while acting in the default one")));
@@ -54,7 +54,7 @@ impl Admin {
         let mut hosts = HashMap::new();
         for tenant in self.directory.tenants() {
             if prune && !tenant.is_default() && !names.contains(&tenant.name) {
-                plan.delete(&tenant.name, Step::DeleteTenant);
+                plan.delete(&tenant.name, ApplyStep::DeleteTenant);
             } else {
                 hosts.insert(tenant.public_url.host().to_owned(), tenant.name.clone());
             }
@@ -78,7 +78,7 @@ impl Admin {
         &self,
         plan: &mut Plan,
         admin: &TenantAdmin,
-        place: Place,
+        place: ManifestPath,
         listed: ListedTenant,
         prune: bool,
     ) -> Result<(), ApplyError> {
@@ -87,12 +87,12 @@ impl Admin {
             TenantSpec { public_url: listed.public_url.clone(), allow_networks: listed.allow_networks.clone() };
         let (id, stored) = match self.directory.tenant_by_name(&tenant).await.map_err(Error::from)? {
             Some(found) => {
-                plan.put(&tenant, Some(&TenantSpec::of(&found)), wanted, Step::UpdateTenant);
+                plan.put(&tenant, Some(&TenantSpec::of(&found)), wanted, ApplyStep::UpdateTenant);
                 (found.id, self.stored(&found).await?)
             }
             None => {
-                plan.put(&tenant, None, wanted, |spec| Step::CreateTenant(spec, keeper.clone()));
-                (TenantId::generate(), Stored::of_new_tenant(keeper.clone()))
+                plan.put(&tenant, None, wanted, |spec| ApplyStep::CreateTenant(spec, keeper.clone()));
+                (TenantId::generate(), StoredContents::of_new_tenant(keeper.clone()))
             }
         };
         let guard = self.egress.registered(id, &listed.allow_networks);
@@ -100,11 +100,11 @@ impl Admin {
         planner.run(listed.into_contents(), prune).await
     }
 
-    async fn stored(&self, tenant: &Tenant) -> Result<Stored, Error> {
+    async fn stored(&self, tenant: &Tenant) -> Result<StoredContents, Error> {
         let people = self.directory.people(tenant.id, None, u32::MAX.into()).await?;
         let (agents, endpoints) = (self.directory.agents(tenant.id).await?, self.directory.endpoints(tenant.id).await?);
         let checks = self.directory.checks(tenant.id).await?;
         let client_secret = self.directory.sign_in_secret(tenant.id).await?;
-        Ok(Stored::new(tenant, client_secret, people, &agents, &endpoints, &checks))
+        Ok(StoredContents::new(tenant, client_secret, people, &agents, &endpoints, &checks))
     }
 }

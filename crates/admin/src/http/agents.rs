@@ -5,7 +5,7 @@ use postern_domain::AgentName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, Removed, Reply, created,
+    Api, Created, JsonResult, Removed, created,
     extract::{Body, Listing, Named},
 };
 use crate::{
@@ -26,7 +26,7 @@ async fn agents(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<NameQuery>,
-) -> Reply<Page<AgentView>> {
+) -> JsonResult<Page<AgentView>> {
     Ok(Json(api.admin.find_agents(&member, filter, &page).await?))
 }
 
@@ -38,7 +38,7 @@ async fn create_agent(member: Member, State(api): State<Api>, Body(new): Body<Ne
 
 /// Read an agent.
 #[utoipa::path(get, path = "/agents/{name}", responses((status = OK, body = AgentView)))]
-async fn agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>) -> Reply<AgentView> {
+async fn agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>) -> JsonResult<AgentView> {
     Ok(Json(api.admin.agent(&member, &name).await?))
 }
 
@@ -49,7 +49,7 @@ async fn update_agent(
     State(api): State<Api>,
     Named(name): Named<AgentName>,
     Body(changes): Body<AgentChanges>,
-) -> Reply<AgentView> {
+) -> JsonResult<AgentView> {
     Ok(Json(api.admin.update_agent(&member, &name, changes).await?))
 }
 
@@ -69,7 +69,7 @@ async fn edit_allow_list(
     State(api): State<Api>,
     Named(name): Named<AgentName>,
     Body(edit): Body<AllowListEdit>,
-) -> Reply<AgentView> {
+) -> JsonResult<AgentView> {
     Ok(Json(api.admin.edit_allow_list(&member, &name, edit).await?))
 }
 
@@ -82,6 +82,6 @@ async fn test_agent(
     State(api): State<Api>,
     Named(name): Named<AgentName>,
     Body(request): Body<TestRequest>,
-) -> Reply<TestResult> {
+) -> JsonResult<TestResult> {
     Ok(Json(api.admin.test_agent(&member, &name, request).await?))
 }

@@ -6,7 +6,7 @@ use axum::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, Reply, extract::Body, problem::Problem};
+use super::{Api, JsonResult, extract::Body, problem::Problem};
 use crate::{ApplyOptions, Manifest, Report, TenantAdmin};
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -22,7 +22,7 @@ async fn apply(
     State(api): State<Api>,
     options: Result<Query<ApplyOptions>, QueryRejection>,
     Body(manifest): Body<Manifest>,
-) -> Reply<Report> {
+) -> JsonResult<Report> {
     let Query(options) = options.map_err(Problem::unreadable_query)?;
     Ok(Json(api.admin.apply(&admin, manifest, options).await?))
 }

@@ -5,7 +5,7 @@ use postern_domain::CheckName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Removed, Reply,
+    Api, JsonResult, Removed,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{CheckView, Error, NewCheck, Page, PageRequest, TenantAdmin};
@@ -20,13 +20,13 @@ async fn checks(
     admin: TenantAdmin,
     State(api): State<Api>,
     Listing(_, page): Listing<Everything>,
-) -> Reply<Page<CheckView>> {
+) -> JsonResult<Page<CheckView>> {
     Ok(Json(api.admin.checks(&admin, &page).await?))
 }
 
 /// Read a check.
 #[utoipa::path(get, path = "/checks/{name}", responses((status = OK, body = CheckView)))]
-async fn check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> Reply<CheckView> {
+async fn check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> JsonResult<CheckView> {
     Ok(Json(api.admin.check(&admin, &name).await?))
 }
 
@@ -37,7 +37,7 @@ async fn put_check(
     State(api): State<Api>,
     Named(name): Named<String>,
     Body(new): Body<NewCheck>,
-) -> Reply<CheckView> {
+) -> JsonResult<CheckView> {
     let name = name.parse().map_err(|cause| Error::invalid("name", cause))?;
     Ok(Json(api.admin.put_check(&admin, &name, new).await?))
 }

@@ -5,7 +5,7 @@ use postern_domain::EndpointName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Removed, Reply,
+    Api, JsonResult, Removed,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -27,13 +27,17 @@ async fn endpoints(
     admin: TenantAdmin,
     State(api): State<Api>,
     Listing(_, page): Listing<Everything>,
-) -> Reply<Page<EndpointView>> {
+) -> JsonResult<Page<EndpointView>> {
     Ok(Json(api.admin.endpoints(&admin, &page).await?))
 }
 
 /// Read an endpoint.
 #[utoipa::path(get, path = "/endpoints/{name}", responses((status = OK, body = EndpointView)))]
-async fn endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<EndpointName>) -> Reply<EndpointView> {
+async fn endpoint(
+    admin: TenantAdmin,
+    State(api): State<Api>,
+    Named(name): Named<EndpointName>,
+) -> JsonResult<EndpointView> {
     Ok(Json(api.admin.endpoint(&admin, &name).await?))
 }
 
@@ -46,7 +50,7 @@ async fn update_endpoint(
     State(api): State<Api>,
     Named(name): Named<EndpointName>,
     Body(changes): Body<EndpointChanges>,
-) -> Reply<EndpointView> {
+) -> JsonResult<EndpointView> {
     Ok(Json(api.admin.update_endpoint(&admin, &name, changes).await?))
 }
 
@@ -66,7 +70,7 @@ async fn put_endpoint(
     State(api): State<Api>,
     Named(name): Named<String>,
     Body(new): Body<NewEndpoint>,
-) -> Reply<EndpointView> {
+) -> JsonResult<EndpointView> {
     let name = name.parse().map_err(|cause| Error::invalid("name", cause))?;
     Ok(Json(api.admin.put_endpoint(&admin, &name, new).await?))
 }
@@ -80,7 +84,7 @@ async fn test_endpoint(
     State(api): State<Api>,
     Named(name): Named<EndpointName>,
     Body(request): Body<TestRequest>,
-) -> Reply<TestResult> {
+) -> JsonResult<TestResult> {
     Ok(Json(api.admin.test_endpoint(&admin, &name, request).await?))
 }
 
@@ -90,6 +94,6 @@ async fn discover(
     admin: TenantAdmin,
     State(api): State<Api>,
     Body(request): Body<DiscoveryRequest>,
-) -> Reply<Discovery> {
+) -> JsonResult<Discovery> {
     Ok(Json(api.admin.discover(&admin, request).await?))
 }

@@ -5,7 +5,7 @@ use postern_domain::TaskId;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Reply,
+    Api, JsonResult,
     extract::{Body, Listing, Named},
 };
 use crate::{
@@ -31,19 +31,19 @@ async fn tasks(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<TaskQuery>,
-) -> Reply<Page<TaskView>> {
+) -> JsonResult<Page<TaskView>> {
     Ok(Json(api.admin.tasks(&member, filter, &page).await?))
 }
 
 /// Read a task and its timeline.
 #[utoipa::path(get, path = "/tasks/{id}", responses((status = OK, body = TaskDetails)))]
-async fn task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> Reply<TaskDetails> {
+async fn task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.task(&member, id).await?))
 }
 
 /// Cancel a task, as its caller could.
 #[utoipa::path(post, path = "/tasks/{id}/cancel", responses((status = OK, body = TaskDetails)))]
-async fn cancel_task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> Reply<TaskDetails> {
+async fn cancel_task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.cancel_task(&member, id).await?))
 }
 
@@ -54,7 +54,7 @@ async fn approve_task(
     State(api): State<Api>,
     Named(id): Named<TaskId>,
     Body(approval): Body<Approval>,
-) -> Reply<TaskDetails> {
+) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.approve_task(&member, id, approval).await?))
 }
 
@@ -65,7 +65,7 @@ async fn reject_task(
     State(api): State<Api>,
     Named(id): Named<TaskId>,
     Body(rejection): Body<Rejection>,
-) -> Reply<TaskDetails> {
+) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.reject_task(&member, id, rejection).await?))
 }
 
@@ -77,7 +77,7 @@ async fn cancel_waiting(
     member: Member,
     State(api): State<Api>,
     Body(which): Body<WaitingTasks>,
-) -> Reply<CanceledTasks> {
+) -> JsonResult<CanceledTasks> {
     Ok(Json(api.admin.cancel_waiting(&member, which).await?))
 }
 
@@ -87,7 +87,7 @@ async fn audit(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<AuditQuery>,
-) -> Reply<Page<AuditView>> {
+) -> JsonResult<Page<AuditView>> {
     Ok(Json(api.admin.audit(&member, filter, &page).await?))
 }
 
@@ -99,6 +99,6 @@ async fn refusals(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<RefusalQuery>,
-) -> Reply<Page<RefusalView>> {
+) -> JsonResult<Page<RefusalView>> {
     Ok(Json(api.admin.refusals(&member, filter, &page).await?))
 }

@@ -44,7 +44,8 @@ struct Api {
     body_limit: usize,
 }
 
-type Reply<T> = Result<Json<T>, Problem>;
+/// What a handler returns: a JSON body, or a problem.
+type JsonResult<T> = Result<Json<T>, Problem>;
 type Created<T> = Result<(StatusCode, Json<T>), Problem>;
 type Removed = Result<StatusCode, Problem>;
 

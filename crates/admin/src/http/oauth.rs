@@ -5,7 +5,7 @@ use postern_domain::{GrantId, OAuthClientId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, Removed, Reply, created,
+    Api, Created, JsonResult, Removed, created,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -29,7 +29,7 @@ async fn oauth_clients(
     admin: TenantAdmin,
     State(api): State<Api>,
     Listing(_, page): Listing<Everything>,
-) -> Reply<Page<OAuthClientView>> {
+) -> JsonResult<Page<OAuthClientView>> {
     Ok(Json(api.admin.oauth_clients(&admin, &page).await?))
 }
 
@@ -52,7 +52,7 @@ async fn oauth_client(
     admin: TenantAdmin,
     State(api): State<Api>,
     Named(id): Named<OAuthClientId>,
-) -> Reply<OAuthClientView> {
+) -> JsonResult<OAuthClientView> {
     Ok(Json(api.admin.oauth_client(&admin, id).await?))
 }
 
@@ -66,7 +66,7 @@ async fn update_oauth_client(
     State(api): State<Api>,
     Named(id): Named<OAuthClientId>,
     Body(changes): Body<OAuthClientChanges>,
-) -> Reply<OAuthClientView> {
+) -> JsonResult<OAuthClientView> {
     Ok(Json(api.admin.update_oauth_client(&admin, id, changes).await?))
 }
 
@@ -83,13 +83,13 @@ async fn grants(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<GrantQuery>,
-) -> Reply<Page<GrantView>> {
+) -> JsonResult<Page<GrantView>> {
     Ok(Json(api.admin.grants(&member, filter, &page).await?))
 }
 
 /// Read a grant.
 #[utoipa::path(get, path = "/grants/{id}", responses((status = OK, body = GrantView)))]
-async fn grant(member: Member, State(api): State<Api>, Named(id): Named<GrantId>) -> Reply<GrantView> {
+async fn grant(member: Member, State(api): State<Api>, Named(id): Named<GrantId>) -> JsonResult<GrantView> {
     Ok(Json(api.admin.grant(&member, id).await?))
 }
 

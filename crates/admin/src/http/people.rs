@@ -9,7 +9,7 @@ use postern_domain::{Email, KeyId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, Removed, Reply, created,
+    Api, Created, JsonResult, Removed, created,
     extract::{Body, Listing, Named},
     problem::Problem,
 };
@@ -34,7 +34,7 @@ async fn users(
     admin: TenantAdmin,
     State(api): State<Api>,
     Listing(filter, page): Listing<NameQuery>,
-) -> Reply<Page<UserView>> {
+) -> JsonResult<Page<UserView>> {
     Ok(Json(api.admin.find_users(&admin, filter, &page).await?))
 }
 
@@ -46,7 +46,7 @@ async fn create_user(admin: TenantAdmin, State(api): State<Api>, Body(new): Body
 
 /// Read a person.
 #[utoipa::path(get, path = "/users/{email}", responses((status = OK, body = UserView)))]
-async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Reply<UserView> {
+async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> JsonResult<UserView> {
     Ok(Json(api.admin.user(&admin, &email).await?))
 }
 
@@ -57,7 +57,7 @@ async fn update_user(
     State(api): State<Api>,
     Named(email): Named<Email>,
     Body(changes): Body<UserChanges>,
-) -> Reply<UserView> {
+) -> JsonResult<UserView> {
     Ok(Json(api.admin.update_user(&admin, &email, changes).await?))
 }
 
@@ -82,7 +82,7 @@ async fn hand_over(
     State(api): State<Api>,
     Named(email): Named<Email>,
     Body(wanted): Body<HandOver>,
-) -> Reply<HandedOver> {
+) -> JsonResult<HandedOver> {
     Ok(Json(api.admin.hand_over(&admin, &email, wanted).await?))
 }
 
@@ -98,7 +98,7 @@ async fn keys(
     member: Member,
     State(api): State<Api>,
     Listing(filter, page): Listing<KeyQuery>,
-) -> Reply<Page<KeyView>> {
+) -> JsonResult<Page<KeyView>> {
     Ok(Json(api.admin.keys(&member, filter, &page).await?))
 }
 
@@ -110,7 +110,7 @@ async fn create_key(member: Member, State(api): State<Api>, Body(new): Body<NewK
 
 /// Read a key, without its secret.
 #[utoipa::path(get, path = "/keys/{id}", responses((status = OK, body = KeyView)))]
-async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> Reply<KeyView> {
+async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> JsonResult<KeyView> {
     Ok(Json(api.admin.key(&member, id).await?))
 }
 
@@ -121,7 +121,7 @@ async fn update_key(
     State(api): State<Api>,
     Named(id): Named<KeyId>,
     Body(changes): Body<KeyChanges>,
-) -> Reply<KeyView> {
+) -> JsonResult<KeyView> {
     Ok(Json(api.admin.update_key(&member, id, changes).await?))
 }
 

@@ -5,7 +5,7 @@ use postern_domain::TenantName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, Removed, Reply, created,
+    Api, Created, JsonResult, Removed, created,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -27,7 +27,7 @@ async fn tenants(
     operator: Operator,
     State(api): State<Api>,
     Listing(_, page): Listing<Everything>,
-) -> Reply<Page<TenantView>> {
+) -> JsonResult<Page<TenantView>> {
     Ok(Json(api.admin.tenants(&operator, &page)?))
 }
 
@@ -43,7 +43,7 @@ async fn create_tenant(
 
 /// Read a tenant.
 #[utoipa::path(get, path = "/tenants/{name}", responses((status = OK, body = TenantView)))]
-async fn tenant(operator: Operator, State(api): State<Api>, Named(name): Named<TenantName>) -> Reply<TenantView> {
+async fn tenant(operator: Operator, State(api): State<Api>, Named(name): Named<TenantName>) -> JsonResult<TenantView> {
     Ok(Json(api.admin.tenant(&operator, &name).await?))
 }
 
@@ -56,7 +56,7 @@ async fn update_tenant(
     State(api): State<Api>,
     Named(name): Named<TenantName>,
     Body(changes): Body<TenantChanges>,
-) -> Reply<TenantView> {
+) -> JsonResult<TenantView> {
     Ok(Json(api.admin.update_tenant(&operator, &name, changes).await?))
 }
 
@@ -69,7 +69,7 @@ async fn delete_tenant(operator: Operator, State(api): State<Api>, Named(name): 
 
 /// Read the tenant's settings.
 #[utoipa::path(get, path = "/settings", responses((status = OK, body = SettingsView)))]
-async fn settings(member: Member, State(api): State<Api>) -> Reply<SettingsView> {
+async fn settings(member: Member, State(api): State<Api>) -> JsonResult<SettingsView> {
     Ok(Json(api.admin.settings(&member)))
 }
 
@@ -81,7 +81,7 @@ async fn update_settings(
     admin: TenantAdmin,
     State(api): State<Api>,
     Body(changes): Body<SettingsChanges>,
-) -> Reply<SettingsView> {
+) -> JsonResult<SettingsView> {
     Ok(Json(api.admin.update_settings(&admin, changes).await?))
 }
 
@@ -91,7 +91,7 @@ async fn signing_keys(
     admin: TenantAdmin,
     State(api): State<Api>,
     Listing(_, page): Listing<Everything>,
-) -> Reply<Page<SigningKeyView>> {
+) -> JsonResult<Page<SigningKeyView>> {
     Ok(Json(api.admin.signing_keys(&admin, &page).await?))
 }
 

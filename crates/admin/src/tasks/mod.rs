@@ -74,7 +74,7 @@ impl Admin {
         limit: Duration,
     ) -> Result<TaskDetails, Error> {
         if !self.overseen_task(member, id).await?.state.is_terminal() {
-            self.ledger.oversee(member.tenant.id, id).await?.outdates(revision, limit).await;
+            self.ledger.oversee(member.tenant.id, id).await?.wait_for_change(revision, limit).await;
         }
         self.task(member, id).await
     }

@@ -5,7 +5,7 @@ use candle_nn::{Embedding, LayerNorm, Module, VarBuilder, embedding, layer_norm,
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
-use super::{Failure, MAX_TOKENS};
+use super::{BoxError, MAX_TOKENS};
 
 /// MPNet's first positions are kept for padding.
 const MPNET_FIRST_POSITION: usize = 2;
@@ -63,7 +63,7 @@ struct Dense {
 }
 
 impl Encoder {
-    pub fn new(config: &[u8], tokenizer: &[u8], weights: Vec<u8>) -> std::result::Result<Self, Failure> {
+    pub fn new(config: &[u8], tokenizer: &[u8], weights: Vec<u8>) -> std::result::Result<Self, BoxError> {
         let shape: Shape = serde_json::from_slice(config)?;
         let mut tokenizer = Tokenizer::from_bytes(tokenizer)?;
         // The file pads every text to `MAX_TOKENS`. One text at a time needs no padding.
@@ -94,7 +94,7 @@ impl Encoder {
     }
 
     /// The mean of the vectors of the first `max_tokens` tokens of `text`.
-    pub fn embed(&self, text: &str, max_tokens: usize) -> std::result::Result<Vec<f32>, Failure> {
+    pub fn embed(&self, text: &str, max_tokens: usize) -> std::result::Result<Vec<f32>, BoxError> {
         let mut tokens = self.tokenizer.encode_fast(text, true)?.get_ids().to_vec();
         if tokens.len() > max_tokens {
             // The last one marks the end.

@@ -30,7 +30,8 @@ pub const FILES: [ModelFile; 3] = known::MPNET.files;
 const MAX_TOKENS: usize = 128;
 const REMEMBERED_QUERIES: usize = 1_000;
 
-type Failure = Box<dyn Error + Send + Sync>;
+/// Any error from loading or running the model.
+type BoxError = Box<dyn Error + Send + Sync>;
 
 /// The `[search]` table.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -47,7 +48,7 @@ pub enum ModelError {
     #[error("{0} is damaged or from another model; `postern model fetch` replaces it")]
     WrongFile(PathBuf),
     #[error("cannot run the search model")]
-    Failed(#[from] Failure),
+    Failed(#[from] BoxError),
 }
 
 /// Queries have one thread and agents' cards another, so that the model leaves cores for other requests and no search
@@ -109,7 +110,7 @@ impl Model {
                 sender.send(encoder.embed(&text, max_tokens)).ok();
             }
         });
-        let values = receiver.await.map_err(Failure::from)??;
+        let values = receiver.await.map_err(BoxError::from)??;
         direction(Vector::new(&values))
     }
 }
@@ -119,7 +120,7 @@ fn direction(vector: Option<Vector>) -> Result<Vector, ModelError> {
 }
 
 /// A rayon pool, because candle's matrix products stay within the pool that calls them, and would otherwise take every core.
-fn one_thread() -> Result<ThreadPool, Failure> {
+fn one_thread() -> Result<ThreadPool, BoxError> {
     let builder = ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "search-model".into());
     Ok(builder.panic_handler(|_| tracing::error!("the search model panicked")).build()?)
 }

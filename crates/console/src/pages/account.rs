@@ -6,7 +6,7 @@ use postern_domain::{Groups, Holder};
 use secrecy::ExposeSecret;
 
 use super::{grants, keys::Keys};
-use crate::{cookies::SIGN_IN, failure::Reply, visit::Visit};
+use crate::{cookies::SIGN_IN, failure::PageResult, visit::Visit};
 
 #[derive(Template)]
 #[template(path = "account.html")]
@@ -18,18 +18,18 @@ struct Account<'a> {
     has_password: bool,
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     let keys = Keys::of(&visit, oneself(&visit)).await?;
     account(&visit, keys).await
 }
 
-pub async fn create_key(mut visit: Visit) -> Reply {
+pub async fn create_key(mut visit: Visit) -> PageResult {
     let holder = oneself(&visit);
     let keys = Keys::add(&mut visit, holder).await?;
     account(&visit, keys).await
 }
 
-pub async fn change_password(mut visit: Visit) -> Reply {
+pub async fn change_password(mut visit: Visit) -> PageResult {
     let (old, new) = (visit.form.password("password"), visit.form.password("new_password"));
     match visit.admin.change_password(&visit.member, old, new).await {
         Ok(token) => {
@@ -44,7 +44,7 @@ pub async fn change_password(mut visit: Visit) -> Reply {
     }
 }
 
-async fn account(visit: &Visit, keys: Keys) -> Reply {
+async fn account(visit: &Visit, keys: Keys) -> PageResult {
     let grants = grants::of(visit, &visit.member.person().email).await?;
     let (groups, has_password) = (visit.member.person().groups(), visit.admin.uses_password(&visit.member).await?);
     visit.show(&Account { visit, keys, grants, groups, has_password })

@@ -8,7 +8,7 @@ use postern_domain::Agent;
 
 use super::conversation::{self, Conversation};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
 };
 
@@ -37,21 +37,21 @@ struct Trial<'a> {
 }
 
 /// An agent that is not exposed has no address to show, even to its owner.
-async fn named(visit: &Visit) -> Result<Arc<Agent>, Failure> {
+async fn named(visit: &Visit) -> Result<Arc<Agent>, PageError> {
     let agent = visit.admin.callable_agent(&visit.member, &visit.name()?).await?;
-    Some(agent).filter(|agent| agent.exposed && visit.serves_a2a()).ok_or_else(Failure::not_found)
+    Some(agent).filter(|agent| agent.exposed && visit.serves_a2a()).ok_or_else(PageError::not_found)
 }
 
-pub async fn about(visit: Visit) -> Reply {
+pub async fn about(visit: Visit) -> PageResult {
     visit.show(&About { visit: &visit, agent: named(&visit).await? })
 }
 
-pub async fn trial(visit: Visit) -> Reply {
+pub async fn trial(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     visit.show(&Trial { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
 }
 
-pub async fn send(mut visit: Visit) -> Reply {
+pub async fn send(mut visit: Visit) -> PageResult {
     named(&visit).await?;
     match conversation::send(&mut visit).await? {
         Some(onward) => Ok(onward),
@@ -59,7 +59,7 @@ pub async fn send(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn search(mut visit: Visit) -> Reply {
+pub async fn search(mut visit: Visit) -> PageResult {
     let (query, page_token) = (visit.form.text("query"), visit.form.page().page_token);
     let query = Query { query, page_token, page_size: Some(CARDS_PER_PAGE), ..Query::default() };
     let found = visit.form.accepted(visit.admin.search(&visit.member, query).await)?;

@@ -8,7 +8,7 @@ use postern_oauth::{AuthorizationRequest, ClientOrigin, Unfit};
 
 use super::Onward;
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Arrival,
     words,
 };
@@ -21,7 +21,7 @@ struct Consent<'a> {
     email: &'a Email,
 }
 
-pub async fn ask(arrival: Arrival) -> Reply {
+pub async fn ask(arrival: Arrival) -> PageResult {
     let Some(person) = arrival.person().await? else { return to_sign_in(&arrival) };
     match arrival.oauth.read_request(&person, &arrival.query).await {
         Ok(request) => arrival.show(&Consent { visit: &arrival, request: &request, email: &person.person.email }),
@@ -30,7 +30,7 @@ pub async fn ask(arrival: Arrival) -> Reply {
 }
 
 /// The form repeats the request in its query, which is checked again.
-pub async fn decide(arrival: Arrival) -> Reply {
+pub async fn decide(arrival: Arrival) -> PageResult {
     let Some(person) = arrival.person().await? else { return to_sign_in(&arrival) };
     match arrival.oauth.read_request(&person, &arrival.query).await {
         Ok(request) => answer(&arrival, &person, &request).await,
@@ -38,7 +38,7 @@ pub async fn decide(arrival: Arrival) -> Reply {
     }
 }
 
-async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequest) -> Reply {
+async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequest) -> PageResult {
     let is_allowed = arrival.form.is("decision", "allow");
     let (title, url) = if is_allowed {
         match arrival.oauth.allow(person, request, arrival.form.optional("agent")?).await {
@@ -55,11 +55,11 @@ async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequ
     arrival.show(&Onward { site: &arrival.site, title, explanation, url: &url, host, is_automatic })
 }
 
-fn refuse(arrival: &Arrival, unfit: Unfit) -> Reply {
+fn refuse(arrival: &Arrival, unfit: Unfit) -> PageResult {
     let faulty = |reason| format!("this request cannot be allowed: {reason}");
     match unfit {
-        Unfit::Unanswerable(reason) => Err(Failure::new(StatusCode::BAD_REQUEST, faulty(reason))),
-        Unfit::Unavailable(reason) => Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, reason)),
+        Unfit::Unanswerable(reason) => Err(PageError::new(StatusCode::BAD_REQUEST, faulty(reason))),
+        Unfit::Unavailable(reason) => Err(PageError::new(StatusCode::SERVICE_UNAVAILABLE, reason)),
         Unfit::Answer { reason, url, host, is_trusted } => {
             let (site, title, explanation) = (&arrival.site, "That did not work", words::sentence(&faulty(reason)));
             let page =
@@ -69,7 +69,7 @@ fn refuse(arrival: &Arrival, unfit: Unfit) -> Reply {
     }
 }
 
-fn to_sign_in(arrival: &Arrival) -> Reply {
+fn to_sign_in(arrival: &Arrival) -> PageResult {
     Ok(arrival
         .site
         .redirect(&format!("/sign-in?next={}", words::segment(format_args!("/authorize?{}", arrival.query)))))

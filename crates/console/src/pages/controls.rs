@@ -9,7 +9,7 @@ use postern_domain::{AllowList, CheckName, Output, Rule, Rules, WaitingFor};
 
 use super::{Confirmation, first};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::{Form, invalid},
     visit::Visit,
 };
@@ -52,7 +52,7 @@ struct OfTenant<'a> {
     checks: &'a [CheckName],
 }
 
-pub async fn show(mut visit: Visit) -> Reply {
+pub async fn show(mut visit: Visit) -> PageResult {
     let scope = Scope::of(&visit).await?;
     if let Some(controls) = scope.controls() {
         visit.form.suggest("at_most", controls.max_concurrent.map(|limit| limit.to_string()).unwrap_or_default());
@@ -80,7 +80,7 @@ pub async fn show(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn save_limits(visit: Visit) -> Reply {
+pub async fn save_limits(visit: Visit) -> PageResult {
     change(visit, "The limits are saved.", |form, _| {
         let limit = |name| form.is_changed(name).then(|| form.optional(name)).transpose();
         Ok(ControlChanges {
@@ -93,18 +93,18 @@ pub async fn save_limits(visit: Visit) -> Reply {
     .await
 }
 
-pub async fn pause(visit: Visit) -> Reply {
+pub async fn pause(visit: Visit) -> PageResult {
     let done = if visit.form.is("paused", "true") { "New tasks now wait." } else { "Tasks are let through again." };
     change(visit, done, |form, _| Ok(ControlChanges { paused: Some(form.required("paused")?), ..Default::default() }))
         .await
 }
 
-pub async fn add_rule(visit: Visit) -> Reply {
+pub async fn add_rule(visit: Visit) -> PageResult {
     change(visit, "The rule is added.", |form, rules| with_rules(rules.iter().cloned().chain([read_rule(form)?]))).await
 }
 
 /// The form names the rule by its words, so that it cannot remove another that has taken its place.
-pub async fn remove_rule(visit: Visit) -> Reply {
+pub async fn remove_rule(visit: Visit) -> PageResult {
     change(visit, "The rule is removed.", |form, rules| {
         let place = rules.iter().position(|rule| form.is("rule", &identity(rule)));
         let place = place.ok_or_else(|| invalid("rules", "that rule has been changed or removed meanwhile"))?;
@@ -113,7 +113,7 @@ pub async fn remove_rule(visit: Visit) -> Reply {
     .await
 }
 
-pub async fn confirm_cancellation(visit: Visit) -> Reply {
+pub async fn confirm_cancellation(visit: Visit) -> PageResult {
     let back = Scope::of(&visit).await?.page();
     let question = match visit.form.text("caller") {
         Some(caller) => format!("Cancel the waiting tasks of {caller}?"),
@@ -123,7 +123,7 @@ pub async fn confirm_cancellation(visit: Visit) -> Reply {
     visit.show(&Confirmation { visit: &visit, question, consequence, button: "Cancel tasks", back })
 }
 
-pub async fn cancel_waiting(mut visit: Visit) -> Reply {
+pub async fn cancel_waiting(mut visit: Visit) -> PageResult {
     let (scope, mut which) = (Scope::of(&visit).await?, WaitingTasks::default());
     which.caller = visit.form.text("caller");
     match &scope {
@@ -143,7 +143,7 @@ async fn change(
     mut visit: Visit,
     done: &str,
     read: impl FnOnce(&Form, &Rules) -> Result<ControlChanges, Error>,
-) -> Reply {
+) -> PageResult {
     let scope = Scope::of(&visit).await?;
     let saved = async { scope.save(&visit, read(&visit.form, scope.rules())?).await }.await;
     match visit.form.accepted(saved)? {
@@ -196,7 +196,7 @@ pub fn effects(rule: &Rule) -> String {
 }
 
 impl Scope {
-    async fn of(visit: &Visit) -> Result<Self, Failure> {
+    async fn of(visit: &Visit) -> Result<Self, PageError> {
         Ok(match (visit.segment(0), visit.segment(1)) {
             ("agents", _) => Self::Agent(visit.admin.agent(&visit.member, &visit.name()?).await?.into()),
             (_, "endpoints") => Self::Endpoint(visit.admin.endpoint(&visit.as_admin()?, &visit.name()?).await?.into()),

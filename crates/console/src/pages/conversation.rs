@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::timeline::{LONGEST_WAIT, Timeline};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
     words,
 };
@@ -31,7 +31,7 @@ pub struct Conversation {
 
 impl Conversation {
     /// The page's script names the revision that it has `seen`, and is answered when any open task has changed.
-    pub async fn once_changed(visit: &Visit) -> Result<Self, Failure> {
+    pub async fn once_changed(visit: &Visit) -> Result<Self, PageError> {
         let conversation = Self::now(visit).await?;
         if visit.form.optional("seen")? != Some(conversation.revision()) {
             return Ok(conversation);
@@ -41,7 +41,7 @@ impl Conversation {
         Self::now(visit).await
     }
 
-    async fn now(visit: &Visit) -> Result<Self, Failure> {
+    async fn now(visit: &Visit) -> Result<Self, PageError> {
         let (agent, context) =
             (visit.admin.callable_agent(&visit.member, &visit.name()?).await?, visit.form.text("conversation"));
         let shown = visit.admin.conversation_view(&visit.member, &agent.name, context.as_deref()).await?;
@@ -89,7 +89,7 @@ impl Conversation {
 }
 
 /// Leads back to the conversation; or gives nothing, with the reason noted, if the message was refused.
-pub async fn send(visit: &mut Visit) -> Result<Option<Response>, Failure> {
+pub async fn send(visit: &mut Visit) -> Result<Option<Response>, PageError> {
     match Conversation::now(visit).await?.send(visit).await {
         Ok(context) => {
             Ok(Some(visit.site.redirect(&format!("{}?conversation={}", visit.path(), words::segment(context)))))
@@ -98,8 +98,8 @@ pub async fn send(visit: &mut Visit) -> Result<Option<Response>, Failure> {
     }
 }
 
-pub async fn download(visit: Visit) -> Reply {
+pub async fn download(visit: Visit) -> PageResult {
     let (conversation, id) = (Conversation::now(&visit).await?, visit.form.required::<TaskId>("task")?);
     let timeline = conversation.timelines.iter().find(|timeline| timeline.task.id == id);
-    timeline.ok_or_else(Failure::not_found)?.download(&visit.form)
+    timeline.ok_or_else(PageError::not_found)?.download(&visit.form)
 }

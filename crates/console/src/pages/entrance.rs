@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 
 use crate::{
     cookies::SIGN_IN,
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Arrival,
 };
 
@@ -40,11 +40,11 @@ struct Welcome<'a> {
     agents: Vec<Arc<Agent>>,
 }
 
-pub async fn sign_in_page(arrival: Arrival) -> Reply {
+pub async fn sign_in_page(arrival: Arrival) -> PageResult {
     arrival.show(&SignIn { visit: &arrival })
 }
 
-pub async fn sign_in(mut arrival: Arrival) -> Reply {
+pub async fn sign_in(mut arrival: Arrival) -> PageResult {
     let Arrival { admin, visitor, form, site, .. } = &arrival;
     let signed_in = async { admin.sign_in(visitor, &form.required("email")?, form.password("password")).await };
     match signed_in.await {
@@ -59,16 +59,16 @@ pub async fn sign_in(mut arrival: Arrival) -> Reply {
     }
 }
 
-pub async fn sign_out(arrival: Arrival) -> Reply {
+pub async fn sign_out(arrival: Arrival) -> PageResult {
     end_sign_in(&arrival).await?;
     Ok(SIGN_IN.clear(&arrival.site, arrival.site.redirect("/sign-in")))
 }
 
 /// Opening the link does not use it up, since mail scanners open links too.
-pub async fn join_page(arrival: Arrival) -> Reply {
+pub async fn join_page(arrival: Arrival) -> PageResult {
     match arrival.admin.invited(&arrival.visitor, arrival.form.get("token")).await {
         Ok(person) => arrival.show(&Join { visit: &arrival, person }),
-        Err(Error::NotFound(_)) => Err(Failure::new(
+        Err(Error::NotFound(_)) => Err(PageError::new(
             StatusCode::NOT_FOUND,
             "This link has been used or replaced, or has expired. An admin can make another. If you run this server, \
              `postern user reset-password EMAIL` prints one.",
@@ -77,7 +77,7 @@ pub async fn join_page(arrival: Arrival) -> Reply {
     }
 }
 
-pub async fn join(mut arrival: Arrival) -> Reply {
+pub async fn join(mut arrival: Arrival) -> PageResult {
     let Arrival { admin, visitor, form, site, .. } = &arrival;
     let accepted = async {
         let agents = admin.agents_open_to(visitor, &admin.invited(visitor, form.get("token")).await?).await?;

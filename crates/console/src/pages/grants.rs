@@ -5,16 +5,16 @@ use postern_domain::Email;
 
 use super::{Confirmation, longest_page};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
     words,
 };
 
-pub async fn of(visit: &Visit, person: &Email) -> Result<Vec<GrantView>, Failure> {
+pub async fn of(visit: &Visit, person: &Email) -> Result<Vec<GrantView>, PageError> {
     Ok(visit.admin.grants(&visit.member, GrantQuery { user: Some(person.clone()) }, &longest_page()).await?.items)
 }
 
-pub async fn confirm_revocation(visit: Visit) -> Reply {
+pub async fn confirm_revocation(visit: Visit) -> PageResult {
     let grant = visit.admin.grant(&visit.member, visit.name()?).await?;
     visit.show(&Confirmation {
         visit: &visit,
@@ -25,7 +25,7 @@ pub async fn confirm_revocation(visit: Visit) -> Reply {
     })
 }
 
-pub async fn revoke(visit: Visit) -> Reply {
+pub async fn revoke(visit: Visit) -> PageResult {
     let grant = visit.admin.grant(&visit.member, visit.name()?).await?;
     visit.admin.end_grant(&visit.member, grant.id).await?;
     visit.done(&grantors_page(&visit, &grant), "The client is disconnected.", &[])

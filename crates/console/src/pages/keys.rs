@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 
 use super::Confirmation;
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
     words,
 };
@@ -27,13 +27,13 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub async fn of(visit: &Visit, holder: Holder) -> Result<Self, Failure> {
+    pub async fn of(visit: &Visit, holder: Holder) -> Result<Self, PageError> {
         let page = visit.admin.keys(&visit.member, query(holder), &visit.form.page()).await?;
         Ok(Self { page, new: None })
     }
 
     /// With one more, if the form is right.
-    pub async fn add(visit: &mut Visit, holder: Holder) -> Result<Self, Failure> {
+    pub async fn add(visit: &mut Visit, holder: Holder) -> Result<Self, PageError> {
         let Visit { admin, member, form, clock, .. } = &*visit;
         let created = async {
             let (KeyQuery { user, agent, .. }, days) = (query(holder.clone()), form.optional::<u16>("days")?);
@@ -65,13 +65,13 @@ fn query(holder: Holder) -> KeyQuery {
     }
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     let query = KeyQuery { query: visit.form.text("query"), ..KeyQuery::default() };
     let keys = visit.admin.keys(&*visit.as_admin()?, query, &visit.form.page()).await?;
     visit.show(&All { visit: &visit, keys })
 }
 
-pub async fn confirm_revocation(visit: Visit) -> Reply {
+pub async fn confirm_revocation(visit: Visit) -> PageResult {
     let key = visit.admin.key(&visit.member, visit.name()?).await?;
     let holder = key.user.clone().map(Holder::Person).or(key.agent.clone().map(Holder::Agent));
     let of_holder = holder.map(|holder| format!(" of {holder}")).unwrap_or_default();
@@ -85,7 +85,7 @@ pub async fn confirm_revocation(visit: Visit) -> Reply {
     })
 }
 
-pub async fn revoke(visit: Visit) -> Reply {
+pub async fn revoke(visit: Visit) -> PageResult {
     let key = visit.admin.key(&visit.member, visit.name()?).await?;
     visit.admin.delete_key(&visit.member, key.id).await?;
     visit.done(&holders_page(&visit, &key), "The key is revoked.", &[])

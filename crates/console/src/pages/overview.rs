@@ -7,7 +7,7 @@ use postern_domain::WaitingFor;
 use super::{first, longest_page};
 use crate::{
     chart::{Charts, chosen_period},
-    failure::Reply,
+    failure::PageResult,
     visit::Visit,
 };
 
@@ -37,7 +37,7 @@ struct FirstSteps<'a> {
     agent: Option<AgentView>,
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     let Visit { admin, member, .. } = &visit;
     let period = chosen_period(&visit.form);
     let tasks = admin.tasks(member, TaskQuery::default(), &first(RECENT_TASKS)).await?;

@@ -10,18 +10,18 @@ use super::{
 };
 use crate::{
     cookies::{PENDING, SIGN_IN},
-    failure::Reply,
+    failure::PageResult,
     visit::{Arrival, Visit},
 };
 
-pub async fn begin(arrival: Arrival) -> Reply {
+pub async fn begin(arrival: Arrival) -> PageResult {
     let next = local_page(arrival.form.get("next"));
     let (url, pending) = arrival.admin.begin_provider_sign_in(&arrival.visitor, next, None).await?;
     Ok(PENDING.set(&arrival.site, &pending, Redirect::to(url.as_str()).into_response()))
 }
 
 /// By a form, so that no other site can start it.
-pub async fn link(visit: Visit) -> Reply {
+pub async fn link(visit: Visit) -> PageResult {
     if !visit.site.has_single_sign_on() {
         return Ok(visit.site.redirect("/account"));
     }
@@ -38,7 +38,7 @@ pub async fn link(visit: Visit) -> Reply {
     Ok(PENDING.set(&visit.site, &pending, visit.show(&page)?))
 }
 
-pub async fn finish(arrival: Arrival) -> Reply {
+pub async fn finish(arrival: Arrival) -> PageResult {
     let Arrival { admin, visitor, form, site, pending, .. } = &arrival;
     let [state, code, issuer, error] = ["state", "code", "iss", "error"].map(|name| form.text(name));
     let answer = ProviderAnswer { state, code, issuer, error };

@@ -7,7 +7,7 @@ use postern_admin::{AgentView, Approval, Error, Page, RefusalQuery, RefusalView,
 use postern_protocol::TaskState;
 
 use super::{first, timeline::Timeline};
-use crate::{failure::Reply, form::Form, visit::Visit};
+use crate::{failure::PageResult, form::Form, visit::Visit};
 
 const SUGGESTED_AGENTS: usize = 200;
 /// How long the Cancel button waits for the agent's answer. The task's page shows a later one when it comes.
@@ -37,7 +37,7 @@ struct Refusals<'a> {
     found: Option<Page<RefusalView>>,
 }
 
-pub async fn list(mut visit: Visit) -> Reply {
+pub async fn list(mut visit: Visit) -> PageResult {
     let Visit { admin, member, form, .. } = &visit;
     let agents = admin.agents(member, &first(SUGGESTED_AGENTS)).await?.items;
     let found = async { admin.tasks(member, query(form)?, &form.page()).await }.await;
@@ -61,13 +61,13 @@ fn query(form: &Form) -> Result<TaskQuery, Error> {
     })
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     let timeline = Timeline::once_changed(&visit, visit.name()?).await?;
     let chain = visit.admin.chain_of(&visit.member, &timeline.task).await?;
     visit.show(&Task { visit: &visit, timeline, chain })
 }
 
-pub async fn cancel(mut visit: Visit) -> Reply {
+pub async fn cancel(mut visit: Visit) -> PageResult {
     let id = visit.name()?;
     match visit.admin.cancel_task_within(&visit.member, id, CANCEL_PATIENCE).await {
         Ok(details) if details.task.state == TaskState::Canceled.as_str() => {
@@ -81,28 +81,28 @@ pub async fn cancel(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn approve(visit: Visit) -> Reply {
+pub async fn approve(visit: Visit) -> PageResult {
     let (Visit { admin, member, form, .. }, id) = (&visit, visit.name()?);
     let approval = Approval { message_number: form.optional("message_number")? };
     let outcome = admin.approve_task(member, id, approval).await.map(drop);
     decided(visit, outcome, "The message is approved.").await
 }
 
-pub async fn reject(visit: Visit) -> Reply {
+pub async fn reject(visit: Visit) -> PageResult {
     let (Visit { admin, member, form, .. }, id) = (&visit, visit.name()?);
     let rejection = Rejection { reason: form.text("reason"), message_number: form.optional("message_number")? };
     let outcome = admin.reject_task(member, id, rejection).await.map(drop);
     decided(visit, outcome, "The message is rejected.").await
 }
 
-async fn decided(mut visit: Visit, outcome: Result<(), Error>, done: &str) -> Reply {
+async fn decided(mut visit: Visit, outcome: Result<(), Error>, done: &str) -> PageResult {
     match visit.form.accepted(outcome)? {
         Some(()) => visit.done(&format!("/tasks/{}", visit.segment(1)), done, &[]),
         None => show(visit).await,
     }
 }
 
-pub async fn refusals(mut visit: Visit) -> Reply {
+pub async fn refusals(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let found = async {
         let (agent, caller, request_id) = (form.optional("agent")?, form.text("caller"), form.optional("request_id")?);

@@ -16,7 +16,7 @@ use postern_protocol::{Content, Part, TaskState};
 
 use super::content::file_name;
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::Form,
     visit::Visit,
     words,
@@ -37,7 +37,7 @@ pub struct Timeline {
 
 impl Timeline {
     /// The page's script names the revision that it has `seen`, and is answered when there is more.
-    pub async fn once_changed(visit: &Visit, id: TaskId) -> Result<Self, Failure> {
+    pub async fn once_changed(visit: &Visit, id: TaskId) -> Result<Self, PageError> {
         let details = match visit.form.optional("seen")? {
             Some(seen) => visit.admin.task_after(&visit.member, id, seen, LONGEST_WAIT).await?,
             None => visit.admin.task(&visit.member, id).await?,
@@ -70,16 +70,16 @@ impl Timeline {
 
     /// The `part` of the `event` that the form names, or without one its text. Always as a download of no particular
     /// type, whatever the sender says that it is.
-    pub fn download(&self, form: &Form) -> Reply {
-        let event = self.events.get(form.required::<usize>("event")?).ok_or_else(Failure::not_found)?;
+    pub fn download(&self, form: &Form) -> PageResult {
+        let event = self.events.get(form.required::<usize>("event")?).ok_or_else(PageError::not_found)?;
         let text = Part::text(event.text.as_str());
         let part = match form.optional::<usize>("part")? {
-            Some(index) => event.attachments.get(index).ok_or_else(Failure::not_found)?,
+            Some(index) => event.attachments.get(index).ok_or_else(PageError::not_found)?,
             None => &text,
         };
         let bytes = match &part.content {
             Content::Bytes(encoded) => BASE64_STANDARD.decode(encoded).map_err(|_| {
-                Failure::new(StatusCode::UNPROCESSABLE_ENTITY, "The file was not sent in valid base64.")
+                PageError::new(StatusCode::UNPROCESSABLE_ENTITY, "The file was not sent in valid base64.")
             })?,
             Content::Text(text) | Content::Url(text) => text.as_bytes().into(),
             Content::Data(json) => json.as_str().into(),
@@ -103,6 +103,6 @@ pub fn is_over(task: &TaskView) -> bool {
     state(task).is_terminal()
 }
 
-pub async fn download(visit: Visit) -> Reply {
+pub async fn download(visit: Visit) -> PageResult {
     Timeline::from(visit.admin.task(&visit.member, visit.name()?).await?).download(&visit.form)
 }

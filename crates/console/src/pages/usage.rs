@@ -8,7 +8,7 @@ use axum::{
 use chrono::{Datelike, Days, Months, NaiveDate, NaiveTime};
 use postern_admin::{Error, Page, Period, Totals, Trend, UsageQuery, UsageView};
 
-use crate::{chart::Charts, failure::Reply, form::invalid, visit::Visit};
+use crate::{chart::Charts, failure::PageResult, form::invalid, visit::Visit};
 
 #[derive(Template)]
 #[template(path = "usage.html")]
@@ -19,7 +19,7 @@ struct Usage<'a> {
     sums: Page<UsageView>,
 }
 
-pub async fn show(mut visit: Visit) -> Reply {
+pub async fn show(mut visit: Visit) -> PageResult {
     let month = chosen_month(&visit)?;
     if visit.form.text("by").is_none() {
         visit.form.set("by", "caller,agent");
@@ -30,7 +30,7 @@ pub async fn show(mut visit: Visit) -> Reply {
     visit.show(&Usage { visit: &visit, month, charts: Charts::new(Period::Month, trend(month, &days)), sums })
 }
 
-pub async fn download(visit: Visit) -> Reply {
+pub async fn download(visit: Visit) -> PageResult {
     let month = chosen_month(&visit)?;
     let csv = visit.admin.usage_as_csv(&visit.member, &query(month, "day,caller,agent")).await?;
     let attachment = format!("attachment; filename=\"usage-{}.csv\"", name(&month));

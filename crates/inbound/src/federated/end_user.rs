@@ -4,7 +4,7 @@ use postern_directory::Directory;
 use postern_domain::{DEFAULT_GROUPS_CLAIM, EndUserName, IdentityProvider, Principal, Subject, Tenant};
 use postern_oidc::{Claims, Providers, TokenFault};
 
-use super::{Rejection, Vouched};
+use super::{CredentialRejection, Vouched};
 use crate::Refusal;
 
 /// Postern's own keys and tokens have no dots.
@@ -18,15 +18,15 @@ pub(super) struct EndUsers {
 }
 
 impl EndUsers {
-    pub async fn authenticate(&self, tenant: &Tenant, token: &str) -> Result<Vouched, Rejection> {
+    pub async fn authenticate(&self, tenant: &Tenant, token: &str) -> Result<Vouched, CredentialRejection> {
         let Some(provider) = &tenant.settings.identity_provider else {
-            return Err(Rejection { claimed: None, refusal: TokenFault::NoProvider.into() });
+            return Err(CredentialRejection { claimed: None, refusal: TokenFault::NoProvider.into() });
         };
         self.verify(tenant, provider, token).await.map_err(|refusal| {
             let claimed = Claims::unproven(token).and_then(|claims| {
                 name(&claims, provider).ok().or_else(|| claims.address_in(&provider.claim).map(EndUserName::Person))
             });
-            Rejection { claimed: claimed.map(|name| name.to_string()), refusal }
+            CredentialRejection { claimed: claimed.map(|name| name.to_string()), refusal }
         })
     }
 

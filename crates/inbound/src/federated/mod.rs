@@ -29,7 +29,8 @@ pub(crate) struct Vouched {
     pub replay_id: Option<ReplayId>,
 }
 
-pub(crate) struct Rejection {
+/// Why a federated caller's token or signature was refused.
+pub(crate) struct CredentialRejection {
     /// Who the caller said it was, if that could be read.
     pub claimed: Option<String>,
     pub refusal: Refusal,
@@ -49,7 +50,7 @@ impl Federated {
         tenant: &Tenant,
         request: &Parts,
         body: &[u8],
-    ) -> Option<Result<Vouched, Rejection>> {
+    ) -> Option<Result<Vouched, CredentialRejection>> {
         // Boxed, so that callers with a key do not carry these large futures.
         if is_signed(&request.headers) {
             return Some(Box::pin(self.signed_callers.authenticate(tenant, request, body)).await);
@@ -58,7 +59,11 @@ impl Federated {
     }
 
     /// `None` if the request has no JWT.
-    pub async fn authenticate_token(&self, tenant: &Tenant, request: &Parts) -> Option<Result<Vouched, Rejection>> {
+    pub async fn authenticate_token(
+        &self,
+        tenant: &Tenant,
+        request: &Parts,
+    ) -> Option<Result<Vouched, CredentialRejection>> {
         let token = bearer(request).filter(|token| is_jwt(token))?;
         Some(Box::pin(self.end_users.authenticate(tenant, token)).await)
     }

@@ -7,7 +7,7 @@ use postern_domain::{Clock, Principal, Tenant, TenantId, Timestamp};
 use postern_egress::Egress;
 use postern_modules::Modules;
 
-use super::{Rejection, Vouched};
+use super::{CredentialRejection, Vouched};
 use crate::{HOST_ON_NO_ALLOW_LIST, Refusal};
 
 pub(super) struct SignedCallers {
@@ -21,19 +21,26 @@ impl SignedCallers {
         Self { directory, modules, verifier: Verifier::new(egress.strangers(), clock) }
     }
 
-    pub async fn authenticate(&self, tenant: &Tenant, request: &Parts, body: &[u8]) -> Result<Vouched, Rejection> {
+    pub async fn authenticate(
+        &self,
+        tenant: &Tenant,
+        request: &Parts,
+        body: &[u8],
+    ) -> Result<Vouched, CredentialRejection> {
         let origin = tenant.public_url.as_url();
         // The caller signed the public path, whose prefix is gone by now.
         let path = format!("{}{}", origin.path().trim_end_matches('/'), request.uri.path());
         let Parts { method, headers, uri, .. } = request;
         let message = Message { method, origin, path: &path, query: uri.query(), headers, body };
 
-        let claim = self.verifier.read(message).map_err(|fault| Rejection {
+        let claim = self.verifier.read(message).map_err(|fault| CredentialRejection {
             claimed: claimed_identity(&message).map(|identity| identity.to_string()),
             refusal: fault.into(),
         })?;
         let claimed = claim.identity().clone();
-        self.verify(tenant, claim).await.map_err(|refusal| Rejection { claimed: Some(claimed.to_string()), refusal })
+        self.verify(tenant, claim)
+            .await
+            .map_err(|refusal| CredentialRejection { claimed: Some(claimed.to_string()), refusal })
     }
 
     async fn verify(&self, tenant: &Tenant, claim: Claim<'_>) -> Result<Vouched, Refusal> {

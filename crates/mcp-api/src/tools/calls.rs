@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audience, Effect, Tool};
 use crate::{
-    call::{Call, Wait},
+    call::{ToolCall, Wait},
     content::{self, Extras, FOREIGN_TEXT, Window},
     error::ToolError,
     files::Image,
@@ -55,7 +55,7 @@ impl Tool for CallAgent {
     const EFFECT: Effect = Effect::Sends;
     type Output = Outcome;
 
-    async fn run(self, call: &Call<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
         call.modules.outbound(call.who.tenant()).map_err(outbound_refusal)?;
         let parts = content::message(self.message, self.data)?;
         let agent = call.gate.act_as(call.who, self.agent_name.as_ref()).await?;
@@ -117,7 +117,7 @@ impl Tool for GetTask {
     const EFFECT: Effect = Effect::Reads;
     type Output = Outcome;
 
-    async fn run(self, call: &Call<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
         let (permit, task) = open(call, &self.task_id, self.endpoint, self.agent_name).await?;
         task.check_at_remote().await;
         if let Some(Wait(wait)) = self.wait_seconds {
@@ -151,7 +151,7 @@ impl Tool for CancelTask {
     const EFFECT: Effect = Effect::Cancels;
     type Output = Outcome;
 
-    async fn run(self, call: &Call<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
         let (permit, task) = open(call, &self.task_id, self.endpoint, self.agent_name).await?;
         let confirmation = tokio::time::timeout(usual_wait(call).0, task.cancel());
         match call.while_permitted(&permit, confirmation).await? {
@@ -166,12 +166,12 @@ pub(super) fn outbound_refusal(off: Off) -> ToolError {
     ToolError::new("outbound_disabled", off)
 }
 
-fn usual_wait(call: &Call) -> Wait {
+fn usual_wait(call: &ToolCall) -> Wait {
     Wait::up_to(call.ledger.timeouts().send_wait)
 }
 
 async fn open(
-    call: &Call<'_>,
+    call: &ToolCall<'_>,
     task_id: &str,
     endpoint: Option<String>,
     agent_name: Option<AgentName>,

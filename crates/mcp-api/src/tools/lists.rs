@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audience, Effect, Tool, calls::outbound_refusal};
 use crate::{
-    call::Call,
+    call::ToolCall,
     content::{RESULT_CHARACTERS, written_in, written_size},
     error::ToolError,
 };
@@ -35,7 +35,7 @@ impl Tool for ListAgents {
     const EFFECT: Effect = Effect::Reads;
     type Output = Agents;
 
-    async fn run(self, call: &Call<'_>) -> Result<Agents, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Agents, ToolError> {
         let query =
             Query { query: self.search, page_token: self.page_token, page_size: Some(PAGE_SIZE), ..Query::default() };
         let page = call.catalog.search(call.who, Door::Mcp, query).await?;
@@ -92,7 +92,7 @@ impl Tool for ListEndpoints {
     const EFFECT: Effect = Effect::Reads;
     type Output = Endpoints;
 
-    async fn run(self, call: &Call<'_>) -> Result<Endpoints, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Endpoints, ToolError> {
         call.modules.outbound(call.who.tenant()).map_err(outbound_refusal)?;
         let callers = match self.agent_name {
             Some(name) => call.gate.act_as(call.who, Some(&name)).await.map(|_| vec![name])?,

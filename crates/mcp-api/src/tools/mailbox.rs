@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audience, Effect, Tool, sending};
 use crate::{
-    call::{Call, Wait},
+    call::{ToolCall, Wait},
     content::{self, Extras, FOREIGN_TEXT, RESULT_CHARACTERS, Window},
     error::ToolError,
     files::Image,
@@ -53,7 +53,7 @@ impl Tool for ReadMessages {
     const EFFECT: Effect = Effect::Takes;
     type Output = Messages;
 
-    async fn run(self, call: &Call<'_>) -> Result<Messages, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Messages, ToolError> {
         let mailbox = mailbox(call)?;
         let TakenLetters { letters, has_more } = match (&self.message_id, self.offset) {
             (Some(id), _) => TakenLetters {
@@ -212,7 +212,7 @@ impl Tool for Reply {
     const EFFECT: Effect = Effect::Sends;
     type Output = Receipt;
 
-    async fn run(self, call: &Call<'_>) -> Result<Receipt, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Receipt, ToolError> {
         let state = match self.state.unwrap_or(State::Completed) {
             State::Completed => ReplyState::Completed,
             State::Working => ReplyState::Working,
@@ -221,7 +221,7 @@ impl Tool for Reply {
             State::Rejected => ReplyState::Rejected,
         };
         let parts = content::parts(self.message.clone(), self.data.clone());
-        let reply = postern_tasks::Reply { state, parts, lease: self.lease.map(NonZeroU32::get), seq: self.seq };
+        let reply = postern_tasks::MailboxReply { state, parts, lease: self.lease.map(NonZeroU32::get), seq: self.seq };
         let mailbox = mailbox(call)?;
         let replied = match mailbox.reply(&self.message_id, reply).await {
             Err(canceled @ TaskError::Ended(TaskState::Canceled)) => {
@@ -247,7 +247,7 @@ impl Tool for Reply {
                     thread,
                     wait: Duration::ZERO,
                 };
-                let sent = call.ledger.converse(&permit, note).await?;
+                let sent = call.ledger.send_in_thread(&permit, note).await?;
                 Ok(Receipt { state: sent.state().as_str(), message_id: Some(sent.facts().id) })
             }
         }
@@ -264,7 +264,7 @@ pub(super) struct Receipt {
     message_id: Option<TaskId>,
 }
 
-fn mailbox(call: &Call) -> Result<Mailbox, ToolError> {
+fn mailbox(call: &ToolCall) -> Result<Mailbox, ToolError> {
     call.ledger.mailbox(call.who.caller()).ok_or_else(|| {
         let advice = "only an agent's key has a mailbox; use message_status to get the answer to what you sent";
         ToolError::new("not_allowed", advice)

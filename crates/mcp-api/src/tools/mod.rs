@@ -16,23 +16,23 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{
     arguments,
-    call::Call,
+    call::{Audience, ToolCall},
     error::ToolError,
     files::{self, Image},
     schema,
 };
 
-pub(crate) static TOOLS: LazyLock<[Entry; 9]> = LazyLock::new(|| {
+pub(crate) static TOOLS: LazyLock<[ToolEntry; 9]> = LazyLock::new(|| {
     [
-        Entry::of::<sending::SendMessage>(),
-        Entry::of::<mailbox::ReadMessages>(),
-        Entry::of::<mailbox::Reply>(),
-        Entry::of::<sending::MessageStatus>(),
-        Entry::of::<lists::ListAgents>(),
-        Entry::of::<lists::ListEndpoints>(),
-        Entry::of::<calls::CallAgent>(),
-        Entry::of::<calls::GetTask>(),
-        Entry::of::<calls::CancelTask>(),
+        ToolEntry::of::<sending::SendMessage>(),
+        ToolEntry::of::<mailbox::ReadMessages>(),
+        ToolEntry::of::<mailbox::Reply>(),
+        ToolEntry::of::<sending::MessageStatus>(),
+        ToolEntry::of::<lists::ListAgents>(),
+        ToolEntry::of::<lists::ListEndpoints>(),
+        ToolEntry::of::<calls::CallAgent>(),
+        ToolEntry::of::<calls::GetTask>(),
+        ToolEntry::of::<calls::CancelTask>(),
     ]
 });
 
@@ -44,21 +44,12 @@ trait Tool: DeserializeOwned + JsonSchema + Send {
     const WITH_MAILBOX: &str = "";
     type Output: Serialize + JsonSchema;
 
-    fn run(self, call: &Call) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
+    fn run(self, call: &ToolCall) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
 
     /// Takes the images that go with a result out of it.
     fn images(_: &mut Self::Output) -> Vec<Image> {
         Vec::new()
     }
-}
-
-/// Who has a use for a tool.
-#[derive(Clone, Copy)]
-pub(crate) enum Audience {
-    Everyone,
-    Agents,
-    /// Agents and their owners, while outbound calls are on.
-    EndpointCallers,
 }
 
 #[derive(PartialEq)]
@@ -71,10 +62,11 @@ enum Effect {
     Cancels,
 }
 
-pub(crate) struct Entry {
+/// A tool in the table of tools: how it is listed, and how it is run.
+pub(crate) struct ToolEntry {
     pub listing: rmcp::model::Tool,
     pub audience: Audience,
-    pub run: Run,
+    pub run: ToolFn,
     /// Of its arguments.
     pub schema: Value,
     with_mailbox: &'static str,
@@ -86,9 +78,9 @@ pub(crate) struct Output {
 }
 
 /// From the arguments and their schema to the result.
-type Run = for<'a> fn(&'a Call<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
+type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
 
-impl Entry {
+impl ToolEntry {
     fn of<T: Tool>() -> Self {
         let mut input = schema::of_input::<T>();
         let description = input.remove("description").and_then(|text| Some(text.as_str()?.to_owned().into()));

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Audience, Effect, Tool};
 use crate::{
-    call::{Call, Wait},
+    call::{ToolCall, Wait},
     content::{self, Extras, FOREIGN_TEXT, Window},
     error::ToolError,
     files::{self, File, Image},
@@ -55,7 +55,7 @@ impl Tool for SendMessage {
     const WITH_MAILBOX: &str = " An answer that you did not wait for arrives in your mailbox (read_messages).";
     type Output = Status;
 
-    async fn run(self, call: &Call<'_>) -> Result<Status, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Status, ToolError> {
         let parts = match files::parts(self.files.unwrap_or_default())? {
             files if files.is_empty() => content::message(self.message, self.data)?,
             files => content::parts(Some(self.message), self.data).into_iter().chain(files).collect(),
@@ -77,7 +77,7 @@ impl Tool for SendMessage {
             thread,
             wait,
         };
-        let task = call.ledger.converse(&permit, note).await?;
+        let task = call.ledger.send_in_thread(&permit, note).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }
@@ -89,7 +89,12 @@ impl Tool for SendMessage {
     }
 }
 
-async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: Duration) -> Result<Status, ToolError> {
+async fn await_reply(
+    call: &ToolCall<'_>,
+    permit: &Permit,
+    task: &TaskHandle,
+    wait: Duration,
+) -> Result<Status, ToolError> {
     if let Err(interruption) = call.while_permitted(permit, task.wait(wait)).await {
         task.forward_answer().await?;
         return Err(interruption);
@@ -108,7 +113,7 @@ async fn await_reply(call: &Call<'_>, permit: &Permit, task: &TaskHandle, wait: 
 }
 
 /// Admits one new message.
-pub(super) async fn admit(call: &Call<'_>, recipient: &AgentName) -> Result<Permit, ToolError> {
+pub(super) async fn admit(call: &ToolCall<'_>, recipient: &AgentName) -> Result<Permit, ToolError> {
     // People reach only exposed agents, and with A2A off there are none.
     if !call.who.holds_agent_key()
         && let Err(off) = call.modules.a2a(call.who.tenant())
@@ -139,7 +144,7 @@ impl Tool for MessageStatus {
     const EFFECT: Effect = Effect::Reads;
     type Output = Status;
 
-    async fn run(self, call: &Call<'_>) -> Result<Status, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<Status, ToolError> {
         let target = call.ledger.locate(call.who.caller(), &self.message_id).await.map_err(ToolError::of_message)?;
         if target.endpoint_id().is_some() {
             return Err(ToolError::new("message_not_found", "that is a call to an endpoint; use get_a2a_task"));

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use http::{HeaderValue, StatusCode, header};
 use postern_domain::{Profile, RemoteAuth};
-use postern_egress::{EgressError, Request, Response};
+use postern_egress::{EgressError, EgressRequest, Response};
 use postern_protocol::{AgentCard, VERSION_HEADER, Version};
 use secrecy::SecretString;
 use url::Url;
 
 use super::{
-    places::{Place, places, readdressed},
+    places::{CardLocation, places, readdressed},
     profile::profile,
 };
 use crate::{
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     link::Link,
 };
 
@@ -34,9 +34,9 @@ pub struct FoundCard {
 
 /// Why a place gave no card.
 enum Miss {
-    Here(Fault),
+    Here(RemoteFault),
     /// No credential could be had, which asking at the next place would only repeat.
-    NoCredential(Fault),
+    NoCredential(RemoteFault),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ struct Fetched {
 
 impl Link {
     /// The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that it is up and has no card.
-    pub(crate) async fn find_card(&self) -> Result<FoundCard, Fault> {
+    pub(crate) async fn find_card(&self) -> Result<FoundCard, RemoteFault> {
         let address = &self.peer.remote.url;
         let mut first_miss = None;
         for (url, place) in places(&self.peer.remote) {
@@ -64,11 +64,11 @@ impl Link {
                     let json = readdressed(&json, &card, &url, address).unwrap_or(json);
                     return Ok(FoundCard { url, json, profile: profile(card, address) });
                 }
-                Ok(_) => Fault::new(FaultKind::Refused, "the card at the origin describes another agent"),
+                Ok(_) => RemoteFault::new(FaultKind::Refused, "the card at the origin describes another agent"),
                 Err(Miss::NoCredential(fault)) if fault.kind == FaultKind::Unavailable => return Err(fault),
                 Err(Miss::NoCredential(fault)) => return Err(not_found(Some(fault))),
-                Err(_) if place == Place::Address => continue,
-                Err(Miss::Here(fault)) if place == Place::CardRoute && !is_denial(&fault) => continue,
+                Err(_) if place == CardLocation::Address => continue,
+                Err(Miss::Here(fault)) if place == CardLocation::CardRoute && !is_denial(&fault) => continue,
                 Err(Miss::Here(fault)) if fault.kind == FaultKind::Unavailable => return Err(fault),
                 Err(Miss::Here(fault)) if fault.status == Some(StatusCode::NOT_FOUND) => continue,
                 Err(Miss::Here(fault)) => fault,
@@ -92,7 +92,7 @@ impl Link {
         .map_err(Miss::Here)
     }
 
-    async fn read_card(&self, Fetched { response, secret, .. }: Fetched) -> Result<(String, AgentCard), Fault> {
+    async fn read_card(&self, Fetched { response, secret, .. }: Fetched) -> Result<(String, AgentCard), RemoteFault> {
         if !response.status().is_success() {
             let mut fault = self.refusal(&self.peer.route, response, secret.as_ref()).await;
             // A gateway whose agent is down. Sending to it blindly would leave the message in doubt.
@@ -114,7 +114,7 @@ impl Link {
         let (mut url, mut redirects, mut is_at_origin) = (url.clone(), 0, true);
         loop {
             is_at_origin &= self.is_at_origin(&url);
-            let mut request = Request { timeout: TIMEOUT, ..Request::get(url.clone()) };
+            let mut request = EgressRequest { timeout: TIMEOUT, ..EgressRequest::get(url.clone()) };
             request.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
             let version = self.peer.remote.options.protocol.unwrap_or(Version::V1);
             request.headers.insert(VERSION_HEADER, HeaderValue::from_static(version.as_str()));
@@ -129,7 +129,7 @@ impl Link {
     }
 
     /// Adds the session, the fixed headers and, if `asker` has it, the credential.
-    async fn introduce(&self, request: &mut Request, asker: Asker) -> Result<Option<SecretString>, Miss> {
+    async fn introduce(&self, request: &mut EgressRequest, asker: Asker) -> Result<Option<SecretString>, Miss> {
         let session = self.peer.remote.options.session_header.as_ref();
         request.headers.extend(session.map(|header| (header.name().clone(), CARD_SESSION)));
         match asker {
@@ -140,18 +140,18 @@ impl Link {
     }
 }
 
-fn is_denial(fault: &Fault) -> bool {
+fn is_denial(fault: &RemoteFault) -> bool {
     matches!(fault.status, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN))
 }
 
 fn no_answer(error: EgressError) -> Miss {
     Miss::Here(match error {
-        EgressError::TimedOut => Fault { kind: FaultKind::Unavailable, ..error.into() },
+        EgressError::TimedOut => RemoteFault { kind: FaultKind::Unavailable, ..error.into() },
         _ => error.into(),
     })
 }
 
-fn not_found(cause: Option<Fault>) -> Fault {
+fn not_found(cause: Option<RemoteFault>) -> RemoteFault {
     let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-    Fault::new(FaultKind::Refused, format!("no agent card was found{cause}"))
+    RemoteFault::new(FaultKind::Refused, format!("no agent card was found{cause}"))
 }

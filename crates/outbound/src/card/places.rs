@@ -11,8 +11,9 @@ const FILE_NAMES: [&str; 2] = ["agent-card.json", "agent.json"];
 /// The card routes of agents that are hosted where no well-known path is routed.
 const CARD_ROUTES: [&str; 4] = ["/v1/card", "/card", "/agentCard/v1.0", "/agentCard/v0.3"];
 
+/// The kind of URL at which a card is looked for, which says how far a card there can be trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum CardLocation {
     /// Any card here is the agent's.
     Own,
     /// Shared with any other agent on the host.
@@ -24,27 +25,27 @@ pub(super) enum Place {
 }
 
 /// In the order in which they are tried.
-pub(super) fn places(remote: &Remote) -> Vec<(Url, Place)> {
+pub(super) fn places(remote: &Remote) -> Vec<(Url, CardLocation)> {
     if let Some(given) = remote.card_url.as_ref().or(Some(&remote.url).filter(|url| names_a_card(url))) {
-        return vec![(given.clone(), Place::Own)];
+        return vec![(given.clone(), CardLocation::Own)];
     }
     let at = |path: String, place| (with_path(&remote.url, &path), place);
     let well_known = |path: &str, place| FILE_NAMES.map(|name| at(format!("{path}{WELL_KNOWN}{name}"), place));
     let path = remote.url.path().trim_end_matches('/');
-    let address = (remote.url.clone(), Place::Address);
-    let mut places = Vec::from(well_known(path, Place::Own));
+    let address = (remote.url.clone(), CardLocation::Address);
+    let mut places = Vec::from(well_known(path, CardLocation::Own));
     if !path.is_empty() {
-        places.extend(well_known("", Place::Origin).into_iter().chain([address]));
-        places.extend(CARD_ROUTES.map(|route| at(format!("{path}{route}"), Place::CardRoute)));
+        places.extend(well_known("", CardLocation::Origin).into_iter().chain([address]));
+        places.extend(CARD_ROUTES.map(|route| at(format!("{path}{route}"), CardLocation::CardRoute)));
     }
     // A server of many agents may keep their cards side by side.
     if let Some((prefix, id)) = path.rsplit_once("/a2a/") {
-        places.push(at(format!("{prefix}{WELL_KNOWN}{id}/{}", FILE_NAMES[0]), Place::Origin));
+        places.push(at(format!("{prefix}{WELL_KNOWN}{id}/{}", FILE_NAMES[0]), CardLocation::Origin));
     }
     places
 }
 
-impl Place {
+impl CardLocation {
     /// Whether the card at `url` is that of the agent at `address`, and not a neighbour's.
     pub(super) fn holds_own(self, card: &AgentCard, url: &Url, address: &Url) -> bool {
         match self {

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::{
     dialect::{Alternatives, Dialect, SendStyle},
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
 };
 
 const MAX_POSTS: usize = 8;
@@ -39,7 +39,7 @@ pub(super) struct Attempts<'a> {
     alternatives: &'a Alternatives,
     current: Attempt,
     /// Oldest first, each with its refusal.
-    failed: Vec<(Attempt, Fault)>,
+    failed: Vec<(Attempt, RemoteFault)>,
     /// The likeliest last.
     untried: Vec<Attempt>,
 }
@@ -55,7 +55,7 @@ impl<'a> Attempts<'a> {
     }
 
     /// Moves on to the next attempt, or gives up with the fault that says most.
-    pub(super) fn go_on_after(&mut self, fault: Fault) -> Result<(), Fault> {
+    pub(super) fn go_on_after(&mut self, fault: RemoteFault) -> Result<(), RemoteFault> {
         let ways = self.ways_round(&fault);
         if ways.is_empty() && !fault.is_misdirected() {
             return Err(fault);
@@ -71,13 +71,13 @@ impl<'a> Attempts<'a> {
             }
         }
         let faults = || self.failed.iter().map(|(_, fault)| fault);
-        let is_answer = |fault: &&Fault| !fault.is_misdirected() && fault.redirect.is_none();
+        let is_answer = |fault: &&RemoteFault| !fault.is_misdirected() && fault.redirect.is_none();
         let told = faults().rfind(is_answer).or(faults().rfind(|fault| fault.error.is_some())).or(faults().next_back());
         Err(told.expect("one has just been added").clone())
     }
 
     /// Every reason to post a call again, with what is changed for it. The likeliest come first.
-    fn ways_round(&self, fault: &Fault) -> Vec<Attempt> {
+    fn ways_round(&self, fault: &RemoteFault) -> Vec<Attempt> {
         let (current, alternatives) = (&self.current, self.alternatives);
         let Dialect { route, send, has_url_per_method } = &current.dialect;
         let in_dialect = |dialect| Attempt { dialect, redirect: None, ..current.clone() };
@@ -160,7 +160,7 @@ mod tests {
     use super::{Attempt, Attempts, CallKind, MAX_POSTS};
     use crate::{
         dialect::{Alternatives, Dialect, SendStyle},
-        fault::Fault,
+        fault::RemoteFault,
     };
 
     fn route(path: &str, version: Version) -> Route {
@@ -169,20 +169,20 @@ mod tests {
     }
 
     /// An HTTP status, a JSON-RPC code, `token` for a 401 that has renewed one, or the path of a redirect.
-    fn refusal(word: &str) -> Fault {
-        let http = |status: u16| Fault::answered(StatusCode::from_u16(status).unwrap(), None, None);
+    fn refusal(word: &str) -> RemoteFault {
+        let http = |status: u16| RemoteFault::answered(StatusCode::from_u16(status).unwrap(), None, None);
         match word.parse::<i64>() {
             Ok(code @ ..0) => {
                 let message = "unknown context, thread or session".into();
-                Fault::answered(
+                RemoteFault::answered(
                     StatusCode::OK,
                     None,
                     Some(RemoteError { kind: ErrorKind::from_code(code), code, message }),
                 )
             }
             Ok(status) => http(status as u16),
-            Err(_) if word == "token" => Fault { has_renewed_credential: true, ..http(401) },
-            Err(_) => Fault { redirect: Some(route(word, Version::V1).url.into()), ..http(307) },
+            Err(_) if word == "token" => RemoteFault { has_renewed_credential: true, ..http(401) },
+            Err(_) => RemoteFault { redirect: Some(route(word, Version::V1).url.into()), ..http(307) },
         }
     }
 

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 
 use http::{HeaderValue, StatusCode, header::LOCATION};
 use postern_budget::{Allowance, Held, without_stalling};
-use postern_egress::{Request, Response};
+use postern_egress::{EgressRequest, Response};
 use postern_protocol::{
     Content, Json, Measured, Metadata, StreamEvent, Task,
     client::{Call, Encoded, Outgoing, Route},
@@ -20,13 +20,13 @@ use self::{
     reply::ReplyReader,
 };
 pub(crate) use self::{
-    reply::{EventStream, Reply},
-    session::Session,
+    reply::{EventStream, RemoteReply},
+    session::RemoteSession,
 };
 use crate::{
     credentials::FetchedToken,
     dialect::{Dialect, SendStyle},
-    fault::Fault,
+    fault::RemoteFault,
     link::Link,
     observe::Observation,
 };
@@ -35,15 +35,15 @@ use crate::{
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What is done before a post. It gives the token to post with.
-pub(crate) trait Preparation: Future<Output = Result<FetchedToken, Fault>> {}
+pub(crate) trait Preparation: Future<Output = Result<FetchedToken, RemoteFault>> {}
 
-impl<F: Future<Output = Result<FetchedToken, Fault>>> Preparation for F {}
+impl<F: Future<Output = Result<FetchedToken, RemoteFault>>> Preparation for F {}
 
 /// Makes the calls of one context.
 #[derive(Clone)]
 pub(crate) struct Client {
     pub(crate) link: Link,
-    pub(crate) session: Arc<Session>,
+    pub(crate) session: Arc<RemoteSession>,
     /// For its replies.
     pub(crate) memory: Allowance,
 }
@@ -71,7 +71,7 @@ impl Client {
         outgoing: Outgoing<'_>,
         timeout: Duration,
         prepare: impl Fn() -> P,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<RemoteReply, RemoteFault> {
         self.call(Wanted::Send(outgoing), self.link.peer.dialect(), timeout, prepare).await
     }
 
@@ -81,7 +81,7 @@ impl Client {
         outgoing: Outgoing<'_>,
         timeout: Duration,
         prepare: impl Fn() -> P,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<RemoteReply, RemoteFault> {
         let mut dialect = self.link.peer.dialect();
         if dialect.send == SendStyle::Stream {
             dialect.send = SendStyle::Poll;
@@ -89,26 +89,26 @@ impl Client {
         self.call(Wanted::Send(outgoing), dialect, timeout, prepare).await
     }
 
-    pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Held<Task>, Fault> {
+    pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Held<Task>, RemoteFault> {
         self.task_from(Wanted::Get(task)).await
     }
 
-    pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Held<Task>, Fault> {
+    pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Held<Task>, RemoteFault> {
         self.task_from(Wanted::Cancel(task, metadata)).await
     }
 
-    pub(crate) async fn subscribe(&self, task: &RemoteTask) -> Result<Reply, Fault> {
+    pub(crate) async fn subscribe(&self, task: &RemoteTask) -> Result<RemoteReply, RemoteFault> {
         self.query(Wanted::Subscribe(task)).await
     }
 
-    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Held<Task>, Fault> {
+    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Held<Task>, RemoteFault> {
         match self.query(wanted).await?.first {
             Held { value: StreamEvent::Task(task), claim } => Ok(claim.holding(task)),
             _ => Err(self.link.garbled("reply", &"it should be a task")),
         }
     }
 
-    async fn query(&self, wanted: Wanted<'_>) -> Result<Reply, Fault> {
+    async fn query(&self, wanted: Wanted<'_>) -> Result<RemoteReply, RemoteFault> {
         // Boxed, so that a run that is only reading its stream keeps no room for a call.
         Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT, || self.link.fetch_token())).await
     }
@@ -120,13 +120,13 @@ impl Client {
         dialect: Dialect,
         timeout: Duration,
         prepare: impl Fn() -> P,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<RemoteReply, RemoteFault> {
         let (peer, first_style) = (&self.link.peer, dialect.send);
         let mut attempts = Attempts::new(wanted.kind(), dialect, &peer.alternatives);
         loop {
             let token = prepare().await?;
             let outcome = self.post(wanted, attempts.current(), token, timeout).await;
-            if outcome.as_ref().err().is_none_or(Fault::is_unknown_task)
+            if outcome.as_ref().err().is_none_or(RemoteFault::is_unknown_task)
                 && let Some(mut lesson) = attempts.lesson()
             {
                 peer.learn(|learnt| {
@@ -137,7 +137,7 @@ impl Client {
                 });
             }
             match outcome {
-                Ok(reply) => return Ok(Reply { sent_as: Some(attempts.current().dialect.send), ..reply }),
+                Ok(reply) => return Ok(RemoteReply { sent_as: Some(attempts.current().dialect.send), ..reply }),
                 Err(fault) => attempts.go_on_after(fault)?,
             }
         }
@@ -149,7 +149,7 @@ impl Client {
         attempt: &Attempt,
         token: FetchedToken,
         timeout: Duration,
-    ) -> Result<Reply, Fault> {
+    ) -> Result<RemoteReply, RemoteFault> {
         let (link, dialect) = (&self.link, &attempt.dialect);
         let call = wanted.call(dialect.send);
         let route = dialect.route_for(call);
@@ -165,12 +165,18 @@ impl Client {
         self.session.write(link.peer.remote.options.session_header.as_ref(), &url, &mut headers);
 
         let observation = Observation::begin(call, link.task, &url, &mut headers);
-        let reply = self.reply_to(Request { method, url, headers, body: body.into(), timeout }, route, token).await;
+        let reply =
+            self.reply_to(EgressRequest { method, url, headers, body: body.into(), timeout }, route, token).await;
         observation.end(reply.as_ref().err());
         reply
     }
 
-    async fn reply_to(&self, mut request: Request, route: Route, token: FetchedToken) -> Result<Reply, Fault> {
+    async fn reply_to(
+        &self,
+        mut request: EgressRequest,
+        route: Route,
+        token: FetchedToken,
+    ) -> Result<RemoteReply, RemoteFault> {
         let (link, url, timeout) = (&self.link, request.url.clone(), request.timeout);
         let secret = link.authorize(&mut request, token)?;
         let response = link.http.send(request).await?;

@@ -17,7 +17,7 @@ use postern_protocol::{
 use secrecy::SecretString;
 use tokio::time::Instant;
 
-use crate::{dialect::SendStyle, fault::Fault, link::Link};
+use crate::{dialect::SendStyle, fault::RemoteFault, link::Link};
 
 /// A stream that ends for either reason is healed like any other.
 const STREAM_IDLE: Duration = Duration::from_secs(600);
@@ -25,9 +25,10 @@ const STREAM_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// What a part or another item counts for against a reply's limit, if that is more than the reply's bytes.
 const ITEM_BYTES: usize = 32;
 
-pub(crate) type EventStream = BoxStream<'static, Result<Held<StreamEvent>, Fault>>;
+pub(crate) type EventStream = BoxStream<'static, Result<Held<StreamEvent>, RemoteFault>>;
 
-pub(crate) struct Reply {
+/// A remote's reply to a call: its first event, and any stream of further ones.
+pub(crate) struct RemoteReply {
     pub(crate) first: Held<StreamEvent>,
     /// Present if the remote answered with a stream.
     pub(crate) rest: Option<EventStream>,
@@ -37,7 +38,7 @@ pub(crate) struct Reply {
     pub(crate) sent_as: Option<SendStyle>,
 }
 
-impl From<Held<StreamEvent>> for Reply {
+impl From<Held<StreamEvent>> for RemoteReply {
     fn from(first: Held<StreamEvent>) -> Self {
         Self { first, rest: None, extensions: Vec::new(), sent_as: None }
     }
@@ -53,12 +54,17 @@ pub(super) struct ReplyReader {
 
 impl ReplyReader {
     /// Waits no longer than `timeout` for a stream's first event. The remote waits whenever `memory` does.
-    pub(super) async fn read(self, response: Response, memory: &Allowance, timeout: Duration) -> Result<Reply, Fault> {
+    pub(super) async fn read(
+        self,
+        response: Response,
+        memory: &Allowance,
+        timeout: Duration,
+    ) -> Result<RemoteReply, RemoteFault> {
         let (extensions, limit, meter) = (activated_extensions(&response), self.limit(), memory.meter());
         let response = response.counted_by(meter.clone());
         if !response.is_event_stream() {
             let first = self.counted_event(&response.read_at_most(limit).await?, &meter).await?;
-            return Ok(Reply { extensions, ..first.map(|(event, _)| event).into() });
+            return Ok(RemoteReply { extensions, ..first.map(|(event, _)| event).into() });
         }
         let limits = StreamLimits { event_bytes: limit, idle: STREAM_IDLE.max(timeout), lifetime: STREAM_LIFETIME };
         let mut events = self.events(response.events(limits), meter);
@@ -67,7 +73,7 @@ impl ReplyReader {
             first = events.next() => first.ok_or(EgressError::Broken)??,
             () = memory.sleep_until(Instant::now() + timeout) => return Err(EgressError::TimedOut.into()),
         };
-        Ok(Reply { rest: Some(events), extensions, ..first.into() })
+        Ok(RemoteReply { rest: Some(events), extensions, ..first.into() })
     }
 
     fn events(self, data: Events, meter: Meter) -> EventStream {
@@ -92,7 +98,7 @@ impl ReplyReader {
     }
 
     /// `meter` has counted the bytes of `json`. What they take once they are cut into parts is counted here.
-    async fn counted_event(&self, json: &[u8], meter: &Meter) -> Result<Held<(StreamEvent, Edges)>, Fault> {
+    async fn counted_event(&self, json: &[u8], meter: &Meter) -> Result<Held<(StreamEvent, Edges)>, RemoteFault> {
         if json.len() > SMALL_BYTES {
             let items = without_stalling(json.len(), || Census::of(json)).size.items;
             if items * ITEM_BYTES > self.limit() {
@@ -108,12 +114,12 @@ impl ReplyReader {
         self.link.outbound.0.reply_bytes
     }
 
-    fn event(&self, json: &[u8]) -> Result<(StreamEvent, Edges), Fault> {
+    fn event(&self, json: &[u8]) -> Result<(StreamEvent, Edges), RemoteFault> {
         let (mended, edges) = mend(json).unzip();
         let (outcome, edges) = (self.route.read_reply(mended.as_deref().unwrap_or(json)), edges.unwrap_or_default());
         outcome.map(|event| (event, edges)).map_err(|error| match error {
             ReplyError::Refused(error) => {
-                Fault::answered(StatusCode::OK, None, Some(self.link.redact_error(error, self.secret.as_ref())))
+                RemoteFault::answered(StatusCode::OK, None, Some(self.link.redact_error(error, self.secret.as_ref())))
             }
             ReplyError::Malformed(malformed) => self.link.garbled("reply", &malformed),
         })

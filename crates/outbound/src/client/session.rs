@@ -16,7 +16,8 @@ use uuid::Uuid;
 /// As much as common servers take in a request's headers. It is stored again with each change of its task.
 const MAX_SESSION_BYTES: usize = 8 * 1024;
 
-pub(crate) struct Session {
+/// What a remote has given to be sent back with later requests.
+pub(crate) struct RemoteSession {
     key: HeaderValue,
     /// Absent until the remote has given something.
     given: Mutex<Option<Box<Given>>>,
@@ -32,7 +33,7 @@ struct Given {
     is_unsaved: bool,
 }
 
-impl Session {
+impl RemoteSession {
     pub(crate) fn new(key: Uuid) -> Self {
         Self { key: key.to_string().try_into().expect("a UUID is valid in a header"), given: Mutex::new(None) }
     }
@@ -111,11 +112,11 @@ mod tests {
     use http::HeaderMap;
     use uuid::Uuid;
 
-    use super::Session;
+    use super::RemoteSession;
 
     /// What goes to `url` after these replies from `https://a.test/rpc`, and a restart.
     fn sent_after(replies: &[(&'static str, &str)], url: &str) -> Vec<String> {
-        let (session, restored) = (Session::new(Uuid::nil()), Session::new(Uuid::nil()));
+        let (session, restored) = (RemoteSession::new(Uuid::nil()), RemoteSession::new(Uuid::nil()));
         for (name, value) in replies {
             let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
             session.read(None, &"https://a.test/rpc".parse().unwrap(), &headers);

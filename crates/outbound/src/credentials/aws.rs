@@ -7,16 +7,16 @@ use aws_sigv4::{
 };
 use http::HeaderName;
 use postern_domain::{AwsKey, Timestamp};
-use postern_egress::Request;
+use postern_egress::EgressRequest;
 use secrecy::ExposeSecret;
 
 use super::{cannot_sign, put_secret};
-use crate::fault::Fault;
+use crate::fault::RemoteFault;
 
 /// A proxy on the way may rewrite these.
 const UNSIGNED_HEADERS: [&str; 2] = ["traceparent", "tracestate"];
 
-pub(super) fn sign(request: &mut Request, key: &AwsKey, now: Timestamp) -> Result<(), Fault> {
+pub(super) fn sign(request: &mut EgressRequest, key: &AwsKey, now: Timestamp) -> Result<(), RemoteFault> {
     let AwsKey { region, service, access_key_id, secret_access_key, session_token } = key;
     let session_token = session_token.as_ref().map(|token| token.expose_secret().to_owned());
     let identity =

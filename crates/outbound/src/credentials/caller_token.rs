@@ -19,12 +19,13 @@ const USUAL_TOKENS: usize = 8_000;
 /// What the tokens of one link say, and the keys that sign them.
 #[derive(Clone)]
 pub(crate) struct CallerStatement {
-    claims: Arc<Claims>,
+    claims: Arc<CallerClaims>,
     keys: Vec<Arc<SigningKey>>,
 }
 
+/// What a token that names a caller to a remote says.
 #[derive(PartialEq, Eq, Hash)]
-struct Claims {
+struct CallerClaims {
     issuer: String,
     /// The door's path.
     audience: String,
@@ -33,7 +34,7 @@ struct Claims {
 }
 
 /// By their claims and their key's id, each with the time at which it was signed.
-pub(crate) struct CallerTokens(Cache<(Arc<Claims>, Uuid), (Timestamp, HeaderValue), ByBytes>);
+pub(crate) struct CallerTokens(Cache<(Arc<CallerClaims>, Uuid), (Timestamp, HeaderValue), ByBytes>);
 
 /// Weighs a token by its length, doubled for the claims that it repeats.
 #[derive(Clone)]
@@ -56,7 +57,8 @@ impl CallerStatement {
         let below = if target.kind == TargetKind::Endpoint { "v1/endpoints/" } else { "" };
         let audience = format!("/a2a/{below}{}", target.name);
         Self {
-            claims: Claims { issuer: tenant.public_url.to_string(), audience, caller: caller.into(), groups }.into(),
+            claims: CallerClaims { issuer: tenant.public_url.to_string(), audience, caller: caller.into(), groups }
+                .into(),
             keys,
         }
     }

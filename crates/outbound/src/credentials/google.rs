@@ -10,7 +10,7 @@ use super::{
     cannot_sign,
     token::{Issued, TokenRequest},
 };
-use crate::fault::Fault;
+use crate::fault::RemoteFault;
 
 const GRANT_TYPE: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -22,7 +22,7 @@ pub fn can_sign(account: &ServiceAccount) -> bool {
     assertion(account, Timestamp::UNIX_EPOCH).is_ok()
 }
 
-pub(super) async fn fetch(account: &ServiceAccount, http: &Client, now: Timestamp) -> Result<Issued, Fault> {
+pub(super) async fn fetch(account: &ServiceAccount, http: &Client, now: Timestamp) -> Result<Issued, RemoteFault> {
     let assertion = assertion(account, now).map_err(cannot_sign)?;
     let form = vec![("grant_type", GRANT_TYPE), ("assertion", &assertion)];
     let request = TokenRequest { url: &account.token_url, form, authorization: None, secrets: &[&assertion] };

@@ -8,7 +8,7 @@ mod token;
 
 use http::{HeaderName, HeaderValue, header::AUTHORIZATION};
 use postern_domain::{Clock, RemoteAuth};
-use postern_egress::Request;
+use postern_egress::EgressRequest;
 use secrecy::{ExposeSecret, SecretString};
 
 pub use self::google::can_sign;
@@ -18,7 +18,7 @@ pub(crate) use self::{
     token::TokenCache,
 };
 use crate::{
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     link::{Link, Signing},
     peer::Peer,
 };
@@ -39,7 +39,7 @@ impl Peer {
 
 impl Link {
     /// The only part of authorising that may wait.
-    pub(crate) async fn fetch_token(&self) -> Result<FetchedToken, Fault> {
+    pub(crate) async fn fetch_token(&self) -> Result<FetchedToken, RemoteFault> {
         let (clock, cache) = (&self.outbound.0.clock, &self.peer.token);
         match &self.peer.remote.auth {
             RemoteAuth::OAuth2 { token_url, client_id, client_secret, scope, audience, resource } => {
@@ -58,9 +58,9 @@ impl Link {
     /// signature covers the request as it stands. Returns the secret that the remote will see, if there is one.
     pub(crate) fn authorize(
         &self,
-        request: &mut Request,
+        request: &mut EgressRequest,
         fetched: FetchedToken,
-    ) -> Result<Option<SecretString>, Fault> {
+    ) -> Result<Option<SecretString>, RemoteFault> {
         if !self.is_at_origin(&request.url) {
             return Ok(None);
         }
@@ -96,29 +96,29 @@ impl Link {
     }
 
     /// For a request that is known to go to the registered origin.
-    pub(crate) fn add_fixed_headers(&self, request: &mut Request) -> Result<(), Fault> {
+    pub(crate) fn add_fixed_headers(&self, request: &mut EgressRequest) -> Result<(), RemoteFault> {
         let mut headers = self.peer.remote.options.headers.iter();
         headers.try_for_each(|(header, value)| put_secret(request, header.name().clone(), value.expose_secret()))
     }
 
-    fn sign_as_agent(&self, request: &mut Request) -> Result<(), Fault> {
+    fn sign_as_agent(&self, request: &mut EgressRequest) -> Result<(), RemoteFault> {
         let Some(Signing { identity, keys }) = &self.signing else { return Ok(()) };
-        let Request { method, url, headers, body, .. } = request;
+        let EgressRequest { method, url, headers, body, .. } = request;
         self.outbound.0.signer.sign(identity, keys, method, url, headers, body).map_err(cannot_sign)
     }
 }
 
-fn put_secret(request: &mut Request, name: HeaderName, value: &str) -> Result<(), Fault> {
+fn put_secret(request: &mut EgressRequest, name: HeaderName, value: &str) -> Result<(), RemoteFault> {
     let mut value = HeaderValue::try_from(value).map_err(|_| unfit_for_a_header())?;
     value.set_sensitive(true);
     request.headers.insert(name, value);
     Ok(())
 }
 
-fn unfit_for_a_header() -> Fault {
-    Fault::new(FaultKind::Refused, "the credential holds characters that a header cannot")
+fn unfit_for_a_header() -> RemoteFault {
+    RemoteFault::new(FaultKind::Refused, "the credential holds characters that a header cannot")
 }
 
-fn cannot_sign(cause: impl std::fmt::Display) -> Fault {
-    Fault::new(FaultKind::Refused, format!("the request cannot be signed: {cause}"))
+fn cannot_sign(cause: impl std::fmt::Display) -> RemoteFault {
+    RemoteFault::new(FaultKind::Refused, format!("the request cannot be signed: {cause}"))
 }

@@ -5,8 +5,8 @@ use postern_egress::Client;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Url, form_urlencoded};
 
-use super::token::{Denial, Issued, TokenRequest};
-use crate::fault::Fault;
+use super::token::{Issued, TokenDenial, TokenRequest};
+use crate::fault::RemoteFault;
 
 #[derive(Clone, Copy)]
 pub(super) struct Grant<'a> {
@@ -19,7 +19,7 @@ pub(super) struct Grant<'a> {
 
 impl Grant<'_> {
     /// The standard lets the secret go in a header or in the body, and a client is often registered for only one.
-    pub(super) async fn fetch(self, http: &Client) -> Result<Issued, Fault> {
+    pub(super) async fn fetch(self, http: &Client) -> Result<Issued, RemoteFault> {
         let (id, secret) = (self.client_id, self.client_secret.expose_secret());
         let encoded = [id, secret].map(|text| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes())));
         let basic = STANDARD.encode(encoded.join(":"));
@@ -37,7 +37,7 @@ impl Grant<'_> {
         request.form.extend([("client_id", id), ("client_secret", secret)]);
         // If the server knew the client only the first time, its first answer says what is wrong.
         let telling =
-            |second: Denial| if second.is_about_client() && !first.is_about_client() { first } else { second };
+            |second: TokenDenial| if second.is_about_client() && !first.is_about_client() { first } else { second };
         Ok(request.send(http).await?.map_err(telling)?)
     }
 }

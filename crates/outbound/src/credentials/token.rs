@@ -5,13 +5,13 @@ use std::time::Duration;
 use http::{HeaderValue, StatusCode, header};
 use parking_lot::Mutex;
 use postern_domain::{Clock, Timestamp};
-use postern_egress::{Client, EgressError, Request};
+use postern_egress::{Client, EgressError, EgressRequest};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use crate::{
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     refusal::{shortened, without_secrets},
 };
 
@@ -31,7 +31,7 @@ pub(crate) struct TokenCache {
 struct LatestFetch {
     /// How many have ended.
     number: u64,
-    outcome: Option<Result<Token, Fault>>,
+    outcome: Option<Result<Token, RemoteFault>>,
 }
 
 struct Token {
@@ -45,8 +45,8 @@ impl LatestFetch {
         (token.renew_at > now).then_some(&token.value)
     }
 
-    fn shared_outcome(&self) -> Option<Result<SecretString, Fault>> {
-        Some(self.outcome.as_ref()?.as_ref().map(|token| token.value.clone()).map_err(Fault::clone))
+    fn shared_outcome(&self) -> Option<Result<SecretString, RemoteFault>> {
+        Some(self.outcome.as_ref()?.as_ref().map(|token| token.value.clone()).map_err(RemoteFault::clone))
     }
 }
 
@@ -55,9 +55,9 @@ impl TokenCache {
         self.latest.lock().good_token(now).is_some()
     }
 
-    pub(super) async fn get<F>(&self, clock: &Clock, fetch: impl FnOnce() -> F) -> Result<SecretString, Fault>
+    pub(super) async fn get<F>(&self, clock: &Clock, fetch: impl FnOnce() -> F) -> Result<SecretString, RemoteFault>
     where
-        F: Future<Output = Result<Issued, Fault>>,
+        F: Future<Output = Result<Issued, RemoteFault>>,
     {
         let seen = {
             let latest = self.latest.lock();
@@ -74,7 +74,7 @@ impl TokenCache {
         }
         let asked_at = clock.now();
         let issued = Box::pin(fetch()).await;
-        let outcome = issued.as_ref().map(|issued| issued.value.clone()).map_err(Fault::clone);
+        let outcome = issued.as_ref().map(|issued| issued.value.clone()).map_err(RemoteFault::clone);
         let token =
             issued.map(|Issued { value, lifetime }| Token { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
         let mut latest = self.latest.lock();
@@ -103,7 +103,7 @@ pub(super) struct Issued {
 }
 
 /// A token server's answer without a token.
-pub(super) struct Denial {
+pub(super) struct TokenDenial {
     pub(super) status: StatusCode,
     /// Its error code and description, redacted.
     reason: String,
@@ -111,9 +111,9 @@ pub(super) struct Denial {
 
 impl TokenRequest<'_> {
     /// The outer error is a server that did not answer.
-    pub(super) async fn send(&self, http: &Client) -> Result<Result<Issued, Denial>, Fault> {
+    pub(super) async fn send(&self, http: &Client) -> Result<Result<Issued, TokenDenial>, RemoteFault> {
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.form).finish();
-        let mut request = Request::post(self.url.clone(), form);
+        let mut request = EgressRequest::post(self.url.clone(), form);
         request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
         request.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
         request.headers.extend(self.authorization.clone().map(|value| (header::AUTHORIZATION, value)));
@@ -123,7 +123,7 @@ impl TokenRequest<'_> {
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         Ok(match reply["access_token"].as_str().filter(|_| status.is_success()) {
             Some(token) => Ok(Issued { value: token.into(), lifetime: lifetime(&reply["expires_in"]) }),
-            None => Err(Denial { status, reason: self.reason_in(&reply) }),
+            None => Err(TokenDenial { status, reason: self.reason_in(&reply) }),
         })
     }
 
@@ -146,15 +146,15 @@ fn lifetime(expires_in: &Value) -> Duration {
     lifetime.unwrap_or(ASSUMED_LIFETIME).min(LONGEST_LIFETIME)
 }
 
-impl Denial {
+impl TokenDenial {
     /// The server did not recognise the client, or the way in which it proved itself.
     pub(super) fn is_about_client(&self) -> bool {
         self.status == StatusCode::UNAUTHORIZED || self.reason.starts_with("invalid_client")
     }
 }
 
-impl From<Denial> for Fault {
-    fn from(Denial { status, reason }: Denial) -> Self {
+impl From<TokenDenial> for RemoteFault {
+    fn from(TokenDenial { status, reason }: TokenDenial) -> Self {
         let may_pass = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
         let kind = if may_pass { FaultKind::Unavailable } else { FaultKind::Refused };
         Self::new(kind, format!("the OAuth token server answered HTTP {status}: {reason}"))
@@ -162,7 +162,7 @@ impl From<Denial> for Fault {
 }
 
 /// However the request for a token failed, the remote itself has seen nothing.
-fn no_answer(error: EgressError) -> Fault {
-    let kind = if Fault::from(error).may_pass() { FaultKind::Unavailable } else { FaultKind::Refused };
-    Fault::new(kind, format!("no OAuth token could be fetched: {error}"))
+fn no_answer(error: EgressError) -> RemoteFault {
+    let kind = if RemoteFault::from(error).may_pass() { FaultKind::Unavailable } else { FaultKind::Refused };
+    RemoteFault::new(kind, format!("no OAuth token could be fetched: {error}"))
 }

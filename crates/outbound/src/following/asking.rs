@@ -6,7 +6,7 @@ use http::StatusCode;
 use postern_protocol::{Message, StreamEvent, Task, TaskState};
 
 use super::{Follower, Phase, Record, ends_turn, snapshot::is_mute, status_of};
-use crate::fault::Fault;
+use crate::fault::RemoteFault;
 
 /// For this long a task may be missing: a store may show it late, a load balancer may pick a server that never had it,
 /// and a proxy may answer 404 while the agent behind it restarts.
@@ -34,7 +34,7 @@ impl Follower {
         self.take_event(first);
     }
 
-    pub(super) fn miss_subscription(&mut self, fault: Option<Fault>) {
+    pub(super) fn miss_subscription(&mut self, fault: Option<RemoteFault>) {
         self.terms.may_subscribe = fault.is_some_and(|fault| fault.may_pass() || self.is_signature_refused(&fault));
         self.enter(Phase::Polling, Duration::ZERO);
     }
@@ -71,7 +71,7 @@ impl Follower {
         }
     }
 
-    pub(super) fn miss_poll(&mut self, fault: Fault) {
+    pub(super) fn miss_poll(&mut self, fault: RemoteFault) {
         // Like any task that waits, it may be one that its remote knows only by the caller's next message.
         if self.state == TaskState::AuthRequired && !fault.may_pass() {
             self.hang_up_at.get_or_insert(self.now + MISSING_PATIENCE);
@@ -105,7 +105,7 @@ impl Follower {
         }
     }
 
-    pub(super) fn judge_silence(&mut self, shown: Result<Task, Fault>) {
+    pub(super) fn judge_silence(&mut self, shown: Result<Task, RemoteFault>) {
         // A stream that is open is better proof of its task than a server that does not know it.
         match shown.map(|task| self.interpret(task)) {
             Ok(task) if task.status.state.ends_stream() => self.overtake_stream(),
@@ -124,7 +124,7 @@ impl Follower {
     }
 
     /// The task stands in for the stream's `ending` if it has come at least as far.
-    pub(super) fn confirm(&mut self, ending: StreamEvent, shown: Result<Task, Fault>) {
+    pub(super) fn confirm(&mut self, ending: StreamEvent, shown: Result<Task, RemoteFault>) {
         let said = status_of(&ending).expect("an ending has a status");
         let agrees = |task: &Task| {
             let state = task.status.state;
@@ -143,7 +143,7 @@ impl Follower {
     }
 
     /// `message` is all that the remote has replied to an answer.
-    pub(super) fn place_reply(&mut self, message: Message, shown: Result<Task, Fault>) {
+    pub(super) fn place_reply(&mut self, message: Message, shown: Result<Task, RemoteFault>) {
         let Ok(mut task) = shown else { return self.finish(StreamEvent::Message(message)) };
         self.may_show_old_question = false;
         if task.status.state.is_interrupted() {
@@ -159,7 +159,7 @@ impl Follower {
         self.end_stream(None);
     }
 
-    pub(super) fn check_waiting(&mut self, shown: Result<Task, Fault>) {
+    pub(super) fn check_waiting(&mut self, shown: Result<Task, RemoteFault>) {
         let question = self.question.as_deref().cloned().unwrap_or_default();
         match shown {
             Ok(task) if self.state == TaskState::AuthRequired || question.is_overtaken_by(&task.status) => {
@@ -174,20 +174,20 @@ impl Follower {
     }
 
     /// Noted once for each outage, since a note is a commit.
-    pub(super) fn lose_contact(&mut self, fault: &Fault) {
+    pub(super) fn lose_contact(&mut self, fault: &RemoteFault) {
         if self.failing_since.is_none() {
             self.failing_since = Some(self.now);
             self.records.push(Record::LostContact(fault.reason.clone()));
         }
     }
 
-    pub(super) fn lose_track(&mut self, fault: Fault) {
+    pub(super) fn lose_track(&mut self, fault: RemoteFault) {
         self.records.push(Record::LostTrack { fault, was_ever_shown: self.has_shown_task });
         self.enter(Phase::Polling, self.pause());
     }
 
     /// It took the same identity for the send, so it probably cannot fetch our keys just now.
-    fn is_signature_refused(&self, fault: &Fault) -> bool {
+    fn is_signature_refused(&self, fault: &RemoteFault) -> bool {
         self.terms.is_signed && fault.status == Some(StatusCode::UNAUTHORIZED)
     }
 }

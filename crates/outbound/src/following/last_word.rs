@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use postern_protocol::{Message, Task, TaskState, TaskStatus};
-use postern_tasks::Refused;
+use postern_tasks::FollowUpRefusal;
 
-use crate::fault::Fault;
+use crate::fault::RemoteFault;
 
 /// The end of a stream that did not end its task. The 0.3 SDK, for one, leaves such a task `working` for ever.
 pub(super) struct LastWord {
     pub(super) ending: TaskStatus,
     /// If it is an error: what it means for a task that turns out to wait on its old question.
-    pub(super) refusal: Option<Refused>,
+    pub(super) refusal: Option<FollowUpRefusal>,
     /// How long the agent has to show that it is still at work.
     patience: Duration,
     /// The task when it was first fetched afterwards, and the time of that.
@@ -24,11 +24,16 @@ impl LastWord {
         Self::new(TaskState::Completed, message, None, patience)
     }
 
-    pub(super) fn error(fault: &Fault, patience: Duration) -> Box<Self> {
+    pub(super) fn error(fault: &RemoteFault, patience: Duration) -> Box<Self> {
         Self::new(TaskState::Failed, Some(reason(fault)), Some(fault.refusal(false)), patience)
     }
 
-    fn new(state: TaskState, message: Option<Message>, refusal: Option<Refused>, patience: Duration) -> Box<Self> {
+    fn new(
+        state: TaskState,
+        message: Option<Message>,
+        refusal: Option<FollowUpRefusal>,
+        patience: Duration,
+    ) -> Box<Self> {
         Box::new(Self { ending: TaskStatus { state, message, timestamp: None }, refusal, patience, left_as: None })
     }
 
@@ -47,6 +52,6 @@ impl LastWord {
 }
 
 /// An agent's error, as the status message of its failed task.
-pub(crate) fn reason(fault: &Fault) -> Message {
+pub(crate) fn reason(fault: &RemoteFault) -> Message {
     Message::agent_text("", format!("The agent stopped: {fault}."))
 }

@@ -16,7 +16,7 @@ mod tests;
 use std::{mem, time::Duration};
 
 use postern_protocol::{Measured, Message, StatusUpdate, StreamEvent, Task, TaskState, TaskStatus};
-use postern_tasks::Refused;
+use postern_tasks::FollowUpRefusal;
 
 pub(crate) use self::{
     asking::{MISSING_PATIENCE, MISSING_PAUSE},
@@ -25,13 +25,13 @@ pub(crate) use self::{
     snapshot::Question,
 };
 use self::{last_word::LastWord, narration::Narration, pacing::Pacer, snapshot::keep_this_turn};
-use crate::{client::RemoteTask, fault::Fault};
+use crate::{client::RemoteTask, fault::RemoteFault};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Follower {
-    terms: Terms,
+    terms: FollowingTerms,
     phase: Phase,
     /// When the phase's step is due: its request, or the end of its wait for an event.
     due: Duration,
@@ -63,7 +63,7 @@ pub(crate) struct Follower {
 
 /// What is known of the remote and of this server before the following begins.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct FollowingTerms {
     /// The reply to the message is a stream.
     pub(crate) is_streamed: bool,
     pub(crate) may_subscribe: bool,
@@ -93,11 +93,11 @@ pub(crate) enum Heard {
     /// A reply, or an event of a stream.
     Event(StreamEvent),
     /// The reply or stream is over, or a subscription has been refused.
-    End(Option<Fault>),
-    /// No event has come by the time that [`Step::Read`] gave.
+    End(Option<RemoteFault>),
+    /// No event has come by the time that [`NextStep::Read`] gave.
     Silence,
-    /// The outcome of [`Step::Get`].
-    Task(Result<Task, Fault>),
+    /// The outcome of [`NextStep::Get`].
+    Task(Result<Task, RemoteFault>),
     /// Another of the caller's messages is being sent to the task.
     Interjection,
 }
@@ -111,20 +111,20 @@ pub(crate) enum Record {
     /// The agent's reply to an answer, after which the task still waits.
     Remark(Box<Message>),
     /// The agent has turned the answer down in mid-stream, and its task still waits.
-    Refusal(Refused),
+    Refusal(FollowUpRefusal),
     StillWaiting,
     /// The remote has closed its stream on a task that waits for authorisation.
     HungUp,
     /// The task cannot be followed any further.
     LostTrack {
-        fault: Fault,
+        fault: RemoteFault,
         was_ever_shown: bool,
     },
 }
 
 /// What to do next, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum NextStep {
     Read { until: Duration },
     Get { at: Duration, keeps_stream: bool },
     Subscribe { at: Duration },
@@ -154,7 +154,7 @@ enum Phase {
 
 impl Follower {
     /// `task` is empty for a first message, and `question` absent.
-    pub(crate) fn new(start: Start, task: RemoteTask, question: Option<Question>, terms: Terms) -> Self {
+    pub(crate) fn new(start: Start, task: RemoteTask, question: Option<Question>, terms: FollowingTerms) -> Self {
         let mut follower = Self {
             terms,
             phase: Phase::Opening,
@@ -238,17 +238,17 @@ impl Follower {
     }
 
     /// There always is one. The following ends when something that is stored releases its run.
-    pub(crate) fn step(&self) -> Step {
+    pub(crate) fn step(&self) -> NextStep {
         let at = self.due;
         match self.phase {
             Phase::Opening | Phase::Greeted(_) | Phase::Streaming | Phase::Overtaken | Phase::Trailing(_) => {
-                Step::Read { until: self.pacer.due().map_or(at, |due| due.min(at)) }
+                NextStep::Read { until: self.pacer.due().map_or(at, |due| due.min(at)) }
             }
-            Phase::CheckingSilence => Step::Get { at, keeps_stream: true },
+            Phase::CheckingSilence => NextStep::Get { at, keeps_stream: true },
             Phase::Confirming(_) | Phase::Replied(_) | Phase::Polling | Phase::Waiting => {
-                Step::Get { at, keeps_stream: false }
+                NextStep::Get { at, keeps_stream: false }
             }
-            Phase::Subscribing => Step::Subscribe { at },
+            Phase::Subscribing => NextStep::Subscribe { at },
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     client::RemoteTask,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
 };
 
 /// How long an agent has, after a message, to show that it is still at work.
@@ -93,7 +93,7 @@ impl Follower {
     }
 
     /// The stream is over, and its task is not.
-    pub(super) fn end_stream(&mut self, fault: Option<Fault>) {
+    pub(super) fn end_stream(&mut self, fault: Option<RemoteFault>) {
         self.last_word = match &fault {
             Some(fault) if fault.is_from_the_agent() => {
                 let patience = if self.terms.ends_failed_tasks { Duration::MAX } else { AFTER_AN_ERROR };
@@ -109,7 +109,7 @@ impl Follower {
             Some(fault) if fault.kind == FaultKind::Garbled => self.lose_track(fault),
             fault if self.task.id.is_empty() => {
                 let nameless =
-                    || Fault::new(FaultKind::Garbled, "the remote's reply is not valid A2A: its task has no id");
+                    || RemoteFault::new(FaultKind::Garbled, "the remote's reply is not valid A2A: its task has no id");
                 self.end_on_last_word(fault.unwrap_or_else(nameless));
             }
             fault => {
@@ -146,7 +146,7 @@ impl Follower {
         self.phase = Phase::Trailing(ending);
     }
 
-    pub(super) fn end_trail(&mut self, mut ending: StatusUpdate, fault: Option<Fault>) {
+    pub(super) fn end_trail(&mut self, mut ending: StatusUpdate, fault: Option<RemoteFault>) {
         let state = ending.status.state;
         if let Some(fault) = fault.filter(|fault| fault.is_from_the_agent() && state.is_terminal()) {
             ending.status.message = Some(reason(&fault));
@@ -164,7 +164,7 @@ impl Follower {
     }
 
     /// The remote cannot be asked about the task, so how its stream ended is all that there is to know.
-    pub(super) fn end_on_last_word(&mut self, fault: Fault) {
+    pub(super) fn end_on_last_word(&mut self, fault: RemoteFault) {
         if self.may_show_old_question && self.refuse_answer() {
             return;
         }

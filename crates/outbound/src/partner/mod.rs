@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use http::{HeaderValue, header};
 use postern_domain::{AgentName, Remote, RemoteAuth, Tenant};
-use postern_egress::{EgressError, Request, Response};
+use postern_egress::{EgressError, EgressRequest, Response};
 use postern_protocol::ai_catalog::{AI_CATALOG_PATHS, MAX_ENTRIES};
 use serde_json::json;
 use url::Url;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 pub use self::reading::{Offer, Offers};
 use crate::{
     Blocked, Outbound,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     link::{Link, Signing},
     peer::Peer,
 };
@@ -62,7 +62,7 @@ impl Outbound {
 impl Partner {
     /// What it lists for anyone. An error is fit to show.
     pub async fn listed(&self) -> Result<Offers, String> {
-        let mut miss = None::<Fault>;
+        let mut miss = None::<RemoteFault>;
         for url in &self.catalogs {
             match self.catalog_at(url).await {
                 Ok(offers) => return Ok(offers),
@@ -72,7 +72,7 @@ impl Partner {
                     break;
                 }
                 // A document that is there, but unusable, says more than one that is missing.
-                Err(fault) if miss.as_ref().is_none_or(Fault::is_wrong_path) => miss = Some(fault),
+                Err(fault) if miss.as_ref().is_none_or(RemoteFault::is_wrong_path) => miss = Some(fault),
                 Err(_) => {}
             }
         }
@@ -94,10 +94,10 @@ impl Partner {
         Ok(offers)
     }
 
-    async fn catalog_at(&self, url: &Url) -> Result<Offers, Fault> {
+    async fn catalog_at(&self, url: &Url) -> Result<Offers, RemoteFault> {
         let (mut url, mut redirects) = (url.clone(), 0);
         loop {
-            let mut request = Request::get(url.clone());
+            let mut request = EgressRequest::get(url.clone());
             request
                 .headers
                 .insert(header::ACCEPT, HeaderValue::from_static("application/ai-catalog+json, application/json"));
@@ -117,18 +117,18 @@ impl Partner {
         offers: &mut Offers,
         query: Option<&str>,
         token: Option<String>,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<Option<String>, RemoteFault> {
         let url = below(&self.link.peer.remote.url, SEARCH_PATH);
         // Without the nonce, the same search within a second would be refused as a replay.
         let body = json!({"query": query, "page_size": HITS_PER_PAGE, "page_token": token, "nonce": Uuid::new_v4()});
-        let mut request = Request::post(url.clone(), body.to_string());
+        let mut request = EgressRequest::post(url.clone(), body.to_string());
         request.headers.insert(header::CONTENT_TYPE, JSON);
         self.link.authorize(&mut request, None)?;
         let body = self.body(self.link.http.send(request).await?).await?;
         reading::add_search_page(offers, &body, &url).map_err(unusable)
     }
 
-    async fn body(&self, response: Response) -> Result<Vec<u8>, Fault> {
+    async fn body(&self, response: Response) -> Result<Vec<u8>, RemoteFault> {
         if !response.status().is_success() {
             return Err(self.link.refusal(&self.link.peer.route, response, None).await);
         }
@@ -139,8 +139,8 @@ impl Partner {
     }
 }
 
-fn unusable(reason: String) -> Fault {
-    Fault::new(FaultKind::Garbled, reason)
+fn unusable(reason: String) -> RemoteFault {
+    RemoteFault::new(FaultKind::Garbled, reason)
 }
 
 fn below(base: &Url, path: &str) -> Url {

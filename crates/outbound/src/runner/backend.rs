@@ -5,15 +5,15 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use postern_tasks::Delivery;
 
-use super::Job;
+use super::RemoteJob;
 use crate::{
     Blocked,
     backends::{KnownBackend, choose},
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     registration::Registration,
 };
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     /// Narrows `registration` to this run's backend, which it picks if the run has none.
     pub(super) async fn at_backend(&self, mut registration: Registration) -> Result<Registration, Blocked> {
         let whole = registration.peer.clone();
@@ -47,7 +47,7 @@ impl Job<'_> {
     }
 
     /// Notes a failed send against its backend. True if the message may go to another, and one seems to be up.
-    pub(super) async fn pass_over_backend(&self, fault: &Fault) -> bool {
+    pub(super) async fn pass_over_backend(&self, fault: &RemoteFault) -> bool {
         let facts = self.run.facts();
         let Ok(Registration { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
             return false;

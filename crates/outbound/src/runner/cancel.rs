@@ -7,10 +7,10 @@ use postern_protocol::Task;
 use postern_tasks::Released;
 use tokio::time::{Instant, sleep};
 
-use super::Job;
+use super::RemoteJob;
 use crate::{
     client::Client,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     following::{MISSING_PATIENCE, MISSING_PAUSE},
 };
 
@@ -18,7 +18,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 /// How long the caller waits for a remote that has agreed to cancel, before it is shown the task as it stands.
 const WINDING_UP: Duration = Duration::from_secs(5);
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     pub(super) async fn forward_cancellation(&self, first: &Client) -> Result<(), Released> {
         loop {
             self.run.cancel_requested().await;
@@ -51,7 +51,7 @@ impl Job<'_> {
         }
     }
 
-    async fn cancel(&self, client: &Client) -> Result<Held<Task>, Fault> {
+    async fn cancel(&self, client: &Client) -> Result<Held<Task>, RemoteFault> {
         let (task, metadata, began) = (self.remote_task(), self.run.cancel_metadata(), Instant::now());
         loop {
             match client.cancel(&task, &metadata).await {

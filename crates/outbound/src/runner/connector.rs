@@ -17,12 +17,12 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::Job;
+use super::RemoteJob;
 use crate::{
     Blocked,
     client::Client,
-    connectors::Connection,
-    fault::{Fault, FaultKind},
+    connectors::ConnectorConnection,
+    fault::{FaultKind, RemoteFault},
     peer::Peer,
     registration::Registration,
 };
@@ -39,13 +39,13 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// One wait for a connector.
-struct Wait {
+struct ConnectorWait {
     began: Instant,
     /// Those that have said that they do not know the task.
     asked: Vec<ConnectorId>,
 }
 
-impl Wait {
+impl ConnectorWait {
     fn begin() -> Self {
         Self { began: Instant::now(), asked: Vec::new() }
     }
@@ -58,19 +58,19 @@ pub(super) async fn is_silent(peer: &Peer) -> bool {
     !matches!(timeout(PING_TIMEOUT, tunnel.tell(Default::default())).await, Ok(Ok(())))
 }
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     /// The connection to the run's backend, if this process has one.
-    pub(super) fn connection(&self) -> Option<Arc<Connection>> {
+    pub(super) fn connection(&self) -> Option<Arc<ConnectorConnection>> {
         self.connection_to(self.run.backend()?)
     }
 
-    fn connection_to(&self, backend: BackendId) -> Option<Arc<Connection>> {
+    fn connection_to(&self, backend: BackendId) -> Option<Arc<ConnectorConnection>> {
         self.outbound.0.connections.to(self.run.facts().target.id, backend)
     }
 
     /// Waits until the message can be sent, and returns the registration to send it with.
-    pub(super) async fn reach_connector(&self) -> Result<Result<Registration, Fault>, Released> {
-        let mut wait = Wait::begin();
+    pub(super) async fn reach_connector(&self) -> Result<Result<Registration, RemoteFault>, Released> {
+        let mut wait = ConnectorWait::begin();
         loop {
             let registration = match self.open_registration().await {
                 Ok(registration) => registration,
@@ -81,7 +81,7 @@ impl Job<'_> {
             }
             let is_reached = registration.peer.tunnel.is_some() && !is_silent(&registration.peer).await;
             if !self.is_in_doubt() && unconstrained(self.run.cancel_requested()).now_or_never().is_some() {
-                return Ok(Err(Fault::new(FaultKind::Refused, "the task was being canceled")));
+                return Ok(Err(RemoteFault::new(FaultKind::Refused, "the task was being canceled")));
             }
             if is_reached {
                 return Ok(Ok(registration));
@@ -97,7 +97,7 @@ impl Job<'_> {
                 let is_answer = self.run.remote_task_id().is_some();
                 let is_given_up = wait.began.elapsed() > if is_answer { ANSWER_PATIENCE } else { NEW_TASK_PATIENCE };
                 if is_given_up && is_answer {
-                    return Ok(Err(Fault::new(FaultKind::Refused, "the connector that has the task is away")));
+                    return Ok(Err(RemoteFault::new(FaultKind::Refused, "the connector that has the task is away")));
                 }
                 if is_given_up || backend.is_none() || self.opens_context.load(Relaxed) {
                     self.run.note_backend(self.choose_among(&connectors));
@@ -109,7 +109,7 @@ impl Job<'_> {
 
     /// [`Self::current_client`], for a task that the agent has. If that is behind a connector, it waits for this one.
     pub(super) async fn client_to_follow_with(&self) -> Result<Result<Client, Blocked>, Released> {
-        let mut wait = Wait::begin();
+        let mut wait = ConnectorWait::begin();
         loop {
             match self.current_client().await {
                 Ok(client) if client.link.peer.remote.is_behind_connectors() => {}
@@ -128,7 +128,9 @@ impl Job<'_> {
     }
 
     /// The task as its agent shows it, after an answer that may have arrived. Waits for a connector that is away.
-    pub(super) async fn look_through_connector(&self) -> Result<Option<(Client, Result<Held<Task>, Fault>)>, Released> {
+    pub(super) async fn look_through_connector(
+        &self,
+    ) -> Result<Option<(Client, Result<Held<Task>, RemoteFault>)>, Released> {
         let mut patience = self.run.timeouts().deliver;
         loop {
             let Ok(client) = self.client_to_follow_with().await? else { return Ok(None) };
@@ -168,7 +170,7 @@ impl Job<'_> {
     }
 
     /// Moves the task if its backend is at another replica. Otherwise waits a moment for that to connect here.
-    async fn go_to_connector(&self, connectors: &[Connector], wait: &mut Wait) -> Result<(), Released> {
+    async fn go_to_connector(&self, connectors: &[Connector], wait: &mut ConnectorWait) -> Result<(), Released> {
         if wait.began.elapsed() > RETURN_TIME {
             self.look_for_task(connectors, &mut wait.asked).await?;
         }

@@ -6,7 +6,7 @@
 
 use postern_protocol::ErrorKind;
 
-use crate::fault::Fault;
+use crate::fault::RemoteFault;
 
 /// An id that is shorter, or has no digit, may be a fixed one such as `default`.
 const UNIQUE_ID_BYTES: usize = 16;
@@ -14,16 +14,17 @@ const UNIQUE_ID_BYTES: usize = 16;
 /// What a remote's replies to first messages have shown.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ContextHabits {
-    with_our_id: Trial,
-    without_id: Trial,
+    with_our_id: ContextTrial,
+    without_id: ContextTrial,
     /// The context that it last named for a message without one.
     last_named: String,
     /// It has named no context, or the same one twice.
     needs_our_id: bool,
 }
 
+/// How one way of naming a context to a remote has fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Trial {
+enum ContextTrial {
     #[default]
     Untried,
     /// Perhaps for the id, or for its absence. Once a way has worked, a refusal is for something else.
@@ -43,35 +44,35 @@ pub(super) enum Opener {
 
 impl ContextHabits {
     pub(crate) fn needs_our_id(&self) -> bool {
-        self.needs_our_id && self.with_our_id != Trial::Refused
+        self.needs_our_id && self.with_our_id != ContextTrial::Refused
     }
 
     pub(super) fn offers_our_id(&self, opener: Opener) -> bool {
         let named = &self.last_named;
         let makes_its_own = named.len() >= UNIQUE_ID_BYTES && named.contains(|sign: char| sign.is_ascii_digit());
         match opener {
-            _ if self.with_our_id == Trial::Refused => false,
+            _ if self.with_our_id == ContextTrial::Refused => false,
             _ if self.needs_our_id => true,
             Opener::Nobody => false,
             _ if makes_its_own => false,
             Opener::Caller => true,
-            Opener::Thread => self.without_id != Trial::Untried || self.with_our_id == Trial::Worked,
+            Opener::Thread => self.without_id != ContextTrial::Untried || self.with_our_id == ContextTrial::Worked,
         }
     }
 
     /// `outcome` is the id of the context that the reply names, which may be empty.
-    pub(super) fn learn(&mut self, offered_our_id: bool, outcome: Result<&str, &Fault>) {
+    pub(super) fn learn(&mut self, offered_our_id: bool, outcome: Result<&str, &RemoteFault>) {
         let (tried, other) = match offered_our_id {
             true => (&mut self.with_our_id, &mut self.without_id),
             false => (&mut self.without_id, &mut self.with_our_id),
         };
         match outcome {
-            Ok(_) => *tried = Trial::Worked,
-            Err(fault) if fault.error_for_caller() == ErrorKind::InvalidParams && *tried != Trial::Worked => {
-                *tried = Trial::Refused;
+            Ok(_) => *tried = ContextTrial::Worked,
+            Err(fault) if fault.error_for_caller() == ErrorKind::InvalidParams && *tried != ContextTrial::Worked => {
+                *tried = ContextTrial::Refused;
                 // One way works, so the other's refusal was for something else.
-                if *other == Trial::Refused {
-                    *other = Trial::Untried;
+                if *other == ContextTrial::Refused {
+                    *other = ContextTrial::Untried;
                 }
             }
             Err(_) => {}
@@ -79,8 +80,8 @@ impl ContextHabits {
         if let (Ok(named), false) = (outcome, offered_our_id) {
             let is_news = !self.needs_our_id && (named.is_empty() || named == self.last_named);
             // A remote that makes no contexts would hardly refuse ours, so it gets another chance.
-            if is_news && named.is_empty() && self.with_our_id == Trial::Refused {
-                self.with_our_id = Trial::Untried;
+            if is_news && named.is_empty() && self.with_our_id == ContextTrial::Refused {
+                self.with_our_id = ContextTrial::Untried;
             }
             self.needs_our_id |= is_news;
             self.last_named = named[..named.floor_char_boundary(8 * UNIQUE_ID_BYTES)].into();
@@ -92,12 +93,13 @@ impl ContextHabits {
 mod tests {
     use http::StatusCode;
 
-    use super::{ContextHabits, Fault, Opener};
+    use super::{ContextHabits, Opener, RemoteFault};
 
     /// Opens contexts in turn: `n` for nobody, `c` for a caller, `t` for a thread, and `!` after a message that is bad in
     /// itself. Returns for each `+` if it carried our id and `-` if not, and `!` if it was refused.
     fn sent(openers: &str, remote: fn(bool) -> Option<String>) -> String {
-        let (mut habits, refusal) = (ContextHabits::default(), Fault::answered(StatusCode::BAD_REQUEST, None, None));
+        let (mut habits, refusal) =
+            (ContextHabits::default(), RemoteFault::answered(StatusCode::BAD_REQUEST, None, None));
         let each = openers.split(' ').map(|word| {
             let opener = [Opener::Nobody, Opener::Caller, Opener::Thread]["nct".find(&word[..1]).unwrap()];
             let offered = habits.offers_our_id(opener);

@@ -4,15 +4,15 @@ use std::{borrow::Cow, mem, time::Duration};
 
 use postern_domain::Timestamp;
 use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
-use postern_tasks::{Delivery, Failure, Handshake, Origin, Outgoing, Released, Request};
+use postern_tasks::{Delivery, Handshake, Origin, Outgoing, Released, Request, SendOutcome};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{Job, context::Opener};
+use super::{RemoteJob, context::Opener};
 use crate::{
     Blocked,
-    client::{Client, Reply},
+    client::{Client, RemoteReply},
     credentials::FetchedToken,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
     following::{MISSING_PATIENCE, ids_of, reason},
     link::Link,
     peer::Peer,
@@ -23,9 +23,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 /// The last attempt begins at the deadline, and gets this long for its card or its token.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     /// Returns the remote's first reply, or nothing if the task waits again for the answer that this was.
-    pub(super) async fn deliver(&self) -> Result<Option<(Client, Reply)>, Released> {
+    pub(super) async fn deliver(&self) -> Result<Option<(Client, RemoteReply)>, Released> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
         let outgoing = self.run.outgoing().await?;
         self.restore_session();
@@ -75,7 +75,7 @@ impl Job<'_> {
         &self,
         outgoing: &Outgoing,
         deadline: &mut Timestamp,
-    ) -> Result<Result<(Client, Reply), Fault>, Released> {
+    ) -> Result<Result<(Client, RemoteReply), RemoteFault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
@@ -103,7 +103,10 @@ impl Job<'_> {
             }
         }
         if self.is_in_doubt() && !self.is_resend_safe(&registration.peer) {
-            return Ok(Err(Fault::new(FaultKind::Refused, "no reply was stored, and a second send might run twice")));
+            return Ok(Err(RemoteFault::new(
+                FaultKind::Refused,
+                "no reply was stored, and a second send might run twice",
+            )));
         }
         let client = match self.client(&registration).await {
             Ok(client) => client,
@@ -117,7 +120,12 @@ impl Job<'_> {
         Ok(outcome.map(|reply| (client, reply)))
     }
 
-    async fn send(&self, client: &Client, outgoing: &Outgoing, deadline: Timestamp) -> Result<Reply, Fault> {
+    async fn send(
+        &self,
+        client: &Client,
+        outgoing: &Outgoing,
+        deadline: Timestamp,
+    ) -> Result<RemoteReply, RemoteFault> {
         let (Outgoing { message, request, opens_context, .. }, peer) = (outgoing, &client.link.peer);
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
         if message.task_id.is_some() && self.is_in_doubt() {
@@ -143,7 +151,7 @@ impl Job<'_> {
     }
 
     /// Gets the token, and only then marks the send: a crash while a token server is asked must cast no doubt.
-    async fn prepare_post(&self, link: &Link, deadline: Timestamp) -> Result<FetchedToken, Fault> {
+    async fn prepare_post(&self, link: &Link, deadline: Timestamp) -> Result<FetchedToken, RemoteFault> {
         let token = if link.peer.lacks_token(&self.outbound.0.clock) {
             Box::pin(self.run.clear_mark(None)).await?;
             Box::pin(self.before(deadline, "an OAuth token", link.fetch_token())).await?
@@ -159,10 +167,10 @@ impl Job<'_> {
         &self,
         deadline: Timestamp,
         what: &str,
-        fetch: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Fault> {
+        fetch: impl Future<Output = Result<T, RemoteFault>>,
+    ) -> Result<T, RemoteFault> {
         let time_left = self.outbound.0.clock.until(deadline).max(LAST_CHANCE);
-        let late = |_| Err(Fault::new(FaultKind::Unavailable, format!("{what} could not be fetched in time")));
+        let late = |_| Err(RemoteFault::new(FaultKind::Unavailable, format!("{what} could not be fetched in time")));
         timeout(time_left, fetch).await.unwrap_or_else(late)
     }
 
@@ -201,17 +209,17 @@ impl Job<'_> {
         peer.dedup_window.is_some_and(|window| age < window)
     }
 
-    async fn abandon_first_message(&self, fault: &Fault) -> Released {
+    async fn abandon_first_message(&self, fault: &RemoteFault) -> Released {
         let failure = match fault.kind {
-            _ if self.is_in_doubt() || fault.leaves_doubt() => Failure::Unconfirmed,
-            FaultKind::Failed => Failure::Delivered,
-            _ => Failure::Undelivered,
+            _ if self.is_in_doubt() || fault.leaves_doubt() => SendOutcome::Unconfirmed,
+            FaultKind::Failed => SendOutcome::Delivered,
+            _ => SendOutcome::Undelivered,
         };
         self.give_up(failure, &fault.explain_send(self.is_in_doubt()), fault).await
     }
 
     /// The task is the remote's, and is as the remote shows it. Unless that shows it to have moved on, it waits again.
-    async fn abandon_answer(&self, fault: &Fault) -> Result<Option<(Client, Reply)>, Released> {
+    async fn abandon_answer(&self, fault: &RemoteFault) -> Result<Option<(Client, RemoteReply)>, Released> {
         let may_have_arrived = self.is_in_doubt() || fault.leaves_doubt() || fault.kind == FaultKind::Failed;
         let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
         let (refusal, mut look) = (fault.refusal(self.is_in_doubt()), None);

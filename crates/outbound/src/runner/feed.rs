@@ -8,13 +8,13 @@ use postern_protocol::StreamEvent;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{client::EventStream, fault::Fault};
+use crate::{client::EventStream, fault::RemoteFault};
 
 /// Beyond so many events, or claims of so many bytes, the remote waits for us.
 const READ_AHEAD: usize = 256;
 const READ_AHEAD_BYTES: usize = 2 * 1024 * 1024;
 
-type Read = Result<Held<StreamEvent>, Fault>;
+type Read = Result<Held<StreamEvent>, RemoteFault>;
 
 pub(super) struct Feed {
     /// Boxed, because even an idle channel keeps room for 32.

@@ -3,23 +3,23 @@
 use postern_budget::{Claim, Held, without_stalling};
 use postern_domain::SendMode;
 use postern_protocol::{TaskState, Version};
-use postern_tasks::{Failure, Released};
+use postern_tasks::{Released, SendOutcome};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Job, feed::Feed};
+use super::{RemoteJob, feed::Feed};
 use crate::{
     Blocked,
-    client::{Client, Reply},
+    client::{Client, RemoteReply},
     dialect::SendStyle,
-    fault::Fault,
-    following::{Follower, Heard, Record, Start, Step, Terms},
+    fault::RemoteFault,
+    following::{Follower, FollowingTerms, Heard, NextStep, Record, Start},
 };
 
 const MEASURE_AFTER_BYTES: usize = 64 * 1024;
 
 /// One run's following of its task.
 struct Watch<'a> {
-    job: &'a Job<'a>,
+    job: &'a RemoteJob<'a>,
     client: Client,
     follower: Follower,
     began: Instant,
@@ -32,9 +32,9 @@ struct Watch<'a> {
     sent_as: Option<SendStyle>,
 }
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     /// Without a `reply`, the remote has had the message for some time.
-    pub(super) async fn follow(&self, client: Client, reply: Option<Reply>) -> Result<(), Released> {
+    pub(super) async fn follow(&self, client: Client, reply: Option<RemoteReply>) -> Result<(), Released> {
         let start = if reply.is_some() { Start::Reply } else { Start::Stored(self.run.state()) };
         let terms = self.terms(&client, reply.as_ref());
         let mut watch = Box::new(Watch {
@@ -64,10 +64,10 @@ impl Job<'_> {
         outcome
     }
 
-    fn terms(&self, client: &Client, reply: Option<&Reply>) -> Terms {
+    fn terms(&self, client: &Client, reply: Option<&RemoteReply>) -> FollowingTerms {
         let (dialect, timeouts) = (client.link.peer.dialect(), self.run.timeouts());
         let is_current = dialect.route.version == Version::V1;
-        Terms {
+        FollowingTerms {
             is_streamed: reply.is_some_and(|reply| reply.rest.is_some()),
             // The official 0.3 server opens a subscription with no snapshot, and stores each chunk again.
             may_subscribe: is_current && dialect.send == SendStyle::Stream,
@@ -97,14 +97,14 @@ impl Watch<'_> {
                 self.unmeasured_bytes = 0;
             }
             heard = match self.follower.step() {
-                Step::Read { until } => self.read(self.began + until).await,
+                NextStep::Read { until } => self.read(self.began + until).await,
                 // Boxed, so that a run that is only reading its stream keeps no room for a call.
                 step => Box::pin(self.ask(step)).await?,
             };
         }
     }
 
-    fn open(&mut self, reply: Reply) -> Vec<Heard> {
+    fn open(&mut self, reply: RemoteReply) -> Vec<Heard> {
         self.feed = reply.rest.map(Feed::new);
         let end = self.feed.is_none().then_some(Heard::End(None));
         [Heard::Event(self.keep_claim(reply.first))].into_iter().chain(end).collect()
@@ -133,21 +133,21 @@ impl Watch<'_> {
         batch.into_iter().map(hear).collect()
     }
 
-    async fn ask(&mut self, step: Step) -> Result<Vec<Heard>, Released> {
-        let (Step::Get { at, .. } | Step::Subscribe { at } | Step::Read { until: at }) = step;
-        if !matches!(step, Step::Get { keeps_stream: true, .. }) {
+    async fn ask(&mut self, step: NextStep) -> Result<Vec<Heard>, Released> {
+        let (NextStep::Get { at, .. } | NextStep::Subscribe { at } | NextStep::Read { until: at }) = step;
+        if !matches!(step, NextStep::Get { keeps_stream: true, .. }) {
             self.feed = None;
         }
         sleep_until(self.began + at).await;
         self.relink().await?;
-        if let Step::Subscribe { .. } = step {
+        if let NextStep::Subscribe { .. } = step {
             let reply = self.client.subscribe(self.follower.task()).await;
             self.job.save_session();
             return Ok(reply.map_or_else(|fault| vec![Heard::End(Some(fault))], |reply| self.open(reply)));
         }
         let shown = self.client.get(self.follower.task()).await;
         // A remote that answers so is well. Whether the task is lost is for the follower to say.
-        let is_unwell = |fault: &&Fault| fault.may_pass() || fault.error.is_none();
+        let is_unwell = |fault: &&RemoteFault| fault.may_pass() || fault.error.is_none();
         self.job.record(shown.as_ref().err().filter(is_unwell).map_or(Ok(()), Err));
         Ok(vec![Heard::Task(shown.map(|task| self.keep_claim(task)))])
     }
@@ -176,7 +176,7 @@ impl Watch<'_> {
         }
     }
 
-    async fn lose_track(&self, fault: &Fault, was_ever_shown: bool) -> Released {
+    async fn lose_track(&self, fault: &RemoteFault, was_ever_shown: bool) -> Released {
         self.job.record(Err(fault));
         let cannot_be_polled = !was_ever_shown && (fault.is_unknown_task() || fault.is_unsupported());
         if !(cannot_be_polled && self.sent_as == Some(SendStyle::Poll)) {
@@ -191,6 +191,6 @@ impl Watch<'_> {
         };
         let reason =
             format!("The agent got the message, but has forgotten the task or never shows one: {fault}. {advice}.");
-        self.job.give_up(Failure::Delivered, &reason, fault).await
+        self.job.give_up(SendOutcome::Delivered, &reason, fault).await
     }
 }

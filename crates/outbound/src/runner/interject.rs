@@ -4,13 +4,13 @@ use postern_budget::Held;
 use postern_protocol::{Message, StreamEvent};
 use postern_tasks::Released;
 
-use super::{Job, connector::is_silent, deliver::on_the_wire};
+use super::{RemoteJob, connector::is_silent, deliver::on_the_wire};
 use crate::{
     client::Client,
-    fault::{Fault, FaultKind},
+    fault::{FaultKind, RemoteFault},
 };
 
-impl Job<'_> {
+impl RemoteJob<'_> {
     pub(super) async fn forward_interjections(&self, first: &Client) -> Result<(), Released> {
         loop {
             self.run.interjection_received().await;
@@ -27,7 +27,9 @@ impl Job<'_> {
             Err(blocked) => return self.refuse_message(&blocked.into()).await,
         };
         if is_silent(&client.link.peer).await {
-            return self.refuse_message(&Fault::new(FaultKind::Unavailable, "its connector does not answer")).await;
+            return self
+                .refuse_message(&RemoteFault::new(FaultKind::Unavailable, "its connector does not answer"))
+                .await;
         }
         let prepare = || async {
             let token = client.link.fetch_token().await?;
@@ -61,7 +63,7 @@ impl Job<'_> {
         }
     }
 
-    async fn refuse_message(&self, fault: &Fault) -> Result<(), Released> {
+    async fn refuse_message(&self, fault: &RemoteFault) -> Result<(), Released> {
         self.run.refuse_message(fault.refusal(false)).await
     }
 }

@@ -20,15 +20,15 @@ use postern_budget::Allowance;
 use postern_domain::{AgentName, Target, TargetKind};
 use postern_inbound::{Permit, Refusal};
 use postern_protocol::{Task, TaskState};
-use postern_tasks::{Delivery, Failure, Released, Request, Run, Runner, TaskError};
+use postern_tasks::{Delivery, Released, Request, Run, Runner, SendOutcome, TaskError};
 use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
 pub(crate) use self::context::ContextHabits;
 use crate::{
     Blocked, Outbound,
-    client::{Client, RemoteTask, Session},
-    fault::Fault,
+    client::{Client, RemoteSession, RemoteTask},
+    fault::RemoteFault,
     following::{Question, ending_of},
     registration::Registration,
 };
@@ -36,7 +36,7 @@ use crate::{
 #[async_trait]
 impl Runner for Outbound {
     async fn run(&self, run: &Run) -> Result<(), Released> {
-        let job = Job::new(self, run);
+        let job = RemoteJob::new(self, run);
         let delivered = match run.delivery() {
             Delivery::Delivered => None,
             _ => Box::pin(job.deliver()).await?,
@@ -68,12 +68,12 @@ impl Runner for Outbound {
 }
 
 /// One run, and what its requests have in common.
-struct Job<'a> {
+struct RemoteJob<'a> {
     outbound: &'a Outbound,
     run: &'a Run,
     /// The caller, if it is one of the tenant's agents.
     agent: Option<AgentName>,
-    session: Arc<Session>,
+    session: Arc<RemoteSession>,
     /// For all that the remote says.
     memory: Allowance,
     /// Tells the follower that a message is being sent beside its stream.
@@ -82,10 +82,10 @@ struct Job<'a> {
     opens_context: AtomicBool,
 }
 
-impl<'a> Job<'a> {
+impl<'a> RemoteJob<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
         let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
-        let (session, memory) = (Arc::new(Session::new(run.context_key())), run.allowance_for_replies());
+        let (session, memory) = (Arc::new(RemoteSession::new(run.context_key())), run.allowance_for_replies());
         Self {
             outbound,
             run,
@@ -206,14 +206,18 @@ impl<'a> Job<'a> {
     }
 
     /// Notes how a request went.
-    fn record(&self, outcome: Result<(), &Fault>) {
+    fn record(&self, outcome: Result<(), &RemoteFault>) {
         self.save_session();
         let facts = self.run.facts();
-        self.outbound.0.directory.record_contact(facts.tenant, facts.target.id, outcome.map_err(Fault::to_string));
+        self.outbound.0.directory.record_contact(
+            facts.tenant,
+            facts.target.id,
+            outcome.map_err(RemoteFault::to_string),
+        );
     }
 
     /// The fault that a blocked task fails with, unless a deletion has blocked it: that cancels it.
-    async fn fault_for(&self, blocked: Blocked) -> Result<Fault, Released> {
+    async fn fault_for(&self, blocked: Blocked) -> Result<RemoteFault, Released> {
         if matches!(blocked, Blocked::Gone) {
             Box::pin(self.run.clear_mark(None)).await?;
             Box::pin(self.run.heed_deletions()).await?;
@@ -221,16 +225,16 @@ impl<'a> Job<'a> {
         Ok(blocked.into())
     }
 
-    async fn lose_track(&self, fault: &Fault) -> Released {
+    async fn lose_track(&self, fault: &RemoteFault) -> Released {
         let summary = if fault.is_unknown_task() {
             "The agent has forgotten the task"
         } else {
             "The agent got the message, but its task cannot be followed"
         };
-        self.give_up(Failure::Delivered, &format!("{summary}: {fault}."), fault).await
+        self.give_up(SendOutcome::Delivered, &format!("{summary}: {fault}."), fault).await
     }
 
-    async fn give_up(&self, failure: Failure, reason: &str, fault: &Fault) -> Released {
+    async fn give_up(&self, failure: SendOutcome, reason: &str, fault: &RemoteFault) -> Released {
         let (task, agent) = (self.run.facts().id, &self.run.facts().target.name);
         tracing::info!(%task, %agent, ?failure, kind = ?fault.kind, status = ?fault.status, "a call failed");
         _ = Box::pin(self.run.fail(failure, reason)).await;

@@ -11,7 +11,8 @@ use axum::{
 use http_body_util::{BodyExt, Limited};
 use postern_a2a_api::grpc;
 use postern_budget::{
-    Allowance, Budget, Claim, Overloaded, SMALL_BYTES, Stage, WORKING_COPIES, poll_without_stalling, without_stalling,
+    Allowance, Budget, Claim, MemoryStage, Overloaded, SMALL_BYTES, WORKING_COPIES, poll_without_stalling,
+    without_stalling,
 };
 use postern_inbound::{Gate, Room};
 use postern_protocol::{Census, Size};
@@ -143,7 +144,7 @@ impl Admission {
         bytes: usize,
     ) -> Result<Duration, Overloaded> {
         let (began, claimant) = (Instant::now(), claim.claimant().clone());
-        let allowance = allowance.get_or_insert_with(|| self.buffers.allowance(claimant.clone(), Stage::Receive));
+        let allowance = allowance.get_or_insert_with(|| self.buffers.allowance(claimant.clone(), MemoryStage::Receive));
         timeout(MEMORY_PATIENCE, allowance.grow(claim, bytes))
             .await
             .map_err(|_| self.buffers.refuse(&claimant, bytes))?;

@@ -11,7 +11,6 @@ use postern_domain::{Clock, Timestamp};
 use postern_store::{Condition, Store};
 use postern_telemetry::meters;
 use postern_tls::Tls;
-use serde::Deserialize;
 use tokio::{
     net::TcpListener,
     time::{sleep, timeout},
@@ -28,15 +27,6 @@ const SCRAPERS: usize = 16;
 const UPKEEP: Duration = Duration::from_secs(5);
 /// A scrape matters most when the database is in trouble, so it does not wait for it.
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MetricsConfig {
-    /// Without one, nothing is counted.
-    pub listen: Option<SocketAddr>,
-    /// Adds six series for each agent and endpoint, which name it and its tenant.
-    pub by_agent: bool,
-}
 
 /// Counts from its opening on. A process has at most one.
 pub struct Metrics {

@@ -22,7 +22,6 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-pub use self::metrics::MetricsConfig;
 use self::{connections::Connections, http::Front, services::Services};
 use crate::{
     Config,

@@ -11,7 +11,7 @@ use uuid::Uuid;
 pub use self::reply::{RemoteError, ReplyError, read_reply};
 use crate::{
     Binding, Message, Metadata, Operation, VERSION_HEADER, Version,
-    encode::{Object, Spell},
+    encode::{Encode, Object},
     json::to_text,
 };
 
@@ -80,14 +80,14 @@ impl Call<'_> {
         let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1), extra };
         let (method, url, body) = match (route.binding, self) {
             (Binding::JsonRpc, _) => {
-                (Method::POST, route.url.clone(), to_text(&version.spell(&Envelope { id: Uuid::new_v4(), params })))
+                (Method::POST, route.url.clone(), to_text(&version.encode(&Envelope { id: Uuid::new_v4(), params })))
             }
             (Binding::HttpJson, Self::Get(_)) => (Method::GET, self.rest_url(route), String::new()),
             (Binding::HttpJson, _) if version == Version::V03 => {
                 let body = self.rest_v03_body();
                 (if body.is_empty() { Method::GET } else { Method::POST }, self.rest_url(route), body)
             }
-            (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_text(&version.spell(&params))),
+            (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_text(&version.encode(&params))),
         };
         let accept = if self.operation().is_streaming() { "text/event-stream" } else { "application/json" };
         let mut headers = HeaderMap::with_capacity(8);
@@ -103,9 +103,9 @@ impl Call<'_> {
         match *self {
             Self::Send(outgoing) | Self::BlockingSend(outgoing) | Self::Stream(outgoing) => {
                 let blocking = !matches!(self, Self::Send(_));
-                to_text(&Version::V03.spell(&rest_v03::SendRequest { outgoing, blocking }))
+                to_text(&Version::V03.encode(&rest_v03::SendRequest { outgoing, blocking }))
             }
-            Self::Cancel(id) => to_text(&Version::V03.spell(&("name", format!("tasks/{id}")))),
+            Self::Cancel(id) => to_text(&Version::V03.encode(&("name", format!("tasks/{id}")))),
             Self::Get(_) | Self::Subscribe(_) => String::new(),
         }
     }
@@ -132,8 +132,8 @@ struct Envelope<'a> {
     params: Params<'a>,
 }
 
-impl Spell for Envelope<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Envelope<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put("jsonrpc", "2.0")?;
         object.put("id", self.id)?;
         object.put("method", self.params.call.operation().method(object.version))?;
@@ -147,8 +147,8 @@ struct Params<'a> {
     extra: &'a Metadata,
 }
 
-impl Spell for Params<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Params<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put_some("tenant", self.tenant)?;
         let (outgoing, blocking) = match self.call {
             Call::Send(outgoing) => (outgoing, Some(false)),
@@ -171,8 +171,8 @@ struct Configuration<'a> {
     blocking: Option<bool>,
 }
 
-impl Spell for Configuration<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Configuration<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         match object.version {
             Version::V1 => {
                 object.strings("acceptedOutputModes", self.modes)?;

@@ -9,7 +9,7 @@ use serde::{Serialize, ser::SerializeMap};
 use crate::{
     Content, ErrorKind, Json, Message, Metadata, Part, Role,
     client::Outgoing,
-    encode::{Object, Spell, WRAPPED_DATA},
+    encode::{Encode, Object, WRAPPED_DATA},
     json::to_text,
 };
 
@@ -21,8 +21,8 @@ pub(crate) struct SendRequest<'a> {
     pub blocking: bool,
 }
 
-impl Spell for SendRequest<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for SendRequest<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let Outgoing { message, metadata, accepted_output_modes } = self.outgoing;
         object.child("message", &Proto(message))?;
         let configuration =
@@ -32,8 +32,8 @@ impl Spell for SendRequest<'_> {
     }
 }
 
-impl Spell for Proto<'_, Message> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Proto<'_, Message> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let message = self.0;
         object.put("messageId", &message.message_id)?;
         object.put("role", if message.role == Role::User { "ROLE_USER" } else { "ROLE_AGENT" })?;
@@ -45,8 +45,8 @@ impl Spell for Proto<'_, Message> {
     }
 }
 
-impl Spell for Proto<'_, Part> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for Proto<'_, Part> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let (part, version) = (self.0, object.version);
         let mut metadata = part.metadata.clone();
         match &part.content {
@@ -58,7 +58,7 @@ impl Spell for Proto<'_, Part> {
             Content::Url(url) => object.child("file", &File { part, source: ("fileWithUri", url) })?,
             Content::Data(data) if data.is_object() => object.child("data", &("data", data))?,
             Content::Data(value) => {
-                object.child("data", &("data", version.spell(&("value", value))))?;
+                object.child("data", &("data", version.encode(&("value", value))))?;
                 metadata.insert(WRAPPED_DATA.into(), serde_json::Value::Bool(true).into());
             }
         }
@@ -71,9 +71,9 @@ struct File<'a> {
     source: (&'static str, &'a str),
 }
 
-impl Spell for File<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
-        self.source.spell(object)?;
+impl Encode for File<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+        self.source.encode(object)?;
         object.put_some("name", self.part.filename.as_ref())?;
         object.put_some("mimeType", self.part.media_type.as_ref())
     }

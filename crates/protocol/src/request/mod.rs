@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{Message, Metadata, PushConfig, TaskState, Version};
 pub(crate) use params::{Source, decode};
-pub(crate) use reply::Spelled;
+pub(crate) use reply::EncodedReply;
 pub use reply::{Reply, TaskPage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 
 use crate::{
     PushConfig, StreamEvent, Task, Version,
-    encode::{Object, Spell},
+    encode::{Encode, Object},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,21 +33,21 @@ pub struct TaskPage {
 }
 
 /// A reply as one generation writes it.
-pub(crate) struct Spelled<'a>(pub Version, pub &'a Reply);
+pub(crate) struct EncodedReply<'a>(pub Version, pub &'a Reply);
 
-impl Serialize for Spelled<'_> {
+impl Serialize for EncodedReply<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(version, reply) = *self;
         match reply {
-            Reply::Event(event) => version.spell(event).serialize(serializer),
-            Reply::Task(task) => version.spell(task).serialize(serializer),
-            Reply::Tasks(page) => version.spell(page).serialize(serializer),
-            Reply::PushConfig { task_id, config } => version.spell(&OfTask { task_id, config }).serialize(serializer),
+            Reply::Event(event) => version.encode(event).serialize(serializer),
+            Reply::Task(task) => version.encode(task).serialize(serializer),
+            Reply::Tasks(page) => version.encode(page).serialize(serializer),
+            Reply::PushConfig { task_id, config } => version.encode(&OfTask { task_id, config }).serialize(serializer),
             Reply::PushConfigs { task_id, configs } => {
                 let configs: Vec<_> = configs.iter().map(|config| OfTask { task_id, config }).collect();
-                let configs: Vec<_> = configs.iter().map(|config| version.spell(config)).collect();
+                let configs: Vec<_> = configs.iter().map(|config| version.encode(config)).collect();
                 match version {
-                    Version::V1 => version.spell(&("configs", configs)).serialize(serializer),
+                    Version::V1 => version.encode(&("configs", configs)).serialize(serializer),
                     Version::V03 => configs.serialize(serializer),
                 }
             }
@@ -59,8 +59,8 @@ impl Serialize for Spelled<'_> {
     }
 }
 
-impl Spell for TaskPage {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for TaskPage {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.children("tasks", &self.tasks)?;
         object.put("nextPageToken", self.next_page_token.as_deref().unwrap_or_default())?;
         object.put("pageSize", self.page_size)?;
@@ -73,11 +73,11 @@ struct OfTask<'a> {
     config: &'a PushConfig,
 }
 
-impl Spell for OfTask<'_> {
-    fn spell<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
+impl Encode for OfTask<'_> {
+    fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put("taskId", self.task_id)?;
         match object.version {
-            Version::V1 => self.config.spell(object),
+            Version::V1 => self.config.encode(object),
             Version::V03 => object.child("pushNotificationConfig", self.config),
         }
     }

@@ -130,7 +130,7 @@ proptest! {
 
     #[test]
     fn an_event_survives_its_generation_on_one_line((version, event) in in_either_version(event)) {
-        let written = serde_json::to_string(&version.spell(&event))?;
+        let written = serde_json::to_string(&version.encode(&event))?;
         prop_assert!(!written.contains(['\n', '\r']));
         prop_assert_eq!(read::<StreamEvent>(written.as_bytes())?, event);
     }
@@ -138,7 +138,7 @@ proptest! {
     #[test]
     fn an_event_survives_translation_there_and_back(event in event(Version::V03)) {
         let original = serde_json::to_vec(&event)?;
-        let old = serde_json::to_vec(&Version::V03.spell(&read::<StreamEvent>(&original)?))?;
+        let old = serde_json::to_vec(&Version::V03.encode(&read::<StreamEvent>(&original)?))?;
         prop_assert_eq!(serde_json::to_vec(&read::<StreamEvent>(&old)?)?, original);
     }
 

@@ -7,7 +7,7 @@ const V03: &str = include_str!("golden/events-0.3.jsonl");
 
 fn translate(lines: &str, version: Version) -> Vec<String> {
     let events = lines.lines().map(|line| read::<StreamEvent>(line.as_bytes()).expect("a valid event"));
-    events.map(|event| serde_json::to_string(&version.spell(&event)).expect("serialisable")).collect()
+    events.map(|event| serde_json::to_string(&version.encode(&event)).expect("serialisable")).collect()
 }
 
 #[test]

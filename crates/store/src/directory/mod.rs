@@ -42,7 +42,7 @@ pub use self::{
     sign_ins::{Enrolment, SignIn},
 };
 use crate::{
-    Compatibility, Deleted, Deletion, Store, StoreError, TenantStore, connection::Connections, postgres::in_time,
+    Compatibility, Deleted, Deletion, Store, StoreError, TenantStore, connection::ConnectionPools, postgres::in_time,
 };
 
 /// Enough for a script's burst of changes on a busy machine.
@@ -63,7 +63,7 @@ pub struct Edit {
     master_key: MasterKey,
     revision: Revision,
     compatibility: Compatibility,
-    connections: Arc<Connections>,
+    connections: Arc<ConnectionPools>,
     _turn: OwnedMutexGuard<()>,
 }
 

@@ -7,9 +7,9 @@ use sea_orm::{DatabaseTransaction, Value};
 use uuid::Uuid;
 
 use super::{
-    Commit, Outcome,
+    Commit, CommitOutcome,
     columns::{self, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED},
-    queue::Queues,
+    queue::LockedWorkloads,
     rows::id,
     unread,
     usage::{self, ADD_USAGE},
@@ -33,10 +33,10 @@ pub(super) async fn apply(
     transaction: &DatabaseTransaction,
     writer: Uuid,
     commits: &[Commit],
-) -> Result<Vec<Outcome>, StoreError> {
+) -> Result<Vec<CommitOutcome>, StoreError> {
     let overflowing = unread::overflowing(transaction, commits).await?;
     let admitted = commits.iter().filter(|commit| !overflowing.contains_key(&commit.facts.id));
-    let queues = Queues::lock(transaction, commits).await?;
+    let queues = LockedWorkloads::lock(transaction, commits).await?;
     let mut over_limit = queues.judge(admitted.clone());
     let admitted = admitted.filter(|commit| !over_limit.contains_key(&commit.facts.id));
     let (mut new, mut changed): (Vec<_>, Vec<_>) = admitted.partition(|commit| commit.revision == 0);
@@ -65,9 +65,9 @@ pub(super) async fn apply(
     }
 
     let outcome = |commit: &Commit| match commit.facts.id {
-        id if won.contains(&id) => Outcome::Stored,
+        id if won.contains(&id) => CommitOutcome::Stored,
         id if overflowing.contains_key(&id) => overflowing[&id],
-        id => over_limit.get(&id).map_or(Outcome::Conflict, |limit| Outcome::OverLimit(*limit)),
+        id => over_limit.get(&id).map_or(CommitOutcome::Conflict, |limit| CommitOutcome::OverLimit(*limit)),
     };
     Ok(commits.iter().map(outcome).collect())
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use sea_orm::DatabaseConnection;
 use uuid::Uuid;
 
-use super::{Entry, INLINE_BYTES, TaskFacts, rows::uuid};
+use super::{EntryRow, INLINE_BYTES, TaskFacts, rows::uuid};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 const READ_BYTES: &str = "CAST(coalesce(octet_length(o.body), octet_length(e.body)) AS bigint)";
@@ -64,16 +64,16 @@ impl TenantStore {
     }
 
     /// Oldest first.
-    pub async fn entries_in(&self, range: &EntryRange<'_>) -> Result<Vec<Entry>, StoreError> {
+    pub async fn entries_in(&self, range: &EntryRange<'_>) -> Result<Vec<EntryRow>, StoreError> {
         let _reader = self.reader_for(&range.task.caller).await;
         self.in_range(Sql::new(self.reader(), "SELECT e.revision, coalesce(o.body, e.body)"), range)
             .push(" ORDER BY e.revision")
-            .all(|row| Ok(Entry { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
+            .all(|row| Ok(EntryRow { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
             .await
     }
 
     /// The outlines of a task's last entries, newest first, up to the first that is large even so.
-    pub async fn last_entries(&self, task: &TaskFacts, limit: u32) -> Result<Vec<Entry>, StoreError> {
+    pub async fn last_entries(&self, task: &TaskFacts, limit: u32) -> Result<Vec<EntryRow>, StoreError> {
         let may_omit = Omissions { history: true, artifacts: true };
         let select = Sql::new(self.reader(), "SELECT e.revision, CASE WHEN ").push(READ_BYTES);
         let select = select.bind(" <= ", INLINE_BYTES as i64).push(" THEN coalesce(o.body, e.body) END");
@@ -82,7 +82,7 @@ impl TenantStore {
             .bind(" ORDER BY e.revision DESC LIMIT ", i64::from(limit))
             .all(|row| Ok(row.try_get_many_by_index::<(i64, Option<String>)>()?))
             .await?;
-        Ok(entries.into_iter().map_while(|(revision, body)| Some(Entry { revision, body: body? })).collect())
+        Ok(entries.into_iter().map_while(|(revision, body)| Some(EntryRow { revision, body: body? })).collect())
     }
 
     /// Of all the tenant's entries. It reads every task's sizes, a batch at a time.

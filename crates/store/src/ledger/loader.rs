@@ -13,18 +13,20 @@ use super::{
     rows::{id, uuid},
     whole::SELECT,
 };
-use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time, sql::Sql};
+use crate::{StoreError, TenantStore, connection::ConnectionPools, postgres::in_time, sql::Sql};
 
 const MAX_GROUP: usize = 64;
 /// More would make the groups smaller; fewer, and one read from a slow disk would hold up all.
 const STATEMENTS_AT_ONCE: usize = 2;
 const QUEUE: usize = 4096;
 
-type Found = Result<WholeTask, StoreError>;
-type Request = (TaskId, oneshot::Sender<Option<Found>>);
+/// A task as it was read, or why it could not be.
+type LoadResult = Result<WholeTask, StoreError>;
+/// A task to read, and where to send it.
+type LoadRequest = (TaskId, oneshot::Sender<Option<LoadResult>>);
 
 #[derive(Clone)]
-pub(crate) struct Loader(mpsc::Sender<Request>);
+pub(crate) struct Loader(mpsc::Sender<LoadRequest>);
 
 impl TenantStore {
     pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
@@ -41,7 +43,7 @@ impl TenantStore {
 }
 
 impl Loader {
-    pub fn start(connections: Arc<Connections>, supervisor: &Supervisor) -> Self {
+    pub fn start(connections: Arc<ConnectionPools>, supervisor: &Supervisor) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
         supervisor.spawn("loading tasks", async move {
             let groups = stream::poll_fn(|context| queue.poll_recv(context)).ready_chunks(MAX_GROUP);
@@ -51,7 +53,7 @@ impl Loader {
     }
 }
 
-async fn load(reader: &DatabaseConnection, group: Vec<Request>) {
+async fn load(reader: &DatabaseConnection, group: Vec<LoadRequest>) {
     let mut waiting = HashMap::<TaskId, Vec<_>>::new();
     for (task, reply) in group.into_iter().filter(|(_, reply)| !reply.is_closed()) {
         waiting.entry(task).or_default().push(reply);
@@ -61,7 +63,7 @@ async fn load(reader: &DatabaseConnection, group: Vec<Request>) {
     }
     let select = Sql::new(reader, SELECT).list("id IN ", waiting.keys().copied().map(uuid));
     let rows = select.all(|row| Ok((id(row, "id")?, WholeTask::read(row)))).await;
-    let mut rows = rows.map(HashMap::<TaskId, Found>::from_iter);
+    let mut rows = rows.map(HashMap::<TaskId, LoadResult>::from_iter);
     for (task, replies) in waiting {
         let found = rows.as_mut().map_or_else(|error| Some(Err(error.clone())), |rows| rows.remove(&task));
         for (found, reply) in std::iter::repeat_n(found, replies.len()).zip(replies) {

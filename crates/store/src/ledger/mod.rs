@@ -6,6 +6,7 @@ mod batch;
 mod columns;
 mod connectors;
 mod content;
+mod limiter;
 mod listing;
 mod loader;
 mod queue;
@@ -14,7 +15,6 @@ mod rows;
 mod search;
 mod sqlite_writer;
 mod tallies;
-mod turns;
 mod unread;
 mod usage;
 mod webhooks;
@@ -22,18 +22,30 @@ mod whole;
 mod writer;
 
 pub use content::{EntryRange, EntrySize, Omissions, Outline};
+pub(crate) use limiter::DatabaseLimiter;
 pub use listing::{ListPosition, Listing};
 pub(crate) use loader::Loader;
 pub use queue::{
     AtWork, LimitReached, Limits, NextInQueue, QueueLength, QueueRef, SpentQuota, Stage, StageChange, WaitingFilter,
 };
-pub use rows::{Entry, Origin, RetryKeys, Standing, TaskFacts, TaskRef, TaskRow};
+pub use rows::{EntryRow, IndexedProgress, Origin, RetryKeys, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};
 pub(crate) use sqlite_writer::SqliteWriter;
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
-pub(crate) use turns::Turns;
 pub use usage::{DAY_MS, TaskUsage, UsageFilter, UsageRow};
 pub use webhooks::{Cursor, NewWebhook, Webhook};
 pub use whole::{INLINE_BYTES, WholeTask};
 pub(crate) use writer::Writer;
-pub use writer::{Commit, Outcome};
+pub use writer::{Commit, CommitOutcome};
+
+/// The former name of [`EntryRow`].
+#[deprecated(note = "use `EntryRow`")]
+pub type Entry = EntryRow;
+
+/// The former name of [`CommitOutcome`].
+#[deprecated(note = "use `CommitOutcome`")]
+pub type Outcome = CommitOutcome;
+
+/// The former name of [`IndexedProgress`].
+#[deprecated(note = "use `IndexedProgress`")]
+pub type Standing = IndexedProgress;

@@ -7,7 +7,7 @@ use sea_orm::DatabaseConnection;
 use uuid::Uuid;
 
 use super::{
-    Entry, RetryKeys, TaskRow,
+    EntryRow, RetryKeys, TaskRow,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
@@ -23,14 +23,14 @@ impl TenantStore {
         task: TaskId,
         revisions: RangeInclusive<i64>,
         limit: u32,
-    ) -> Result<Vec<Entry>, StoreError> {
+    ) -> Result<Vec<EntryRow>, StoreError> {
         Sql::new(self.reader(), "SELECT e.revision, e.body FROM task t JOIN task_entry e ON e.task_id = t.id")
             .bind(" WHERE t.id = ", uuid(task))
             .bind(" AND t.tenant_id = ", uuid(self.tenant))
             .bind(" AND e.revision >= ", *revisions.start())
             .bind(" AND e.revision <= ", *revisions.end())
             .bind(" ORDER BY e.revision LIMIT ", i64::from(limit))
-            .all(|row| Ok(Entry { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
+            .all(|row| Ok(EntryRow { revision: row.try_get_by_index(0)?, body: row.try_get_by_index(1)? }))
             .await
     }
 

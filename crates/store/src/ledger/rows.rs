@@ -38,7 +38,7 @@ pub enum Origin {
 
 /// The part of a task's progress that queries select by.
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct IndexedProgress {
     pub state: TaskState,
     pub status_at: Timestamp,
     /// When something must happen to the task even if nobody touches it.
@@ -64,8 +64,9 @@ pub struct TaskRow {
     pub content_expired: bool,
 }
 
+/// A task's entry as it is stored: the JSON of one revision's events.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct EntryRow {
     pub revision: i64,
     pub body: String,
 }

@@ -15,11 +15,11 @@ use super::{
 };
 use crate::{StoreError, TenantStore, sql::Sql};
 
-const ROWS_PER_TRAIL: i64 = 10_000;
+const ROWS_PER_SCAN: i64 = 10_000;
 
-const FAILED: Trail<'_> = Trail::BadEnd(" AND state = 'failed'");
-const REJECTED: Trail<'_> = Trail::BadEnd(" AND state = 'rejected'");
-const CANCELED: Trail<'_> = Trail::BadEnd(" AND state = 'canceled'");
+const FAILED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'failed'");
+const REJECTED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'rejected'");
+const CANCELED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'canceled'");
 
 type Query<'a> = Sql<'a, DatabaseConnection>;
 
@@ -69,9 +69,9 @@ pub struct Found<T> {
     pub stopped_at: Option<TaskId>,
 }
 
-/// Rows that one index leads to.
+/// A choice of index for a search, and the rows to read from it.
 #[derive(Clone, Copy)]
-enum Trail<'a> {
+enum IndexScan<'a> {
     Tenant,
     Target(TargetId),
     /// Holds the condition, spelled as in `task_by_bad_end`.
@@ -91,24 +91,24 @@ impl TenantStore {
             return self.search_waiting(filter, reason, &senders, limit).await;
         }
         let (mut tasks, mut stopped_at) = (Vec::new(), None);
-        for trail in self.best_trails(filter, &senders).await? {
-            let end = self.end_of(trail, filter.before).await?;
-            let query = trail.narrow(self, TaskRow::SELECT);
-            let query = if trail.is_ordered() {
+        for scan in self.best_scans(filter, &senders).await? {
+            let end = self.end_of(scan, filter.before).await?;
+            let query = scan.narrow(self, TaskRow::SELECT);
+            let query = if scan.is_ordered() {
                 query
                     .bind_some(" AND id < ", filter.before.map(uuid))
                     .bind_some(" AND id >= ", end.map(|end| uuid(end.0)))
             } else {
                 query.bind_some(" AND coalesce(id, id) < ", filter.before.map(uuid))
             };
-            let order = if trail.is_ordered() { " ORDER BY id DESC" } else { " ORDER BY coalesce(id, id) DESC" };
+            let order = if scan.is_ordered() { " ORDER BY id DESC" } else { " ORDER BY coalesce(id, id) DESC" };
             let query = filter.narrow(self, query, &senders).push(order).bind(" LIMIT ", i64::from(limit));
             tasks.extend(query.all(TaskRow::read).await?);
 
             let may_hide_more = |created_at| filter.since.is_none_or(|since| since.timestamp_millis() <= created_at);
             stopped_at = stopped_at.max(end.filter(|end| may_hide_more(end.1)).map(|end| end.0));
         }
-        // What one trail found beyond the end of another belongs on the next page.
+        // What one scan found beyond the end of another belongs on the next page.
         tasks.retain(|task| stopped_at.is_none_or(|end| task.facts.id >= end));
         tasks.sort_by_key(|task| Reverse(task.facts.id));
         tasks.dedup_by_key(|task| task.facts.id);
@@ -134,61 +134,61 @@ impl TenantStore {
         Ok(Found { tasks: query.all(TaskRow::read).await?, stopped_at: None })
     }
 
-    /// Together they lead to every task that matches. `senders` are the filter's agents, as callers.
-    async fn best_trails<'a>(
+    /// Chooses scans that together find every task that matches. `senders` are the filter's agents, as callers.
+    async fn best_scans<'a>(
         &self,
         filter: &'a TaskFilter,
         senders: &'a [CallerId],
-    ) -> Result<Vec<Trail<'a>>, StoreError> {
+    ) -> Result<Vec<IndexScan<'a>>, StoreError> {
         let by_state = filter.state.and_then(|state| match state {
             TaskState::Completed => None,
             TaskState::Failed => Some(FAILED),
             TaskState::Canceled => Some(CANCELED),
             TaskState::Rejected => Some(REJECTED),
-            _ => Some(Trail::Open),
+            _ => Some(IndexScan::Open),
         });
         let by_ending = filter.ending.and_then(|ending| match ending {
             Ending::Completed => None,
             Ending::Failed => Some(vec![FAILED, REJECTED]),
             Ending::Canceled => Some(vec![CANCELED]),
         });
-        let by_agents = filter.agents.as_deref().map(|agents| vec![Trail::to(agents), Trail::Callers(senders)]);
+        let by_agents = filter.agents.as_deref().map(|agents| vec![IndexScan::to(agents), IndexScan::Callers(senders)]);
         let choices = [
-            filter.id.map(|id| vec![Trail::Task(id)]),
-            filter.callers.as_deref().map(|callers| vec![Trail::Callers(callers)]),
-            by_state.map(|trail| vec![trail]),
+            filter.id.map(|id| vec![IndexScan::Task(id)]),
+            filter.callers.as_deref().map(|callers| vec![IndexScan::Callers(callers)]),
+            by_state.map(|scan| vec![scan]),
             by_ending,
-            filter.targets.as_deref().map(|targets| vec![Trail::to(targets)]),
-            filter.endpoint.map(|endpoint| vec![Trail::Target(endpoint)]),
+            filter.targets.as_deref().map(|targets| vec![IndexScan::to(targets)]),
+            filter.endpoint.map(|endpoint| vec![IndexScan::Target(endpoint)]),
             by_agents,
         ];
-        'choices: for trails in choices.into_iter().flatten() {
-            for trail in trails.iter().filter(|trail| !trail.is_ordered()) {
-                let rows = trail.narrow(self, "SELECT count(*) FROM (SELECT 1 FROM task WHERE ");
-                if rows.bind(" LIMIT ", ROWS_PER_TRAIL).push(") trail").count().await? >= ROWS_PER_TRAIL as u64 {
+        'choices: for scans in choices.into_iter().flatten() {
+            for scan in scans.iter().filter(|scan| !scan.is_ordered()) {
+                let rows = scan.narrow(self, "SELECT count(*) FROM (SELECT 1 FROM task WHERE ");
+                if rows.bind(" LIMIT ", ROWS_PER_SCAN).push(") trail").count().await? >= ROWS_PER_SCAN as u64 {
                     continue 'choices;
                 }
             }
-            return Ok(trails);
+            return Ok(scans);
         }
-        Ok(vec![Trail::Tenant])
+        Ok(vec![IndexScan::Tenant])
     }
 
-    /// The last task that one search may read along `trail`, and when it began. `None` if the trail ends sooner.
-    async fn end_of(&self, trail: Trail<'_>, before: Option<TaskId>) -> Result<Option<(TaskId, i64)>, StoreError> {
-        if !trail.is_ordered() {
+    /// The last task that one search may read in `scan`, and when it began. `None` if the scan ends sooner.
+    async fn end_of(&self, scan: IndexScan<'_>, before: Option<TaskId>) -> Result<Option<(TaskId, i64)>, StoreError> {
+        if !scan.is_ordered() {
             return Ok(None);
         }
-        let last = trail
+        let last = scan
             .narrow(self, "SELECT id, created_at FROM task WHERE ")
             .bind_some(" AND id < ", before.map(uuid))
-            .bind(" ORDER BY id DESC LIMIT 1 OFFSET ", ROWS_PER_TRAIL - 1)
+            .bind(" ORDER BY id DESC LIMIT 1 OFFSET ", ROWS_PER_SCAN - 1)
             .all(|row| Ok((id(row, "id")?, row.try_get_by("created_at")?)));
         Ok(last.await?.pop())
     }
 }
 
-impl<'t> Trail<'t> {
+impl<'t> IndexScan<'t> {
     fn to(targets: &'t [TargetId]) -> Self {
         match targets {
             [target] => Self::Target(*target),
@@ -217,7 +217,7 @@ impl<'t> Trail<'t> {
 }
 
 impl TaskFilter {
-    /// Wrapping the indexed columns keeps the planner on the trail.
+    /// Wrapping the indexed columns keeps the planner on the scan's index.
     fn narrow<'a>(&self, store: &TenantStore, query: Query<'a>, senders: &[CallerId]) -> Query<'a> {
         let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
         let mut query = query.bind(" AND coalesce(tenant_id, tenant_id) = ", uuid(store.tenant));

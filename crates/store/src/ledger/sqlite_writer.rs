@@ -15,26 +15,27 @@ use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::{
-    Commit, Outcome,
+    Commit, CommitOutcome,
     columns::{self, FIXED, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED},
     usage::{self, ADD_USAGE},
 };
-use crate::{StoreError, connection::sqlite_pragmas};
+use crate::{StoreError, tuning::sqlite_pragmas};
 
 /// In KiB. The index of retry keys is written at random places, and SQLite's default holds that of 40,000 tasks.
 const PAGE_CACHE: i64 = 8 * 1024;
 
 /// A handle to the thread, which ends when this is closed or dropped.
-pub(crate) struct SqliteWriter(mpsc::Sender<Job>);
+pub(crate) struct SqliteWriter(mpsc::Sender<WriterJob>);
 
-enum Job {
-    Store(Arc<Vec<Commit>>, oneshot::Sender<rusqlite::Result<Vec<Outcome>>>),
+/// What the thread that writes to SQLite is asked to do.
+enum WriterJob {
+    Store(Arc<Vec<Commit>>, oneshot::Sender<rusqlite::Result<Vec<CommitOutcome>>>),
     /// Its sender is dropped once the connection has been.
     Close(oneshot::Sender<()>),
 }
 
 /// The thread's connection, with the text of its statements.
-struct Session {
+struct WriterConnection {
     connection: Connection,
     insert_task: String,
     update_task: String,
@@ -62,11 +63,11 @@ impl SqliteWriter {
         &self,
         writers: &DatabaseConnection,
         commits: Arc<Vec<Commit>>,
-    ) -> Result<Option<Vec<Outcome>>, StoreError> {
+    ) -> Result<Option<Vec<CommitOutcome>>, StoreError> {
         // Holding its only connection makes other writers queue in order. SQLite's own lock would have them poll.
         let _exclusive = writers.get_sqlite_connection_pool().acquire().await.map_err(failure)?;
         let (reply, outcomes) = oneshot::channel();
-        self.0.send(Job::Store(commits, reply)).map_err(|_| StoreError::Closed)?;
+        self.0.send(WriterJob::Store(commits, reply)).map_err(|_| StoreError::Closed)?;
         match outcomes.await.expect("the thread that writes tasks answers unless it has panicked") {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => Ok(None),
             outcomes => outcomes.map(Some).map_err(failure),
@@ -75,28 +76,28 @@ impl SqliteWriter {
 
     pub async fn close(&self) {
         let (sender, closed) = oneshot::channel();
-        _ = self.0.send(Job::Close(sender));
+        _ = self.0.send(WriterJob::Close(sender));
         _ = closed.await;
     }
 }
 
 /// Connects at the first group, so that a server on a full disk starts and serves reads.
-fn work(database: &Path, jobs: &mpsc::Receiver<Job>) {
+fn work(database: &Path, jobs: &mpsc::Receiver<WriterJob>) {
     let mut session = None;
     while let Ok(job) = jobs.recv() {
         match job {
-            Job::Store(commits, reply) => {
-                let connected = session.take().map_or_else(|| Session::open(database), Ok);
+            WriterJob::Store(commits, reply) => {
+                let connected = session.take().map_or_else(|| WriterConnection::open(database), Ok);
                 let outcomes = connected.and_then(|connected| session.insert(connected).store(&commits));
                 drop(commits);
                 _ = reply.send(outcomes);
             }
-            Job::Close(_closed) => return drop(session),
+            WriterJob::Close(_closed) => return drop(session),
         }
     }
 }
 
-impl Session {
+impl WriterConnection {
     fn open(database: &Path) -> rusqlite::Result<Self> {
         let connection =
             Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
@@ -116,7 +117,7 @@ impl Session {
         })
     }
 
-    fn store(&self, commits: &[Commit]) -> rusqlite::Result<Vec<Outcome>> {
+    fn store(&self, commits: &[Commit]) -> rusqlite::Result<Vec<CommitOutcome>> {
         // Prepared once, unlike the statements of rusqlite's own transactions.
         self.execute("BEGIN IMMEDIATE", [])?;
         let outcomes = self.write(commits).and_then(|outcomes| self.execute("COMMIT", []).map(|_| outcomes));
@@ -126,14 +127,14 @@ impl Session {
         outcomes
     }
 
-    fn write(&self, commits: &[Commit]) -> rusqlite::Result<Vec<Outcome>> {
+    fn write(&self, commits: &[Commit]) -> rusqlite::Result<Vec<CommitOutcome>> {
         let (mut outcomes, mut stored) = (Vec::with_capacity(commits.len()), Vec::with_capacity(commits.len()));
         for commit in commits {
             let changed_rows = match commit.revision {
                 0 => self.execute(&self.insert_task, columns::new_task(commit))?,
                 revision => self.execute(&self.update_task, columns::revised_task(commit).chain([revision.into()]))?,
             };
-            outcomes.push(if changed_rows == 0 { Outcome::Conflict } else { Outcome::Stored });
+            outcomes.push(if changed_rows == 0 { CommitOutcome::Conflict } else { CommitOutcome::Stored });
             stored.extend((changed_rows > 0).then_some(commit));
         }
         self.execute_each(&self.insert_entry, stored.iter().copied().filter_map(columns::entry))?;

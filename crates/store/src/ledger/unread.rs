@@ -5,27 +5,27 @@ use std::collections::{HashMap, hash_map::Entry};
 use postern_domain::{CallerId, TargetId, TaskId};
 use sea_orm::DatabaseTransaction;
 
-use super::{Commit, Outcome, rows::uuid};
+use super::{Commit, CommitOutcome, rows::uuid};
 use crate::{StoreError, sql::Sql};
 
 /// A sender may have this many unread messages for each place that is still free.
 const TIMES_FREE: u64 = 3;
 
 /// Unread messages in a mailbox, from everyone or from one sender.
-type Tally<'a> = (TargetId, Option<&'a CallerId>);
+type UnreadKey<'a> = (TargetId, Option<&'a CallerId>);
 
 /// Counts as they will be once the commits admitted so far are stored.
 struct Counts<'a> {
     transaction: &'a DatabaseTransaction,
-    stored: HashMap<Tally<'a>, u64>,
-    admitted: HashMap<Tally<'a>, u64>,
+    stored: HashMap<UnreadKey<'a>, u64>,
+    admitted: HashMap<UnreadKey<'a>, u64>,
 }
 
 /// The new tasks for which their mailbox has no room.
 pub(super) async fn overflowing(
     transaction: &DatabaseTransaction,
     commits: &[Commit],
-) -> Result<HashMap<TaskId, Outcome>, StoreError> {
+) -> Result<HashMap<TaskId, CommitOutcome>, StoreError> {
     let mut counts = Counts { transaction, stored: HashMap::new(), admitted: HashMap::new() };
     let mut refused = HashMap::new();
     for commit in commits {
@@ -34,9 +34,9 @@ pub(super) async fn overflowing(
         let unread = counts.of(everyone).await?;
         let share = limit.saturating_sub(unread).saturating_mul(TIMES_FREE);
         if unread >= limit {
-            refused.insert(commit.facts.id, Outcome::MailboxFull);
+            refused.insert(commit.facts.id, CommitOutcome::MailboxFull);
         } else if unread >= share && counts.of(sender).await? >= share {
-            refused.insert(commit.facts.id, Outcome::MailboxShareUsed);
+            refused.insert(commit.facts.id, CommitOutcome::MailboxShareUsed);
         } else {
             [everyone, sender].into_iter().for_each(|tally| *counts.admitted.entry(tally).or_default() += 1);
         }
@@ -45,7 +45,7 @@ pub(super) async fn overflowing(
 }
 
 impl<'a> Counts<'a> {
-    async fn of(&mut self, tally: Tally<'a>) -> Result<u64, StoreError> {
+    async fn of(&mut self, tally: UnreadKey<'a>) -> Result<u64, StoreError> {
         let stored = match self.stored.entry(tally) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(unknown) => *unknown.insert(

@@ -3,7 +3,7 @@
 
 use sea_orm::{DatabaseConnection, QueryResult};
 
-use super::{Entry, TaskRow, rows::task_row_columns};
+use super::{EntryRow, TaskRow, rows::task_row_columns};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 /// The record separator, which JSON cannot hold unescaped.
@@ -26,7 +26,7 @@ pub(super) const SELECT: &str = concat!(
 pub struct WholeTask {
     pub row: TaskRow,
     /// All of them, oldest first, unless they are large enough to be read on their own.
-    pub entries: Option<Vec<Entry>>,
+    pub entries: Option<Vec<EntryRow>>,
 }
 
 impl TenantStore {
@@ -48,10 +48,10 @@ impl From<TaskRow> for WholeTask {
     }
 }
 
-fn split(joined: &str) -> Result<Vec<Entry>, StoreError> {
+fn split(joined: &str) -> Result<Vec<EntryRow>, StoreError> {
     let read = |record: &str| {
         let (revision, body) = record.split_once(' ')?;
-        Some(Entry { revision: revision.parse().ok()?, body: body.into() })
+        Some(EntryRow { revision: revision.parse().ok()?, body: body.into() })
     };
     let entries: Option<Vec<_>> = joined.split(SEPARATOR).map(read).collect();
     let mut entries = entries.ok_or_else(|| StoreError::corrupt("an entry has no revision"))?;

@@ -12,9 +12,10 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{
-    LimitReached, NewWebhook, Outline, RetryKeys, StageChange, Standing, TaskFacts, TaskUsage, batch, sqlite_writer,
+    IndexedProgress, LimitReached, NewWebhook, Outline, RetryKeys, StageChange, TaskFacts, TaskUsage, batch,
+    sqlite_writer,
 };
-use crate::{StoreError, TenantStore, connection::Connections, postgres::in_time};
+use crate::{StoreError, TenantStore, connection::ConnectionPools, postgres::in_time};
 
 /// Larger groups save next to nothing, and each size is another prepared statement.
 const MAX_GROUP: usize = 64;
@@ -31,7 +32,7 @@ pub struct Commit {
     pub facts: Arc<TaskFacts>,
     /// Zero creates the task. Any other replaces the one before it, or fails as a conflict.
     pub revision: i64,
-    pub standing: Standing,
+    pub standing: IndexedProgress,
     pub progress: String,
     pub entry: Option<Arc<str>>,
     /// Of that entry, if it is large.
@@ -51,8 +52,9 @@ pub struct Commit {
     pub usage: Option<TaskUsage>,
 }
 
+/// Whether a commit was stored, or why it was not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum CommitOutcome {
     Stored,
     /// Another revision came first, or another task holds one of the retry keys.
     Conflict,
@@ -62,27 +64,29 @@ pub enum Outcome {
     OverLimit(LimitReached),
 }
 
-type Reply = oneshot::Sender<Result<Outcome, StoreError>>;
+/// Where the writer sends a commit's outcome.
+type OutcomeSender = oneshot::Sender<Result<CommitOutcome, StoreError>>;
 
 #[derive(Clone)]
-pub(crate) struct Writer(mpsc::Sender<(Commit, Reply)>);
+pub(crate) struct Writer(mpsc::Sender<(Commit, OutcomeSender)>);
 
 impl TenantStore {
     /// Returns once the commit is on disk. After an error it may or may not be.
-    pub async fn commit(&self, commit: Commit) -> Result<Outcome, StoreError> {
+    pub async fn commit(&self, commit: Commit) -> Result<CommitOutcome, StoreError> {
         assert_eq!(commit.facts.tenant, self.tenant, "a task is written through its own tenant");
-        let (turn, bytes) = (self.store.turns.take(&commit).await, commit.entry.as_deref().map_or(0, str::len));
+        let (permit, bytes) =
+            (self.store.limiter.writer_for(&commit).await, commit.entry.as_deref().map_or(0, str::len));
         let (reply, outcome) = oneshot::channel();
         self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
         let began = Instant::now();
         let outcome = outcome.await.map_err(|_| StoreError::Closed)?;
-        turn.end_after_writing(bytes, began);
+        permit.end_after_writing(bytes, began);
         outcome
     }
 }
 
 impl Writer {
-    pub fn start(connections: Arc<Connections>, supervisor: &Supervisor) -> Self {
+    pub fn start(connections: Arc<ConnectionPools>, supervisor: &Supervisor) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
         supervisor.spawn("storing tasks", async move {
             let mut writers = 0;
@@ -102,14 +106,14 @@ impl Writer {
 #[derive(Default)]
 struct Group {
     commits: Vec<Commit>,
-    replies: Vec<Reply>,
+    replies: Vec<OutcomeSender>,
     bytes: usize,
 }
 
 impl Group {
     /// `writers` is how many tasks were writing a moment ago. If they were many, they will be back soon, and a group
     /// that waits for them shares its cost more widely.
-    async fn gather(queue: &mut mpsc::Receiver<(Commit, Reply)>, writers: usize) -> Option<Self> {
+    async fn gather(queue: &mut mpsc::Receiver<(Commit, OutcomeSender)>, writers: usize) -> Option<Self> {
         let mut group = Self::default();
         group.add(queue.recv().await?);
         if writers >= CROWD {
@@ -135,19 +139,19 @@ impl Group {
         self.commits.len() < MAX_GROUP && self.bytes < MAX_GROUP_BYTES
     }
 
-    fn add(&mut self, (commit, reply): (Commit, Reply)) {
+    fn add(&mut self, (commit, reply): (Commit, OutcomeSender)) {
         if self.commits.iter().all(|earlier| earlier.facts.id != commit.facts.id) {
             self.bytes += commit.entry.as_deref().map_or(0, str::len);
             self.commits.push(commit);
             self.replies.push(reply);
         } else {
             // One statement cannot tell two revisions of a task apart; the loser reads the winner's and tries again.
-            _ = reply.send(Ok(Outcome::Conflict));
+            _ = reply.send(Ok(CommitOutcome::Conflict));
         }
     }
 }
 
-async fn write(connections: &Connections, commits: &Arc<Vec<Commit>>) -> Vec<Result<Outcome, StoreError>> {
+async fn write(connections: &ConnectionPools, commits: &Arc<Vec<Commit>>) -> Vec<Result<CommitOutcome, StoreError>> {
     if let Some(sqlite_writer) = &connections.sqlite_writer
         && commits.iter().all(sqlite_writer::is_usual)
     {
@@ -160,7 +164,7 @@ async fn write(connections: &Connections, commits: &Arc<Vec<Commit>>) -> Vec<Res
     Box::pin(write_in_batch(connections, commits)).await
 }
 
-async fn write_in_batch(connections: &Connections, commits: &[Commit]) -> Vec<Result<Outcome, StoreError>> {
+async fn write_in_batch(connections: &ConnectionPools, commits: &[Commit]) -> Vec<Result<CommitOutcome, StoreError>> {
     let everyone = |error: StoreError| vec![Err(error); commits.len()];
     let is_sqlite = connections.writer.get_database_backend() == DbBackend::Sqlite;
     let transaction = match connections.begin().await {

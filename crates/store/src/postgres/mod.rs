@@ -12,7 +12,7 @@ use sqlx::{Connection, Executor, PgConnection, postgres::PgConnectOptions};
 use tokio::time::timeout;
 
 use self::preflight::preflight;
-use crate::{OpenError, StoreError, connection::CACHED_STATEMENTS};
+use crate::{OpenError, StoreError, tuning::CACHED_STATEMENTS};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);

@@ -9,7 +9,7 @@ use sqlx::{
 use tokio::time::timeout;
 
 use super::{ANSWER_TIMEOUT, PING_TIMEOUT, url, with_defaults};
-use crate::{OpenError, connection::ACQUIRE_TIMEOUT};
+use crate::{OpenError, tuning::ACQUIRE_TIMEOUT};
 
 /// Checks the URL, that the server answers, that each connection keeps its session, and that there is a schema to use.
 pub(super) async fn preflight(url: &SecretString) -> Result<(), OpenError> {

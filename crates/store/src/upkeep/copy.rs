@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use crate::{
     Database, OpenError,
-    connection::Access,
+    connection::AccessMode,
     schema::{self, MIGRATIONS_TABLE},
 };
 
@@ -47,12 +47,12 @@ impl From<DbErr> for CopyError {
 
 /// Whole or not at all. At least one of the two is SQLite; if `to` is, it is an empty file.
 pub async fn copy(from: &Database, to: &Database) -> Result<(), CopyError> {
-    let source = from.connect_once(Access::Read).await?;
+    let source = from.connect_once(AccessMode::Read).await?;
     let format = examine(&source).await?;
     match (from, to) {
         (Database::Sqlite(_), Database::Sqlite(file)) => vacuum_into(&source, file).await?,
         _ => {
-            let target = to.connect_once(Access::Write).await?;
+            let target = to.connect_once(AccessMode::Write).await?;
             copy_rows(&source, format, &target).await?;
             target.close().await?;
         }
@@ -90,7 +90,7 @@ async fn copy_rows(source: &DatabaseConnection, format: usize, target: &Database
     Migrator::up(&target, Some(format as u32)).await?;
     let tables = if is_sqlite(source) { Table::all_in(source).await? } else { Table::all_in(&target).await? };
 
-    let mut snapshot = Snapshot::of(source).await.map_err(CopyError::Snapshot)?;
+    let mut snapshot = DatabaseSnapshot::of(source).await.map_err(CopyError::Snapshot)?;
     for table in tables {
         table.copy(&mut snapshot, &target).await?;
     }
@@ -119,7 +119,7 @@ impl Table {
         Ok(tables)
     }
 
-    async fn copy(&self, snapshot: &mut Snapshot, target: &DatabaseTransaction) -> Result<(), CopyError> {
+    async fn copy(&self, snapshot: &mut DatabaseSnapshot, target: &DatabaseTransaction) -> Result<(), CopyError> {
         // A migration may have put rows there.
         target.execute(Query::delete().from_table(self.name.clone())).await?;
 
@@ -152,12 +152,12 @@ impl Table {
 }
 
 /// One unchanging view of a database that is being written to. On sqlx, which hands rows over one at a time.
-enum Snapshot {
+enum DatabaseSnapshot {
     Sqlite(Transaction<'static, Sqlite>),
     Postgres(Transaction<'static, Postgres>),
 }
 
-impl Snapshot {
+impl DatabaseSnapshot {
     async fn of(source: &DatabaseConnection) -> Result<Self, sqlx::Error> {
         if is_sqlite(source) {
             return source.get_sqlite_connection_pool().begin().await.map(Self::Sqlite);

@@ -3,16 +3,16 @@
 
 use std::time::Duration;
 
-use postern_budget::{Held, Meter, Stage};
+use postern_budget::{Held, MemoryStage, Meter};
 use postern_domain::CheckStage;
 use postern_protocol::{Artifact, Measured, Message, Metadata, Part, StreamEvent, Task, TaskState, TaskStatus};
 
 use super::{Content, Findings};
 use crate::{
-    Failure, Released, Run, TaskError,
-    capacity::Purpose,
+    Released, Run, SendOutcome, TaskError,
+    capacity::LoadPurpose,
     event::Entry,
-    live::{Live, Loaded},
+    live::{Live, LoadedTask},
     machine::Draft,
     progress::{Progress, RemoteSide},
     transcript::{Needs, Transcript, joined},
@@ -100,20 +100,20 @@ impl Run {
     }
 
     async fn stop(&self, reason: &str) -> Released {
-        _ = self.fail(Failure::Delivered, reason).await;
+        _ = self.fail(SendOutcome::Delivered, reason).await;
         Released
     }
 
     async fn begin_to_hold(&self) -> Result<Box<HeldAnswer>, Released> {
         let memory = self.allowance_for_replies().meter();
-        let copy = |task: Loaded| {
+        let copy = |task: LoadedTask| {
             let mut progress = task.progress.clone();
             progress.answer = None;
             Box::new(HeldAnswer { transcript: task.transcript.clone(), progress, bytes: 0, memory: memory.clone() })
         };
-        let allowance = self.live.allowance(Stage::Load);
+        let allowance = self.live.allowance(MemoryStage::Load);
         let Held { value: held, claim } =
-            self.until_read(|| self.live.with_content(Needs::ALL, Purpose::Work(&allowance), copy)).await?;
+            self.until_read(|| self.live.with_content(Needs::ALL, LoadPurpose::Work(&allowance), copy)).await?;
         // A claim for loading may not be held while one for replies is waited for.
         drop(claim);
         memory.count(held.transcript.size().in_memory()).await;

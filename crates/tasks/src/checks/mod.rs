@@ -14,7 +14,7 @@ use http::{
     header::{AUTHORIZATION, CONTENT_TYPE},
 };
 use postern_domain::{Check, CheckName, CheckStage, RemoteAuth, Target, TenantId};
-use postern_egress::{Client, Request};
+use postern_egress::{Client, EgressRequest};
 use postern_protocol::{Metadata, Part};
 use postern_rules::{Decision, Inquiry};
 use secrecy::ExposeSecret;
@@ -96,7 +96,7 @@ async fn ask(client: &Client, check: &Check, inquiry: &Inquiry<'_>) -> Result<De
     let (reply_bytes, timeout) =
         (2 * body.len() + SPARE_REPLY_BYTES, Duration::from_secs(check.spec.timeout_seconds.into()));
     let headers = headers(&check.spec.auth).ok_or("its credential does not fit a header")?;
-    let request = Request { headers, timeout, ..Request::post(check.spec.url.clone(), body) };
+    let request = EgressRequest { headers, timeout, ..EgressRequest::post(check.spec.url.clone(), body) };
     let response = client.send(request).await.map_err(|error| error.to_string())?;
     if !response.status().is_success() {
         return Err(format!("it answered HTTP {}", response.status()));

@@ -7,19 +7,19 @@ use postern_protocol::{Metadata, Part, TaskState};
 use secrecy::ExposeSecret;
 
 use crate::{
-    Reply, ReplyState, TaskError, capacity,
-    live::{Live, Loaded, Persistence},
+    MailboxReply, ReplyState, TaskError, capacity,
+    live::{Live, LoadedTask, Persistence},
     transcript::{Needs, joined},
 };
 
 impl Live {
     /// Stores a reply to a task whose answers are checked. Returns the task's state after it.
-    pub(crate) async fn reply_checked(self: &Arc<Self>, mut reply: Reply) -> Result<TaskState, TaskError> {
+    pub(crate) async fn reply_checked(self: &Arc<Self>, mut reply: MailboxReply) -> Result<TaskState, TaskError> {
         let reply_zero = reply.digest_if_zero().map(|digest| self.ledger.digest_of_unchecked(digest));
         let (mut denial, mut pieces_seen) = (None, None);
         if reply.state != ReplyState::Working {
             let pieces =
-                self.with_content(Needs::ANSWER, capacity::Purpose::Read(&self.claimant), sealed_pieces).await?;
+                self.with_content(Needs::ANSWER, capacity::LoadPurpose::Read(&self.claimant), sealed_pieces).await?;
             pieces_seen = Some(pieces.len());
             let mut whole = self.open_pieces(&pieces)?;
             // A question or a reason takes the place of unfinished output.
@@ -56,6 +56,6 @@ impl Live {
     }
 }
 
-fn sealed_pieces(task: Loaded) -> Vec<Part> {
+fn sealed_pieces(task: LoadedTask) -> Vec<Part> {
     if task.progress.mail.answering { task.transcript.withheld().to_vec() } else { Vec::new() }
 }

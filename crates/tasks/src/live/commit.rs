@@ -5,21 +5,23 @@ use std::{
     time::{Duration, Instant},
 };
 
-use postern_budget::{Claim, Stage, without_stalling};
+use postern_budget::{Claim, MemoryStage, without_stalling};
 use postern_domain::{TargetKind, Timestamp, WaitingFor};
 use postern_protocol::Measured;
 use postern_store::{
     Condition, StoreError,
-    ledger::{self, Commit, INLINE_BYTES, LimitReached, Origin, Outcome, Outline, QueueRef, StageChange, TaskFacts},
+    ledger::{
+        self, Commit, CommitOutcome, INLINE_BYTES, LimitReached, Origin, Outline, QueueRef, StageChange, TaskFacts,
+    },
 };
 use postern_telemetry::meters;
 
-use super::{Live, NO_REVISION, State, state::Stored, uncancellable::Uncancellable};
+use super::{Live, NO_REVISION, State, state::StoredSize, uncancellable::Uncancellable};
 use crate::{
     TaskError,
-    capacity::Purpose,
+    capacity::LoadPurpose,
     event::Entry,
-    machine::{Change, Draft},
+    machine::{Draft, TaskChange},
     progress::Progress,
     transcript::Needs,
 };
@@ -42,12 +44,12 @@ pub(crate) enum Persistence {
 }
 
 /// A change, ready to be stored and then shown.
-struct Pending {
+struct PendingCommit {
     commit: Commit,
     progress: Progress,
     entry: Option<Entry>,
     /// With this change.
-    stored: Stored,
+    stored: StoredSize,
 }
 
 /// Content that has been loaded for one change. Afterwards it stays only if there is room to spare.
@@ -65,7 +67,7 @@ impl Live {
         draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
     ) -> Result<T, TaskError> {
         // A caller who hangs up must not leave a commit stored but neither shown nor run.
-        let changing = Uncancellable::new(self.clone().change_in_turn(persistence, draft));
+        let changing = Uncancellable::new(self.clone().change_under_lock(persistence, draft));
         tokio::select! {
             biased;
             changed = changing => changed,
@@ -76,12 +78,12 @@ impl Live {
         }
     }
 
-    async fn change_in_turn<T>(
+    async fn change_under_lock<T>(
         self: Arc<Self>,
         persistence: Persistence,
         mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
     ) -> Result<T, TaskError> {
-        let _turn = self.turn.lock().await;
+        let _guard = self.revision_lock.lock().await;
         let (mut restored, mut was_refused_a_slot) = (None, false);
         loop {
             let drafted = self.draft(|drafted| {
@@ -102,23 +104,25 @@ impl Live {
             };
             meters::commit(began);
             match outcome {
-                Outcome::Stored => {
+                CommitOutcome::Stored => {
                     self.measure(&pending.progress);
                     without_stalling(pending.entry_bytes(), || self.show(pending));
                     return Ok(result);
                 }
-                Outcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
-                Outcome::MailboxShareUsed => return Err(TaskError::MailboxShareUsed(self.facts.caller_name.clone())),
-                Outcome::OverLimit(LimitReached::Slots) => was_refused_a_slot = true,
-                Outcome::OverLimit(LimitReached::QueueLength(limit)) => return Err(TaskError::QueueFull(limit)),
-                Outcome::OverLimit(LimitReached::Quota(quota)) => {
+                CommitOutcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
+                CommitOutcome::MailboxShareUsed => {
+                    return Err(TaskError::MailboxShareUsed(self.facts.caller_name.clone()));
+                }
+                CommitOutcome::OverLimit(LimitReached::Slots) => was_refused_a_slot = true,
+                CommitOutcome::OverLimit(LimitReached::QueueLength(limit)) => return Err(TaskError::QueueFull(limit)),
+                CommitOutcome::OverLimit(LimitReached::Quota(quota)) => {
                     return Err(TaskError::QuotaSpent {
                         quota,
                         retry_after: self.ledger.clock().until(quota.renews_at),
                     });
                 }
-                Outcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
-                Outcome::Conflict => {
+                CommitOutcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
+                CommitOutcome::Conflict => {
                     // Catching up claims memory too, and must not wait for this change's.
                     drop((pending, restored.take()));
                     match Box::pin(self.catch_up()).await {
@@ -132,9 +136,9 @@ impl Live {
 
     /// Loads all of the task, for a draft that has missed some of it.
     async fn restore_content(&self, persistence: Persistence) -> Result<Restored<'_>, TaskError> {
-        let (revision, allowance) = (self.read(|state| state.revision), self.allowance(Stage::Load));
+        let (revision, allowance) = (self.read(|state| state.revision), self.allowance(MemoryStage::Load));
         loop {
-            match self.replay(revision, Needs::ALL, Purpose::Work(&allowance)).await {
+            match self.replay(revision, Needs::ALL, LoadPurpose::Work(&allowance)).await {
                 Ok(whole) => {
                     self.change_cache(|state| state.restore(whole.value));
                     return Ok(Restored { live: self, claim: whole.claim });
@@ -148,7 +152,7 @@ impl Live {
     fn draft<T>(
         &self,
         draft: impl FnOnce(&mut Draft) -> Result<T, TaskError>,
-    ) -> Result<(T, Option<Pending>), TaskError> {
+    ) -> Result<(T, Option<PendingCommit>), TaskError> {
         let ledger = &self.ledger.0;
         let state = self.state.borrow();
         let now = if state.revision == NO_REVISION { self.facts.created_at } else { ledger.services.clock.now() };
@@ -178,14 +182,21 @@ impl Live {
         Ok((result, Some(pending)))
     }
 
-    fn prepare(&self, facts: Arc<TaskFacts>, revision: i64, before: Stored, change: Change, now: Timestamp) -> Pending {
-        let Change { mut progress, events, keys, new_webhook, answer, usage, .. } = change;
+    fn prepare(
+        &self,
+        facts: Arc<TaskFacts>,
+        revision: i64,
+        before: StoredSize,
+        change: TaskChange,
+        now: Timestamp,
+    ) -> PendingCommit {
+        let TaskChange { mut progress, events, keys, new_webhook, answer, usage, .. } = change;
         progress.has_webhooks |= new_webhook.is_some();
         let entry = (!events.is_empty()).then_some(Entry { at: now, events });
         let size = entry.size();
         let body = without_stalling(size.in_memory(), || entry.as_ref().map(|entry| Arc::<str>::from(to_json(entry))));
         let stored =
-            Stored { bytes: before.bytes + body.as_deref().map_or(0, str::len), items: before.items + size.items };
+            StoredSize { bytes: before.bytes + body.as_deref().map_or(0, str::len), items: before.items + size.items };
         let mut outline = None;
         if stored.bytes > INLINE_BYTES {
             progress.items = stored.items;
@@ -203,14 +214,14 @@ impl Live {
             keys,
             mailbox_limit: needs_room.then_some(self.ledger.0.config.unread_messages),
             answer: answer.map(|answer| {
-                Box::new(self.prepare(Arc::new(answer.facts), 0, Stored::default(), *answer.change, now).commit)
+                Box::new(self.prepare(Arc::new(answer.facts), 0, StoredSize::default(), *answer.change, now).commit)
             }),
             new_webhook,
             notifies: progress.has_webhooks && entry.is_some(),
             stage_change: None,
             usage,
         };
-        Pending { commit, progress, entry, stored }
+        PendingCommit { commit, progress, entry, stored }
     }
 
     /// A commit that reported an error may be on disk all the same.
@@ -219,7 +230,7 @@ impl Live {
         commit: &Commit,
         persistence: Persistence,
         mut error: StoreError,
-    ) -> Result<Outcome, TaskError> {
+    ) -> Result<CommitOutcome, TaskError> {
         loop {
             self.pause(persistence, error).await?;
             error = match self.commit_again(commit).await {
@@ -229,21 +240,21 @@ impl Live {
         }
     }
 
-    async fn commit_again(&self, commit: &Commit) -> Result<Outcome, StoreError> {
+    async fn commit_again(&self, commit: &Commit) -> Result<CommitOutcome, StoreError> {
         let outcome = self.store().commit(commit.clone()).await?;
-        if outcome != Outcome::Conflict {
+        if outcome != CommitOutcome::Conflict {
             return Ok(outcome);
         }
         // Drafting again would repeat our events if the revision that came first is our own.
         let winner = self.store().entries(self.facts.id, commit.revision..=commit.revision, 1).await?;
         let is_ours = winner.first().is_some_and(|winner| Some(winner.body.as_str()) == commit.entry.as_deref());
-        Ok(if is_ours { Outcome::Stored } else { Outcome::Conflict })
+        Ok(if is_ours { CommitOutcome::Stored } else { CommitOutcome::Conflict })
     }
 
     /// Waits before another attempt, or gives up.
     pub(crate) async fn pause(&self, persistence: Persistence, error: StoreError) -> Result<(), TaskError> {
         tracing::warn!(%error, task = %self.facts.id, agent = %self.facts.target.name, "a task could not be stored");
-        self.ledger.store().doubt();
+        self.ledger.store().report_failed_write();
         if persistence == Persistence::Once {
             return Err(error.into());
         }
@@ -255,9 +266,9 @@ impl Live {
     }
 
     /// Shows a stored change, and sets off whatever it calls for.
-    fn show(self: &Arc<Self>, pending: Pending) {
+    fn show(self: &Arc<Self>, pending: PendingCommit) {
         let bytes = pending.entry_bytes();
-        let Pending { commit, progress, entry, .. } = pending;
+        let PendingCommit { commit, progress, entry, .. } = pending;
         self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, entry)), bytes);
 
         self.dispatch();
@@ -267,7 +278,7 @@ impl Live {
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
             self.ledger.0.storage.add(stored.facts.tenant, stored.entry.as_deref().map_or(0, str::len));
             if stored.standing.queued_at.is_some() {
-                self.ledger.0.bells.ring(stored.facts.target.id);
+                self.ledger.0.wakers.wake(stored.facts.target.id);
                 self.ledger.tell_replicas(stored.facts.target.id);
             }
         }
@@ -299,7 +310,7 @@ impl Drop for Restored<'_> {
     }
 }
 
-impl Pending {
+impl PendingCommit {
     fn entry_bytes(&self) -> usize {
         self.commit.entry.as_deref().map_or(0, str::len)
     }

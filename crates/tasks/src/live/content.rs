@@ -9,7 +9,7 @@ use postern_store::ledger::{EntryRange, Omissions};
 use super::{Live, stored::StoredEntries};
 use crate::{
     TaskError,
-    capacity::Purpose,
+    capacity::LoadPurpose,
     event::Entry,
     progress::Progress,
     transcript::{Needs, Transcript},
@@ -19,7 +19,7 @@ use crate::{
 const GROWTH_BYTES: usize = 64 * 1024;
 
 /// One revision of a task, with at least the content that was asked for.
-pub(crate) struct Loaded<'a> {
+pub(crate) struct LoadedTask<'a> {
     pub revision: i64,
     pub progress: &'a Progress,
     pub transcript: &'a Transcript,
@@ -30,14 +30,14 @@ impl Live {
     pub async fn with_content<T>(
         &self,
         needs: Needs,
-        purpose: Purpose<'_>,
-        copy: impl FnOnce(Loaded) -> T,
+        purpose: LoadPurpose<'_>,
+        copy: impl FnOnce(LoadedTask) -> T,
     ) -> Result<Held<T>, TaskError> {
         if let Some((bytes, claim)) = self.claim_cached(needs, purpose).await? {
             let state = self.state.borrow();
             if state.transcript.size_of(needs).is_some_and(|size| size.in_memory() <= bytes + GROWTH_BYTES) {
                 let loaded =
-                    Loaded { revision: state.revision, progress: &state.progress, transcript: &state.transcript };
+                    LoadedTask { revision: state.revision, progress: &state.progress, transcript: &state.transcript };
                 return Ok(claim.holding(without_stalling(bytes, || copy(loaded))));
             }
         }
@@ -45,7 +45,7 @@ impl Live {
             let (revision, progress) = self.read(|state| (state.revision, state.progress.clone()));
             let transcript = self.replay(revision, needs, purpose).await?;
             let bytes = transcript.claim.amount();
-            let copy = |transcript| copy(Loaded { revision, progress: &progress, transcript: &transcript });
+            let copy = |transcript| copy(LoadedTask { revision, progress: &progress, transcript: &transcript });
             Ok(without_stalling(bytes, || transcript.map(copy)))
         };
         Box::pin(from_database).await
@@ -56,7 +56,7 @@ impl Live {
         &self,
         revision: i64,
         needs: Needs,
-        purpose: Purpose<'_>,
+        purpose: LoadPurpose<'_>,
     ) -> Result<Held<Task>, TaskError> {
         let copy = |transcript: &Transcript| transcript.snapshot(needs);
         if self.read(|state| state.revision == revision)
@@ -75,7 +75,7 @@ impl Live {
     pub async fn page_of_entries(
         &self,
         revisions: RangeInclusive<i64>,
-        purpose: Purpose<'_>,
+        purpose: LoadPurpose<'_>,
     ) -> Result<(Held<Vec<Entry>>, i64), TaskError> {
         let range = EntryRange { task: &self.facts, revisions, may_omit: Omissions::default() };
         let (page, last) = StoredEntries::first_page(self.store(), range).await?;
@@ -90,7 +90,7 @@ impl Live {
         &self,
         revision: i64,
         needs: Needs,
-        purpose: Purpose<'_>,
+        purpose: LoadPurpose<'_>,
     ) -> Result<Held<Transcript>, TaskError> {
         let entries = self.stored_entries(0..=revision, needs.may_omit()).await?;
         let claim = self.claim(purpose, entries.read_bytes()).await?;
@@ -108,14 +108,14 @@ impl Live {
     }
 
     /// For entries of `stored_bytes`, which may hold any of the task's items.
-    pub async fn claim(&self, purpose: Purpose<'_>, stored_bytes: usize) -> Result<Claim, TaskError> {
+    pub async fn claim(&self, purpose: LoadPurpose<'_>, stored_bytes: usize) -> Result<Claim, TaskError> {
         const SMALLEST_ITEM: usize = r#""","#.len();
         let items = self.read(|state| state.stored.items).min(stored_bytes / SMALLEST_ITEM);
         Ok(self.ledger.0.capacity.claim(purpose, Size { bytes: stored_bytes, items }.in_memory()).await?)
     }
 
     /// Nothing if the cache lacks some of what is needed.
-    async fn claim_cached(&self, needs: Needs, purpose: Purpose<'_>) -> Result<Option<(usize, Claim)>, TaskError> {
+    async fn claim_cached(&self, needs: Needs, purpose: LoadPurpose<'_>) -> Result<Option<(usize, Claim)>, TaskError> {
         let Some(size) = self.read(|state| state.transcript.size_of(needs)) else { return Ok(None) };
         Ok(Some((size.in_memory(), self.ledger.0.capacity.claim(purpose, size.in_memory()).await?)))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use postern_budget::{Stage, without_stalling};
+use postern_budget::{MemoryStage, without_stalling};
 use postern_domain::TaskId;
 use postern_store::{
     StoreError,
@@ -10,7 +10,7 @@ use postern_store::{
 };
 
 use super::{Live, NO_REVISION, State};
-use crate::{Ledger, TaskError, capacity::Purpose, event::Entry, progress::Progress};
+use crate::{Ledger, TaskError, capacity::LoadPurpose, event::Entry, progress::Progress};
 
 impl Ledger {
     /// The task as it is stored now.
@@ -28,13 +28,13 @@ impl Ledger {
     pub(crate) async fn load_row(&self, stored: impl Into<WholeTask>) -> Result<Arc<Live>, TaskError> {
         let stored = stored.into();
         let live = self.register(stored.row.facts.clone());
-        let turn = live.turn.lock().await;
+        let guard = live.revision_lock.lock().await;
         live.catch_up_to(stored).await?;
         // An open task may have moved on between the reading of its row and its registration here.
         if !live.read(|state| state.progress.state.is_terminal()) {
             live.catch_up().await?;
         }
-        drop(turn);
+        drop(guard);
         Ok(live)
     }
 
@@ -62,11 +62,11 @@ impl Live {
     }
 
     pub async fn refresh(&self) -> Result<(), TaskError> {
-        let _turn = self.turn.lock().await;
+        let _guard = self.revision_lock.lock().await;
         self.catch_up().await
     }
 
-    /// Needs the turn.
+    /// Applies the stored revisions that this process has not seen. The caller holds `revision_lock`.
     pub(super) async fn catch_up(&self) -> Result<(), TaskError> {
         let row = self.store().task(self.facts.id).await?.ok_or(TaskError::NotFound)?;
         self.catch_up_to(row.into()).await
@@ -96,7 +96,7 @@ impl Live {
         let may_omit = Omissions { history: known == NO_REVISION, artifacts: known == NO_REVISION };
         let stored = self.stored_entries(known + 1..=revision, may_omit).await?;
         let (stored_bytes, read_bytes) = (stored.stored_bytes(), stored.read_bytes());
-        let _claim = self.claim(Purpose::Work(&self.allowance(Stage::Load)), read_bytes).await?;
+        let _claim = self.claim(LoadPurpose::Work(&self.allowance(MemoryStage::Load)), read_bytes).await?;
         let mut entries = Vec::new();
         stored.read(|revision, entry| entries.push((revision, entry))).await?;
         if read_bytes != stored_bytes {

@@ -18,8 +18,8 @@ use std::{
 };
 
 pub(crate) use commit::Persistence;
-pub(crate) use content::Loaded;
-use postern_budget::{Allowance, Claimant, Stage};
+pub(crate) use content::LoadedTask;
+use postern_budget::{Allowance, Claimant, MemoryStage};
 use postern_store::{TenantStore, ledger::TaskFacts};
 pub(crate) use state::{NO_REVISION, State};
 pub(crate) use stored::StoredEntries;
@@ -34,7 +34,7 @@ pub(crate) struct Live {
     pub claimant: Claimant,
     state: watch::Sender<State>,
     /// Held across a commit or a read of the database, so that revisions are applied one at a time.
-    turn: Mutex<()>,
+    revision_lock: Mutex<()>,
     pub subscribers: AtomicUsize,
     /// The latest lease for which this process has started a runner.
     pub dispatched: AtomicU32,
@@ -49,7 +49,7 @@ impl Live {
             ledger: ledger.clone(),
             claimant,
             state: watch::Sender::new(state),
-            turn: Mutex::new(()),
+            revision_lock: Mutex::new(()),
             subscribers: AtomicUsize::new(0),
             dispatched: AtomicU32::new(0),
         }
@@ -77,7 +77,7 @@ impl Live {
     }
 
     /// For one job of this task's.
-    pub fn allowance(&self, stage: Stage) -> Allowance {
+    pub fn allowance(&self, stage: MemoryStage) -> Allowance {
         self.ledger.0.capacity.allowance(&self.claimant, stage)
     }
 

@@ -10,7 +10,7 @@ use postern_protocol::{Measured, Metadata, Task, TaskStatus};
 use postern_store::ledger::TaskFacts;
 
 use crate::{
-    Refused,
+    FollowUpRefusal,
     capacity::Footprint,
     event::{Entry, Event, Request},
     progress::Progress,
@@ -28,7 +28,7 @@ pub(crate) struct State {
     pub progress: Progress,
     /// That of the caller's latest message.
     pub message_revision: i64,
-    pub stored: Stored,
+    pub stored: StoredSize,
     /// May lack its content, for which there is [`Live::with_content`](super::Live::with_content).
     pub(super) transcript: Transcript,
     /// What that takes, at most.
@@ -39,7 +39,7 @@ pub(crate) struct State {
 
 /// How much all of a task's entries hold.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Stored {
+pub(crate) struct StoredSize {
     pub bytes: usize,
     pub items: usize,
 }
@@ -56,7 +56,7 @@ impl State {
             revision: NO_REVISION,
             progress: Progress::new(facts.created_at),
             message_revision: NO_REVISION,
-            stored: Stored::default(),
+            stored: StoredSize::default(),
             transcript: Transcript::new(facts),
             transcript_bytes: 0,
             footprint,
@@ -78,7 +78,7 @@ impl State {
         self.transcript.question()
     }
 
-    pub fn refusal(&self) -> Option<&Refused> {
+    pub fn refusal(&self) -> Option<&FollowUpRefusal> {
         self.transcript.refusal()
     }
 

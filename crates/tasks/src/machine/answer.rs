@@ -8,7 +8,7 @@ use postern_protocol::{Content, Message, Outcome, Part, Task};
 use postern_store::ledger::{Origin, TaskFacts};
 use serde_json::json;
 
-use super::{Change, Draft};
+use super::{Draft, TaskChange};
 use crate::{
     event::{Entry, Request},
     progress::{OwedAnswer, Progress},
@@ -20,7 +20,7 @@ const WAITER_GRACE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Answer {
     pub facts: TaskFacts,
-    pub change: Box<Change>,
+    pub change: Box<TaskChange>,
 }
 
 impl Draft<'_> {

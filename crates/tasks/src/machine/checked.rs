@@ -3,7 +3,7 @@
 use postern_protocol::{Message, Part, Role, TaskState};
 use uuid::Uuid;
 
-use super::{Draft, Reply, ReplyState};
+use super::{Draft, MailboxReply, ReplyState};
 use crate::{
     TaskError,
     event::{Event, Request},
@@ -35,7 +35,7 @@ impl Draft<'_> {
     pub fn reply_in_place_of_pieces(
         &mut self,
         reply_zero: Option<Uuid>,
-        mut reply: Reply,
+        mut reply: MailboxReply,
         pieces: usize,
         denial: Option<&str>,
     ) -> Result<(), TaskError> {

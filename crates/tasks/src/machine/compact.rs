@@ -15,7 +15,7 @@ use crate::{
 
 /// An artifact as the events so far have left it.
 #[derive(Clone, Copy)]
-struct Written<'a> {
+struct WrittenArtifact<'a> {
     /// Absent if it has just been appended to.
     artifact: Option<&'a Artifact>,
     is_spliced: bool,
@@ -23,7 +23,7 @@ struct Written<'a> {
 
 /// What to store in place of one event.
 #[derive(Default)]
-struct Plan {
+struct Replacement {
     written_first: Vec<Artifact>,
     splice: Option<Splice>,
 }
@@ -32,7 +32,7 @@ struct Plan {
 pub(super) fn compact(events: Vec<Event>, transcript: &Transcript, may_splice: bool) -> Vec<Event> {
     let plans = plan(&events, transcript, may_splice);
     let mut stored = Vec::with_capacity(events.len());
-    for (event, Plan { written_first, splice }) in events.into_iter().zip(plans) {
+    for (event, Replacement { written_first, splice }) in events.into_iter().zip(plans) {
         stored.extend(written_first.into_iter().map(Event::whole_artifact));
         stored.push(match splice {
             Some(splice) => spliced(event, splice),
@@ -42,17 +42,17 @@ pub(super) fn compact(events: Vec<Event>, transcript: &Transcript, may_splice: b
     stored
 }
 
-fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan> {
+fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Replacement> {
     let ends_turn = events.iter().any(|event| matches!(event, Event::Status { state, .. } if state.is_settled()));
     let mut latest_progress: Option<&[Part]> = None;
-    let mut artifacts: HashMap<&str, Written> = transcript
+    let mut artifacts: HashMap<&str, WrittenArtifact> = transcript
         .spliced_artifacts()
-        .map(|artifact| (&*artifact.artifact_id, Written { artifact: Some(artifact), is_spliced: true }))
+        .map(|artifact| (&*artifact.artifact_id, WrittenArtifact { artifact: Some(artifact), is_spliced: true }))
         .collect();
 
     let mut plans = Vec::with_capacity(events.len());
     for (position, event) in events.iter().enumerate() {
-        let mut plan = Plan::default();
+        let mut plan = Replacement::default();
         match event {
             Event::Status { kind: StatusKind::Progress, message: Some(Message { parts, .. }), .. } => {
                 let progress = latest_progress.unwrap_or_else(|| transcript.long_progress());
@@ -62,12 +62,12 @@ fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan
                 }
             }
             Event::Status { state, .. } if state.is_settled() => {
-                plan.written_first = artifacts.values_mut().filter_map(Written::write_whole).collect();
+                plan.written_first = artifacts.values_mut().filter_map(WrittenArtifact::write_whole).collect();
             }
             Event::Artifact { artifact, append: true, .. } => {
-                let appended = Written { artifact: None, is_spliced: false };
+                let appended = WrittenArtifact { artifact: None, is_spliced: false };
                 let mut earlier = artifacts.insert(&artifact.artifact_id, appended);
-                plan.written_first.extend(earlier.as_mut().and_then(Written::write_whole));
+                plan.written_first.extend(earlier.as_mut().and_then(WrittenArtifact::write_whole));
             }
             Event::Artifact { artifact, .. } => {
                 let id = &*artifact.artifact_id;
@@ -75,10 +75,10 @@ fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan
                 let is_final =
                     || ends_turn && !events[position + 1..].iter().any(|later| later.artifact_id() == Some(id));
                 plan.splice = Splice::between(parts_of(earlier), &artifact.parts).filter(|_| may_splice && !is_final());
-                artifacts.insert(id, Written { artifact: Some(artifact), is_spliced: plan.splice.is_some() });
+                artifacts.insert(id, WrittenArtifact { artifact: Some(artifact), is_spliced: plan.splice.is_some() });
             }
             Event::Withdrawn(ids) => {
-                artifacts.extend(ids.iter().map(|id| (&**id, Written { artifact: None, is_spliced: false })));
+                artifacts.extend(ids.iter().map(|id| (&**id, WrittenArtifact { artifact: None, is_spliced: false })));
             }
             _ => {}
         }
@@ -87,7 +87,7 @@ fn plan(events: &[Event], transcript: &Transcript, may_splice: bool) -> Vec<Plan
     plans
 }
 
-impl Written<'_> {
+impl WrittenArtifact<'_> {
     fn write_whole(&mut self) -> Option<Artifact> {
         std::mem::take(&mut self.is_spliced).then(|| self.artifact.cloned())?
     }

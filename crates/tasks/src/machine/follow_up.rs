@@ -15,14 +15,14 @@ use crate::{
 /// Why a remote has not taken a message to a task that goes on.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{reason}")]
-pub struct Refused {
+pub struct FollowUpRefusal {
     /// What its caller is given.
     pub error: ErrorKind,
     pub reason: String,
     pub may_have_arrived: bool,
 }
 
-impl Refused {
+impl FollowUpRefusal {
     fn kind(&self) -> StatusKind {
         StatusKind::Refusal { code: self.error.code(), may_have_arrived: self.may_have_arrived }
     }
@@ -53,11 +53,15 @@ impl Draft<'_> {
     pub(super) fn doubt_interjection(&mut self) {
         if self.progress().remote.interjection == Some(Delivery::Sending) && !self.state().ends_stream() {
             let reason = "The message may have reached the agent: the gateway stopped before the agent replied.";
-            self.refuse_message(&Refused { error: ErrorKind::Internal, reason: reason.into(), may_have_arrived: true });
+            self.refuse_message(&FollowUpRefusal {
+                error: ErrorKind::Internal,
+                reason: reason.into(),
+                may_have_arrived: true,
+            });
         }
     }
 
-    pub fn refuse_message(&mut self, refused: &Refused) {
+    pub fn refuse_message(&mut self, refused: &FollowUpRefusal) {
         self.settle_interjection();
         self.progress().delivery = Delivery::Delivered;
         let message = Message::agent_text("", &*refused.reason);
@@ -65,7 +69,7 @@ impl Draft<'_> {
     }
 
     /// The remote has not taken the answer to its question, so the question stands, after the reason.
-    pub fn refuse_answer(&mut self, refused: &Refused) {
+    pub fn refuse_answer(&mut self, refused: &FollowUpRefusal) {
         if refused.may_have_arrived && !self.compatibility.allows(ANSWERS_IN_DOUBT) {
             self.progress().delivery = Delivery::InDoubt;
             return self.end(TaskState::Failed, Some(&refused.reason));

@@ -18,8 +18,8 @@ use std::{
 };
 
 pub(crate) use answer::Answer;
-pub use follow_up::Refused;
-pub use mail::{Reply, ReplyState};
+pub use follow_up::FollowUpRefusal;
+pub use mail::{MailboxReply, ReplyState};
 use postern_domain::{BackendId, ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::{
@@ -27,7 +27,7 @@ use postern_store::{
     ledger::{Limits, NewWebhook, RetryKeys, TaskFacts, TaskUsage},
 };
 pub(crate) use remote::REMOTE_ID_BYTES;
-pub use remote::{Failure, MESSAGE_ARTIFACT};
+pub use remote::{MESSAGE_ARTIFACT, SendOutcome};
 use uuid::Uuid;
 pub(crate) use waiting::Conditions;
 
@@ -54,11 +54,11 @@ pub(crate) struct Draft<'a> {
     is_checking: bool,
     /// The store has just refused this same change for want of a free slot.
     pub was_refused_a_slot: bool,
-    pub change: Change,
+    pub change: TaskChange,
 }
 
 /// All that one commit stores.
-pub(crate) struct Change {
+pub(crate) struct TaskChange {
     pub progress: Progress,
     pub events: Vec<Event>,
     /// The events hold a caller's or an agent's content, which the size limit may refuse. Our own never is.
@@ -83,7 +83,7 @@ impl<'a> Draft<'a> {
         timeouts: &'a Timeouts,
         replica: ReplicaId,
     ) -> Self {
-        let change = Change {
+        let change = TaskChange {
             progress,
             events: Vec::new(),
             is_content: false,
@@ -273,7 +273,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds what follows from the state that the change has reached.
-    pub fn finish(mut self) -> Change {
+    pub fn finish(mut self) -> TaskChange {
         let progress = &mut self.change.progress;
         if progress.state.is_terminal() {
             (progress.holder, progress.cancel_by, progress.mail.unread) = (None, None, false);

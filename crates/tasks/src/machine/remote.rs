@@ -24,7 +24,7 @@ pub(crate) const REMOTE_ID_BYTES: usize = 4096;
 
 /// What a runner that gives up knows about its latest send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum SendOutcome {
     /// It was never made, or was turned away before the agent ran. The caller may safely retry.
     Undelivered,
     /// Nothing says whether it arrived.
@@ -68,11 +68,11 @@ impl Draft<'_> {
         self.note(reason);
     }
 
-    pub fn fail(&mut self, failure: Failure, reason: &str) {
+    pub fn fail(&mut self, failure: SendOutcome, reason: &str) {
         match failure {
-            Failure::Undelivered => self.clear_mark(None),
-            Failure::Unconfirmed => {}
-            Failure::Delivered => self.progress().delivery = Delivery::Delivered,
+            SendOutcome::Undelivered => self.clear_mark(None),
+            SendOutcome::Unconfirmed => {}
+            SendOutcome::Delivered => self.progress().delivery = Delivery::Delivered,
         }
         self.end(TaskState::Failed, Some(reason));
     }
@@ -95,7 +95,7 @@ impl Draft<'_> {
             let reason = format!(
                 "The agent's id for its task, its context or an artifact is longer than {REMOTE_ID_BYTES} bytes."
             );
-            return self.fail(Failure::Delivered, &reason);
+            return self.fail(SendOutcome::Delivered, &reason);
         }
         // Some remotes answer a follow-up under a new id.
         if is_first_reply

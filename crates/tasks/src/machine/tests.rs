@@ -14,7 +14,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::{Change, Draft, Failure, Reply, ReplyState};
+use super::{Draft, MailboxReply, ReplyState, SendOutcome, TaskChange};
 use crate::{Delivery, Entry, Event, Request, TaskError, Timeouts, progress::Progress, transcript::Transcript};
 
 const TIMEOUTS: Timeouts = Timeouts {
@@ -48,7 +48,7 @@ struct Bench {
 }
 
 /// All that a change stores, less the messages' ids, some of which are random.
-fn without_new_ids(change: &Change) -> (Progress, String) {
+fn without_new_ids(change: &TaskChange) -> (Progress, String) {
     let events = serde_json::to_string(&(&change.events, change.answer.as_ref().map(|answer| &answer.change.events)));
     let after_id = |piece: &str| piece.split_once('"').unwrap_or_default().1.to_owned();
     let rest = events.unwrap().split(r#""messageId":""#).map(after_id).collect();
@@ -160,7 +160,7 @@ impl Bench {
             }),
             Step::Reply(state, text) => {
                 let parts: Vec<_> = text.into_iter().map(Part::text).collect();
-                self.change(|draft| draft.reply(Reply { state, parts: parts.clone(), lease: None, seq: None }));
+                self.change(|draft| draft.reply(MailboxReply { state, parts: parts.clone(), lease: None, seq: None }));
             }
         }
     }
@@ -186,7 +186,7 @@ enum Step {
     Crash,
     Mark,
     ClearMark,
-    Fail(Failure),
+    Fail(SendOutcome),
     Check,
     SettleInterjection,
     RefuseCancel,
@@ -239,7 +239,7 @@ fn any_event() -> impl Strategy<Value = StreamEvent> {
 }
 
 fn any_step() -> impl Strategy<Value = Step> {
-    let failures = &[Failure::Undelivered, Failure::Unconfirmed, Failure::Delivered][..];
+    let failures = &[SendOutcome::Undelivered, SendOutcome::Unconfirmed, SendOutcome::Delivered][..];
     let replies = &[ReplyState::Working, ReplyState::Working, ReplyState::InputRequired, ReplyState::Completed][..];
     let simple = vec![
         Step::Send,

@@ -6,7 +6,7 @@ use postern_domain::{TargetKind, WaitingFor};
 use postern_protocol::{ErrorKind, Message, TaskState};
 use postern_store::ledger::Limits;
 
-use super::{Draft, Refused};
+use super::{Draft, FollowUpRefusal};
 use crate::{
     TaskError,
     event::StatusKind,
@@ -122,7 +122,11 @@ impl Draft<'_> {
         if self.progress().waiting.take().is_some() {
             self.progress().let_through_at = Some(self.now);
             let reason = "The answer was not delivered, because the task was being canceled.".into();
-            self.refuse_answer(&Refused { error: ErrorKind::UnsupportedOperation, reason, may_have_arrived: false });
+            self.refuse_answer(&FollowUpRefusal {
+                error: ErrorKind::UnsupportedOperation,
+                reason,
+                may_have_arrived: false,
+            });
         }
     }
 

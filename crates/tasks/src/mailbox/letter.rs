@@ -9,8 +9,8 @@ use postern_store::ledger::{Origin, TaskFacts};
 
 use crate::{
     TaskError,
-    capacity::Purpose,
-    live::{Live, Loaded},
+    capacity::LoadPurpose,
+    live::{Live, LoadedTask},
     progress::Progress,
     retry::context_at_agent,
     transcript::{Needs, Transcript},
@@ -60,8 +60,8 @@ impl Letter {
     }
 
     /// The letter of the task's latest message, without its lease, which may be another reader's.
-    pub(super) async fn load(live: &Live, purpose: Purpose<'_>) -> Result<Held<LatestLetter>, TaskError> {
-        let copy = |Loaded { progress, transcript, .. }: Loaded| LatestLetter {
+    pub(super) async fn load(live: &Live, purpose: LoadPurpose<'_>) -> Result<Held<LatestLetter>, TaskError> {
+        let copy = |LoadedTask { progress, transcript, .. }: LoadedTask| LatestLetter {
             letter: Self::of(&live.facts, progress, transcript),
             turn: transcript.turns(),
             was_read: progress.mail.deliveries > 0,

@@ -1,12 +1,11 @@
 //! The runner of `mcp` agents, turned inside out: such an agent cannot be called, so it comes to read and to reply.
 
-mod bells;
 mod letter;
 mod thread;
+mod wakers;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use bells::Bells;
 use futures_util::future;
 use letter::LatestLetter;
 pub use letter::Letter;
@@ -16,10 +15,11 @@ use postern_protocol::{Part, TaskState};
 use postern_store::{TenantStore, ledger::TaskRef};
 pub use thread::{Note, Thread};
 use tokio::time::Instant;
+pub(crate) use wakers::MailboxWakers;
 
 use crate::{
-    Ledger, Reply, TaskError,
-    capacity::Purpose,
+    Ledger, MailboxReply, TaskError,
+    capacity::LoadPurpose,
     live::{Live, Persistence},
 };
 
@@ -82,7 +82,8 @@ pub struct TakenLetters {
 pub enum Replied {
     /// The task's state after the reply.
     Stored(TaskState),
-    /// The message was done once read, so nothing was stored: admit the reader to its `sender`, and `converse` in `thread`.
+    /// The message was done once read, so nothing was stored: admit the reader to its `sender`, and call
+    /// [`Ledger::send_in_thread`] with `thread`.
     NeedsNewMessage { sender: AgentId, thread: Thread },
 }
 
@@ -103,13 +104,13 @@ impl Mailbox {
     /// Takes the oldest unread messages. No two readers get the same one while its lease lasts.
     pub async fn read_batch(&self, options: ReadOptions) -> Result<TakenLetters, TaskError> {
         let deadline = Instant::now() + options.wait;
-        let bell = self.ledger.0.bells.of(self.id());
+        let waker = self.ledger.0.wakers.of(self.id());
         let mut place_in_line = None;
         loop {
             // Listening before looking, so that a message stored in between is not missed.
-            let rung = bell.rung.notified();
+            let new_mail = waker.new_mail.notified();
             let taken = {
-                let _one_reader_at_a_time = bell.readers.lock().await;
+                let _one_reader_at_a_time = waker.readers.lock().await;
                 self.take_unread(options).await?
             };
             if !taken.letters.is_empty() || options.wait.is_zero() {
@@ -117,9 +118,9 @@ impl Mailbox {
             }
             let called = async {
                 if place_in_line.is_none() {
-                    place_in_line = Some(bell.line.lock().await);
+                    place_in_line = Some(waker.line.lock().await);
                 }
-                rung.await;
+                new_mail.await;
             };
             let woken = self.ledger.0.draining.run_until_cancelled(tokio::time::timeout_at(deadline, called)).await;
             if !matches!(woken, Some(Ok(()))) {
@@ -137,11 +138,11 @@ impl Mailbox {
 
     /// One message that has been read.
     pub async fn letter(&self, message_id: &str) -> Result<Letter, TaskError> {
-        let latest = Letter::load(&*self.find(message_id).await?, Purpose::Read(&self.reader)).await?.value;
+        let latest = Letter::load(&*self.find(message_id).await?, LoadPurpose::Read(&self.reader)).await?.value;
         if latest.was_read { Ok(latest.letter) } else { Err(TaskError::NotFound) }
     }
 
-    pub async fn reply(&self, message_id: &str, reply: Reply) -> Result<Replied, TaskError> {
+    pub async fn reply(&self, message_id: &str, reply: MailboxReply) -> Result<Replied, TaskError> {
         let live = self.find(message_id).await?;
         if !live.read(|state| state.progress.mail.expects_reply) {
             let sender = live.facts.caller.as_str().parse().map_err(|_| TaskError::NotFound)?;
@@ -192,8 +193,8 @@ impl Mailbox {
         for id in tasks {
             let live = self.load(id).await?;
             let purpose = match loaded.is_empty() {
-                true => Purpose::Read(&self.reader),
-                false => Purpose::Addition(&self.reader, usize::MAX),
+                true => LoadPurpose::Read(&self.reader),
+                false => LoadPurpose::Addition(&self.reader, usize::MAX),
             };
             match Letter::load(&live, purpose).await {
                 Ok(latest) if !is_wanted(&latest) => {}

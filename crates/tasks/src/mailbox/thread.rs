@@ -12,12 +12,13 @@ use uuid::Uuid;
 
 use crate::{
     Ledger, Submission, TaskError, TaskHandle, live::Persistence, progress::Progress, replicas::upgrade::SIDE_THREADS,
-    retry::digest, submit::Terms,
+    retry::digest, submit::ThreadTerms,
 };
 
 /// How far back in a thread a question may be, and still be what the next message answers.
 const OPEN_QUESTION_DEPTH: u32 = 32;
 
+/// A message to send in a thread.
 pub struct Note {
     /// Makes a repeat join the first attempt, as an A2A message's id does.
     pub id: Option<String>,
@@ -96,9 +97,15 @@ impl Thread {
 }
 
 impl Ledger {
+    /// The former name of [`Self::send_in_thread`].
+    #[deprecated(note = "use `send_in_thread`")]
+    pub async fn converse(&self, permit: &Permit, note: Note) -> Result<TaskHandle, TaskError> {
+        self.send_in_thread(permit, note).await
+    }
+
     /// Sends a message in a thread: as the answer to the recipient's open question if it has one, else as a new task.
     /// An agent that does not wait finds the outcome in its mailbox.
-    pub async fn converse(&self, permit: &Permit, note: Note) -> Result<TaskHandle, TaskError> {
+    pub async fn send_in_thread(&self, permit: &Permit, note: Note) -> Result<TaskHandle, TaskError> {
         let own_mailbox = match permit.caller().principal {
             Principal::Agent { id, .. } => Some(TargetId::from(id)),
             _ => None,
@@ -122,7 +129,7 @@ impl Ledger {
             Thread::Named { name, is_new } => (context(Some(&name), is_new).await?, None, None),
             Thread::Reply { context_id, message, original, .. } => (context_id, Some(message), original),
         };
-        let terms = Terms {
+        let terms = ThreadTerms {
             // A sender without a mailbox can get a reply only on the task itself.
             done_once_read: note.wait.is_zero() && own_mailbox.is_some(),
             answer_to: own_mailbox.map(|mailbox| (mailbox, note.wait)),

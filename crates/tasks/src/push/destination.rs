@@ -7,7 +7,7 @@ use http::{
     header::{AUTHORIZATION, CONTENT_TYPE},
 };
 use postern_domain::{MasterKey, Place, Purpose};
-use postern_egress::Request;
+use postern_egress::EgressRequest;
 use postern_protocol::{PushConfig, Version};
 use postern_store::{
     StoreError,
@@ -43,11 +43,11 @@ impl Destination {
         url_of(&self.config).ok().map(|url| url.origin())
     }
 
-    pub fn request(&self, body: Vec<u8>) -> Result<Request, TaskError> {
+    pub fn request(&self, body: Vec<u8>) -> Result<EgressRequest, TaskError> {
         let mut headers = credential_headers(&self.config)?;
         let media_type = if self.version == Version::V1 { "application/a2a+json" } else { "application/json" };
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
-        Ok(Request { headers, timeout: POST_TIMEOUT, ..Request::post(url_of(&self.config)?, body) })
+        Ok(EgressRequest { headers, timeout: POST_TIMEOUT, ..EgressRequest::post(url_of(&self.config)?, body) })
     }
 }
 

@@ -8,9 +8,9 @@ use postern_store::ledger::{Cursor, EntryRange, Omissions, TaskFacts, TaskRow, W
 
 use crate::{
     Ledger, TaskError,
-    capacity::{Purpose, claimant_of},
+    capacity::{LoadPurpose, claimant_of},
     event::{Entry, Event},
-    live::{Live, Loaded, StoredEntries},
+    live::{Live, LoadedTask, StoredEntries},
     progress::Progress,
     transcript::{Needs, Transcript},
 };
@@ -23,7 +23,7 @@ pub(super) struct Notification {
 }
 
 /// Some of what a webhook has not had yet.
-pub(super) struct Backlog {
+pub(super) struct WebhookBacklog {
     pub notifications: Vec<Notification>,
     /// Where the webhook stands once it has taken them all.
     pub end: Cursor,
@@ -40,7 +40,7 @@ pub(super) struct WorkingTask {
     pub body_bytes: usize,
 }
 
-impl Backlog {
+impl WebhookBacklog {
     pub async fn read(ledger: &Ledger, row: &TaskRow, webhook: &Webhook, version: Version) -> Result<Self, TaskError> {
         let (task, revisions) = (&row.facts, webhook.next.revision..=row.revision);
         let unsent =
@@ -51,7 +51,7 @@ impl Backlog {
         if bytes == 0 && progress.state.is_terminal() {
             return Self::whole_task(ledger, task, version).await;
         }
-        let claim = ledger.0.capacity.claim(Purpose::Read(&claimant_of(task)), bytes).await?;
+        let claim = ledger.0.capacity.claim(LoadPurpose::Read(&claimant_of(task)), bytes).await?;
         let mut backlog = Self { notifications: Vec::new(), end: after(last), working: None, claim };
         let mut has_status = false;
         let add = |revision, entry: Entry| match version {
@@ -71,12 +71,12 @@ impl Backlog {
     /// The task's latest revision, which stands for all before it.
     async fn whole_task(ledger: &Ledger, task: &TaskFacts, version: Version) -> Result<Self, TaskError> {
         let live = ledger.load(task.reference()).await?;
-        let write = |task: Loaded| {
-            let body = to_body(&version.spell(&StreamEvent::Task(task.transcript.snapshot(Needs::ALL))));
+        let write = |task: LoadedTask| {
+            let body = to_body(&version.encode(&StreamEvent::Task(task.transcript.snapshot(Needs::ALL))));
             (after(task.revision), task.progress.state, body)
         };
         let Held { value: (end, state, body), claim } =
-            live.with_content(Needs::ALL, Purpose::Read(&live.claimant), write).await?;
+            live.with_content(Needs::ALL, LoadPurpose::Read(&live.claimant), write).await?;
         let working = (!state.is_settled()).then_some(WorkingTask { live, state, body_bytes: body.len() });
         Ok(Self { notifications: vec![Notification { body, next: end }], end, working, claim })
     }

@@ -19,7 +19,7 @@ use tokio::{
 
 use super::{
     destination::Destination,
-    notifications::{Backlog, WorkingTask},
+    notifications::{WebhookBacklog, WorkingTask},
 };
 use crate::{Ledger, Services, TaskError};
 
@@ -104,7 +104,7 @@ impl WebhookSender {
         let Some(slots) = self.take_slots(task, &destination) else {
             return self.save(&webhook, POLL).await.map(drop);
         };
-        let backlog = match Backlog::read(&self.ledger, &row, &webhook, destination.version).await {
+        let backlog = match WebhookBacklog::read(&self.ledger, &row, &webhook, destination.version).await {
             Err(TaskError::NotFound) => return self.delete(&webhook).await,
             Err(TaskError::Overloaded(_)) => return self.save(&webhook, POLL).await.map(drop),
             backlog => backlog?,

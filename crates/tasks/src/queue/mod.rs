@@ -7,7 +7,7 @@ mod oversight;
 mod serving;
 
 use postern_domain::{Principal, Tenant};
-use postern_rules::{Ruling, Subject};
+use postern_rules::{RuleSubject, Ruling};
 use postern_store::ledger::Limits;
 
 pub use self::oversight::Verdict;
@@ -17,7 +17,7 @@ use crate::{machine::Conditions, send_rules::Recipient};
 impl Recipient {
     pub fn ruling(&self, tenant: &Tenant, caller: &Principal) -> Ruling {
         let owner = if let Self::Agent(agent) = self { Some(&agent.owner) } else { None };
-        postern_rules::decide(&tenant.settings.rules, &self.controls().rules, Subject { caller, owner })
+        postern_rules::decide(&tenant.settings.rules, &self.controls().rules, RuleSubject { caller, owner })
     }
 
     /// `None` if nothing can hold a message up, so that its task need not be counted. `has_queue` says that tasks

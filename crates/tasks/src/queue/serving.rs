@@ -25,9 +25,9 @@ pub(crate) struct Queues {
     busy: DashSet<TargetId>,
 }
 
-/// What becomes of a task whose turn has come.
+/// What to do with a task that has reached the front of its queue.
 #[derive(Clone, Copy)]
-enum Turn {
+enum QueueAction {
     Start(Limits),
     /// Its caller has lost access since it was accepted.
     Cancel,
@@ -100,7 +100,7 @@ impl Ledger {
             let may_be_more = waiting.len() == CALLERS_PER_READ as usize;
             match self.choose(&tenant, &recipient, waiting).await? {
                 Some(chosen) if !chosen.is_empty() => {
-                    return for_each(chosen, |(task, turn)| self.take_turn(task, turn)).await;
+                    return for_each(chosen, |(task, action)| self.apply_queue_action(task, action)).await;
                 }
                 // All of these are at limits of their own.
                 Some(_) if may_be_more => skipped += CALLERS_PER_READ,
@@ -116,7 +116,7 @@ impl Ledger {
         tenant: &Tenant,
         recipient: &Recipient,
         waiting: Vec<NextInQueue>,
-    ) -> Result<Option<Vec<(TaskRef, Turn)>>, TaskError> {
+    ) -> Result<Option<Vec<(TaskRef, QueueAction)>>, TaskError> {
         let (controls, mut chosen, mut starting) = (recipient.controls(), Vec::new(), 0);
         for NextInQueue { task, caller, is_answer, at_work } in waiting {
             let at_work = AtWork { of_all_callers: at_work.of_all_callers + starting, ..at_work };
@@ -127,7 +127,7 @@ impl Ledger {
             let reference = TaskRef { tenant: tenant.id, id: task };
             let principal = self.0.services.gate.principal(tenant, &caller).await?;
             let Some(principal) = principal.filter(|principal| recipient.welcomes(principal)) else {
-                chosen.push((reference, Turn::Cancel));
+                chosen.push((reference, QueueAction::Cancel));
                 continue;
             };
             let limits = recipient.limits(&recipient.ruling(tenant, &principal));
@@ -136,19 +136,19 @@ impl Ledger {
                 || self.registered(task).is_some()
                 || self.require_room(&Caller { tenant: tenant.id, principal }).is_ok();
             if limits.have_slot(at_work) && may_load {
-                chosen.push((reference, Turn::Start(limits)));
+                chosen.push((reference, QueueAction::Start(limits)));
                 starting += 1;
             }
         }
         Ok(Some(chosen))
     }
 
-    async fn take_turn(&self, task: TaskRef, turn: Turn) -> Result<(), TaskError> {
+    async fn apply_queue_action(&self, task: TaskRef, action: QueueAction) -> Result<(), TaskError> {
         let live = self.load(task).await?;
         let taken = live.change(Persistence::Once, move |draft| {
-            match turn {
-                Turn::Start(limits) => draft.leave_queue(limits),
-                Turn::Cancel => _ = draft.cancel_if_waiting("The caller lost access while the message waited."),
+            match action {
+                QueueAction::Start(limits) => draft.leave_queue(limits),
+                QueueAction::Cancel => _ = draft.cancel_if_waiting("The caller lost access while the message waited."),
             }
             Ok(())
         });

@@ -20,7 +20,7 @@ impl Ledger {
         let forgotten = self.store().forget_dead_replicas(self.clock().now()).await;
         let forgotten = forgotten.and(self.store().forget_orphaned_connectors().await);
         if forgotten.and(self.lease_for(LEASE).await).is_err() {
-            self.store().doubt();
+            self.store().report_failed_write();
         }
         self.repeat("renewing the lease", Duration::ZERO, async |ledger| {
             ledger.renew_and_rest().await;

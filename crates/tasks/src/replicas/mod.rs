@@ -1,30 +1,30 @@
-//! Sharing a database with other replicas: `lease` says which of them are alive, `news` what they have changed, and
-//! `upgrade` whether one is of an earlier release.
+//! Sharing a database with other replicas: `lease` says which of them are alive, `notifications` what they have
+//! changed, and `upgrade` whether one is of an earlier release.
 
 mod lease;
-mod news;
+mod notifications;
 pub(crate) mod upgrade;
 
 use postern_store::StoreError;
 use tokio::sync::Mutex;
 
-use self::news::Pile;
+use self::notifications::ChangedIds;
 use crate::Ledger;
 
 #[derive(Default)]
 pub(crate) struct Replicas {
     /// Held while this process cannot tell a dead replica from one that could not reach the database either.
     in_doubt: Mutex<()>,
-    unannounced: Pile,
+    unannounced: ChangedIds,
     /// What others have announced, and this process has not looked at yet.
-    heard: Pile,
+    heard: ChangedIds,
 }
 
 impl Ledger {
     pub(crate) async fn join_replicas(&self) -> Result<(), StoreError> {
         self.take_lease().await;
         self.watch_for_older_replicas().await?;
-        self.exchange_news();
+        self.exchange_notifications();
         self.start_listing_connectors();
         Ok(())
     }

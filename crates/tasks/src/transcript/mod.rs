@@ -19,7 +19,7 @@ use uuid::Uuid;
 pub(crate) use self::partial::Needs;
 use self::partial::{Lacks, only_id};
 use crate::{
-    Refused,
+    FollowUpRefusal,
     event::{Entry, Event, Request, StatusKind},
     splice::{Splice, is_same_kind, is_worth_splicing},
 };
@@ -45,7 +45,7 @@ pub(crate) struct Transcript {
     /// The status with which the agent last asked for something.
     question: Option<Box<TaskStatus>>,
     /// Of the caller's latest message.
-    refusal: Option<Box<Refused>>,
+    refusal: Option<Box<FollowUpRefusal>>,
     /// The pieces of a mailbox's answer that the caller has not been shown.
     withheld: Vec<Part>,
     /// What came with the caller's latest request to cancel.
@@ -192,7 +192,7 @@ impl Transcript {
                     request.retry_key = None;
                 }
                 let reason = status.message.as_ref().and_then(|message| message.parts.first()?.as_text());
-                self.refusal = Some(Box::new(Refused {
+                self.refusal = Some(Box::new(FollowUpRefusal {
                     error: ErrorKind::from_code(code).unwrap_or(ErrorKind::Internal),
                     reason: reason.unwrap_or_default().trim_end().into(),
                     may_have_arrived,
@@ -365,7 +365,7 @@ impl Transcript {
         self.question.as_deref()
     }
 
-    pub fn refusal(&self) -> Option<&Refused> {
+    pub fn refusal(&self) -> Option<&FollowUpRefusal> {
         self.refusal.as_deref()
     }
 

@@ -19,8 +19,8 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 pub(crate) use self::{authority::Authority, challenge::Challenges, renewer::Renewer};
 use crate::{AcmeConfig, Validity};
 
-/// How it stands with one host's certificate.
-pub struct Standing {
+/// The status of one host's certificate.
+pub struct CertificateStatus {
     pub host: String,
     /// `None` until one has been issued.
     pub validity: Option<Validity>,
@@ -29,13 +29,13 @@ pub struct Standing {
 }
 
 /// For each tenant's host. Without `config`, only for those that a running server is attending to.
-pub async fn standings(
+pub async fn certificate_statuses(
     config: Option<&AcmeConfig>,
     store: &Store,
     directory: &Directory,
     now: Timestamp,
-) -> Result<Vec<Standing>, StoreError> {
-    let (mut rows, mut standings) = (store.certificates().await?, Vec::new());
+) -> Result<Vec<CertificateStatus>, StoreError> {
+    let (mut rows, mut certificate_statuses) = (store.certificates().await?, Vec::new());
     rows.retain(|row| match config {
         Some(config) => row.directory == config.directory.as_str(),
         None => row.due_at + schedule::LEASE > now,
@@ -45,12 +45,16 @@ pub async fn standings(
             let issued = store.issued_certificate(row).await?;
             let leaf = issued.and_then(|issued| CertificateDer::from_pem_slice(issued.chain.as_bytes()).ok());
             let failure = row.last_error.clone().map(|cause| (cause, row.due_at));
-            standings.push(Standing { host, validity: leaf.and_then(|leaf| Validity::of(&leaf)), failure });
+            certificate_statuses.push(CertificateStatus {
+                host,
+                validity: leaf.and_then(|leaf| Validity::of(&leaf)),
+                failure,
+            });
         } else if config.is_some() {
-            standings.push(Standing { host, validity: None, failure: None });
+            certificate_statuses.push(CertificateStatus { host, validity: None, failure: None });
         }
     }
-    Ok(standings)
+    Ok(certificate_statuses)
 }
 
 /// The only hosts that a certificate is ever ordered for.

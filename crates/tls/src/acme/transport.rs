@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full};
 use instant_acme::{BodyWrapper, BytesResponse, Error, HttpClient};
-use postern_egress::{Client, Egress, EgressError, Forbidden, Request, Unreachable};
+use postern_egress::{Client, Egress, EgressError, EgressRequest, Forbidden, Unreachable};
 use url::Url;
 
 /// Far above any chain.
@@ -42,7 +42,8 @@ impl Transport {
             Error::Other(format!("no answer from {origin}: {cause}").into())
         };
 
-        let request = Request { method: head.method, headers: head.headers, ..Request::post(url, body.to_bytes()) };
+        let request =
+            EgressRequest { method: head.method, headers: head.headers, ..EgressRequest::post(url, body.to_bytes()) };
         let answer = client.send(request).await.map_err(no_answer)?;
         let mut reply = http::Response::new(());
         (*reply.status_mut(), *reply.headers_mut()) = (answer.status(), answer.headers().clone());

@@ -6,7 +6,7 @@ use postern_domain::AgentKind;
 
 use super::named;
 use crate::{
-    failure::Reply,
+    failure::PageResult,
     form::{Form, invalid},
     pages::{Confirmation, remote},
     visit::Visit,
@@ -25,12 +25,12 @@ struct Settings<'a> {
     agent: AgentView,
 }
 
-pub async fn new(mut visit: Visit) -> Reply {
+pub async fn new(mut visit: Visit) -> PageResult {
     visit.form.suggest("type", "mcp");
     visit.show(&New { visit: &visit })
 }
 
-pub async fn create(mut visit: Visit) -> Reply {
+pub async fn create(mut visit: Visit) -> PageResult {
     let created = async { visit.admin.create_agent(&visit.member, new_agent(&mut visit.form)?).await };
     match created.await {
         Ok(agent) => {
@@ -97,7 +97,7 @@ fn template(form: &mut Form) -> Result<Option<String>, Error> {
     Ok(Some(text))
 }
 
-pub async fn show(mut visit: Visit) -> Reply {
+pub async fn show(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     suggest(&mut visit.form, &agent);
     visit.show(&Settings { visit: &visit, agent })
@@ -116,7 +116,7 @@ fn suggest(form: &mut Form, agent: &AgentView) {
     }
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let saved = async { visit.admin.update_agent(&visit.member, &agent.name, changes(&mut visit.form, &agent)?).await };
     match saved.await {
@@ -153,7 +153,7 @@ fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
     })
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     visit.show(&Confirmation {
         visit: &visit,
@@ -164,7 +164,7 @@ pub async fn confirm_deletion(visit: Visit) -> Reply {
     })
 }
 
-pub async fn delete(visit: Visit) -> Reply {
+pub async fn delete(visit: Visit) -> PageResult {
     let name = visit.name()?;
     visit.admin.delete_agent(&visit.member, &name).await?;
     visit.done("/agents", &format!("@{name} is deleted."), &[])

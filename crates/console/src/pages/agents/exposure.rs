@@ -5,7 +5,7 @@ use postern_admin::{AgentChanges, AgentView, AllowListEdit, Page, RefusalQuery, 
 use postern_domain::AllowEntry;
 
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::invalid,
     pages::{Confirmation, first},
     visit::Visit,
@@ -21,15 +21,15 @@ struct Exposure<'a> {
     refusals: Page<RefusalView>,
 }
 
-async fn named(visit: &Visit) -> Result<AgentView, Failure> {
-    if visit.serves_a2a() { super::named(visit).await } else { Err(Failure::not_found()) }
+async fn named(visit: &Visit) -> Result<AgentView, PageError> {
+    if visit.serves_a2a() { super::named(visit).await } else { Err(PageError::not_found()) }
 }
 
 fn tab(agent: &AgentView) -> String {
     format!("/agents/{}/a2a", agent.name)
 }
 
-pub async fn show(mut visit: Visit) -> Reply {
+pub async fn show(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let query = RefusalQuery { agent: Some(agent.name.clone()), ..RefusalQuery::default() };
     let refusals = visit.admin.refusals(&visit.member, query, &first(RECENT_REFUSALS)).await?;
@@ -37,7 +37,7 @@ pub async fn show(mut visit: Visit) -> Reply {
     visit.show(&Exposure { visit: &visit, agent, refusals })
 }
 
-pub async fn expose(visit: Visit) -> Reply {
+pub async fn expose(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     let changes = AgentChanges { exposed: Some(visit.form.required("exposed")?), ..AgentChanges::default() };
     let agent = visit.admin.update_agent(&visit.member, &name, changes).await?;
@@ -49,7 +49,7 @@ pub async fn expose(visit: Visit) -> Reply {
     visit.done(&tab(&agent), done, &[])
 }
 
-pub async fn allow(mut visit: Visit) -> Reply {
+pub async fn allow(mut visit: Visit) -> PageResult {
     let (name, form) = (named(&visit).await?.name, &visit.form);
     let edited = async {
         let (add, keep_tenant) = (form.list("add")?, !form.is("keep_tenant", "false"));
@@ -68,12 +68,12 @@ pub async fn allow(mut visit: Visit) -> Reply {
 }
 
 /// The warnings of a change, without those that the tab shows anyway.
-async fn unseen_warnings(visit: &Visit, saved: &AgentView) -> Result<Vec<String>, Failure> {
+async fn unseen_warnings(visit: &Visit, saved: &AgentView) -> Result<Vec<String>, PageError> {
     let standing = named(visit).await?.warnings;
     Ok(saved.warnings.iter().filter(|warning| !standing.contains(warning)).cloned().collect())
 }
 
-pub async fn confirm_removal(visit: Visit) -> Reply {
+pub async fn confirm_removal(visit: Visit) -> PageResult {
     let (agent, entry) = (named(&visit).await?, visit.form.required::<AllowEntry>("entry")?);
     visit.show(&Confirmation {
         visit: &visit,
@@ -84,7 +84,7 @@ pub async fn confirm_removal(visit: Visit) -> Reply {
     })
 }
 
-pub async fn remove(visit: Visit) -> Reply {
+pub async fn remove(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     let edit = AllowListEdit { remove: vec![visit.form.required("entry")?], ..AllowListEdit::default() };
     let agent = visit.admin.edit_allow_list(&visit.member, &name, edit).await?;

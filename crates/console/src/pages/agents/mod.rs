@@ -11,7 +11,7 @@ use postern_domain::Holder;
 use super::{first, keys::Keys};
 use crate::{
     chart::{Charts, chosen_period},
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
 };
 
@@ -45,11 +45,11 @@ struct Connect<'a> {
 }
 
 /// The agent that the path names, if it is this person's to manage.
-async fn named(visit: &Visit) -> Result<AgentView, Failure> {
+async fn named(visit: &Visit) -> Result<AgentView, PageError> {
     Ok(visit.admin.agent(&visit.member, &visit.name()?).await?)
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     let agents = visit
         .admin
         .find_agents(&visit.member, NameQuery { query: visit.form.text("query") }, &visit.form.page())
@@ -65,17 +65,17 @@ pub async fn list(visit: Visit) -> Reply {
     visit.show(&List { visit: &visit, rows, next_page_token: agents.next_page_token })
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     activity(visit, None).await
 }
 
-pub async fn test(mut visit: Visit) -> Reply {
+pub async fn test(mut visit: Visit) -> PageResult {
     let tested = visit.admin.test_agent(&visit.member, &visit.name()?, TestRequest::default()).await;
     let test = visit.form.accepted(tested)?;
     activity(visit, test).await
 }
 
-async fn activity(visit: Visit, test: Option<TestResult>) -> Reply {
+async fn activity(visit: Visit, test: Option<TestResult>) -> PageResult {
     let (Visit { admin, member, .. }, period) = (&visit, chosen_period(&visit.form));
     let agent = named(&visit).await?;
     let charts = Charts::new(period, admin.trend(member, Some(&agent.name), period).await?);
@@ -84,13 +84,13 @@ async fn activity(visit: Visit, test: Option<TestResult>) -> Reply {
     visit.show(&Activity { visit: &visit, agent, charts, tasks, test })
 }
 
-pub async fn keys(visit: Visit) -> Reply {
+pub async fn keys(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let keys = Keys::of(&visit, Holder::Agent(agent.name.clone())).await?;
     visit.show(&Connect { visit: &visit, agent, keys })
 }
 
-pub async fn create_key(mut visit: Visit) -> Reply {
+pub async fn create_key(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let keys = Keys::add(&mut visit, Holder::Agent(agent.name.clone())).await?;
     visit.show(&Connect { visit: &visit, agent, keys })

@@ -5,7 +5,7 @@ use postern_admin::AgentView;
 
 use super::named;
 use crate::{
-    failure::Reply,
+    failure::PageResult,
     pages::conversation::{self, Conversation},
     visit::Visit,
 };
@@ -18,12 +18,12 @@ struct Trial<'a> {
     conversation: Conversation,
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     visit.show(&Trial { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
 }
 
-pub async fn send(mut visit: Visit) -> Reply {
+pub async fn send(mut visit: Visit) -> PageResult {
     named(&visit).await?;
     match conversation::send(&mut visit).await? {
         Some(onward) => Ok(onward),

@@ -6,7 +6,7 @@ use askama::Template;
 use postern_admin::{AuditQuery, AuditView, Page};
 use serde_json::Value;
 
-use crate::{failure::Reply, visit::Visit};
+use crate::{failure::PageResult, visit::Visit};
 
 /// Offered as the action is typed.
 const ACTIONS: [&str; 12] = [
@@ -40,7 +40,7 @@ struct Difference {
     after: Option<String>,
 }
 
-pub async fn list(mut visit: Visit) -> Reply {
+pub async fn list(mut visit: Visit) -> PageResult {
     let Visit { admin, member, form, .. } = &visit;
     let found = async {
         let (agent, actor, action) = (form.optional("agent")?, form.optional("actor")?, form.text("action"));

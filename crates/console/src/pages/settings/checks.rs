@@ -5,7 +5,7 @@ use postern_admin::{CheckView, NewCheck};
 use postern_domain::{CheckName, CheckStage};
 
 use crate::{
-    failure::Reply,
+    failure::PageResult,
     pages::{Confirmation, longest_page, remote},
     visit::Visit,
 };
@@ -19,13 +19,13 @@ struct List<'a> {
     checks: Vec<CheckView>,
 }
 
-pub async fn list(mut visit: Visit) -> Reply {
+pub async fn list(mut visit: Visit) -> PageResult {
     let checks = visit.admin.checks(&visit.as_admin()?, &longest_page()).await?.items;
     visit.form.suggest("of_messages", true);
     visit.show(&List { visit: &visit, checks })
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let saved = async {
         let name: CheckName = form.required("name")?;
@@ -47,7 +47,7 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = visit.admin.check(&visit.as_admin()?, &visit.name()?).await?.name;
     visit.show(&Confirmation {
         visit: &visit,
@@ -58,7 +58,7 @@ pub async fn confirm_deletion(visit: Visit) -> Reply {
     })
 }
 
-pub async fn delete(mut visit: Visit) -> Reply {
+pub async fn delete(mut visit: Visit) -> PageResult {
     let deleted = visit.admin.delete_check(&visit.as_admin()?, &visit.name()?).await;
     match visit.form.accepted(deleted)? {
         Some(()) => visit.done(LIST, "The check is deleted.", &[]),

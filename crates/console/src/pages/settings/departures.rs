@@ -6,7 +6,7 @@ use postern_domain::Email;
 
 use super::people::{self, named};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     visit::Visit,
     words,
 };
@@ -29,22 +29,22 @@ struct Departure<'a> {
 }
 
 /// Its form posts to the address that it is shown at, with `confirmed` and what was posted there.
-pub async fn confirm(visit: &Visit, person: &UserView, leaving: Leaving) -> Reply {
+pub async fn confirm(visit: &Visit, person: &UserView, leaving: Leaving) -> PageResult {
     let ends = visit.admin.departure(&visit.as_admin()?, &person.email).await?;
     visit.show(&Departure { visit, person, leaving, ends })
 }
 
 /// What the confirmation's form says. The operator's role passes only to someone whom it has named.
-pub fn confirmed(visit: &Visit, person: &UserView) -> Result<Option<UserRemoval>, Failure> {
+pub fn confirmed(visit: &Visit, person: &UserView) -> Result<Option<UserRemoval>, PageError> {
     let (keep_agent_keys, successor) = (visit.form.is("keep_agent_keys", "true"), visit.form.optional("successor")?);
     Ok((successor.is_some() || !person.operator).then_some(UserRemoval { keep_agent_keys, successor }))
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     confirm(&visit, &named(&visit).await?, Leaving::IsDeleted).await
 }
 
-pub async fn delete(mut visit: Visit) -> Reply {
+pub async fn delete(mut visit: Visit) -> PageResult {
     let person = named(&visit).await?;
     let Some(removal) = confirmed(&visit, &person)? else { return confirm(&visit, &person, Leaving::IsDeleted).await };
     let deleted = visit.admin.remove_user(&visit.as_admin()?, &person.email, removal).await;
@@ -54,7 +54,7 @@ pub async fn delete(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn hand_over(mut visit: Visit) -> Reply {
+pub async fn hand_over(mut visit: Visit) -> PageResult {
     let (email, admin, form) = (named(&visit).await?.email, visit.as_admin()?, &visit.form);
     let handed = async {
         let (to, revoke_keys): (Email, _) = (form.required("to")?, form.is("revoke_keys", "true"));

@@ -8,7 +8,7 @@ use postern_admin::{
 use postern_domain::{AgentName, EndpointName};
 
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::{Form, invalid},
     pages::{Confirmation, longest_page, remote},
     visit::Visit,
@@ -39,17 +39,17 @@ struct Endpoint<'a> {
     test: Option<TestResult>,
 }
 
-async fn named(visit: &Visit) -> Result<EndpointView, Failure> {
+async fn named(visit: &Visit) -> Result<EndpointView, PageError> {
     Ok(visit.admin.endpoint(&visit.as_admin()?, &visit.name()?).await?)
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     let endpoints = visit.admin.endpoints(&visit.as_admin()?, &longest_page()).await?.items;
     let settings = visit.admin.settings(&visit.member);
     visit.show(&Registry { visit: &visit, settings, endpoints, limit: MAX_ENDPOINTS })
 }
 
-pub async fn new(mut visit: Visit) -> Reply {
+pub async fn new(mut visit: Visit) -> PageResult {
     visit.as_admin()?;
     // A hit in a partner's catalog comes with its own choice.
     if !visit.form.is("users", "listed") {
@@ -58,7 +58,7 @@ pub async fn new(mut visit: Visit) -> Reply {
     visit.show(&New { visit: &visit })
 }
 
-pub async fn create(mut visit: Visit) -> Reply {
+pub async fn create(mut visit: Visit) -> PageResult {
     match register(&visit, &visit.as_admin()?).await {
         Ok(endpoint) => {
             visit.done(REGISTRY, &format!("The endpoint {} is registered.", endpoint.name), &endpoint.warnings)
@@ -86,11 +86,11 @@ fn users(form: &Form) -> Result<Option<Vec<AgentName>>, Error> {
     form.is("users", "listed").then(|| form.list("agents")).transpose()
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     details(visit, None).await
 }
 
-pub async fn test(mut visit: Visit) -> Reply {
+pub async fn test(mut visit: Visit) -> PageResult {
     let (admin, name) = (visit.as_admin()?, named(&visit).await?.name);
     let tested = async {
         match visit.admin.test_endpoint(&admin, &name, TestRequest { caller: visit.form.optional("as")? }).await {
@@ -103,7 +103,7 @@ pub async fn test(mut visit: Visit) -> Reply {
     details(visit, test).await
 }
 
-async fn details(mut visit: Visit, test: Option<TestResult>) -> Reply {
+async fn details(mut visit: Visit, test: Option<TestResult>) -> PageResult {
     let endpoint = named(&visit).await?;
     suggest(&mut visit.form, &endpoint);
     visit.show(&Endpoint { visit: &visit, endpoint, test })
@@ -116,7 +116,7 @@ fn suggest(form: &mut Form, endpoint: &EndpointView) {
     form.suggest("agents", listed.join(", "));
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let (admin, stored) = (visit.as_admin()?, named(&visit).await?);
     suggest(&mut visit.form, &stored);
     let saved = async {
@@ -133,7 +133,7 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     visit.show(&Confirmation {
         visit: &visit,
@@ -144,7 +144,7 @@ pub async fn confirm_deletion(visit: Visit) -> Reply {
     })
 }
 
-pub async fn delete(visit: Visit) -> Reply {
+pub async fn delete(visit: Visit) -> PageResult {
     let (admin, name) = (visit.as_admin()?, visit.name()?);
     visit.admin.delete_endpoint(&admin, &name).await?;
     visit.done(REGISTRY, &format!("The endpoint {name} is deleted."), &[])

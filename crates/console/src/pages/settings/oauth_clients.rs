@@ -6,7 +6,7 @@ use postern_oauth::Endpoints;
 use secrecy::ExposeSecret;
 
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::{Form, invalid},
     pages::Confirmation,
     visit::Visit,
@@ -31,20 +31,20 @@ struct One<'a> {
     client: OAuthClientView,
 }
 
-async fn named(visit: &Visit) -> Result<OAuthClientView, Failure> {
+async fn named(visit: &Visit) -> Result<OAuthClientView, PageError> {
     Ok(visit.admin.oauth_client(&visit.as_admin()?, visit.name()?).await?)
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     clients(visit, None).await
 }
 
-async fn clients(visit: Visit, new: Option<CreatedOAuthClient>) -> Reply {
+async fn clients(visit: Visit, new: Option<CreatedOAuthClient>) -> PageResult {
     let clients = visit.admin.oauth_clients(&visit.as_admin()?, &visit.form.page()).await?;
     visit.show(&List { visit: &visit, clients, new, endpoints: Endpoints::of(&visit.site.tenant) })
 }
 
-pub async fn create(mut visit: Visit) -> Reply {
+pub async fn create(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let created = async {
         let is_agent = form.get("holder").trim().starts_with('@');
@@ -67,14 +67,14 @@ pub async fn create(mut visit: Visit) -> Reply {
     clients(visit, new).await
 }
 
-pub async fn show(mut visit: Visit) -> Reply {
+pub async fn show(mut visit: Visit) -> PageResult {
     let client = named(&visit).await?;
     visit.form.suggest("name", &client.name);
     visit.form.suggest_lines("redirect_uris", &client.redirect_uris);
     visit.show(&One { visit: &visit, client })
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let (id, admin, form) = (named(&visit).await?.client_id, visit.as_admin()?, &visit.form);
     let saved = async {
         let changes = OAuthClientChanges {
@@ -90,7 +90,7 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let client = named(&visit).await?;
     visit.show(&Confirmation {
         visit: &visit,
@@ -101,7 +101,7 @@ pub async fn confirm_deletion(visit: Visit) -> Reply {
     })
 }
 
-pub async fn delete(visit: Visit) -> Reply {
+pub async fn delete(visit: Visit) -> PageResult {
     visit.admin.delete_oauth_client(&visit.as_admin()?, visit.name()?).await?;
     visit.done(LIST, "The client is deleted.", &[])
 }

@@ -4,7 +4,7 @@ use askama::Template;
 use postern_admin::{Discovery, DiscoveryRequest};
 use postern_domain::AgentName;
 
-use crate::{failure::Reply, visit::Visit};
+use crate::{failure::PageResult, visit::Visit};
 
 /// More are found with a query.
 const MAX_SHOWN: usize = 60;
@@ -19,13 +19,13 @@ struct Browse<'a> {
     max_shown: usize,
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     visit.as_admin()?;
     visit.show(&Browse { visit: &visit, found: None, signer: None, max_shown: MAX_SHOWN })
 }
 
 /// Posted, so that no link can make the server sign a request.
-pub async fn browse(mut visit: Visit) -> Reply {
+pub async fn browse(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let found = async {
         let (url, signer) = (form.required("url")?, form.optional("as")?);

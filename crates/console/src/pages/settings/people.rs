@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::departures::{self, Leaving};
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::Form,
     pages::{grants, keys::Keys},
     visit::Visit,
@@ -33,15 +33,15 @@ struct Person<'a> {
     invitation: Option<InvitationView>,
 }
 
-pub(super) async fn named(visit: &Visit) -> Result<UserView, Failure> {
+pub(super) async fn named(visit: &Visit) -> Result<UserView, PageError> {
     Ok(visit.admin.user(&visit.as_admin()?, &visit.name()?).await?)
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     people(visit, None).await
 }
 
-pub async fn create(mut visit: Visit) -> Reply {
+pub async fn create(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let invited = async {
         let new = NewUser { email: form.required("email")?, role: form.choice("role")?, disabled: None, groups: None };
@@ -64,29 +64,29 @@ pub async fn create(mut visit: Visit) -> Reply {
     }
 }
 
-async fn people(visit: Visit, invitation: Option<InvitationView>) -> Reply {
+async fn people(visit: Visit, invitation: Option<InvitationView>) -> PageResult {
     let query = NameQuery { query: visit.form.text("query") };
     let people = visit.admin.find_users(&visit.as_admin()?, query, &visit.form.page()).await?;
     visit.show(&People { visit: &visit, people, invitation })
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     person(visit, None, None).await
 }
 
-pub async fn invite(mut visit: Visit) -> Reply {
+pub async fn invite(mut visit: Visit) -> PageResult {
     let invited = visit.admin.invite(&visit.as_admin()?, &visit.name()?).await;
     let invitation = visit.form.accepted(invited)?;
     person(visit, None, invitation).await
 }
 
-pub async fn create_key(mut visit: Visit) -> Reply {
+pub async fn create_key(mut visit: Visit) -> PageResult {
     let holder = Holder::Person(named(&visit).await?.email);
     let keys = Keys::add(&mut visit, holder).await?;
     person(visit, Some(keys), None).await
 }
 
-async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<InvitationView>) -> Reply {
+async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<InvitationView>) -> PageResult {
     let person = named(&visit).await?;
     let keys = match keys {
         Some(keys) => keys,
@@ -100,7 +100,7 @@ async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<Invitat
     visit.show(&Person { visit: &visit, person, keys, grants, agents, invitation })
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let person = named(&visit).await?;
     let read = changes(&visit.form);
     let Some(mut changes) = visit.form.accepted(read)? else { return show(visit).await };
@@ -137,7 +137,7 @@ fn changes(form: &Form) -> Result<UserChanges, Error> {
     })
 }
 
-pub async fn unlink(visit: Visit) -> Reply {
+pub async fn unlink(visit: Visit) -> PageResult {
     let (email, changes) = (named(&visit).await?.email, UserChanges { linked: Some(false), ..UserChanges::default() });
     visit.admin.update_user(&visit.as_admin()?, &email, changes).await?;
     visit.done(&format!("/settings/people/{}", words::segment(email)), "The account is unlinked.", &[])

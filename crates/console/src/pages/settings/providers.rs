@@ -7,7 +7,7 @@ use postern_admin::{Error, IdentityProviderFields, SettingsChanges, SignInFields
 use serde_json::Value;
 
 use crate::{
-    failure::Reply,
+    failure::PageResult,
     form::{Form, invalid},
     pages::Confirmation,
     visit::Visit,
@@ -30,7 +30,7 @@ struct SignIn<'a> {
     is_set: bool,
 }
 
-pub async fn identity_provider(mut visit: Visit) -> Reply {
+pub async fn identity_provider(mut visit: Visit) -> PageResult {
     let stored = visit.admin.settings(&*visit.as_admin()?).identity_provider;
     suggest_identity_provider(&mut visit.form, stored.as_ref());
     visit.show(&Identity { visit: &visit, is_set: stored.is_some() })
@@ -49,7 +49,7 @@ fn suggest_identity_provider(form: &mut Form, stored: Option<&IdentityProviderFi
     form.suggest_lines("identity_provider.require_claims", lines);
 }
 
-pub async fn save_identity_provider(mut visit: Visit) -> Reply {
+pub async fn save_identity_provider(mut visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let before = visit.admin.settings(&admin);
     suggest_identity_provider(&mut visit.form, before.identity_provider.as_ref());
@@ -75,7 +75,7 @@ pub async fn save_identity_provider(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_removal(visit: Visit) -> Reply {
+pub async fn confirm_removal(visit: Visit) -> PageResult {
     visit.as_admin()?;
     visit.show(&Confirmation {
         visit: &visit,
@@ -86,13 +86,13 @@ pub async fn confirm_removal(visit: Visit) -> Reply {
     })
 }
 
-pub async fn remove_identity_provider(visit: Visit) -> Reply {
+pub async fn remove_identity_provider(visit: Visit) -> PageResult {
     let changes = SettingsChanges { identity_provider: Some(None), ..SettingsChanges::default() };
     visit.admin.update_settings(&visit.as_admin()?, changes).await?;
     visit.done(IDENTITY, "The identity provider is removed.", &[])
 }
 
-pub async fn sign_in(mut visit: Visit) -> Reply {
+pub async fn sign_in(mut visit: Visit) -> PageResult {
     let stored = visit.admin.settings(&*visit.as_admin()?).sign_in;
     suggest_sign_in(&mut visit.form, stored.as_ref());
     visit.show(&SignIn { visit: &visit, is_set: stored.is_some() })
@@ -110,7 +110,7 @@ fn suggest_sign_in(form: &mut Form, stored: Option<&SignInView>) {
     form.suggest("sign_in.passwords", stored.is_none_or(|stored| stored.passwords));
 }
 
-pub async fn save_sign_in(mut visit: Visit) -> Reply {
+pub async fn save_sign_in(mut visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     suggest_sign_in(&mut visit.form, visit.admin.settings(&admin).sign_in.as_ref());
     let form = &visit.form;
@@ -135,7 +135,7 @@ pub async fn save_sign_in(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_sign_in_removal(visit: Visit) -> Reply {
+pub async fn confirm_sign_in_removal(visit: Visit) -> PageResult {
     visit.as_admin()?;
     visit.show(&Confirmation {
         visit: &visit,
@@ -147,7 +147,7 @@ pub async fn confirm_sign_in_removal(visit: Visit) -> Reply {
     })
 }
 
-pub async fn remove_sign_in(visit: Visit) -> Reply {
+pub async fn remove_sign_in(visit: Visit) -> PageResult {
     visit
         .admin
         .update_settings(&visit.as_admin()?, SettingsChanges { sign_in: Some(None), ..Default::default() })

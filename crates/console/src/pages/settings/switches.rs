@@ -4,7 +4,7 @@ use askama::Template;
 use postern_admin::{Error, ProviderFields, SettingsChanges, SettingsView};
 use postern_domain::WebOrigin;
 
-use crate::{failure::Reply, form::Form, visit::Visit};
+use crate::{failure::PageResult, form::Form, visit::Visit};
 
 const MODULES: &str = "/settings";
 
@@ -15,7 +15,7 @@ struct Modules<'a> {
     settings: SettingsView,
 }
 
-pub async fn modules(mut visit: Visit) -> Reply {
+pub async fn modules(mut visit: Visit) -> PageResult {
     let settings = visit.admin.settings(&*visit.as_admin()?);
     suggest(&mut visit.form, &settings);
     visit.show(&Modules { visit: &visit, settings })
@@ -30,7 +30,7 @@ fn suggest(form: &mut Form, settings: &SettingsView) {
     form.suggest("alert_url", settings.alert_url.as_deref().unwrap_or_default());
 }
 
-pub async fn switch_a2a(visit: Visit) -> Reply {
+pub async fn switch_a2a(visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let is_on = visit.form.required("a2a_enabled")?;
     visit.admin.update_settings(&admin, SettingsChanges { a2a_enabled: Some(is_on), ..Default::default() }).await?;
@@ -38,7 +38,7 @@ pub async fn switch_a2a(visit: Visit) -> Reply {
     visit.done(MODULES, done, &[])
 }
 
-pub async fn switch_grpc(visit: Visit) -> Reply {
+pub async fn switch_grpc(visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let is_on = visit.form.required("grpc_enabled")?;
     visit.admin.update_settings(&admin, SettingsChanges { grpc_enabled: Some(is_on), ..Default::default() }).await?;
@@ -46,7 +46,7 @@ pub async fn switch_grpc(visit: Visit) -> Reply {
 }
 
 /// Each switch is a form of its own, and leaves the other as it is.
-pub async fn switch_federation(visit: Visit) -> Reply {
+pub async fn switch_federation(visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let changes = SettingsChanges {
         outbound_enabled: visit.form.optional("outbound_enabled")?,
@@ -57,7 +57,7 @@ pub async fn switch_federation(visit: Visit) -> Reply {
     visit.done(visit.path(), "The setting is saved.", &[])
 }
 
-pub async fn save_provider(mut visit: Visit) -> Reply {
+pub async fn save_provider(mut visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     suggest(&mut visit.form, &visit.admin.settings(&admin));
     let saved = async {
@@ -83,7 +83,7 @@ fn provider(form: &Form) -> Result<Option<ProviderFields>, Error> {
     }))
 }
 
-pub async fn save_alert_url(mut visit: Visit) -> Reply {
+pub async fn save_alert_url(mut visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     suggest(&mut visit.form, &visit.admin.settings(&admin));
     let changes = SettingsChanges { alert_url: Some(visit.form.text("alert_url")), ..SettingsChanges::default() };
@@ -96,7 +96,7 @@ pub async fn save_alert_url(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn save_browser_origins(mut visit: Visit) -> Reply {
+pub async fn save_browser_origins(mut visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     suggest(&mut visit.form, &visit.admin.settings(&admin));
     let saved = async {

@@ -6,7 +6,7 @@ use postern_domain::{Email, Tenant, TenantName};
 use secrecy::ExposeSecret;
 
 use crate::{
-    failure::{Failure, Reply},
+    failure::{PageError, PageResult},
     form::{Form, invalid},
     pages::Confirmation,
     visit::Visit,
@@ -30,20 +30,20 @@ struct Details<'a> {
     invitation: Option<InvitationView>,
 }
 
-async fn named(visit: &Visit) -> Result<TenantView, Failure> {
+async fn named(visit: &Visit) -> Result<TenantView, PageError> {
     Ok(visit.admin.tenant(&visit.as_operator()?, &visit.name()?).await?)
 }
 
-pub async fn list(visit: Visit) -> Reply {
+pub async fn list(visit: Visit) -> PageResult {
     tenants(&visit, None, None)
 }
 
-fn tenants(visit: &Visit, invitation: Option<InvitationView>, admin_token: Option<&str>) -> Reply {
+fn tenants(visit: &Visit, invitation: Option<InvitationView>, admin_token: Option<&str>) -> PageResult {
     let tenants = visit.admin.tenants(&visit.as_operator()?, &visit.form.page())?;
     visit.show(&Tenants { visit, tenants, invitation, admin_token })
 }
 
-pub async fn create(mut visit: Visit) -> Reply {
+pub async fn create(mut visit: Visit) -> PageResult {
     let (operator, form) = (visit.as_operator()?, &visit.form);
     let created = async {
         let new = NewTenant {
@@ -75,11 +75,11 @@ async fn invitation(visit: &Visit, tenant: &TenantName, email: &Email) -> Result
     visit.admin.invite(&admin, email).await
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(visit: Visit) -> PageResult {
     details(visit, None).await
 }
 
-pub async fn invite(mut visit: Visit) -> Reply {
+pub async fn invite(mut visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     let invited = match async { invitation(&visit, &name, &visit.form.required("email")?).await }.await {
         Err(Error::NotFound("user")) => Err(invalid("email", "this tenant has no such person")),
@@ -89,7 +89,7 @@ pub async fn invite(mut visit: Visit) -> Reply {
     details(visit, invitation).await
 }
 
-async fn details(mut visit: Visit, invitation: Option<InvitationView>) -> Reply {
+async fn details(mut visit: Visit, invitation: Option<InvitationView>) -> PageResult {
     let tenant = named(&visit).await?;
     suggest(&mut visit.form, &tenant);
     visit.show(&Details { visit: &visit, is_default: tenant.name.as_str() == Tenant::DEFAULT_NAME, tenant, invitation })
@@ -101,7 +101,7 @@ fn suggest(form: &mut Form, tenant: &TenantView) {
     form.suggest("allow_networks", networks.join(", "));
 }
 
-pub async fn save(mut visit: Visit) -> Reply {
+pub async fn save(mut visit: Visit) -> PageResult {
     let stored = named(&visit).await?;
     suggest(&mut visit.form, &stored);
     let (operator, name, form) = (visit.as_operator()?, stored.name, &visit.form);
@@ -118,7 +118,7 @@ pub async fn save(mut visit: Visit) -> Reply {
     }
 }
 
-pub async fn confirm_deletion(visit: Visit) -> Reply {
+pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
     visit.show(&Confirmation {
         visit: &visit,
@@ -130,7 +130,7 @@ pub async fn confirm_deletion(visit: Visit) -> Reply {
     })
 }
 
-pub async fn delete(visit: Visit) -> Reply {
+pub async fn delete(visit: Visit) -> PageResult {
     let (operator, name) = (visit.as_operator()?, visit.name()?);
     visit.admin.delete_tenant(&operator, &name).await?;
     visit.done("/settings/tenants", &format!("The tenant {name} is deleted."), &[])

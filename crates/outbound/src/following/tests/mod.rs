@@ -5,7 +5,7 @@ mod script;
 use postern_protocol::TaskState;
 
 use self::script::{LEGACY, POLLED, STREAMS, after_question, first_turn};
-use super::{Start, Terms};
+use super::{FollowingTerms, Start};
 
 macro_rules! habits {
     ($($name:ident: $follow:ident($($argument:expr),*) $table:literal)*) => {$(
@@ -258,12 +258,12 @@ habits! {
         1  shown -32001 |             | get 1.25
         11 shown -32001 | never shown |"
 
-    a_signature_that_is_refused_for_a_while: first_turn(Terms { is_signed: true, ..POLLED }) "
+    a_signature_that_is_refused_for_a_while: first_turn(FollowingTerms { is_signed: true, ..POLLED }) "
         0 task working | working      | read 30
         0 end          |              | get 0.1
         8 shown 401    | lost contact | get 9"
 
-    the_same_after_the_stream_was_ended_for_it: first_turn(Terms { is_signed: true, ..STREAMS }) "
+    the_same_after_the_stream_was_ended_for_it: first_turn(FollowingTerms { is_signed: true, ..STREAMS }) "
         0 task working           | working         | read 30
         0 end -32001             | lost contact    | get 0.1
         8 shown 401              |                 | get 9
@@ -296,7 +296,8 @@ habits! {
         80 shown -32601                    |                            | get 85
         96 shown -32601                    |                            | get 101"
 
-    a_turn_that_opens_without_the_earlier_artifacts: after_question(Start::Reply, Terms { has_artifacts: true, ..STREAMS }) "
+    a_turn_that_opens_without_the_earlier_artifacts:
+        after_question(Start::Reply, FollowingTerms { has_artifacts: true, ..STREAMS }) "
         0 task working             | working            | read 30
         0 whole b                  | whole b            | read 30
         0 status completed         |                    | get 0

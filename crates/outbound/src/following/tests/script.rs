@@ -17,12 +17,12 @@ use postern_protocol::{
 
 use crate::{
     client::RemoteTask,
-    fault::Fault,
-    following::{Follower, Heard, Question, Record, Start, Step, Terms},
+    fault::RemoteFault,
+    following::{Follower, FollowingTerms, Heard, NextStep, Question, Record, Start},
 };
 
 /// A 1.0 remote that streams.
-pub(super) const STREAMS: Terms = Terms {
+pub(super) const STREAMS: FollowingTerms = FollowingTerms {
     is_streamed: true,
     may_subscribe: true,
     ends_failed_tasks: true,
@@ -33,18 +33,18 @@ pub(super) const STREAMS: Terms = Terms {
     first_reply: Duration::from_secs(600),
 };
 /// A 0.3 remote that streams.
-pub(super) const LEGACY: Terms = Terms { may_subscribe: false, ends_failed_tasks: false, ..STREAMS };
-pub(super) const POLLED: Terms = Terms { is_streamed: false, may_subscribe: false, ..STREAMS };
+pub(super) const LEGACY: FollowingTerms = FollowingTerms { may_subscribe: false, ends_failed_tasks: false, ..STREAMS };
+pub(super) const POLLED: FollowingTerms = FollowingTerms { is_streamed: false, may_subscribe: false, ..STREAMS };
 
 /// Follows a task's first message.
 #[track_caller]
-pub(super) fn first_turn(terms: Terms, table: &str) {
+pub(super) fn first_turn(terms: FollowingTerms, table: &str) {
     check(Follower::new(Start::Reply, RemoteTask::default(), None, terms), table);
 }
 
 /// Follows a task that has asked `which?`, with the id `q`, at second 100 of the remote's clock.
 #[track_caller]
-pub(super) fn after_question(start: Start, terms: Terms, table: &str) {
+pub(super) fn after_question(start: Start, terms: FollowingTerms, table: &str) {
     let question =
         Question { message: Some(Message::agent_text("q", "which?")), asked_at: time("100"), may_be_reworded: false };
     check(Follower::new(start, RemoteTask { id: "t".into(), context_id: "c".into() }, Some(question), terms), table);
@@ -113,13 +113,13 @@ fn heard(input: &str) -> Heard {
     }
 }
 
-fn fault(word: &str) -> Fault {
+fn fault(word: &str) -> RemoteFault {
     match word.parse::<i64>() {
         Ok(code @ ..0) => {
             let error = RemoteError { kind: ErrorKind::from_code(code), code, message: "oops".into() };
-            Fault::answered(StatusCode::OK, None, Some(error))
+            RemoteFault::answered(StatusCode::OK, None, Some(error))
         }
-        Ok(status) => Fault::answered(StatusCode::from_u16(status as u16).unwrap(), None, None),
+        Ok(status) => RemoteFault::answered(StatusCode::from_u16(status as u16).unwrap(), None, None),
         Err(_) if word == "garbled" => EgressError::Malformed.into(),
         Err(_) => EgressError::Broken.into(),
     }
@@ -174,11 +174,11 @@ fn describe_event(event: &StreamEvent) -> String {
     }
 }
 
-fn describe_step(step: Step) -> String {
+fn describe_step(step: NextStep) -> String {
     let (name, at) = match step {
-        Step::Read { until } => ("read", until),
-        Step::Get { at, .. } => ("get", at),
-        Step::Subscribe { at } => ("subscribe", at),
+        NextStep::Read { until } => ("read", until),
+        NextStep::Get { at, .. } => ("get", at),
+        NextStep::Subscribe { at } => ("subscribe", at),
     };
     format!("{name} {}", (at.as_secs_f64() * 100.0).round() / 100.0)
 }

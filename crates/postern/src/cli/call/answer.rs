@@ -9,8 +9,8 @@ use postern_protocol::{
 
 use crate::cli::terminal::plain;
 
-/// The task as far as we know it, and the text already shown.
-pub struct Answer {
+/// Prints an answer as it arrives. Holds the task as far as we know it, and the text already shown.
+pub struct AnswerPrinter {
     task: Option<Task>,
     shown: String,
     /// The task that comes first still holds an earlier turn's output.
@@ -19,7 +19,7 @@ pub struct Answer {
     has_shown_question: bool,
 }
 
-impl Answer {
+impl AnswerPrinter {
     pub fn to(message: &Message) -> Self {
         Self { task: None, shown: String::new(), is_follow_up: message.task_id.is_some(), has_shown_question: false }
     }

@@ -19,7 +19,7 @@ use sse_stream::SseByteStream;
 use url::Url;
 use uuid::Uuid;
 
-use self::answer::Answer;
+use self::answer::AnswerPrinter;
 use super::{
     client::{self, Refused},
     terminal::plain,
@@ -62,7 +62,7 @@ impl Args {
             context_id: self.context.clone(),
             ..Message::default()
         };
-        let mut answer = Answer::to(&message);
+        let mut answer = AnswerPrinter::to(&message);
         let outcome = self.deliver(&message, &mut answer).await;
         answer.end_line()?;
         // Errors quote the agent.
@@ -70,21 +70,21 @@ impl Args {
         answer.conclude()
     }
 
-    async fn deliver(&self, message: &Message, answer: &mut Answer) -> anyhow::Result<()> {
+    async fn deliver(&self, message: &Message, answer: &mut AnswerPrinter) -> anyhow::Result<()> {
         if self.agent.contains("://") {
             let card_url = self.agent.parse().context("the card's URL is not valid")?;
-            return Callee::behind_card(&card_url).await?.converse(message, answer).await;
+            return Callee::behind_card(&card_url).await?.send_and_follow(message, answer).await;
         }
         let name: AgentName = self.agent.parse()?;
         let endpoint = Callee::at(&format!("v1/endpoints/{name}"))?;
         if self.endpoint {
-            return endpoint.converse(message, answer).await;
+            return endpoint.send_and_follow(message, answer).await;
         }
-        let no_agent = match Callee::at(name.as_str())?.converse(message, answer).await {
+        let no_agent = match Callee::at(name.as_str())?.send_and_follow(message, answer).await {
             Err(error) if refusal_status(&error) == Some(404) && answer.has_not_begun() => error,
             outcome => return outcome,
         };
-        match endpoint.converse(message, answer).await {
+        match endpoint.send_and_follow(message, answer).await {
             // There is no such endpoint either, or none for this key.
             Err(error) if matches!(refusal_status(&error), Some(403 | 404)) && answer.has_not_begun() => Err(no_agent),
             outcome => outcome,
@@ -143,7 +143,7 @@ impl Callee {
     }
 
     /// Sends `message`, and polls for whatever the reply left open.
-    async fn converse(&self, message: &Message, answer: &mut Answer) -> anyhow::Result<()> {
+    async fn send_and_follow(&self, message: &Message, answer: &mut AnswerPrinter) -> anyhow::Result<()> {
         let outgoing = Outgoing { message, metadata: &Metadata::new(), accepted_output_modes: &[] };
         self.call(if self.streams { Call::Stream(outgoing) } else { Call::Send(outgoing) }, answer).await?;
         while let Some(id) = answer.open_task() {
@@ -153,7 +153,7 @@ impl Callee {
         Ok(())
     }
 
-    async fn call(&self, call: Call<'_>, answer: &mut Answer) -> anyhow::Result<()> {
+    async fn call(&self, call: Call<'_>, answer: &mut AnswerPrinter) -> anyhow::Result<()> {
         let encoded = call.encode(&self.route);
         let mut request = self.http.request(encoded.method, encoded.url).headers(encoded.headers).body(encoded.body);
         if let Some(key) = &self.key {

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use postern_directory::Directory;
 use postern_domain::{Clock, Timestamp};
 use postern_store::Store;
-use postern_tls::{Standing, Validity};
+use postern_tls::{CertificateStatus, Validity};
 use reqwest::tls::TlsInfo;
 
 use super::report::{Finding, Report};
@@ -23,7 +23,7 @@ pub async fn examine(config: &Config, report: &mut Report) -> Option<()> {
         return Some(());
     }
     // A database that does not open has a line of its own.
-    for standing in standings(config, now).await.ok()? {
+    for standing in certificate_statuses(config, now).await.ok()? {
         report.add(format!("certificate of {}", standing.host), ordered(standing, now));
     }
     Some(())
@@ -37,17 +37,18 @@ pub fn examine_shown(reply: &reqwest::Response, report: &mut Report) {
     }
 }
 
-async fn standings(config: &Config, now: Timestamp) -> anyhow::Result<Vec<Standing>> {
+async fn certificate_statuses(config: &Config, now: Timestamp) -> anyhow::Result<Vec<CertificateStatus>> {
     let store = Store::attach(&storage::database(config)).await?;
     ensure!(store.is_set_up().await?);
     let directory =
         Directory::attach(store.clone(), storage::master_key(config, &store).await?, Clock::system()).await?;
-    let standings = postern_tls::standings(config.tls.acme.as_ref(), &store, &directory, now).await?;
+    let certificate_statuses =
+        postern_tls::certificate_statuses(config.tls.acme.as_ref(), &store, &directory, now).await?;
     store.close().await?;
-    Ok(standings)
+    Ok(certificate_statuses)
 }
 
-fn ordered(standing: Standing, now: Timestamp) -> anyhow::Result<Finding> {
+fn ordered(standing: CertificateStatus, now: Timestamp) -> anyhow::Result<Finding> {
     let Some((cause, again_at)) = standing.failure else {
         let none = || Ok(Finding::warning("none yet; a running server orders it within moments"));
         return standing.validity.map_or_else(none, |validity| expiry(validity, now));

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
 use postern_aauth::{AGENT_METADATA_PATH, JWKS_PATH};
 use postern_domain::{TenantId, TenantName};
-use postern_egress::{Egress, Request};
+use postern_egress::{Egress, EgressRequest};
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -149,7 +149,8 @@ impl Visit {
     /// Null if it is not JSON.
     async fn fetch(&self, base: &Url, path: &str) -> anyhow::Result<Value> {
         let url: Url = format!("{}{path}", base.as_str().trim_end_matches('/')).parse()?;
-        let answer = self.outside.send(Request::get(url.clone())).await.with_context(|| format!("cannot get {url}"))?;
+        let answer =
+            self.outside.send(EgressRequest::get(url.clone())).await.with_context(|| format!("cannot get {url}"))?;
         ensure!(answer.status().is_success(), "{url} answers {}", answer.status());
         Ok(serde_json::from_slice(&answer.read_at_most(MAX_DOCUMENT_BYTES).await?).unwrap_or_default())
     }

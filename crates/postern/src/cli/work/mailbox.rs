@@ -76,12 +76,13 @@ impl Refusal {
     }
 }
 
-enum Failure {
+/// Why a call of a mailbox tool failed: a refusal, or an error that may pass.
+enum ToolCallError {
     Refused(Refusal),
     Passing(anyhow::Error),
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for ToolCallError {
     fn from(error: reqwest::Error) -> Self {
         Self::Passing(error.into())
     }
@@ -110,9 +111,9 @@ impl Mailbox {
                     Some(message) => return Ok(message),
                     None => is_failing = false,
                 },
-                Err(Failure::Refused(refusal)) => return Err(refusal),
-                Err(Failure::Passing(_)) if is_failing => {}
-                Err(Failure::Passing(error)) => {
+                Err(ToolCallError::Refused(refusal)) => return Err(refusal),
+                Err(ToolCallError::Passing(_)) if is_failing => {}
+                Err(ToolCallError::Passing(error)) => {
                     is_failing = true;
                     eprintln!("no answer from {}: {}; still trying", self.client.base(), error.root_cause());
                 }
@@ -129,18 +130,23 @@ impl Mailbox {
         loop {
             match self.call("reply", &arguments, REPLY_TIMEOUT).await {
                 Ok(IgnoredAny) => return Ok(()),
-                Err(Failure::Refused(refusal)) => return Err(refusal),
-                Err(Failure::Passing(error)) if place_in_backlog.is_none() => {
+                Err(ToolCallError::Refused(refusal)) => return Err(refusal),
+                Err(ToolCallError::Passing(error)) if place_in_backlog.is_none() => {
                     eprintln!("{message_id}: cannot reply: {}; still trying", error.root_cause());
                     place_in_backlog = Some(self.backlog.read().await);
                 }
-                Err(Failure::Passing(_)) => {}
+                Err(ToolCallError::Passing(_)) => {}
             }
             sleep(RETRY_PAUSE).await;
         }
     }
 
-    async fn call<T: DeserializeOwned>(&self, tool: &str, arguments: &Value, timeout: Duration) -> Result<T, Failure> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        timeout: Duration,
+    ) -> Result<T, ToolCallError> {
         let params = json!({"name": tool, "arguments": arguments});
         // An id that no MCP client with the same key uses, and so none cancels.
         let request = (self.client.request(Method::POST, postern_mcp_api::PATH))
@@ -150,26 +156,26 @@ impl Mailbox {
 
         let status = response.status();
         if self.may_pass(status) {
-            return Err(Failure::Passing(anyhow::anyhow!("HTTP {status}")));
+            return Err(ToolCallError::Passing(anyhow::anyhow!("HTTP {status}")));
         }
         let body = response.bytes().await?;
         let unexpected = |_| {
             let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "too_large" } else { "unexpected" };
             let message = format!("{} gave an unexpected answer (HTTP {status})", self.client.base());
-            Failure::Refused(Refusal { code: code.into(), message, metadata: None })
+            ToolCallError::Refused(Refusal { code: code.into(), message, metadata: None })
         };
         if !status.is_success() {
             let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
             let refusal = json!({"code": error["data"]["code"], "message": error["message"]});
-            return Err(Failure::Refused(serde_json::from_value(refusal).map_err(unexpected)?));
+            return Err(ToolCallError::Refused(serde_json::from_value(refusal).map_err(unexpected)?));
         }
         self.has_answered.store(true, Ordering::Relaxed);
         match content::<Failed>(&body).map_err(unexpected)?.error {
             None => content(&body).map_err(unexpected),
             Some(refusal) if matches!(&*refusal.code, "unavailable" | "rate_limited") => {
-                Err(Failure::Passing(refusal.into()))
+                Err(ToolCallError::Passing(refusal.into()))
             }
-            Some(refusal) => Err(Failure::Refused(refusal)),
+            Some(refusal) => Err(ToolCallError::Refused(refusal)),
         }
     }
 

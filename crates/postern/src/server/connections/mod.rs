@@ -110,7 +110,7 @@ impl Connections {
                 mem::replace(&mut closing, self.draining.child_token()).cancel();
             }
             let place = self.places.clone().acquire_owned().await.expect("this semaphore is never closed");
-            self.open.spawn(self.conversation(peer, &closing).hold(socket, place, app.clone()));
+            self.open.spawn(self.accepted(peer, &closing).serve(socket, place, app.clone()));
         }
     }
 
@@ -129,7 +129,7 @@ impl Connections {
             if let Ok(socket) = socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket))
                 && let Ok(place) = self.places.clone().try_acquire_owned()
             {
-                self.open.spawn(self.conversation(peer, &self.draining).hold(socket, place, app.clone()));
+                self.open.spawn(self.accepted(peer, &self.draining).serve(socket, place, app.clone()));
             }
         }
         self.open.close();
@@ -156,9 +156,9 @@ impl Connections {
         self.open.len()
     }
 
-    fn conversation(&self, peer: SocketAddr, closing: &CancellationToken) -> Conversation {
+    fn accepted(&self, peer: SocketAddr, closing: &CancellationToken) -> AcceptedConnection {
         let (tls, last_replies) = (self.tls.clone(), self.last_replies.clone());
-        Conversation { peer, tls, last_replies, closing: closing.child_token() }
+        AcceptedConnection { peer, tls, last_replies, closing: closing.child_token() }
     }
 }
 
@@ -180,7 +180,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// One connection, from its first byte to its end. Its errors are its client's doing, and not worth a line in the log.
-struct Conversation {
+struct AcceptedConnection {
     peer: SocketAddr,
     tls: Option<Acceptor>,
     last_replies: Arc<LastReplies>,
@@ -188,8 +188,8 @@ struct Conversation {
     closing: CancellationToken,
 }
 
-impl Conversation {
-    async fn hold<F>(self, socket: TcpStream, place: OwnedSemaphorePermit, app: impl Fn(Request<Body>) -> F)
+impl AcceptedConnection {
+    async fn serve<F>(self, socket: TcpStream, place: OwnedSemaphorePermit, app: impl Fn(Request<Body>) -> F)
     where
         F: Future<Output = Response> + Send + 'static,
     {

@@ -8,7 +8,7 @@ mod writes;
 
 use postern_domain::{Allowance, Limit, Timestamp, WaitingFor};
 pub use reads::{NextInQueue, QueueLength, QueueRef, WaitingFilter};
-pub(super) use writes::Queues;
+pub(super) use writes::LockedWorkloads;
 
 /// How far a counted task's latest message has come. A task that has ended, or waits for its caller, has no stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

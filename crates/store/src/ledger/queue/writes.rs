@@ -21,9 +21,9 @@ type Key = (Uuid, String);
 
 /// The rows of `workload` that a group of commits touches, locked until its transaction ends.
 #[derive(Clone, Default)]
-pub struct Queues(BTreeMap<Key, (TenantId, Workload)>);
+pub struct LockedWorkloads(BTreeMap<Key, (TenantId, Workload)>);
 
-impl Queues {
+impl LockedWorkloads {
     /// Costs nothing if no commit changes a stage. Replicas lock in the order of the keys, and so do not deadlock.
     pub async fn lock(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Self, StoreError> {
         let rows = counted(commits).flat_map(|(commit, _)| keys(&commit.facts).map(|key| (key, commit.facts.tenant)));

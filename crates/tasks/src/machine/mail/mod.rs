@@ -16,8 +16,9 @@ use crate::{
 /// A message that has outlasted this many readers is probably what stops them.
 const MAX_DELIVERIES: u32 = 5;
 
+/// A reader's reply to a message in its mailbox.
 #[derive(Clone, Debug)]
-pub struct Reply {
+pub struct MailboxReply {
     pub state: ReplyState,
     /// A piece of the answer for `Working` and `Completed`; for the other states, the status message.
     pub parts: Vec<Part>,
@@ -38,7 +39,7 @@ pub enum ReplyState {
     Rejected,
 }
 
-impl Reply {
+impl MailboxReply {
     /// By which a repeat is known, if its number is 0.
     pub(crate) fn digest_if_zero(&self) -> Option<Uuid> {
         (self.seq == Some(0)).then(|| digest(&(TaskState::from(self.state), &self.parts)))
@@ -110,12 +111,12 @@ impl Draft<'_> {
         }
     }
 
-    pub fn reply(&mut self, reply: Reply) -> Result<(), TaskError> {
+    pub fn reply(&mut self, reply: MailboxReply) -> Result<(), TaskError> {
         self.reply_known_by(reply.digest_if_zero(), reply)
     }
 
     /// The same for a reply whose parts are no longer those that its reader sent.
-    pub fn reply_known_by(&mut self, reply_zero: Option<Uuid>, reply: Reply) -> Result<(), TaskError> {
+    pub fn reply_known_by(&mut self, reply_zero: Option<Uuid>, reply: MailboxReply) -> Result<(), TaskError> {
         let (now, progress) = (self.now, &mut self.change.progress);
         if progress.state == TaskState::Canceled {
             return Err(TaskError::Ended(progress.state));

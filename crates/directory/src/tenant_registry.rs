@@ -10,7 +10,8 @@ use tokio::sync::watch;
 
 use crate::{Directory, replicas::Freshness};
 
-pub(crate) struct Register {
+/// Every tenant in memory, by id and by host.
+pub(crate) struct TenantRegistry {
     default: watch::Receiver<Arc<Tenant>>,
     tenants: RwLock<Tenants>,
     pub freshness: RwLock<Freshness>,
@@ -20,7 +21,7 @@ pub(crate) struct Register {
 struct Tenants {
     by_id: HashMap<TenantId, watch::Sender<Arc<Tenant>>>,
     by_host: HashMap<String, TenantId>,
-    /// So that news of an earlier change, arriving late, cannot bring one back.
+    /// So that word of an earlier change, arriving late, cannot bring one back.
     deleted: HashSet<TenantId>,
     /// Hosts that a tenant has left. One that is in `by_host` too has been taken again.
     retired_hosts: HashSet<String>,
@@ -43,7 +44,7 @@ impl Changes {
     }
 }
 
-impl Register {
+impl TenantRegistry {
     pub fn new(default: Tenant) -> Self {
         let mut tenants = Tenants::default();
         tenants.by_host.insert(default.public_url.host().into(), default.id);
@@ -51,7 +52,7 @@ impl Register {
         Self { default, tenants: RwLock::new(tenants), freshness: Freshness::new().into() }
     }
 
-    /// News may arrive twice, and out of order.
+    /// Keeps `tenant` unless a later revision is known: changes may arrive twice, and out of order.
     pub fn update(&self, tenant: Arc<Tenant>) {
         let mut tenants = self.tenants.write();
         if tenants.deleted.contains(&tenant.id)
@@ -97,11 +98,11 @@ impl Tenants {
 
 impl Directory {
     pub fn default_tenant(&self) -> Arc<Tenant> {
-        self.inner.register.default.borrow().clone()
+        self.inner.registry.default.borrow().clone()
     }
 
     pub async fn tenant(&self, id: TenantId) -> Result<Option<Arc<Tenant>>, StoreError> {
-        self.find_tenant(|| self.inner.register.tenants.read().get(id)).await
+        self.find_tenant(|| self.inner.registry.tenants.read().get(id)).await
     }
 
     pub async fn tenant_by_name(&self, name: &TenantName) -> Result<Option<Arc<Tenant>>, StoreError> {
@@ -110,7 +111,7 @@ impl Directory {
 
     /// `host` is in lower case, without port or closing dot.
     pub async fn tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
-        self.find_tenant(|| self.inner.register.at_host(host)).await
+        self.find_tenant(|| self.inner.registry.at_host(host)).await
     }
 
     /// The same, but an unknown host costs no read, so this may miss a tenant that another replica has only just made.
@@ -118,25 +119,25 @@ impl Directory {
         if self.is_out_of_touch() {
             Box::pin(self.refresh()).await?;
         }
-        Ok(self.inner.register.at_host(host))
+        Ok(self.inner.registry.at_host(host))
     }
 
     /// Whether a tenant has moved away from `host`, or was deleted there.
     pub fn was_tenants_host(&self, host: &str) -> bool {
-        self.inner.register.tenants.read().retired_hosts.contains(host)
+        self.inner.registry.tenants.read().retired_hosts.contains(host)
     }
 
     /// By name.
     pub fn tenants(&self) -> Vec<Arc<Tenant>> {
         let mut all: Vec<_> =
-            self.inner.register.tenants.read().by_id.values().map(|tenant| tenant.borrow().clone()).collect();
+            self.inner.registry.tenants.read().by_id.values().map(|tenant| tenant.borrow().clone()).collect();
         all.sort_by(|first, second| first.name.cmp(&second.name));
         all
     }
 
     /// Subscribe first and look second, or a change in between is missed.
     pub fn changes(&self, tenant: TenantId) -> Changes {
-        Changes(self.inner.register.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
+        Changes(self.inner.registry.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
     }
 
     async fn find_tenant(&self, find: impl Fn() -> Option<Arc<Tenant>>) -> Result<Option<Arc<Tenant>>, StoreError> {

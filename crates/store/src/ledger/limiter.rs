@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use postern_budget::{Limiter, Place};
+use postern_budget::{Limiter, LimiterPermit};
 use postern_domain::{CallerId, TenantId};
 use tokio::time::Instant;
 
@@ -18,7 +18,8 @@ const LARGE_COMMIT_BYTES: usize = 2 * 1024 * 1024;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(15);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
-pub(crate) struct Turns {
+/// Limits how many writes and long reads each tenant and each caller has under way.
+pub(crate) struct DatabaseLimiter {
     writer: Queue,
     /// For reads that may be long. They leave a quarter of the connections to those that never are.
     readers: Queue,
@@ -32,14 +33,14 @@ struct Queue {
     caller_places: usize,
 }
 
-/// Leave to use the database, until this is dropped.
-pub(crate) struct Turn {
-    _of_caller: Place<(TenantId, CallerId)>,
-    _of_tenant: Place<TenantId>,
-    _of_all: Option<Place<()>>,
+/// A permit to use the database, held until this is dropped.
+pub(crate) struct DatabasePermit {
+    _of_caller: LimiterPermit<(TenantId, CallerId)>,
+    _of_tenant: LimiterPermit<TenantId>,
+    _of_all: Option<LimiterPermit<()>>,
 }
 
-impl Turns {
+impl DatabaseLimiter {
     pub fn new(readers: usize) -> Self {
         let quarters = |count: usize| (readers * count / 4).max(1);
         Self {
@@ -49,14 +50,16 @@ impl Turns {
         }
     }
 
-    pub async fn take(&self, commit: &Commit) -> Turn {
+    /// Waits for room for `commit` in the writer's queue.
+    pub async fn writer_for(&self, commit: &Commit) -> DatabasePermit {
         let places = 1 + commit.entry.as_deref().map_or(0, str::len) / BYTES_PER_PLACE;
         self.writer.enter(commit.facts.tenant, &commit.facts.caller, places).await
     }
 }
 
-impl Turn {
-    /// With the pause, a small task that has waited behind one large commit makes its next commits without waiting.
+impl DatabasePermit {
+    /// Releases the permit, after a pause if the commit was large. So a small task that has waited behind one large
+    /// commit makes its next commits without waiting.
     pub fn end_after_writing(self, bytes: usize, began: Instant) {
         if bytes >= LARGE_COMMIT_BYTES {
             let pause = (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
@@ -73,23 +76,27 @@ impl Queue {
         Self { of_caller: Limiter::new(caller_places), of_tenant: Limiter::new(tenant_places), caller_places }
     }
 
-    async fn enter(&self, tenant: TenantId, caller: &CallerId, places: usize) -> Turn {
+    async fn enter(&self, tenant: TenantId, caller: &CallerId, places: usize) -> DatabasePermit {
         let places = places.min(self.caller_places);
         let of_caller = self.of_caller.enter_many((tenant, caller.clone()), places).await;
-        Turn { _of_caller: of_caller, _of_tenant: self.of_tenant.enter_many(tenant, places).await, _of_all: None }
+        DatabasePermit {
+            _of_caller: of_caller,
+            _of_tenant: self.of_tenant.enter_many(tenant, places).await,
+            _of_all: None,
+        }
     }
 }
 
 impl TenantStore {
-    /// Hold it for one statement whose cost `caller` has a say in.
-    pub(crate) async fn reader_for(&self, caller: &CallerId) -> Turn {
-        let turns = &self.store.turns;
-        let turn = turns.readers.enter(self.tenant, caller, 1).await;
-        Turn { _of_all: Some(turns.all_readers.enter(()).await), ..turn }
+    /// Waits for a permit to read. Hold it for one statement whose cost `caller` has a say in.
+    pub(crate) async fn reader_for(&self, caller: &CallerId) -> DatabasePermit {
+        let limiter = &self.store.limiter;
+        let permit = limiter.readers.enter(self.tenant, caller, 1).await;
+        DatabasePermit { _of_all: Some(limiter.all_readers.enter(()).await), ..permit }
     }
 
     /// The same for the tenant's admins and its upkeep, who together count as one more caller.
-    pub(crate) async fn reader_for_tenant(&self) -> Turn {
+    pub(crate) async fn reader_for_tenant(&self) -> DatabasePermit {
         self.reader_for(&String::new().into()).await
     }
 }

@@ -1,4 +1,4 @@
-//! Keeping up with other replicas: their news at once, and by polling whatever news was lost.
+//! Keeping up with other replicas: by their notifications at once, and by polling for any that were lost.
 
 use std::{collections::HashSet, mem, time::Duration};
 
@@ -15,14 +15,14 @@ const POLL: Duration = Duration::from_secs(1);
 const ANNOUNCE_PAUSE: Duration = Duration::from_millis(10);
 const LISTEN_AGAIN: Duration = Duration::from_millis(50);
 
-/// The ids of tasks and mailboxes. One that changes again before its turn still comes up once.
+/// A set of the ids of changed tasks and mailboxes. One that changes again before it is taken still comes up once.
 #[derive(Default)]
-pub(super) struct Pile {
+pub(super) struct ChangedIds {
     ids: Mutex<HashSet<Uuid>>,
     added: Notify,
 }
 
-impl Pile {
+impl ChangedIds {
     fn add(&self, ids: impl IntoIterator<Item = Uuid>) {
         self.ids.lock().extend(ids);
         self.added.notify_one();
@@ -35,10 +35,10 @@ impl Pile {
 }
 
 impl Ledger {
-    pub(super) fn exchange_news(&self) {
+    pub(super) fn exchange_notifications(&self) {
         self.repeat("telling other replicas", ANNOUNCE_PAUSE, async |ledger| ledger.announce().await);
         self.repeat("listening to other replicas", LISTEN_AGAIN, async |ledger| ledger.listen().await);
-        self.repeat("reading announced changes", Duration::ZERO, async |ledger| ledger.act_on_news().await);
+        self.repeat("reading announced changes", Duration::ZERO, async |ledger| ledger.refresh_announced().await);
         self.repeat("polling for missed changes", POLL, async |ledger| ledger.catch_up().await);
     }
 
@@ -63,21 +63,21 @@ impl Ledger {
     }
 
     async fn listen(&self) -> Result<(), TaskError> {
-        let mut news = self.store().news(Topic::Tasks).await?;
-        while let Some(changed) = news.next().await? {
+        let mut listener = self.store().listen(Topic::Tasks).await?;
+        while let Some(changed) = listener.next().await? {
             if let [holder, tenant, id] = changed[..]
                 && self.0.replica == holder.into()
             {
                 self.run_given(TaskRef { tenant: tenant.into(), id: id.into() });
                 continue;
             }
-            changed.iter().for_each(|id| self.0.bells.ring((*id).into()));
+            changed.iter().for_each(|id| self.0.wakers.wake((*id).into()));
             self.0.replicas.heard.add(changed.into_iter().filter(|id| self.registered((*id).into()).is_some()));
         }
         Ok(())
     }
 
-    async fn act_on_news(&self) -> Result<(), TaskError> {
+    async fn refresh_announced(&self) -> Result<(), TaskError> {
         let heard = self.0.replicas.heard.take().await;
         let watched: Vec<_> = heard.into_iter().filter_map(|id| self.registered(id.into())).collect();
         for_each(watched, |live| async move { live.refresh().await }).await
@@ -85,8 +85,8 @@ impl Ledger {
 
     /// Finds what this process's waiters have missed, its own commits that seemed to fail included.
     async fn catch_up(&self) -> Result<(), TaskError> {
-        for mailbox in self.store().mailboxes_with_mail(&self.0.bells.awaited()).await? {
-            self.0.bells.ring(mailbox);
+        for mailbox in self.store().mailboxes_with_mail(&self.0.wakers.awaited()).await? {
+            self.0.wakers.wake(mailbox);
         }
         let watched: Vec<_> = self.0.live.iter().map(|live| *live.key()).collect();
         let is_behind = |(id, stored): &(TaskId, i64)| {

@@ -1,5 +1,5 @@
-//! Telling other replicas what has just changed, over PostgreSQL's NOTIFY. News can be lost, so it only ever hastens
-//! what polling would find.
+//! Telling other replicas what has just changed, over PostgreSQL's NOTIFY. A notification can be lost, so it only
+//! ever hastens what polling would find.
 
 use std::time::Duration;
 
@@ -35,14 +35,15 @@ impl Topic {
     }
 }
 
-/// What other replicas announce, from now on.
-pub struct News {
+/// A connection that receives what other replicas announce, by PostgreSQL's LISTEN.
+pub struct NotificationListener {
     listener: PgListener,
     own: Uuid,
 }
 
 impl Store {
-    /// Never part of a write transaction: one that notifies holds a cluster-wide lock until after its commit.
+    /// Tells other replicas which ids have changed. Never part of a write transaction: one that notifies holds a
+    /// cluster-wide lock until after its commit.
     pub async fn announce(&self, topic: Topic, changed: &[Uuid]) -> Result<(), StoreError> {
         for some in changed.chunks(IDS_PER_NOTIFICATION) {
             let ids: Vec<_> = [self.connections.announcer].iter().chain(some).map(Uuid::to_string).collect();
@@ -53,19 +54,25 @@ impl Store {
         Ok(())
     }
 
-    /// Only for a shared store.
-    pub async fn news(&self, topic: Topic) -> Result<News, StoreError> {
+    /// The former name of [`Self::listen`].
+    #[deprecated(note = "use `listen`")]
+    pub async fn news(&self, topic: Topic) -> Result<NotificationListener, StoreError> {
+        self.listen(topic).await
+    }
+
+    /// Starts listening to what other replicas announce on `topic`. Only for a shared store.
+    pub async fn listen(&self, topic: Topic) -> Result<NotificationListener, StoreError> {
         // A pool of its own: a listener that is dropped waits for the server, however dead, before it lets go.
         let options = self.reader().get_postgres_connection_pool().connect_options();
         let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with((*options).clone());
         let mut listener = promptly(PgListener::connect_with(&pool)).await?;
         listener.eager_reconnect(false);
         promptly(listener.listen(topic.channel())).await?;
-        Ok(News { listener, own: self.connections.announcer })
+        Ok(NotificationListener { listener, own: self.connections.announcer })
     }
 }
 
-impl News {
+impl NotificationListener {
     /// The ids in the next announcement; none if the connection is gone.
     pub async fn next(&mut self) -> Result<Option<Vec<Uuid>>, StoreError> {
         loop {
