@@ -24,14 +24,15 @@ use crate::{
     Services,
     key_watch::KeyWatch,
     places::Places,
-    session::Session,
+    session::ConnectorSession,
     wire::{Hello, PATH, PROTOCOL},
 };
 
 /// As many as a remote may have backends.
 const CONNECTORS_PER_AGENT: usize = 20;
 
-struct Door {
+/// The state of the route that connectors dial.
+struct ConnectorDoor {
     services: Arc<Services>,
     keys: Arc<KeyWatch>,
     of_agents: Places<AgentId>,
@@ -72,11 +73,11 @@ enum Refused {
 
 pub fn router(services: Services, connectors_per_tenant: usize) -> Router {
     let (of_agents, of_tenants) = (Places::new(CONNECTORS_PER_AGENT), Places::new(connectors_per_tenant));
-    let door = Door { services: services.into(), keys: KeyWatch::new().into(), of_agents, of_tenants };
+    let door = ConnectorDoor { services: services.into(), keys: KeyWatch::new().into(), of_agents, of_tenants };
     Router::new().route(PATH, get(connect)).with_state(Arc::new(door))
 }
 
-async fn connect(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Refused> {
+async fn connect(State(door): State<Arc<ConnectorDoor>>, request: Request) -> Result<Response, Refused> {
     let (head, gate) = (request.into_parts().0, &door.services.gate);
     let tenant = gate.tenant(&head).await?;
     door.services.modules.a2a(&tenant).map_err(Refusal::Off)?;
@@ -85,7 +86,7 @@ async fn connect(State(door): State<Arc<Door>>, request: Request) -> Result<Resp
     door.open(&who, head).await.inspect_err(|refused| gate.record_refused_call(&who, None, &refused.to_string()))
 }
 
-impl Door {
+impl ConnectorDoor {
     async fn open(&self, who: &Authenticated, mut head: Parts) -> Result<Response, Refused> {
         let (agent, key) = self.agent_of(who).await?;
         let (upgrade, response) = accept_websocket(&mut head)?;
@@ -97,7 +98,7 @@ impl Door {
             self.of_agents.take(agent.id).ok_or(Refused::AgentFull)?,
             self.of_tenants.take(who.tenant().id).ok_or(Refused::TenantFull(self.of_tenants.limit))?,
         );
-        let session = Session {
+        let session = ConnectorSession {
             services: self.services.clone(),
             who: who.clone(),
             key,
