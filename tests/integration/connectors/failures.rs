@@ -30,8 +30,7 @@ async fn a_task_is_followed_on_by_the_next_connector_and_not_sent_again() {
     scene.until_connected(0).await;
     let _second = scene.connect(&local).await;
 
-    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "12");
-    assert_eq!(local.sends().len(), 1);
+    scene.assert_completes_after_one_send(&task, &local).await;
 }
 
 #[tokio::test]
@@ -44,8 +43,7 @@ async fn a_connector_comes_back_to_a_server_that_has_crashed() {
     // On PostgreSQL, past the lease of the process that is gone.
     scene.world.clock.advance(std::time::Duration::from_secs(16));
 
-    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "12");
-    assert_eq!(local.sends().len(), 1);
+    scene.assert_completes_after_one_send(&task, &local).await;
 }
 
 #[tokio::test]
@@ -164,8 +162,7 @@ async fn a_task_is_found_again_behind_a_connector_with_another_name() {
     let _stranger = scene.connect(&Mock::start(|request| request.error(-32001)).await).await;
     let _renamed = super::Connector::start(scene.agent.command(&["connect", &local.url, "--name", "new"])).await;
 
-    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "12");
-    assert_eq!(local.sends().len(), 1);
+    scene.assert_completes_after_one_send(&task, &local).await;
 }
 
 #[tokio::test]

@@ -18,7 +18,7 @@ use tokio::process::{Child, Command};
 
 use crate::support::{
     Admin, Caller, Mock, Reply, World,
-    a2a::{assemble, message},
+    a2a::{assemble, message, text},
     merged,
     mock::{self, Feed},
     patiently, until,
@@ -65,6 +65,12 @@ impl Scene {
 
     async fn shown(&self) -> Value {
         self.world.admin.read(&format!("/agents/{}", self.name())).await
+    }
+
+    /// For a task of [`slow_agent`]'s.
+    async fn assert_completes_after_one_send(&self, task: &Value, local: &Mock) {
+        assert_eq!(text(&self.caller.reach(self.name(), task, "completed").await), "12");
+        assert_eq!(local.sends().len(), 1);
     }
 
     async fn until_connected(&self, count: usize) {

@@ -34,8 +34,7 @@ async fn a_task_follows_its_connector_from_replica_to_replica() {
     scene.until_connected(0).await;
     let _second = scene.connect(&local).await;
 
-    assert_eq!(text(&scene.caller.reach(scene.name(), &task, "completed").await), "12");
-    assert_eq!(local.sends().len(), 1);
+    scene.assert_completes_after_one_send(&task, &local).await;
 }
 
 #[tokio::test]
