@@ -72,14 +72,10 @@ impl Client {
     pub async fn send(&self, request: EgressRequest) -> Result<Response, EgressError> {
         let slot = self.quota.take(self.tenant, &request.url)?;
         let deadline = Instant::now() + request.timeout;
-        if let Some(tunnel) = &self.tunnel {
-            let answer = Box::pin(timeout_at(deadline, tunnel.carry(request))).await;
-            return Ok(Response::new(answer.map_err(|_| EgressError::TimedOut)??, deadline, slot));
-        }
-        let mut outgoing = reqwest::Request::new(request.method, request.url);
-        *outgoing.headers_mut() = request.headers;
-        *outgoing.body_mut() = (!request.body.is_empty()).then(|| request.body.into());
-        let answer = timeout_at(deadline, self.transport.execute(outgoing)).await.map_err(|_| EgressError::TimedOut)?;
-        Ok(Response::new(answer?, deadline, slot))
+        let answer = match &self.tunnel {
+            Some(tunnel) => Box::pin(timeout_at(deadline, tunnel.carry(request))).await,
+            None => timeout_at(deadline, self.transport.send(request)).await,
+        };
+        Ok(Response::new(answer.map_err(|_| EgressError::TimedOut)??, deadline, slot))
     }
 }

@@ -61,22 +61,27 @@ impl EgressError {
     pub fn may_have_arrived(&self) -> bool {
         !matches!(self, Self::Forbidden(_) | Self::Unreachable(_))
     }
-}
 
-/// The original is dropped: its text and its sources name URLs and addresses.
-impl From<reqwest::Error> for EgressError {
-    fn from(error: reqwest::Error) -> Self {
-        if !error.is_connect() {
+    /// `error` itself is dropped: its text and its sources name URLs and addresses.
+    pub(crate) fn of_request(error: &(dyn Error + 'static), was_connecting: bool) -> Self {
+        if !was_connecting {
             return Self::Broken;
         }
-        if let Some(from_the_guard) = cause::<Self>(&error) {
+        if let Some(from_the_guard) = cause::<Self>(error) {
             return *from_the_guard;
         }
-        match cause::<rustls::Error>(&error) {
+        match cause::<rustls::Error>(error) {
             Some(rustls::Error::InvalidCertificate(_)) => Unreachable::Certificate.into(),
             Some(_) => Unreachable::Tls.into(),
             None => Unreachable::Connect.into(),
         }
+    }
+}
+
+/// For programs that make requests of their own with reqwest.
+impl From<reqwest::Error> for EgressError {
+    fn from(error: reqwest::Error) -> Self {
+        Self::of_request(&error, error.is_connect())
     }
 }
 

@@ -1,27 +1,23 @@
 //! Which URLs and addresses one kind of request may reach.
 
 use std::{
-    io,
     net::{IpAddr, SocketAddr},
     sync::Arc,
+    task::{Context, Poll},
     time::Duration,
+    vec,
 };
 
 use futures_util::future::BoxFuture;
+use hyper_util::client::legacy::connect::dns::Name;
 use ipnet::IpNet;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tower::Service;
 use url::{Host, Url};
 
-use crate::{Destination, EgressError, Forbidden, Unreachable, address, transport::Network};
+use crate::{Destination, EgressError, Forbidden, Unreachable, address, network::Network};
 
 const MAX_URL_BYTES: usize = 2048;
 const DNS_TIMEOUT: Duration = Duration::from_secs(5);
-
-pub(crate) type Lookup = fn(&str) -> BoxFuture<'_, io::Result<Vec<IpAddr>>>;
-
-pub(crate) fn system_lookup(name: &str) -> BoxFuture<'_, io::Result<Vec<IpAddr>>> {
-    Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect()) })
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scheme {
@@ -124,14 +120,23 @@ fn check_form(url: &Url) -> Result<Scheme, &'static str> {
 }
 
 /// The guard as the connector's resolver, so that the address that was checked is the one dialled.
+#[derive(Clone)]
 pub(crate) struct GuardedResolver(pub(crate) Arc<Guard>, pub(crate) Scheme);
 
-impl Resolve for GuardedResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let (guard, scheme) = (self.0.clone(), self.1);
+impl Service<Name> for GuardedResolver {
+    type Response = vec::IntoIter<SocketAddr>;
+    type Error = EgressError;
+    type Future = BoxFuture<'static, Result<Self::Response, EgressError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), EgressError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
+        let Self(guard, scheme) = self.clone();
         Box::pin(async move {
             let addresses = guard.resolve(name.as_str(), scheme).await?;
-            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+            Ok(Vec::from_iter(addresses.into_iter().map(|address| SocketAddr::new(address, 0))).into_iter())
         })
     }
 }

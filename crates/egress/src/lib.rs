@@ -8,6 +8,8 @@ mod client;
 mod config;
 mod error;
 mod guard;
+mod network;
+mod pool;
 mod quota;
 mod response;
 #[cfg(test)]
@@ -16,8 +18,9 @@ mod tls;
 mod transport;
 pub mod tunnel;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use ipnet::IpNet;
 use parking_lot::Mutex;
 use postern_domain::TenantId;
@@ -28,9 +31,10 @@ pub use error::{EgressError, Forbidden, Unreachable};
 pub use response::{Events, Response, StreamLimits};
 
 use crate::{
-    guard::{Guard, Lookup},
+    guard::Guard,
+    network::{Lookup, Network},
     quota::Quota,
-    transport::{Network, Transport},
+    transport::Transport,
 };
 
 /// The former name of [`EgressRequest`].
@@ -54,7 +58,7 @@ const ALLOW_NETWORKS: &str = "egress.allow_networks (--allow-network; for anothe
 
 impl Egress {
     pub fn new(config: EgressConfig) -> Result<Self, ConfigError> {
-        Self::with_lookup(config, guard::system_lookup)
+        Self::with_lookup(config, network::system_lookup)
     }
 
     fn with_lookup(config: EgressConfig, lookup: Lookup) -> Result<Self, ConfigError> {

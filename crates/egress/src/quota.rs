@@ -1,10 +1,8 @@
 //! Counts requests in flight, so that one tenant or one hanging host cannot take every connection.
 
-use std::{
-    collections::{HashMap, hash_map::Entry},
-    sync::Arc,
-};
+use std::{collections::hash_map::Entry, sync::Arc};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use postern_domain::TenantId;
 use url::{Position, Url};

@@ -8,11 +8,14 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, future::ready, stream};
 use http::{
     HeaderMap, StatusCode,
     header::{AsHeaderName, CONTENT_TYPE, RETRY_AFTER},
 };
+use http_body_util::{BodyExt, combinators::BoxBody};
+use hyper::body::Body;
 use postern_budget::Meter;
 use postern_domain::Timestamp;
 use sse_stream::SseByteStream;
@@ -22,8 +25,12 @@ use crate::{EgressError, quota::Slot};
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
+/// A response as a connection or a tunnel gives it.
+pub(crate) type UnreadResponse = http::Response<BoxBody<Bytes, EgressError>>;
+
+/// A server's answer, whose body can be read only within limits.
 pub struct Response {
-    answer: reqwest::Response,
+    answer: UnreadResponse,
     deadline: Instant,
     meter: Option<Meter>,
     /// The latest chunk of an event stream has ended with a blank line.
@@ -43,7 +50,7 @@ pub struct StreamLimits {
 }
 
 impl Response {
-    pub(crate) fn new(answer: reqwest::Response, deadline: Instant, slot: Slot) -> Self {
+    pub(crate) fn new(answer: UnreadResponse, deadline: Instant, slot: Slot) -> Self {
         Self { answer, deadline, meter: None, is_between_events: false, _slot: slot }
     }
 
@@ -82,7 +89,7 @@ impl Response {
 
     /// Stops at the first chunk too many. A compressed answer counts at its decoded size, here and as events.
     pub async fn read_at_most(mut self, limit: usize) -> Result<Vec<u8>, EgressError> {
-        let announced = self.answer.content_length().unwrap_or_default();
+        let announced = self.answer.size_hint().exact().unwrap_or_default();
         if announced > limit as u64 {
             return Err(EgressError::TooLarge(limit));
         }
@@ -152,8 +159,10 @@ impl Response {
         }
     }
 
-    async fn chunk(&mut self, deadline: Instant) -> Result<Option<bytes::Bytes>, EgressError> {
-        Ok(timeout_at(deadline, self.answer.chunk()).await.map_err(|_| EgressError::TimedOut)??)
+    async fn chunk(&mut self, deadline: Instant) -> Result<Option<Bytes>, EgressError> {
+        let frame = timeout_at(deadline, self.answer.body_mut().frame()).await.map_err(|_| EgressError::TimedOut)?;
+        // Any other frame holds trailers, which end a body.
+        Ok(frame.transpose()?.and_then(|frame| frame.into_data().ok()))
     }
 }
 

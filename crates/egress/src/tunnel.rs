@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderName, Method, Uri};
-use http_body_util::Full;
+use http_body_util::{BodyExt, Full};
 use hyper::{
     body::Incoming,
     client::conn::http2::{Builder, SendRequest},
@@ -15,7 +15,7 @@ use tokio::{io::DuplexStream, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
 use url::{Origin, Position, Url};
 
-use crate::{EgressError, EgressRequest, Forbidden, Unreachable};
+use crate::{EgressError, EgressRequest, Forbidden, Unreachable, response::UnreadResponse};
 
 /// Requests in flight through one connector, streams included.
 const CALLS: u32 = 1_000;
@@ -81,7 +81,7 @@ impl Tunnel {
         self.exchange(request).await.map(drop).inspect_err(|_| self.0.closed.cancel())
     }
 
-    pub(crate) async fn carry(&self, request: EgressRequest) -> Result<reqwest::Response, EgressError> {
+    pub(crate) async fn carry(&self, request: EgressRequest) -> Result<UnreadResponse, EgressError> {
         let EgressRequest { method, url, headers, body, .. } = request;
         if url.origin() != self.0.origin {
             return Err(Forbidden::Url("be at the origin that the connector serves").into());
@@ -96,7 +96,7 @@ impl Tunnel {
             return Err(Unreachable::BeyondConnector.into());
         }
         response.extensions_mut().insert(Arc::new(call));
-        Ok(response.map(reqwest::Body::wrap).into())
+        Ok(response.map(|body| body.map_err(|_| EgressError::Broken).boxed()))
     }
 
     async fn exchange(&self, request: http::Request<Full<Bytes>>) -> Result<http::Response<Incoming>, EgressError> {
