@@ -3,13 +3,11 @@
 use serde_json::json;
 
 use super::{another_key, assert_cut_off, card_path, change_agent, open_stream};
-use crate::support::{World, on_postgres, until};
+use crate::support::{World, until};
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn what_one_replica_creates_works_on_another_at_once() {
-    if !on_postgres() {
-        return;
-    }
     let first = World::start().await;
     let second = first.replica().await;
     let ada = second.serving(&first.admin.member().await);
@@ -24,10 +22,8 @@ async fn what_one_replica_creates_works_on_another_at_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn what_one_replica_forbids_ends_on_another() {
-    if !on_postgres() {
-        return;
-    }
     let first = World::start().await;
     let second = first.replica().await;
     let acme = first.admin.tenant().await;

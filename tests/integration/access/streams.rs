@@ -6,7 +6,7 @@ use serde_json::json;
 use sqlx::{Connection, PgConnection, raw_sql};
 
 use super::{another_key, assert_cut_off, change_agent, open_stream};
-use crate::support::{Mock, Reply, World, a2a::message, mock::completes, on_postgres, until};
+use crate::support::{Mock, Reply, World, a2a::message, mock::completes, until};
 
 #[tokio::test]
 async fn a_stream_ends_when_its_caller_would_no_longer_be_admitted() {
@@ -60,10 +60,8 @@ async fn a_stream_outlives_changes_that_still_admit_its_caller() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn no_answer_reaches_a_stream_or_a_waiting_send_while_access_is_checked_again() {
-    if !on_postgres() {
-        return;
-    }
     let (world, remote) = (World::start().await, Mock::start(|_| Reply::Hold).await);
     let (scout, ada) = (world.admin.front(&remote.url).await, world.admin.member().await);
     let events = open_stream(&ada, &scout).await;

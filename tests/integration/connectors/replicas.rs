@@ -6,16 +6,13 @@ use super::{Connector, Scene, slow_agent};
 use crate::support::{
     Mock, World,
     a2a::{state, text},
-    mock, on_postgres,
+    mock,
 };
 
-async fn pair() -> Option<(Scene, World)> {
-    if !on_postgres() {
-        return None;
-    }
+async fn pair() -> (Scene, World) {
     let scene = Scene::start().await;
     let other = scene.world.replica_with(&format!("public_url = '{}'", scene.world.url())).await;
-    Some((scene, other))
+    (scene, other)
 }
 
 async fn connect_at(replica: &World, scene: &Scene, local: &Mock) -> Connector {
@@ -23,8 +20,9 @@ async fn connect_at(replica: &World, scene: &Scene, local: &Mock) -> Connector {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_task_follows_its_connector_from_replica_to_replica() {
-    let Some((scene, other)) = pair().await else { return };
+    let (scene, other) = pair().await;
     let local = slow_agent().await;
     let first = connect_at(&other, &scene, &local).await;
     let (task, _feed) = scene.working(&local).await;
@@ -38,8 +36,9 @@ async fn a_task_follows_its_connector_from_replica_to_replica() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_cancel_crosses_to_the_connectors_replica() {
-    let Some((scene, other)) = pair().await else { return };
+    let (scene, other) = pair().await;
     let script = |request: &mock::Request| match request.rpc_method() {
         "CancelTask" => request.result(mock::task("CANCELED", None)),
         "GetTask" => request.result(mock::asking("q", "Which?")),
@@ -56,8 +55,9 @@ async fn a_cancel_crosses_to_the_connectors_replica() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn connectors_at_both_replicas_get_work_from_one() {
-    let Some((scene, other)) = pair().await else { return };
+    let (scene, other) = pair().await;
     let locals = [Mock::start(mock::completes).await, Mock::start(mock::completes).await];
     let _connectors = [scene.connect(&locals[0]).await, connect_at(&other, &scene, &locals[1]).await];
     scene.until_connected(2).await;

@@ -52,10 +52,8 @@ async fn a_restored_server_knows_the_hosts_that_were_left_and_the_keys_that_were
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_backup_moves_data_from_sqlite_to_postgresql_and_back() {
-    if !on_postgres() {
-        return;
-    }
     let partner = Partner::start().await;
     let site = async || Site::new(Port::reserve(), &partner.configuration()).await;
     let mut first = World::at(site().await.without("database_url"), Clock::system()).await;

@@ -13,7 +13,7 @@ use super::{neighbour_of, record_of};
 use crate::support::{
     Events, Mock, Reply, Response, World,
     a2a::{assemble, ending, message},
-    fetch, mock, on_postgres,
+    fetch, mock,
 };
 
 const SCOUT: &str = "aauth:scout@peer.test";
@@ -165,10 +165,8 @@ async fn a_request_works_once_even_in_a_race_or_across_a_restart() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_request_that_one_replica_took_is_a_replay_on_another() {
-    if !on_postgres() {
-        return;
-    }
     let scene = Scene::start().await;
     let (second, request) = (scene.world.replica().await, scene.sign(scene.send()));
     let (client, copy) = request.try_clone().unwrap().build_split();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Client, assert_says, gets_in, text};
 use crate::{
     console::{Browser, OPERATOR},
-    support::{Admin, Caller, World, on_postgres, run},
+    support::{Admin, Caller, World, run},
 };
 
 /// A member, and an agent of hers with a key that she made and one that an admin made.
@@ -73,10 +73,8 @@ async fn keys_that_were_kept_end_when_the_account_is_deleted() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_maker_of_a_key_that_an_old_replica_stored_comes_from_the_audit_log() {
-    if !on_postgres() {
-        return;
-    }
     let mut leaver = Leaver::start().await;
     leaver.world.site.sql("UPDATE api_key SET created_by = NULL").await;
     leaver.world.restart().await;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     console::{Browser, OPERATOR, PASSWORD},
-    support::{Reply, Response, merged, on_postgres, until},
+    support::{Reply, Response, merged, until},
 };
 
 #[track_caller]
@@ -190,10 +190,8 @@ async fn without_a_refresh_token_the_providers_word_holds_for_a_week() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn each_step_may_go_to_another_replica() {
-    if !on_postgres() {
-        return;
-    }
     let (a, provider) = company().await;
     let b = a.replica().await;
     let mut ada = Browser::at(&a.admin);

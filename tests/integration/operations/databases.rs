@@ -17,17 +17,14 @@ use super::authorities::{TEST_DATA, partner_tls};
 use crate::support::{
     Port, Process, Site, World,
     a2a::{state, text},
-    on_postgres, postern, run, until,
+    postern, run, until,
 };
 
 /// A site on a fresh database, and that database's URL.
-async fn site() -> Option<(Site, Url)> {
-    if !on_postgres() {
-        return None;
-    }
+async fn site() -> (Site, Url) {
     let site = Site::new(Port::reserve(), "public_url = 'https://gate.test'").await;
     let url = site.database_url().unwrap().parse().unwrap();
-    Some((site, url))
+    (site, url)
 }
 
 fn with_url(site: &Site, url: &str) -> Site {
@@ -79,8 +76,9 @@ impl PgBouncer {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_work_behind_pgbouncer_in_session_mode_with_20_connections_each() {
-    let Some((site, url)) = site().await else { return };
+    let (site, url) = site().await;
     let pooler = PgBouncer::before(&url, "default_pool_size = 40").await;
     let a = World::at(with_url(&site, &pooler.url), Clock::system()).await;
     let b = a.replica().await;
@@ -101,8 +99,9 @@ async fn replicas_work_behind_pgbouncer_in_session_mode_with_20_connections_each
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_pooler_that_shares_sessions_is_refused_with_what_to_use() {
-    let Some((site, url)) = site().await else { return };
+    let (site, url) = site().await;
     for settings in [
         "pool_mode = transaction",
         "pool_mode = transaction\ndefault_pool_size = 1",
@@ -133,8 +132,9 @@ async fn tls_in_front_of(database: SocketAddr) -> u16 {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_database_is_trusted_once_sslrootcert_names_its_authority_and_only_under_its_own_name() {
-    let Some((site, mut url)) = site().await else { return };
+    let (site, mut url) = site().await;
     url.set_port(Some(tls_in_front_of(address_of(&url)).await)).unwrap();
     let mut reached_as = |host, more: &str| {
         url.set_host(Some(host)).unwrap();
@@ -150,8 +150,9 @@ async fn a_database_is_trusted_once_sslrootcert_names_its_authority_and_only_und
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn each_schema_holds_an_installation_of_its_own() {
-    let Some((site, url)) = site().await else { return };
+    let (site, url) = site().await;
     let in_schema = |name| with_url(&site, &format!("{url}?options=-csearch_path%3D{name}"));
     assert!(failure_to_start(in_schema("blue")).await.contains("no schema on its search_path exists"));
 
@@ -168,8 +169,9 @@ async fn each_schema_holds_an_installation_of_its_own() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_urls_own_application_name_is_used() {
-    let Some((site, url)) = site().await else { return };
+    let (site, url) = site().await;
     let _server = Process::at(with_url(&site, &format!("{url}?application_name=gate"))).await;
     let others = "SELECT DISTINCT application_name FROM pg_stat_activity \
                   WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'";

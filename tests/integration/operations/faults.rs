@@ -128,9 +128,6 @@ async fn relay(mut near: TcpStream, database: SocketAddr, mut line: watch::Recei
 }
 
 async fn outlast(fault: Line) {
-    if !on_postgres() {
-        return;
-    }
     let (server, line) = server_on_a_line().await;
     let scene = Scene::at(&server).await;
 
@@ -144,20 +141,20 @@ async fn outlast(fault: Line) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_database_that_is_down_gives_503_until_it_is_back() {
     outlast(Line::Cut).await;
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn so_does_one_that_falls_silent() {
     outlast(Line::Silent).await;
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn no_connection_that_a_brief_outage_broke_is_used_after_it() {
-    if !on_postgres() {
-        return;
-    }
     let (server, line) = server_on_a_line().await;
     let burst = async || join_all((0..12).map(|_| server.admin.read("/tasks"))).await;
     burst().await;
@@ -171,10 +168,8 @@ async fn no_connection_that_a_brief_outage_broke_is_used_after_it() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn sessions_that_began_read_only_do_not_outlast_the_fault() {
-    if !on_postgres() {
-        return;
-    }
     let server = Process::start().await;
     let scene = Scene::at(&server).await;
     let name = server.site.database_url().unwrap().rsplit_once('/').unwrap().1;

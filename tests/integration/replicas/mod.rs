@@ -15,7 +15,6 @@ use crate::support::{
     Caller, Events, Mock, Reply, World,
     a2a::{assemble, message},
     mock::{self, Feed},
-    on_postgres,
 };
 
 const PAST_THE_LEASE: Duration = Duration::from_secs(16);
@@ -33,16 +32,13 @@ struct Pair {
 }
 
 impl Pair {
-    async fn start() -> Option<Self> {
-        if !on_postgres() {
-            return None;
-        }
+    async fn start() -> Self {
         let b = World::start().await;
         let cable = Cable::to(b.site.database_url().unwrap()).await;
         let a = b.replica_with(&format!("database_url = '{}'\npublic_url = '{}'", cable.url, b.url())).await;
         let remote = Mock::start(|_| Reply::Hold).await.streaming();
         let (on_b, agent) = (b.admin.member().await, b.admin.front(&remote.url).await);
-        Some(Self { on_a: a.serving(&on_b), on_b, a, b, cable, remote, agent })
+        Self { on_a: a.serving(&on_b), on_b, a, b, cable, remote, agent }
     }
 
     /// Starts a task on `a`, and returns once the remote's first chunk, `1`, has been stored.

@@ -10,8 +10,9 @@ use crate::support::{
 };
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_dead_replicas_task_goes_on_without_a_second_send() {
-    let Some(mut pair) = Pair::start().await else { return };
+    let mut pair = Pair::start().await;
     let (task, _feed) = pair.working().await;
     let events = pair.subscribe(&pair.on_b, &task).await;
     pair.a.crash().await;
@@ -23,8 +24,9 @@ async fn a_dead_replicas_task_goes_on_without_a_second_send() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_replica_that_comes_back_cannot_write_to_the_task_that_it_lost() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (task, stale) = pair.working().await;
     pair.cable.cut();
     stale.event(mock::chunk(" stale", true));
@@ -41,8 +43,9 @@ async fn a_replica_that_comes_back_cannot_write_to_the_task_that_it_lost() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_message_that_was_stored_although_its_commit_failed_runs_once() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let remote = Mock::start(mock::completes).await;
     let (agent, send) = (pair.a.admin.front(&remote.url).await, json!({"message": message("pay the plumber")}));
     pair.cable.lose_the_answer_to("pay the plumber");
@@ -54,8 +57,9 @@ async fn a_message_that_was_stored_although_its_commit_failed_runs_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_chunk_that_was_stored_although_its_commit_failed_is_not_stored_again() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (task, feed) = pair.working().await;
     pair.cable.lose_the_answer_to(" and only once");
     feed.event(mock::chunk(" and only once", true));
@@ -64,8 +68,9 @@ async fn a_chunk_that_was_stored_although_its_commit_failed_is_not_stored_again(
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_replica_that_is_cut_off_stops_trusting_its_memory_and_then_recovers() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let card = async || pair.on_a.get(&format!("/a2a/{}", pair.agent)).await.status;
     assert_eq!(card().await, 200);
     pair.cable.cut();

@@ -13,8 +13,9 @@ use crate::support::{
 };
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_task_that_one_replica_runs_streams_from_another() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (task, feed) = pair.working().await;
     assert_eq!(text(&pair.on_b.get_task(&pair.agent, &task).await), "1");
 
@@ -26,8 +27,9 @@ async fn a_task_that_one_replica_runs_streams_from_another() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_cancel_on_one_replica_is_forwarded_by_the_one_that_runs_the_task() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (task, _feed) = pair.working().await;
     let remote = async { pair.remote.held().await.answer(|request| request.result(mock::task("CANCELED", None))) };
     let (canceled, ()) = tokio::join!(pair.on_b.result(&pair.agent, "CancelTask", json!({"id": task["id"]})), remote);
@@ -38,8 +40,9 @@ async fn a_cancel_on_one_replica_is_forwarded_by_the_one_that_runs_the_task() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_question_that_one_replica_heard_is_answered_on_another() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (task, feed) = pair.working().await;
     feed.event(mock::status("AUTH_REQUIRED"));
     pair.on_b.reach(&pair.agent, &task, "auth-required").await;
@@ -53,8 +56,9 @@ async fn a_question_that_one_replica_heard_is_answered_on_another() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn retries_that_race_on_both_replicas_join() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let remote = Mock::start(mock::completes).await;
     let agent = pair.a.admin.front(&remote.url).await;
     let callers = [&pair.on_a, &pair.on_b];
@@ -66,8 +70,9 @@ async fn retries_that_race_on_both_replicas_join() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_waiting_reader_and_a_waiting_caller_are_woken_across_replicas() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let scout = pair.b.admin.mailbox().await;
     let answering = async {
         let id = scout.read_one().await["message_id"].take();
@@ -78,8 +83,9 @@ async fn a_waiting_reader_and_a_waiting_caller_are_woken_across_replicas() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn readers_on_both_replicas_get_each_message_once() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let scout = pair.b.admin.mailbox().await;
     join_all((0..40).map(|_| pair.on_a.submit(&scout.name, "hello"))).await;
     let empty = async |reader: Caller| {
@@ -99,8 +105,9 @@ async fn readers_on_both_replicas_get_each_message_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_webhook_set_on_one_replica_hears_in_order_of_what_another_runs() {
-    let Some(pair) = Pair::start().await else { return };
+    let pair = Pair::start().await;
     let (hook, (task, feed)) = (Mock::start(|_| Reply::json(json!({}))).await, pair.working().await);
     let config = json!({"taskId": task["id"], "url": hook.url});
     pair.on_b.result(&pair.agent, "CreateTaskPushNotificationConfig", config).await;

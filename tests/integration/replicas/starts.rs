@@ -2,13 +2,11 @@
 
 use futures_util::future::join_all;
 
-use crate::support::{Port, Process, Site, on_postgres};
+use crate::support::{Port, Process, Site};
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_on_an_empty_database_set_it_up_once_and_need_no_disk() {
-    if !on_postgres() {
-        return;
-    }
     let nowhere = "data_dir = '/dev/null/data'\npublic_url = 'https://gate.test'";
     let site = Site::new(Port::reserve(), nowhere).await;
     let replicas = join_all((0..4).map(|_| Process::at(site.replica(nowhere)))).await;

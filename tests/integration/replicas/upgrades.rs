@@ -6,19 +6,16 @@ use super::PAST_THE_LEASE;
 use crate::support::{
     Mock, Reply, World,
     a2a::{message, state},
-    mock, on_postgres, until,
+    mock, until,
 };
 
 /// A server that has started while 0.1.0 is running.
-async fn beside_0_1_0() -> Option<World> {
-    if !on_postgres() {
-        return None;
-    }
+async fn beside_0_1_0() -> World {
     let mut world = World::start().await;
     let in_an_hour = world.clock.now().timestamp_millis() + 3_600_000;
     world.site.sql(&format!("INSERT INTO replica (id, alive_until) VALUES (gen_random_uuid(), {in_an_hour})")).await;
     world.restart().await;
-    Some(world)
+    world
 }
 
 /// As when it is killed.
@@ -29,8 +26,9 @@ async fn let_its_lease_run_out(world: &World) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
-    let Some(world) = beside_0_1_0().await else { return };
+    let world = beside_0_1_0().await;
     let remote = Mock::start(mock::completes).await;
     let (admin, url) = (&world.admin, &remote.url);
     let (front, mailbox) = (admin.front(url).await, admin.mailbox().await.name);
@@ -98,8 +96,9 @@ async fn new_settings_are_refused_until_the_last_old_replica_has_gone() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn tasks_are_stored_as_an_old_replica_reads_them() {
-    let Some(world) = beside_0_1_0().await else { return };
+    let world = beside_0_1_0().await;
     let remote = Mock::start(|_| Reply::Hold).await.streaming();
     let (caller, agent) = (world.admin.member().await, world.admin.front(&remote.url).await);
     let splices_of_a_restated_answer = async || {
@@ -134,8 +133,9 @@ async fn tasks_are_stored_as_an_old_replica_reads_them() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn an_answer_in_doubt_fails_its_task_while_an_old_replica_would_send_a_retry_of_it() {
-    let Some(world) = beside_0_1_0().await else { return };
+    let world = beside_0_1_0().await;
     let remote = Mock::start(|request| match &request.body["params"]["message"]["taskId"] {
         Value::String(_) => Reply::status(504, json!({})),
         _ if request.is_send() => request.result(json!({"task": mock::asking("q", "Sure?")})),
@@ -151,8 +151,9 @@ async fn an_answer_in_doubt_fails_its_task_while_an_old_replica_would_send_a_ret
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn there_are_no_side_threads_while_an_old_replica_would_mix_them_up() {
-    let Some(world) = beside_0_1_0().await else { return };
+    let world = beside_0_1_0().await;
     let (sender, agent) = (world.admin.member().await, world.admin.echo().await);
 
     let refusal = sender.tool_error("send_message", json!({"to": agent, "message": "hi", "thread": "plans"})).await;
