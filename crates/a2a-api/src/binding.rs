@@ -12,13 +12,14 @@ use axum::{
 };
 use futures_util::{StreamExt, stream};
 use postern_budget::without_stalling;
+use postern_inbound::Problem;
 use postern_protocol::{Binding, Error, Measured, Operation, Reply, Request, Version, check_parts, jsonrpc, rest};
 
 use crate::{
     Services,
     address::Entrance,
     checks,
-    failure::{CallError, Problem},
+    failure::CallError,
     fusion,
     headers::{self, JSON},
     operations::{A2aCall, OperationResult, ResultBody},

@@ -11,7 +11,7 @@ use httpdate::HttpDate;
 use postern_aauth::{DetachedJws, JWKS_PATH, Keyring};
 use postern_directory::complete_profile;
 use postern_domain::{self as domain, Profile, Tenant, Timestamp};
-use postern_inbound::Refusal;
+use postern_inbound::{Problem, Refusal};
 use postern_oauth::{Endpoints, SCOPE};
 use postern_protocol::{
     AgentCard, Binding, Capabilities, CardSignature, DEDUP_EXTENSION, Extension, Interface, OAuthServer, Provider,
@@ -24,9 +24,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Services,
     address::{Entrance, GRID_PATH, endpoint_path},
-    checks,
-    failure::Problem,
-    fusion, grid, grpc,
+    checks, fusion, grid, grpc,
     headers::OPEN_TO_PAGES,
 };
 

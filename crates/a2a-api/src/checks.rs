@@ -5,12 +5,11 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use postern_inbound::{Authenticated, Door, Gate, Permit, Refusal};
+use postern_inbound::{Authenticated, Door, Gate, Permit, Problem, Refusal};
 
 use crate::{
     Doors,
     address::{Address, Entrance},
-    failure::Problem,
     is_public,
 };
 

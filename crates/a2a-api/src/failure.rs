@@ -1,61 +1,11 @@
 //! The two ways to say no: an HTTP problem at the door, and an A2A error past it.
 
-use axum::{
-    http::{HeaderMap, HeaderValue, StatusCode, header},
-    response::{IntoResponse, Response},
-};
-use postern_inbound::Refusal;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use postern_inbound::{Problem, Refusal};
 use postern_protocol::{Error, ErrorKind};
 use postern_tasks::TaskError;
-use serde_json::json;
-
-/// An RFC 9457 problem.
-#[derive(Debug)]
-pub struct Problem {
-    status: StatusCode,
-    kind: Option<String>,
-    detail: String,
-    headers: Box<HeaderMap>,
-}
-
-impl Problem {
-    pub fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, kind: None, detail: detail.to_string(), headers: Box::default() }
-    }
-
-    pub fn method_not_allowed(allowed: &'static str) -> Self {
-        Self::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path takes {allowed}")).with(header::ALLOW, allowed)
-    }
-
-    pub fn unimplemented(detail: impl ToString) -> Self {
-        Self::new(StatusCode::NOT_IMPLEMENTED, detail)
-    }
-
-    pub fn detail(&self) -> &str {
-        &self.detail
-    }
-
-    fn with(mut self, name: header::HeaderName, value: &'static str) -> Self {
-        self.headers.insert(name, HeaderValue::from_static(value));
-        self
-    }
-}
-
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
-        Self { kind: refusal.problem_type(), headers: refusal.headers().into(), ..Self::new(refusal.status(), refusal) }
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        let Self { status, kind, detail, headers } = self.with(header::CONTENT_TYPE, "application/problem+json");
-        let kind = kind.as_deref().unwrap_or("about:blank");
-        let body =
-            json!({"type": kind, "status": status.as_u16(), "title": status.canonical_reason(), "detail": detail});
-        (status, *headers, body.to_string()).into_response()
-    }
-}
 
 /// Why an A2A call failed: the door refused it, or its operation did.
 #[derive(Debug)]
@@ -78,18 +28,12 @@ impl From<Refusal> for CallError {
 
 impl From<TaskError> for CallError {
     fn from(error: TaskError) -> Self {
-        // The header tells a client that nothing was done, so that trying again, here or at another replica, is safe.
-        let not_now = |status| Self::Door(Problem::new(status, &error).with(header::RETRY_AFTER, "1"));
+        let not_for = |status, wait| Self::Door(Problem::new(status, &error).retry_after(wait));
+        let not_now = |status| not_for(status, Duration::from_secs(1));
         match &error {
             TaskError::Denied(refusal) => refusal.clone().into(),
-            TaskError::QuotaSpent { retry_after, .. } => {
-                let mut problem = Problem::new(StatusCode::TOO_MANY_REQUESTS, &error);
-                problem.headers.insert(header::RETRY_AFTER, (retry_after.as_millis().div_ceil(1000) as u64).into());
-                Self::Door(problem)
-            }
-            TaskError::StorageFull(_) => {
-                Self::Door(Problem::new(StatusCode::TOO_MANY_REQUESTS, &error).with(header::RETRY_AFTER, "3600"))
-            }
+            TaskError::QuotaSpent { retry_after, .. } => not_for(StatusCode::TOO_MANY_REQUESTS, *retry_after),
+            TaskError::StorageFull(_) => not_for(StatusCode::TOO_MANY_REQUESTS, Duration::from_hours(1)),
             TaskError::Overloaded(_) | TaskError::QueueFull(_) => not_now(StatusCode::TOO_MANY_REQUESTS),
             TaskError::ShuttingDown | TaskError::Unavailable | TaskError::Unchecked { .. } => {
                 not_now(StatusCode::SERVICE_UNAVAILABLE)

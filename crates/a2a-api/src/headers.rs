@@ -7,6 +7,7 @@ use axum::http::{
 };
 use postern_protocol::{Binding, Error, ErrorKind, VERSION_HEADER, Version};
 
+const HOPS: HeaderName = HeaderName::from_static("postern-hops");
 const MAX_HOPS: u32 = 8;
 
 pub const JSON: &str = "application/json";
@@ -76,7 +77,7 @@ fn served_version(stated: &str) -> Option<Version> {
 
 /// How many gateways have forwarded this call.
 pub fn hops(request: &Parts) -> Result<u32, Error> {
-    let Some(value) = request.headers.get("postern-hops") else { return Ok(0) };
+    let Some(value) = request.headers.get(HOPS) else { return Ok(0) };
     value.to_str().ok().and_then(|text| text.parse().ok()).filter(|hops| *hops <= MAX_HOPS).ok_or_else(|| {
         let message =
             format!("Postern-Hops must be from 0 to {MAX_HOPS}; agents may be forwarding this call in a ring");

@@ -10,10 +10,10 @@ use axum::{
 };
 use postern_aauth::{Issuer, Keyring};
 use postern_domain::Tenant;
-use postern_inbound::Refusal;
+use postern_inbound::{Problem, Refusal};
 use serde_json::Value;
 
-use crate::{Doors, failure::Problem, headers::OPEN_TO_PAGES};
+use crate::{Doors, headers::OPEN_TO_PAGES};
 
 pub async fn jwks(
     State(doors): State<Arc<Doors>>,

@@ -23,29 +23,28 @@ use std::sync::Arc;
 
 use axum::{
     Router,
+    body::HttpBody,
     extract::{Request, State},
     http::{
         Method, StatusCode,
-        header::{AUTHORIZATION, WWW_AUTHENTICATE},
+        header::{AUTHORIZATION, CONTENT_LENGTH, WWW_AUTHENTICATE},
         request::Parts,
     },
     middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::{any, get},
 };
+use futures_util::future::BoxFuture;
 use postern_aauth::{AGENT_METADATA_PATH, JWKS_PATH, RESOURCE_METADATA_PATH};
 use postern_catalog::Catalog;
 use postern_directory::Directory;
 use postern_domain::{Clock, Tenant};
-use postern_inbound::{Gate, resolve_tenant};
+use postern_inbound::{Gate, Problem, resolve_tenant};
 use postern_modules::{Modules, require_a2a, require_signed_identity};
 use postern_protocol::ai_catalog::AI_CATALOG_PATHS;
 use postern_tasks::Ledger;
 
-use crate::{
-    address::{Address, Entrance, Family},
-    failure::Problem,
-};
+use crate::address::{Address, Entrance, Family};
 
 pub struct Services {
     pub gate: Gate,
@@ -62,22 +61,54 @@ struct Doors {
     public_catalogs: public_catalog::PublicCatalogCache,
 }
 
+/// All of the A2A doors.
+#[derive(Clone)]
+pub struct A2aDoors(Arc<Doors>);
+
 pub fn router(services: Services, request_bytes: usize) -> Router {
-    let (gate, modules) = (services.gate.clone(), services.modules.clone());
-    Router::new()
-        .route(AGENT_METADATA_PATH, get(keys::agent_metadata))
-        .route(RESOURCE_METADATA_PATH, get(keys::resource_metadata))
-        .route_layer(from_fn_with_state(modules.clone(), require_signed_identity))
-        .route(JWKS_PATH, get(keys::jwks))
-        .route(AI_CATALOG_PATHS[0], get(public_catalog::serve))
-        .route(AI_CATALOG_PATHS[1], get(public_catalog::serve))
-        .route_layer(from_fn_with_state(modules, require_a2a))
-        .route_layer(from_fn_with_state(gate, resolve_tenant))
-        .route("/.well-known/{*card}", any(serve))
-        .route(&format!("{}{{*door}}", Family::Standard.prefix()), any(serve))
-        .route(&format!("{}{{*door}}", Family::Fusion.prefix()), any(serve))
-        .route(&format!("/{}/{{method}}", grpc::SERVICE), any(grpc::serve))
-        .with_state(Arc::new(Doors { services, request_bytes, public_catalogs: Default::default() }))
+    A2aDoors::new(services, request_bytes).router()
+}
+
+impl A2aDoors {
+    pub fn new(services: Services, request_bytes: usize) -> Self {
+        Self(Arc::new(Doors { services, request_bytes, public_catalogs: Default::default() }))
+    }
+
+    pub fn router(&self) -> Router {
+        let (gate, modules) = (self.0.services.gate.clone(), self.0.services.modules.clone());
+        let door = any(|State(doors): State<Arc<Doors>>, request: Request| Self(doors).serve(request));
+        Router::new()
+            .route(AGENT_METADATA_PATH, get(keys::agent_metadata))
+            .route(RESOURCE_METADATA_PATH, get(keys::resource_metadata))
+            .route_layer(from_fn_with_state(modules.clone(), require_signed_identity))
+            .route(JWKS_PATH, get(keys::jwks))
+            .route(AI_CATALOG_PATHS[0], get(public_catalog::serve))
+            .route(AI_CATALOG_PATHS[1], get(public_catalog::serve))
+            .route_layer(from_fn_with_state(modules, require_a2a))
+            .route_layer(from_fn_with_state(gate, resolve_tenant))
+            .route("/.well-known/{*card}", door.clone())
+            .route(&format!("{}{{*door}}", Family::Standard.prefix()), door.clone())
+            .route(&format!("{}{{*door}}", Family::Fusion.prefix()), door)
+            .route(&format!("/{}/{{method}}", grpc::SERVICE), any(grpc::serve))
+            .with_state(self.0.clone())
+    }
+
+    /// Whether the request is a post to a door. Most are, and [`Self::serve`] needs no router to find their way.
+    pub fn is_call(request: &Request) -> bool {
+        let is_below = |family: Family| request.uri().path().starts_with(family.prefix());
+        request.method() == Method::POST && (is_below(Family::Standard) || is_below(Family::Fusion))
+    }
+
+    pub fn serve(self, request: Request) -> BoxFuture<'static, Response> {
+        Box::pin(async move {
+            let mut response = serve(&self.0, request).await.into_response();
+            // Stated here, since a body that is wrapped to count its bytes forgets its length.
+            if let Some(length) = response.size_hint().exact().filter(|length| *length > 0) {
+                response.headers_mut().insert(CONTENT_LENGTH, length.into());
+            }
+            response
+        })
+    }
 }
 
 /// Whether the request is for what anyone may read: a public card or catalog, or a document about a tenant's keys.
@@ -92,7 +123,7 @@ pub fn is_public(method: &Method, path: &str) -> bool {
 }
 
 /// Finds the tenant and checks its switch itself, since every task comes this way and layers are not free.
-async fn serve(State(doors): State<Arc<Doors>>, request: Request) -> Result<Response, Problem> {
+async fn serve(doors: &Doors, request: Request) -> Result<Response, Problem> {
     let (mut request, body) = request.into_parts();
     let tenant = doors.services.gate.tenant(&request).await?;
     request.extensions.insert(tenant.clone());

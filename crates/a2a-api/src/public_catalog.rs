@@ -13,12 +13,12 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use postern_domain::{Agent, Tenant, TenantId, Timestamp};
-use postern_inbound::Refusal;
+use postern_inbound::{Problem, Refusal};
 use postern_protocol::ai_catalog::{AGENT_CARD_TYPE, MAX_ENTRIES};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use crate::{Doors, address::Family, failure::Problem, headers::OPEN_TO_PAGES};
+use crate::{Doors, address::Family, headers::OPEN_TO_PAGES};
 
 // An entry only sums a card up. These keep a full catalog within what another Postern reads.
 const MAX_DESCRIPTION_BYTES: usize = 1_000;

@@ -7,21 +7,21 @@ use axum::{
 };
 use postern_catalog::{Query, SearchError};
 use postern_domain::{Agent, Tenant};
-use postern_inbound::{Door, Refusal};
+use postern_inbound::{Door, Problem, Refusal};
 use serde_json::{Value, json};
 
 use crate::{
     Services,
     address::{Entrance, Family},
     cards, checks,
-    failure::Problem,
 };
 
 pub async fn serve(services: &Services, family: Family, request: &Parts, body: &[u8]) -> Result<Response, Problem> {
     // Like the grid, the catalog stands before all agents and has no allow-list of its own.
     let access = checks::enter(&services.gate, &Entrance::Grid, request, body).await?;
     let who = access.who();
-    let page = services.catalog.search(who, Door::Agent, Query::from_json(body)?).await?;
+    let query = Query::from_json(body).map_err(problem)?;
+    let page = services.catalog.search(who, Door::Agent, query).await.map_err(problem)?;
     let resources: Vec<_> = page.agents.iter().map(|agent| resource(who.tenant(), family, agent)).collect();
     let found = json!({
         "registry_version": "0.1",
@@ -43,11 +43,9 @@ fn resource(tenant: &Tenant, family: Family, agent: &Agent) -> Value {
     })
 }
 
-impl From<SearchError> for Problem {
-    fn from(error: SearchError) -> Self {
-        match error {
-            SearchError::Invalid(detail) => Self::new(StatusCode::BAD_REQUEST, detail),
-            SearchError::Store(cause) => Refusal::from(cause).into(),
-        }
+fn problem(error: SearchError) -> Problem {
+    match error {
+        SearchError::Invalid(detail) => Problem::new(StatusCode::BAD_REQUEST, detail),
+        SearchError::Store(cause) => Refusal::from(cause).into(),
     }
 }

@@ -1,4 +1,4 @@
-//! The registry of outbound endpoints, which only admins see.
+//! Managing outbound endpoints, which only admins see.
 
 use std::sync::Arc;
 
@@ -135,7 +135,7 @@ impl Admin {
             let remote = vetted.replacing(current.map(|current| &current.remote));
             Ok::<_, Error>(EndpointSpec { remote, agents: new.agents, controls })
         };
-        let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
+        let endpoint = self.outbound.register_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
         self.saved_endpoint(admin, stored.as_deref(), &endpoint, Some(vetted)).await
     }
 
@@ -160,7 +160,7 @@ impl Admin {
             let agents = agents.unwrap_or_else(|| current.agents.clone());
             Ok::<_, Error>(EndpointSpec { remote, agents, controls: controls.over(current.controls.clone()) })
         };
-        let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
+        let endpoint = self.outbound.register_endpoint(admin.tenant.id, &admin.actor, name.clone(), specify).await?;
         self.saved_endpoint(admin, Some(&stored), &endpoint, vetted).await
     }
 

@@ -57,11 +57,7 @@ pub fn line(field: &'static str, text: &str) -> Result<(), Error> {
     Ok(())
 }
 
-/// The text is not repeated in the error, since a mistyped URL may hold a password.
+/// A URL for the server to call.
 pub fn web_url(field: &'static str, text: &str) -> Result<Url, Error> {
-    const MAX_BYTES: usize = 2048;
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.filter(|_| text.len() <= MAX_BYTES && !text.contains(char::is_control)).ok_or_else(|| {
-        Error::invalid(field, format!("use a whole URL, such as https://example.com, of at most {MAX_BYTES} bytes"))
-    })
+    postern_outbound::parse_url(text).map_err(|malformed| Error::invalid(field, malformed.to_string()))
 }

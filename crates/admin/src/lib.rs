@@ -37,12 +37,13 @@ mod users;
 use std::sync::Arc;
 
 use postern_catalog::Catalog;
+pub use postern_directory::ChangeError;
 use postern_directory::Directory;
-pub use postern_directory::{ChangeError, MAX_ENDPOINTS};
 use postern_domain::Clock;
 use postern_egress::Egress;
 use postern_inbound::Gate;
 use postern_modules::Modules;
+pub use postern_outbound::MAX_ENDPOINTS;
 use postern_outbound::Outbound;
 use postern_tasks::Ledger;
 pub use postern_tasks::{Period, Totals, Trend};

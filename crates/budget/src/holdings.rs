@@ -53,7 +53,10 @@ impl Holdings {
         if amount.within_share > 0 {
             *self.by_holder.entry(claimant.holder).or_default() += amount.within_share;
         }
-        *self.by_claimant.entry(claimant.clone()).or_default() += amount;
+        match self.by_claimant.get_mut(claimant) {
+            Some(own) => *own += amount,
+            None => _ = self.by_claimant.insert(claimant.clone(), amount),
+        }
     }
 
     pub fn remove(&mut self, claimant: &Claimant, amount: Amount) {
@@ -64,10 +67,10 @@ impl Holdings {
                 group.remove();
             }
         }
-        if let Entry::Occupied(mut own) = self.by_claimant.entry(claimant.clone()) {
-            *own.get_mut() -= amount;
-            if own.get().sum() == 0 {
-                own.remove();
+        if let Some(own) = self.by_claimant.get_mut(claimant) {
+            *own -= amount;
+            if own.sum() == 0 {
+                self.by_claimant.remove(claimant);
             }
         }
     }

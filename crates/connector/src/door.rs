@@ -7,7 +7,7 @@ use axum::{
     extract::{OriginalUri, Request, State},
     http::{
         HeaderValue, StatusCode,
-        header::{CONNECTION, CONTENT_TYPE, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, UPGRADE},
+        header::{CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL, UPGRADE},
         request::Parts,
     },
     response::{IntoResponse, Response},
@@ -16,8 +16,7 @@ use axum::{
 use futures_util::FutureExt;
 use hyper::upgrade::OnUpgrade;
 use postern_domain::{Agent, AgentId, AgentKind, AgentName, KeyId, Principal, TenantId};
-use postern_inbound::{Authenticated, Refusal, client_address};
-use serde_json::json;
+use postern_inbound::{Authenticated, Problem, Refusal, client_address};
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use crate::{
@@ -155,20 +154,14 @@ impl From<Refusal> for Refused {
 
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
-        let (status, headers) = match &self {
-            Self::ByGate(refusal) => (refusal.status(), refusal.headers()),
-            Self::NoKey => (StatusCode::UNAUTHORIZED, Refusal::Unauthenticated.headers()),
-            Self::NotAnAgentsKey | Self::NotConnectable(_) => (StatusCode::FORBIDDEN, Default::default()),
-            Self::NoUpgrade | Self::OtherProtocol | Self::BadHello(_) => (StatusCode::BAD_REQUEST, Default::default()),
-            Self::AgentFull | Self::TenantFull(_) => (StatusCode::TOO_MANY_REQUESTS, Default::default()),
-            Self::Stopping => (StatusCode::SERVICE_UNAVAILABLE, Default::default()),
+        let problem = match &self {
+            Self::ByGate(refusal) => Problem::from(refusal.clone()),
+            Self::NoKey => Problem::from(Refusal::Unauthenticated).with_detail(&self),
+            Self::NotAnAgentsKey | Self::NotConnectable(_) => Problem::new(StatusCode::FORBIDDEN, &self),
+            Self::NoUpgrade | Self::OtherProtocol | Self::BadHello(_) => Problem::new(StatusCode::BAD_REQUEST, &self),
+            Self::AgentFull | Self::TenantFull(_) => Problem::new(StatusCode::TOO_MANY_REQUESTS, &self),
+            Self::Stopping => Problem::new(StatusCode::SERVICE_UNAVAILABLE, &self),
         };
-        let problem = json!({
-            "type": "about:blank",
-            "status": status.as_u16(),
-            "title": status.canonical_reason(),
-            "detail": self.to_string(),
-        });
-        (status, headers, [(CONTENT_TYPE, "application/problem+json")], problem.to_string()).into_response()
+        problem.into_response()
     }
 }

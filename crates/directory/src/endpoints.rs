@@ -1,4 +1,4 @@
-//! The registry of outbound endpoints, and the cards found at them and behind `a2a` agents.
+//! Stored endpoints, and the cards found at them and behind `a2a` agents.
 
 use std::sync::Arc;
 
@@ -10,7 +10,8 @@ use uuid::Uuid;
 
 use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
 
-/// Per tenant.
+/// The limit that [`Directory::put_endpoint`] applies.
+#[deprecated(note = "use `postern_outbound::MAX_ENDPOINTS`")]
 pub const MAX_ENDPOINTS: u64 = 50;
 
 /// What can be changed about an endpoint.
@@ -46,9 +47,23 @@ impl Directory {
         Ok(self.cached(&self.inner.caches.endpoint_lists, tenant, (), load).await?.unwrap_or_default())
     }
 
-    /// Creates or replaces one. `specify` sees it as it is inside the transaction, if it exists, and may refuse.
+    #[deprecated(note = "use `Outbound::register_endpoint`")]
+    #[allow(deprecated, reason = "the two go together")]
     pub async fn put_endpoint<E: From<ChangeError>>(
         &self,
+        tenant: TenantId,
+        actor: &Actor,
+        name: EndpointName,
+        specify: impl FnOnce(Option<&Endpoint>) -> Result<EndpointSpec, E>,
+    ) -> Result<Endpoint, E> {
+        self.put_endpoint_within(MAX_ENDPOINTS, tenant, actor, name, specify).await
+    }
+
+    /// Replaces an endpoint, or creates it if the tenant has fewer than `limit`. `specify` sees it as it is inside the
+    /// transaction, if it exists, and may refuse.
+    pub async fn put_endpoint_within<E: From<ChangeError>>(
+        &self,
+        limit: u64,
         tenant: TenantId,
         actor: &Actor,
         name: EndpointName,
@@ -62,7 +77,7 @@ impl Directory {
         change.require_checks_of(&spec.controls.rules).await?;
         let endpoint = match before {
             Some(before) => change.replace_endpoint(&before, spec).await?,
-            None => change.add_endpoint(name, spec).await?,
+            None => change.add_endpoint(name, spec, limit).await?,
         };
         self.commit(change).await?;
         Ok(endpoint)
@@ -138,8 +153,8 @@ impl AuditedEdit<'_> {
         self.records().endpoint_by_id(id).await?.ok_or(ChangeError::NotFound("endpoint"))
     }
 
-    async fn add_endpoint(&self, name: EndpointName, spec: EndpointSpec) -> Result<Endpoint, ChangeError> {
-        if self.records().count_endpoints().await? >= MAX_ENDPOINTS {
+    async fn add_endpoint(&self, name: EndpointName, spec: EndpointSpec, limit: u64) -> Result<Endpoint, ChangeError> {
+        if self.records().count_endpoints().await? >= limit {
             return Err(ChangeError::EndpointLimit);
         }
         let EndpointSpec { remote, agents, controls } = spec;

@@ -3,8 +3,6 @@
 use postern_domain::{AgentName, CheckName, Email, InvalidValue};
 use postern_store::{StoreError, UpgradePending};
 
-use crate::MAX_ENDPOINTS;
-
 #[derive(Debug, thiserror::Error)]
 pub enum ChangeError {
     /// Holds the kind of record, such as `agent`.
@@ -22,7 +20,7 @@ pub enum ChangeError {
     NoSuccessor(Email),
     #[error("{owner} still owns @{agent}; delete their agents or give them another owner first")]
     OwnsAgents { owner: Email, agent: AgentName },
-    #[error("a tenant may have {MAX_ENDPOINTS} endpoints; delete one first")]
+    #[error("a tenant may have 50 endpoints; delete one first")]
     EndpointLimit,
     #[error("a rule names the check `{0}`, and there is none of that name; an admin can add it")]
     UnknownCheck(CheckName),

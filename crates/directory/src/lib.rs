@@ -42,6 +42,8 @@ use std::sync::Arc;
 use postern_domain::{Clock, MasterKey, TenantId};
 use postern_store::{Store, directory::Records};
 
+#[allow(deprecated, reason = "it is kept for programs that name it")]
+pub use crate::endpoints::MAX_ENDPOINTS;
 pub use crate::{
     access_tokens::{Access, Grantee},
     agents::AgentSpec,
@@ -49,7 +51,7 @@ pub use crate::{
     cancellations::Cancellation,
     checks::MAX_CHECKS,
     departures::Departure,
-    endpoints::{EndpointSpec, MAX_ENDPOINTS},
+    endpoints::EndpointSpec,
     error::{ChangeError, StartError},
     grants::{Consent, Tokens},
     keys::{Credential, EndedKey, KeyTerms},

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::{AgentId, AgentIdentity, AgentName, Email, EndUser, Groups, PersonId, TenantId, end_user::ID_PREFIX};
 
@@ -61,6 +62,15 @@ impl Principal {
 #[serde(transparent)]
 pub struct CallerId(Arc<str>);
 
+/// What a [`CallerId`] is the id of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CallerKind {
+    /// One of the tenant's own people or agents.
+    Local(Uuid),
+    Signed(AgentIdentity),
+    EndUser,
+}
+
 impl Caller {
     pub fn id(&self) -> CallerId {
         match &self.principal {
@@ -87,6 +97,14 @@ impl fmt::Display for Caller {
 impl CallerId {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Undoes [`Caller::id`]. `None` for a kind of a later release.
+    pub fn kind(&self) -> Option<CallerKind> {
+        if self.is_end_user() {
+            return Some(CallerKind::EndUser);
+        }
+        self.0.parse().map(CallerKind::Local).ok().or_else(|| self.0.parse().map(CallerKind::Signed).ok())
     }
 
     pub fn is_end_user(&self) -> bool {

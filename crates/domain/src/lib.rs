@@ -4,6 +4,7 @@
 mod agent;
 mod allow_list;
 mod backend;
+mod backoff;
 mod caller;
 mod check;
 mod clock;
@@ -31,7 +32,8 @@ mod tenant;
 pub use agent::{Agent, AgentKind, Answers, Embedding};
 pub use allow_list::{AllowEntry, AllowList};
 pub use backend::{Backend, BackendId};
-pub use caller::{Caller, CallerId, Principal, Role};
+pub use backoff::Backoff;
+pub use caller::{Caller, CallerId, CallerKind, Principal, Role};
 pub use check::{Check, CheckSpec, CheckStage};
 pub use clock::{Clock, Timestamp};
 pub use connector::{Connector, is_connectors_url};

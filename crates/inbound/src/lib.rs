@@ -4,6 +4,7 @@
 mod admit;
 mod authenticate;
 mod federated;
+mod problem;
 mod rate;
 mod record;
 mod refusal;
@@ -25,6 +26,7 @@ pub use postern_oidc::TokenFault;
 pub use crate::{
     admit::Permit,
     authenticate::{Authenticated, Manager},
+    problem::Problem,
     rate::RateLimits,
     refusal::{HOST_ON_NO_ALLOW_LIST, NOT_ON_ALLOW_LIST, Refusal},
     request::{DoorPath, RequestId, client_address, resolve_tenant, see_through_proxies},

@@ -111,8 +111,9 @@ pub fn see_through_proxies(request: &mut Parts, trusted: &[IpNet]) {
 }
 
 pub(crate) fn bearer(request: &Parts) -> Option<&str> {
-    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    const SCHEME: &[u8] = b"bearer ";
+    let (scheme, token) = request.headers.get(AUTHORIZATION)?.as_bytes().split_at_checked(SCHEME.len())?;
+    (scheme.eq_ignore_ascii_case(SCHEME) && token.is_ascii()).then(|| str::from_utf8(token.trim_ascii()).ok())?
 }
 
 /// In lower case, without port or closing dot. HTTP/2 puts it in the URI.

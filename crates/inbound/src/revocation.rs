@@ -2,8 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use postern_domain::{Caller, CallerId, Principal, Target, Tenant, TenantId};
-use uuid::Uuid;
+use postern_domain::{Caller, CallerId, CallerKind, Principal, Target, Tenant, TenantId};
 
 use crate::{
     Authenticated, Door, Gate, Permit, Refusal, RequestId,
@@ -166,13 +165,14 @@ impl Gate {
 
     /// Who `caller` is today. `None` if they are gone or disabled, or the tenant no longer takes their kind of proof.
     pub async fn principal(&self, tenant: &Tenant, caller: &CallerId) -> Result<Option<Principal>, Refusal> {
-        if caller.is_end_user() {
-            return Box::pin(self.end_user(tenant, caller)).await;
-        }
-        if let Ok(identity) = caller.as_str().parse() {
-            return Ok(self.modules.signed_identity(tenant).is_ok().then_some(Principal::Signed(identity)));
-        }
-        let Ok(id) = caller.as_str().parse::<Uuid>() else { return Ok(None) };
+        let id = match caller.kind() {
+            Some(CallerKind::Local(id)) => id,
+            Some(CallerKind::Signed(identity)) => {
+                return Ok(self.modules.signed_identity(tenant).is_ok().then_some(Principal::Signed(identity)));
+            }
+            Some(CallerKind::EndUser) => return Box::pin(self.end_user(tenant, caller)).await,
+            None => return Ok(None),
+        };
         if let Some(agent) = self.directory.agent_by_id(tenant.id, id.into()).await? {
             return Ok(Some(agent.principal()));
         }

@@ -1,4 +1,4 @@
-//! Card discovery, the A2A client and the remote runner.
+//! The registry of endpoints, card discovery, the A2A client and the remote runner.
 //!
 //! `a2a` agents, `connected` agents and endpoints are all remotes, and are called by the same code. The ledger does a
 //! task's bookkeeping; this crate does the talking.
@@ -19,6 +19,7 @@ mod probe;
 mod refresh;
 mod refusal;
 mod registration;
+mod registry;
 mod runner;
 
 use std::{num::NonZeroU64, sync::Arc, time::Duration};
@@ -36,8 +37,9 @@ pub use card::FoundCard;
 pub use connectors::{Connected, NotConnected};
 pub use credentials::can_sign;
 pub use partner::{Offer, Offers, Partner};
-pub use probe::{Diagnosis, ForbiddenUrl, Probe};
+pub use probe::{Diagnosis, Probe};
 pub use registration::{Blocked, CannotSign};
+pub use registry::{ForbiddenUrl, MAX_ENDPOINTS, MalformedUrl, parse_url};
 
 use crate::{connectors::ConnectorConnections, credentials::CallerTokens, peer::Peer};
 

@@ -57,6 +57,7 @@ impl Link {
 
     /// Whether `url` is at the registered origin, the only one that gets the credential and the fixed headers.
     pub(crate) fn is_at_origin(&self, url: &Url) -> bool {
-        url.origin() == self.peer.remote.url.origin()
+        let registered = &self.peer.remote.url;
+        (url.scheme(), url.host(), url.port()) == (registered.scheme(), registered.host(), registered.port())
     }
 }

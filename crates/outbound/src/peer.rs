@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use postern_domain::{BackendId, Remote, SendMode};
 use postern_egress::tunnel::Tunnel;
 use postern_protocol::{AgentCard, client::Route};
@@ -96,8 +96,8 @@ impl Peer {
         self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn contexts(&self) -> ContextHabits {
-        self.learnt.lock().contexts.clone()
+    pub(crate) fn learnt(&self) -> MutexGuard<'_, Learnt> {
+        self.learnt.lock()
     }
 
     pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {

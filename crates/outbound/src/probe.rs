@@ -5,13 +5,12 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use postern_budget::{MemoryStage, ShareGroup};
 use postern_domain::{AgentIdentity, AgentName, Groups, Remote, RemoteAuth, SendMode, Target, Tenant};
-use postern_egress::Forbidden;
 use postern_protocol::{Binding, ErrorKind, Version};
 use url::{Position, Url};
 use uuid::Uuid;
 
 use crate::{
-    Blocked, CannotSign, FoundCard, Outbound,
+    Blocked, CannotSign, ForbiddenUrl, FoundCard, Outbound,
     backends::alone,
     client::{Client, RemoteSession, RemoteTask},
     dialect::{Dialect, SendStyle},
@@ -39,13 +38,6 @@ pub struct Probe {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("`{field}` is not allowed: {cause}")]
-pub struct ForbiddenUrl {
-    pub field: &'static str,
-    pub cause: Forbidden,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
     /// Absent if the guard refuses one of the remote's URLs.
@@ -59,11 +51,8 @@ pub struct Diagnosis {
 impl Outbound {
     /// For a registration: checks the remote's URLs and looks for its card. A remote that is down gets a warning.
     pub async fn probe(&self, tenant: &Tenant, remote: &Remote) -> Result<Probe, ForbiddenUrl> {
+        self.check_urls(tenant, remote).await?;
         let link = Link::new(self, tenant, Arc::new(Peer::new(remote.clone())));
-        for (field, url) in remote.urls() {
-            link.http.check_resolved(url).await.map_err(|cause| ForbiddenUrl { field, cause })?;
-        }
-
         let search = match self.0.modules.a2a(tenant) {
             Ok(()) => link.find_card().await,
             Err(off) => Err(Blocked::Off(off).into()),
@@ -147,7 +136,8 @@ impl Outbound {
         link: &Link,
     ) -> Option<RemoteFault> {
         let memory = self.0.test_replies.allowance(ShareGroup::Managers(tenant.id).into(), MemoryStage::Reply);
-        let client = Client { link: link.clone(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
+        let client =
+            Client { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
         let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
         client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
     }
@@ -176,7 +166,7 @@ impl Probe {
                 SendStyle::Blocking => "it shows no task when asked (send: blocking)".into(),
                 _ => format!("it does not stream (send: {})", mode.as_str()),
             }),
-            peer.contexts().needs_our_id().then(|| "it makes no context of its own, and is given one".into()),
+            peer.learnt().contexts.needs_our_id().then(|| "it makes no context of its own, and is given one".into()),
         ];
         Self {
             found,

@@ -1,14 +1,6 @@
 //! A self-hosted, multi-tenant gateway for the A2A protocol.
 //!
-//! This crate is the binary: configuration, wiring and commands. It holds no business rules.
+//! This crate is the binary, and the names by which a program embeds it.
 
-pub mod cli;
-mod config;
-mod data_dir;
-mod logging;
-mod server;
-mod text_file;
-mod traces;
-
-pub use config::Config;
-pub use server::Server;
+pub use postern_commands as cli;
+pub use postern_server::{Config, Server};

@@ -158,6 +158,11 @@ pub(crate) fn outside_strings(bytes: &[u8]) -> impl Iterator<Item = (usize, u8)>
     })
 }
 
-pub(crate) fn to_text(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the model has only string keys")
+/// The JSON of a value whose maps have only text for keys, as all of the model's have.
+pub fn to_text(value: &impl Serialize) -> String {
+    /// Holds a short message or task. serde's own start is an eighth of it, and would be outgrown three times.
+    const USUAL_BYTES: usize = 1024;
+    let mut text = Vec::with_capacity(USUAL_BYTES);
+    serde_json::to_writer(&mut text, value).expect("its maps have only text for keys");
+    String::from_utf8(text).expect("JSON is UTF-8")
 }

@@ -24,7 +24,7 @@ pub use card::{
     Provider, Skill, signing_payload_as_served,
 };
 pub use error::{ERROR_DOMAIN, Error, ErrorKind};
-pub use json::{Json, MAX_DEPTH, Malformed, Metadata, read};
+pub use json::{Json, MAX_DEPTH, Malformed, Metadata, read, to_text};
 pub use model::{
     Artifact, ArtifactUpdate, Content, Message, Part, PushAuthentication, PushConfig, Role, StatusUpdate, StreamEvent,
     Task, TaskState, TaskStatus, text_of,

@@ -113,7 +113,7 @@ impl Store {
         if due.is_empty() {
             return Ok(Vec::new());
         }
-        Sql::new(&self.connections.writer, "UPDATE alert SET attempts = attempts + 1")
+        Sql::new(&self.0.connections.writer, "UPDATE alert SET attempts = attempts + 1")
             .bind(", due_at = ", now)
             .bind(" + (attempts + 1) * ", pause_ms)
             .list(" WHERE id IN ", due)
@@ -124,7 +124,7 @@ impl Store {
     }
 
     pub async fn delete_alerts(&self, alerts: &[Alert]) -> Result<(), StoreError> {
-        let delete = Sql::new(&self.connections.writer, "DELETE FROM alert");
+        let delete = Sql::new(&self.0.connections.writer, "DELETE FROM alert");
         delete.list(" WHERE id IN ", alerts.iter().map(|alert| alert.id)).execute().await.map(drop)
     }
 }

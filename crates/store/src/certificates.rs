@@ -85,7 +85,7 @@ impl Store {
         let (id, tenant, due_at) = (Uuid::new_v4(), Uuid::from(default_tenant), due_at.timestamp_millis());
         let values: [Value; 5] = [id.into(), tenant.into(), directory.into(), host.into(), due_at.into()];
         let insert =
-            Sql::new(&self.connections.writer, "INSERT INTO certificate (id, tenant_id, directory, host, due_at)");
+            Sql::new(&self.0.connections.writer, "INSERT INTO certificate (id, tenant_id, directory, host, due_at)");
         let insert = insert.list(" VALUES ", values).push(" ON CONFLICT DO NOTHING RETURNING ").push(COLUMNS);
         Ok(insert.all(CertificateRow::read).await?.pop())
     }
@@ -97,7 +97,7 @@ impl Store {
         now: Timestamp,
         until: Timestamp,
     ) -> Result<Option<CertificateRow>, StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate SET is_leased = true")
+        let update = Sql::new(&self.0.connections.writer, "UPDATE certificate SET is_leased = true")
             .bind(", attended_at = ", now.timestamp_millis())
             .bind(", due_at = ", until.timestamp_millis())
             .bind(" WHERE id = ", row.id)
@@ -112,7 +112,7 @@ impl Store {
         due_at: Timestamp,
         error: Option<&str>,
     ) -> Result<(), StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate SET is_leased = false, challenge = NULL")
+        let update = Sql::new(&self.0.connections.writer, "UPDATE certificate SET is_leased = false, challenge = NULL")
             .bind(", due_at = ", due_at.timestamp_millis())
             .bind(", failures = ", error.map_or(0, |_| leased.failures + 1))
             .bind(", last_error = ", error.map(String::from))
@@ -123,7 +123,7 @@ impl Store {
 
     /// Unless a replica has been at the row since it was read.
     pub async fn reschedule_certificate(&self, row: &CertificateRow, due_at: Timestamp) -> Result<(), StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate")
+        let update = Sql::new(&self.0.connections.writer, "UPDATE certificate")
             .bind(" SET due_at = ", due_at.timestamp_millis())
             .bind(" WHERE id = ", row.id)
             .bind(" AND due_at = ", row.due_at.timestamp_millis());
@@ -133,18 +133,18 @@ impl Store {
     /// Also after its lease has ended: an authority issues only so many.
     pub async fn save_certificate(&self, row: &CertificateRow, issued: IssuedCertificate) -> Result<(), StoreError> {
         let update = "UPDATE certificate SET revision = revision + 1, failures = 0, last_error = NULL";
-        let update = Sql::new(&self.connections.writer, update).bind(", chain = ", issued.chain);
+        let update = Sql::new(&self.0.connections.writer, update).bind(", chain = ", issued.chain);
         update.bind(", sealed_key = ", issued.sealed_key).bind(" WHERE id = ", row.id).execute().await.map(drop)
     }
 
     /// Unless a replica has been at the row since it was read.
     pub async fn delete_certificate(&self, row: &CertificateRow) -> Result<(), StoreError> {
-        let delete = Sql::new(&self.connections.writer, "DELETE FROM certificate").bind(" WHERE id = ", row.id);
+        let delete = Sql::new(&self.0.connections.writer, "DELETE FROM certificate").bind(" WHERE id = ", row.id);
         delete.bind(" AND due_at = ", row.due_at.timestamp_millis()).execute().await.map(drop)
     }
 
     pub async fn offer_acme_challenge(&self, row: &CertificateRow, digest: Vec<u8>) -> Result<(), StoreError> {
-        let update = Sql::new(&self.connections.writer, "UPDATE certificate").bind(" SET challenge = ", digest);
+        let update = Sql::new(&self.0.connections.writer, "UPDATE certificate").bind(" SET challenge = ", digest);
         update.bind(" WHERE id = ", row.id).execute().await.map(drop)
     }
 
@@ -180,12 +180,12 @@ impl Store {
             key.seal(place, credentials).into(),
         ];
         let insert = "INSERT INTO acme_account (id, tenant_id, directory, sealed_credentials)";
-        let insert = Sql::new(&self.connections.writer, insert).list(" VALUES ", values);
+        let insert = Sql::new(&self.0.connections.writer, insert).list(" VALUES ", values);
         insert.push(" ON CONFLICT DO NOTHING").execute().await.map(drop)
     }
 
     pub async fn delete_acme_account(&self, directory: &str) -> Result<(), StoreError> {
-        let delete = Sql::new(&self.connections.writer, "DELETE FROM acme_account");
+        let delete = Sql::new(&self.0.connections.writer, "DELETE FROM acme_account");
         delete.bind(" WHERE directory = ", directory).execute().await.map(drop)
     }
 }

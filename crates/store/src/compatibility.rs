@@ -59,7 +59,7 @@ impl Compatibility {
 impl Store {
     /// As [`Self::update_compatibility`] last found it.
     pub fn compatibility(&self) -> Compatibility {
-        *self.compatibility.read()
+        *self.0.compatibility.read()
     }
 
     /// Reads the formats of the replicas whose leases last beyond `now`.
@@ -70,7 +70,7 @@ impl Store {
             .push(" ORDER BY format")
             .first(|row| Ok(row.try_get_by_index::<i64>(0)? as usize))
             .await?;
-        *self.compatibility.write() = Compatibility { oldest_format };
+        *self.0.compatibility.write() = Compatibility { oldest_format };
         Ok(())
     }
 }

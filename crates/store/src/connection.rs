@@ -16,7 +16,6 @@ use uuid::Uuid;
 
 use crate::{
     OpenError, StoreError,
-    ledger::SqliteWriter,
     postgres::{self, in_time},
     schema,
     tuning::{ACQUIRE_TIMEOUT, CACHED_STATEMENTS, sqlite_pragmas},
@@ -70,8 +69,8 @@ pub(crate) struct ConnectionPools {
     pub reader: DatabaseConnection,
     /// A pool of its own, so that a burst of reads cannot hold up commits.
     pub writer: DatabaseConnection,
-    /// Only a server on SQLite has one.
-    pub sqlite_writer: Option<SqliteWriter>,
+    /// The SQLite database that this process has locked, as a server does.
+    pub locked_file: Option<PathBuf>,
     /// Tells this process's announcements from other replicas'.
     pub announcer: Uuid,
     lock: Option<File>,
@@ -90,18 +89,18 @@ impl ConnectionPools {
         upgrader.close().await.map_err(OpenError::Connect)?;
 
         let (reader, writer) = (connect(&options, readers).await?, connect(&options, writers).await?);
-        let sqlite_writer = match database {
-            Database::Sqlite(path) => Some(SqliteWriter::start(path.clone())),
+        let locked_file = match database {
+            Database::Sqlite(path) => Some(path.clone()),
             Database::Postgres(_) => None,
         };
-        Ok(Self { reader, writer, sqlite_writer, announcer: Uuid::new_v4(), lock })
+        Ok(Self { reader, writer, locked_file, announcer: Uuid::new_v4(), lock })
     }
 
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
         let writer = database.connect_once(AccessMode::Write).await?;
         schema::require_latest(&writer).await?;
         let reader = database.connect_once(AccessMode::Read).await?;
-        Ok(Self { reader, writer, sqlite_writer: None, announcer: Uuid::new_v4(), lock: None })
+        Ok(Self { reader, writer, locked_file: None, announcer: Uuid::new_v4(), lock: None })
     }
 
     /// How many connections there are for reading.
@@ -124,10 +123,11 @@ impl ConnectionPools {
 
     pub async fn close(&self) -> Result<(), StoreError> {
         self.reader.close_by_ref().await?;
-        self.writer.close_by_ref().await?;
-        if let Some(writer) = &self.sqlite_writer {
-            writer.close().await;
-        }
+        Ok(self.writer.close_by_ref().await?)
+    }
+
+    /// Lets another process open a SQLite database, once every connection to it has been closed.
+    pub fn unlock(&self) {
         if let Some(mut lock) = self.lock.as_ref() {
             // SQLite has just deleted the files beside the database, and cannot even read without making them again.
             // This keeps their room, should the disk fill up meanwhile: taking the lock empties its file.
@@ -136,7 +136,6 @@ impl ConnectionPools {
                 tracing::warn!(%error, "the database stays locked until this process ends");
             }
         }
-        Ok(())
     }
 }
 

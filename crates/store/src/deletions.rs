@@ -68,7 +68,7 @@ impl Store {
 
     /// Says when the deletion is next due, or that it is finished.
     pub async fn postpone_deletion(&self, deletion: &Deletion, until: Option<Timestamp>) -> Result<(), StoreError> {
-        let writer = &self.connections.writer;
+        let writer = &self.0.connections.writer;
         let change = match until {
             Some(until) => Sql::new(writer, "UPDATE deletion").bind(" SET due_at = ", until.timestamp_millis()),
             None => Sql::new(writer, "DELETE FROM deletion"),

@@ -52,14 +52,14 @@ pub struct Backlog {
 impl Store {
     /// As last found.
     pub fn condition(&self) -> Condition {
-        *self.health.condition.borrow()
+        *self.0.health.condition.borrow()
     }
 
     /// Tries the database first, unless that has just been done or it is known to be failing.
     pub async fn current_condition(&self) -> Condition {
-        let mut probes = self.health.condition.subscribe();
-        if *probes.borrow_and_update() == Condition::Working && !self.health.is_fresh.load(Ordering::Relaxed) {
-            self.health.asked.notify_one();
+        let mut probes = self.0.health.condition.subscribe();
+        if *probes.borrow_and_update() == Condition::Working && !self.0.health.is_fresh.load(Ordering::Relaxed) {
+            self.0.health.asked.notify_one();
             _ = probes.changed().await;
         }
         self.condition()
@@ -73,12 +73,12 @@ impl Store {
 
     /// Reports that a write has failed, so that the database is probed at once.
     pub fn report_failed_write(&self) {
-        self.health.is_fresh.store(false, Ordering::Relaxed);
-        self.health.write_failed.notify_one();
+        self.0.health.is_fresh.store(false, Ordering::Relaxed);
+        self.0.health.write_failed.notify_one();
     }
 
     pub async fn until(&self, wanted: Condition) {
-        _ = self.health.condition.subscribe().wait_for(|condition| *condition == wanted).await;
+        _ = self.0.health.condition.subscribe().wait_for(|condition| *condition == wanted).await;
     }
 
     /// Keeps the condition up to date. Never returns.
@@ -90,8 +90,8 @@ impl Store {
             let is_in_doubt = was != Condition::Working
                 || tokio::select! {
                     biased;
-                    () = self.health.write_failed.notified() => true,
-                    () = self.health.asked.notified() => false,
+                    () = self.0.health.write_failed.notified() => true,
+                    () = self.0.health.asked.notified() => false,
                     () = sleep(ROUTINE_PROBE), if self.is_shared() => false,
                 };
             let is_fine = !is_in_doubt && patiently(self.write_probe(0)).await.is_ok();
@@ -103,13 +103,13 @@ impl Store {
                 Condition::Down => tracing::error!(cause, "the database does not answer"),
             }
             if self.is_shared() && (now != was || now == Condition::ReadOnly) {
-                postgres::close_idle_sessions(&self.connections.writer);
-                postgres::close_idle_sessions(&self.connections.reader);
+                postgres::close_idle_sessions(&self.0.connections.writer);
+                postgres::close_idle_sessions(&self.0.connections.reader);
             }
-            self.health.condition.send_replace(now);
-            self.health.is_fresh.store(true, Ordering::Relaxed);
+            self.0.health.condition.send_replace(now);
+            self.0.health.is_fresh.store(true, Ordering::Relaxed);
             sleep(BETWEEN_PROBES).await;
-            self.health.is_fresh.store(false, Ordering::Relaxed);
+            self.0.health.is_fresh.store(false, Ordering::Relaxed);
         }
     }
 
@@ -127,7 +127,7 @@ impl Store {
     /// Random, or it would be compressed, or skipped as no change.
     async fn write_probe(&self, bytes: usize) -> Result<u64, StoreError> {
         let padding: Vec<u8> = (0..=bytes / size_of::<Uuid>()).flat_map(|_| Uuid::new_v4().into_bytes()).collect();
-        Sql::new(&self.connections.writer, "UPDATE health_probe").bind(" SET padding = ", padding).execute().await
+        Sql::new(&self.0.connections.writer, "UPDATE health_probe").bind(" SET padding = ", padding).execute().await
     }
 
     pub async fn backlog(&self) -> Result<Backlog, StoreError> {

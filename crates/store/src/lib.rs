@@ -47,19 +47,23 @@ use crate::{
 #[deprecated(note = "use `NotificationListener`")]
 pub type News = NotificationListener;
 
+/// A handle to the database.
 #[derive(Clone)]
-pub struct Store {
+pub struct Store(Arc<StoreParts>);
+
+struct StoreParts {
     connections: Arc<ConnectionPools>,
     writer: Writer,
     loader: Loader,
-    limiter: Arc<DatabaseLimiter>,
-    health: Arc<Health>,
-    compatibility: Arc<RwLock<Compatibility>>,
+    limiter: DatabaseLimiter,
+    health: Health,
+    compatibility: RwLock<Compatibility>,
     supervisor: Supervisor,
     /// Edits wait here, so that a burst of them does not hold the connections that tasks are written on.
     edits: Arc<Mutex<()>>,
 }
 
+/// A handle to one tenant's data.
 #[derive(Clone)]
 pub struct TenantStore {
     store: Store,
@@ -78,18 +82,18 @@ impl Store {
     }
 
     fn on(connections: ConnectionPools) -> Self {
-        let limiter = Arc::new(DatabaseLimiter::new(connections.readers()));
+        let limiter = DatabaseLimiter::new(connections.readers());
         let (connections, supervisor) = (Arc::new(connections), Supervisor::default());
-        Self {
+        Self(Arc::new(StoreParts {
             writer: Writer::start(connections.clone(), &supervisor),
             loader: Loader::start(connections.clone(), &supervisor),
             connections,
             supervisor,
             limiter,
-            health: Arc::default(),
-            compatibility: Arc::default(),
+            health: Health::default(),
+            compatibility: RwLock::default(),
             edits: Arc::default(),
-        }
+        }))
     }
 
     pub fn tenant(&self, tenant: TenantId) -> TenantStore {
@@ -98,7 +102,7 @@ impl Store {
 
     /// Runs the store's own background loops, and those of everything that is built on it.
     pub fn supervisor(&self) -> &Supervisor {
-        &self.supervisor
+        &self.0.supervisor
     }
 
     /// Whether other replicas may be writing too. On SQLite a file lock rules that out.
@@ -108,16 +112,19 @@ impl Store {
 
     /// Every clone fails from here on, and another process may open the database.
     pub async fn close(&self) -> Result<(), StoreError> {
-        self.connections.close().await
+        self.0.connections.close().await?;
+        self.0.writer.close().await;
+        self.0.connections.unlock();
+        Ok(())
     }
 
     fn reader(&self) -> &DatabaseConnection {
-        &self.connections.reader
+        &self.0.connections.reader
     }
 
     /// On SQLite this holds the only writing connection: keep it brief, and never across a network call.
     async fn begin(&self) -> Result<DatabaseTransaction, StoreError> {
-        self.connections.begin().await
+        self.0.connections.begin().await
     }
 }
 

@@ -46,7 +46,7 @@ impl Store {
     /// cluster-wide lock until after its commit.
     pub async fn announce(&self, topic: Topic, changed: &[Uuid]) -> Result<(), StoreError> {
         for some in changed.chunks(IDS_PER_NOTIFICATION) {
-            let ids: Vec<_> = [self.connections.announcer].iter().chain(some).map(Uuid::to_string).collect();
+            let ids: Vec<_> = [self.0.connections.announcer].iter().chain(some).map(Uuid::to_string).collect();
             let notify =
                 Sql::new(self.reader(), "SELECT pg_notify(").bind("", topic.channel()).bind(", ", ids.join(" "));
             notify.push(")").execute().await?;
@@ -68,7 +68,7 @@ impl Store {
         let mut listener = promptly(PgListener::connect_with(&pool)).await?;
         listener.eager_reconnect(false);
         promptly(listener.listen(topic.channel())).await?;
-        Ok(NotificationListener { listener, own: self.connections.announcer })
+        Ok(NotificationListener { listener, own: self.0.connections.announcer })
     }
 }
 

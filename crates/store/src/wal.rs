@@ -1,5 +1,5 @@
-//! Giving back the disk space of SQLite's write-ahead log, which grows for as long as any reader, such as a backup, is
-//! behind.
+//! Keeping SQLite's write-ahead log short. It grows with large commits, and for as long as any reader, such as a backup,
+//! is behind.
 
 use std::{path::Path, time::Duration};
 
@@ -15,6 +15,16 @@ const CHECK_EVERY: Duration = Duration::from_secs(5);
 const READERS_WAIT: Duration = Duration::from_millis(100);
 
 impl Store {
+    /// Copies the log's pages to the database beside the writer, which would otherwise do that inside a later commit.
+    /// Does nothing on PostgreSQL, or while another copy is under way.
+    pub(crate) async fn copy_wal(&self) {
+        // The second takes what was written during the first, so that the writer can start the log afresh.
+        const TWICE: &str = "PRAGMA wal_checkpoint(PASSIVE); PRAGMA wal_checkpoint(PASSIVE)";
+        if !self.is_shared() {
+            _ = sqlx::raw_sql(TWICE).execute(self.reader().get_sqlite_connection_pool()).await;
+        }
+    }
+
     /// Empties a log that has grown too large. SQLite alone cuts it back only at a write that finds no reader, which an
     /// idle server and a very busy one both lack. Never returns; only for a store that is not shared.
     pub async fn trim_wal(self) {

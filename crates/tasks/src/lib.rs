@@ -41,7 +41,7 @@ mod subscription;
 mod sweeper;
 mod transcript;
 
-pub use postern_store::ledger::{Direction, Found, Origin, TaskFacts, TaskFilter};
+pub use postern_store::ledger::{CallingAgent, Direction, Found, Origin, TaskFacts, TaskFilter};
 
 pub use crate::{
     chain::{Chain, PARENT_TASK_HEADER},

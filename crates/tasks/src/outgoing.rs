@@ -1,6 +1,7 @@
 //! Putting a caller's message into the remote's ids.
 
 use postern_budget::{Claim, Held, MemoryStage, WORKING_COPIES};
+use postern_domain::TaskId;
 use postern_protocol::{Measured, Message};
 use postern_store::{StoreError, ledger::TaskRow};
 
@@ -39,7 +40,7 @@ impl Run {
         let mut has_backend = false;
         // Before any memory is claimed, since the earlier task may be waiting for that.
         if remote.context_id.is_none() && turn == 1 && names_context {
-            let earlier = Box::pin(self.until_read(|| self.earlier_in_context())).await?;
+            let earlier = Box::pin(self.earlier_in_context()).await?;
             remote.context_id = earlier.context_id;
             self.inherit_session(earlier.session);
             has_backend = earlier.backend.is_some();
@@ -101,23 +102,19 @@ impl Run {
     }
 
     /// What the remote has told the latest task of this caller's context that reached it.
-    async fn earlier_in_context(&self) -> Result<RemoteSide, TaskError> {
-        let facts = self.facts();
-        let (store, mut before) = (self.live.store(), facts.id);
+    async fn earlier_in_context(&self) -> Result<RemoteSide, Released> {
+        let mut before = self.facts().id;
         loop {
-            let target = Some(facts.target.id);
-            let earlier =
-                store.context_tasks(&facts.caller, &facts.context_id, target, Some(before), CONTEXT_PAGE).await?;
-            let Some(oldest) = earlier.last() else { return Ok(RemoteSide::default()) };
+            let earlier = self.until_read(|| self.page_of_context(before)).await?;
+            let Some((oldest, _)) = earlier.last() else { return Ok(RemoteSide::default()) };
             before = oldest.facts.id;
-            for row in &earlier {
-                let remote = Progress::read(row)?.remote;
-                if remote.context_id.is_some() {
-                    return Ok(remote);
-                }
+            if let Some((_, progress)) = earlier.iter().find(|(_, progress)| progress.remote.context_id.is_some()) {
+                return Ok(progress.remote.clone());
             }
-            for row in earlier {
-                let progress = self.once_answered(row).await?;
+            for (row, mut progress) in earlier {
+                if !is_decided(&progress) {
+                    progress = self.once_decided(row).await?;
+                }
                 if progress.delivery == Delivery::Delivered || progress.remote.context_id.is_some() {
                     return Ok(progress.remote);
                 }
@@ -125,21 +122,18 @@ impl Run {
         }
     }
 
-    /// Another task's progress, once its remote has replied, or is not about to.
-    async fn once_answered(&self, row: TaskRow) -> Result<Progress, TaskError> {
-        let is_decided = |progress: &Progress| {
-            progress.delivery == Delivery::Delivered
-                || progress.remote.context_id.is_some()
-                || progress.state.is_terminal()
-                // It may be waiting for the slot that this one holds.
-                || progress.waiting.is_some()
-        };
-        let progress = Progress::read(&row)?;
-        if is_decided(&progress) {
-            return Ok(progress);
-        }
-        self.clear_mark(None).await.map_err(|Released| TaskError::LeaseLost)?;
-        let earlier = self.live.ledger.load_row(row).await?;
+    /// The latest tasks of this context that came before the task `before`.
+    async fn page_of_context(&self, before: TaskId) -> Result<Vec<(TaskRow, Progress)>, TaskError> {
+        let (facts, store) = (self.facts(), self.live.store());
+        let target = Some(facts.target.id);
+        let rows = store.context_tasks(&facts.caller, &facts.context_id, target, Some(before), CONTEXT_PAGE).await?;
+        rows.into_iter().map(|row| Ok(Progress::read(&row).map(|progress| (row, progress))?)).collect()
+    }
+
+    /// Waits, unmarked, until another task [`is_decided`], and returns its progress.
+    async fn once_decided(&self, row: TaskRow) -> Result<Progress, Released> {
+        self.clear_mark(None).await?;
+        let earlier = self.until_read(|| self.live.ledger.load_row(row.clone())).await?;
         earlier.until(|state| is_decided(&state.progress)).await;
         Ok(earlier.read(|state| state.progress.clone()))
     }
@@ -157,4 +151,13 @@ impl Run {
         }
         Ok(translated)
     }
+}
+
+/// Whether a task's remote has replied, or is not about to.
+fn is_decided(progress: &Progress) -> bool {
+    progress.delivery == Delivery::Delivered
+        || progress.remote.context_id.is_some()
+        || progress.state.is_terminal()
+        // It may be waiting for the slot that the asking task holds.
+        || progress.waiting.is_some()
 }

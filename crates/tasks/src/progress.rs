@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use chrono::serde::{ts_milliseconds, ts_milliseconds_option};
 use postern_domain::{Answers, BackendId, ReplicaId, TargetId, Timestamp, WaitingFor};
-use postern_protocol::TaskState;
+use postern_protocol::{TaskState, to_text};
 use postern_store::{
     StoreError,
     json::{Original, known_or_default},
@@ -230,19 +230,15 @@ impl Progress {
 
     /// The JSON to store, which keeps what a later release had added.
     pub fn to_stored(&self) -> String {
-        let stored = match &self.original {
-            None => serde_json::to_string(self),
-            Some(original) => serde_json::to_value(self).map(|mut new| {
-                // These two are left out when they are empty, which removes nothing.
-                for part in ["remote", "mail"] {
-                    if new.get(part).is_none() {
-                        new[part] = Value::Object(Map::new());
-                    }
-                }
-                original.changed_to(new).to_string()
-            }),
-        };
-        stored.expect("progress always serialises")
+        let Some(original) = &self.original else { return to_text(self) };
+        let mut new = serde_json::to_value(self).expect("progress always serialises");
+        // These two are left out when they are empty, which removes nothing.
+        for part in ["remote", "mail"] {
+            if new.get(part).is_none() {
+                new[part] = Value::Object(Map::new());
+            }
+        }
+        original.changed_to(new).to_string()
     }
 
     pub fn standing(&self, timeouts: &Timeouts) -> IndexedProgress {

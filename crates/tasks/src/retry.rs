@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use postern_inbound::Permit;
-use postern_protocol::{Content, Message, Part};
+use postern_protocol::{Content, Message, Part, to_text};
 use postern_store::ledger::{RetryKeys, TaskFacts, TaskRow};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -48,7 +48,7 @@ fn in_fixed_order(part: &Part) -> Cow<'_, Part> {
 
 /// A UUID that stands for `value`. JSON keeps the fields apart, so that no two values share their text.
 pub(crate) fn digest(value: &impl Serialize) -> Uuid {
-    let hash = Sha256::digest(serde_json::to_vec(value).expect("ids and parts always serialise"));
+    let hash = Sha256::digest(to_text(value));
     Uuid::new_v8(*hash.first_chunk().expect("SHA-256 has 32 bytes"))
 }
 

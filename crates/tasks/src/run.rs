@@ -47,6 +47,7 @@ pub struct Released;
 pub struct Run {
     pub(crate) live: Arc<Live>,
     lease: u32,
+    context_key: Uuid,
     unstored: Mutex<Option<Handshake>>,
     /// Sealed, and perhaps newer than the stored one.
     session: Mutex<Option<String>>,
@@ -68,7 +69,16 @@ impl Run {
     pub(crate) fn new(live: Arc<Live>, lease: u32) -> Self {
         let backend = Mutex::new(live.read(|state| state.progress.remote.backend));
         let (unstored, session, allowance, held_answer) = Default::default();
-        Self { live, lease, unstored, session, backend, allowance, held_answer }
+        Self {
+            context_key: retry::context_key(&live.facts),
+            live,
+            lease,
+            unstored,
+            session,
+            backend,
+            allowance,
+            held_answer,
+        }
     }
 
     pub fn facts(&self) -> &TaskFacts {
@@ -163,7 +173,7 @@ impl Run {
 
     /// Stands for the task's context at its agent. No two callers share one.
     pub fn context_key(&self) -> Uuid {
-        retry::context_key(self.facts())
+        self.context_key
     }
 
     /// What was last given to `note_session` in this context. Call it after `outgoing`, if that is called.

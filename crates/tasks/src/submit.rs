@@ -15,7 +15,7 @@ use crate::{
     Chain, Delivery, Ledger, Subscription, TaskError, TaskHandle,
     checks::CheckedMessage,
     event::Request,
-    live::{Live, Persistence},
+    live::{Creation, Live, Persistence},
     machine::{Conditions, Draft},
     retry,
     subscription::Listener,
@@ -214,14 +214,16 @@ impl Ledger {
             let live = self.register(self.new_facts(permit, &intake));
             let listener = intake.listens.then(|| Listener::new(live.clone()));
             let (first, webhook) = (intake.clone(), intake.sealed_webhook(&live));
-            let stored = live.change(Persistence::Once, move |draft| {
+            let stored = live.create(move |draft| {
                 draft.change.keys = first.keys;
                 draft.progress().chain = first.chain.clone().map(Box::new);
                 first.hand_to(draft, &webhook)
             });
             let refusal = match stored.await {
-                Ok(()) => return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener)),
-                Err(TaskError::NotFound) => None,
+                Ok(Creation::Stored) => {
+                    return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener));
+                }
+                Ok(Creation::RetryKeyTaken) => None,
                 Err(full @ (TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_))) => Some(full),
                 Err(limit @ (TaskError::QueueFull(_) | TaskError::QuotaSpent { .. })) => Some(limit),
                 Err(error) => return Err(error),

@@ -24,7 +24,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use postern_domain::Tenant;
-use postern_inbound::DoorPath;
+use postern_inbound::{DoorPath, Problem};
 use postern_protocol::{Binding, Error, GrpcInterface, Operation, Version};
 
 pub use self::{request::size_once_read, status::as_status};
@@ -32,7 +32,7 @@ use crate::{
     Doors,
     address::{Address, Entrance, Family},
     checks,
-    failure::{CallError, Problem},
+    failure::CallError,
     headers,
     operations::A2aCall,
 };

@@ -3,6 +3,7 @@
 use axum::{body::Bytes, http::StatusCode};
 use base64::{display::Base64Display, prelude::BASE64_STANDARD};
 use chrono::DateTime;
+use postern_inbound::Problem;
 use postern_protocol::{Census, Error, ErrorKind, Operation, Request, Size, check_parts};
 use prost::Message;
 use prost_types::Timestamp;
@@ -12,7 +13,7 @@ use super::{
     proto,
     wire::{self, Field, NotProtobuf, fields},
 };
-use crate::failure::{CallError, Problem};
+use crate::failure::CallError;
 
 /// A request may grow by this much as JSON. Files grow by a third, and only control characters by more than this.
 const MOST_GROWTH: usize = 3;

@@ -3,13 +3,12 @@
 use std::iter;
 
 use axum::{body::Bytes, http::StatusCode};
+use postern_inbound::Problem;
 use prost::{
     Message,
     bytes::{Buf, BufMut},
     encoding::{WireType, decode_key, decode_varint},
 };
-
-use crate::failure::Problem;
 
 /// A flag for compression, and the message's length.
 const PREFIX_BYTES: usize = 5;

@@ -5,12 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_CHECKS, MAX_ENDPOINTS, Standing, template_warnings};
+use postern_directory::{AgentSpec, ChangeError, EndpointSpec, MAX_CHECKS, Standing, template_warnings};
 use postern_domain::{
     Agent, AgentKind, AgentName, AllowEntry, Check, CheckName, CheckSpec, Email, Endpoint, EndpointName, Groups,
     Person, Remote, RemoteOptions, Rules, Settings, TargetId, Tenant, TenantId, TenantName,
 };
 use postern_egress::Client;
+use postern_outbound::MAX_ENDPOINTS;
 use secrecy::SecretString;
 
 use super::{

@@ -130,7 +130,7 @@ impl Admin {
     ) -> Result<Vec<String>, Error> {
         let vetted = self.probe(&admin.tenant, remote).await?;
         let wanted = Ok::<_, Error>(EndpointSpec { remote: vetted.replacing(None), agents, controls });
-        let endpoint = self.directory.put_endpoint(admin.tenant.id, &admin.actor, name, |_| wanted).await?;
+        let endpoint = self.outbound.register_endpoint(admin.tenant.id, &admin.actor, name, |_| wanted).await?;
         self.ledger.follow_controls(admin.tenant.id, Some(endpoint.id.into())).await?;
         Ok(self.registered(admin.tenant.id, endpoint.id.into(), Some(vetted)))
     }

@@ -6,7 +6,7 @@ use axum::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, JsonResult, extract::Body, problem::Problem};
+use super::{Api, JsonResult, extract::Body, problem};
 use crate::{ApplyOptions, Manifest, Report, TenantAdmin};
 
 pub fn routes() -> OpenApiRouter<Api> {
@@ -23,6 +23,6 @@ async fn apply(
     options: Result<Query<ApplyOptions>, QueryRejection>,
     Body(manifest): Body<Manifest>,
 ) -> JsonResult<Report> {
-    let Query(options) = options.map_err(Problem::unreadable_query)?;
+    let Query(options) = options.map_err(problem::unreadable_query)?;
     Ok(Json(api.admin.apply(&admin, manifest, options).await?))
 }

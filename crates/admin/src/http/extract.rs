@@ -8,11 +8,12 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
     http::request::Parts,
 };
+use postern_inbound::Problem;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use url::form_urlencoded;
 
-use super::{Api, TENANT_HEADER, problem::Problem};
+use super::{Api, TENANT_HEADER, problem};
 use crate::{Error, Member, Operator, PageRequest, TenantAdmin};
 
 impl FromRequestParts<Api> for Member {
@@ -49,8 +50,8 @@ impl<T: FromStr<Err: Display>> FromRequestParts<Api> for Named<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
-        let Path(text) = Path::<String>::from_request_parts(parts, api).await.map_err(Problem::unreadable_name)?;
-        text.parse().map(Self).map_err(Problem::unreadable_name)
+        let Path(text) = Path::<String>::from_request_parts(parts, api).await.map_err(problem::unreadable_name)?;
+        text.parse().map(Self).map_err(problem::unreadable_name)
     }
 }
 
@@ -88,15 +89,15 @@ impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
     async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
         let bytes = Bytes::from_request(request, api)
             .await
-            .map_err(|cause| Problem::unreadable_body(&cause, api.body_limit))?;
+            .map_err(|cause| problem::unreadable_body(&cause, api.body_limit))?;
         // Windows tools begin a file with a byte-order mark, which RFC 8259 lets a parser ignore.
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let fields =
-            if json.is_empty() { Map::new() } else { serde_json::from_slice(json).map_err(Problem::malformed)? };
+            if json.is_empty() { Map::new() } else { serde_json::from_slice(json).map_err(problem::malformed)? };
         Ok(Self(read(fields)?))
     }
 }
 
 fn read<T: DeserializeOwned>(fields: Map<String, Value>) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(Value::Object(fields)).map_err(Problem::misfit)
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(problem::misfit)
 }

@@ -23,10 +23,9 @@ use axum::{
     response::Response,
     routing::get,
 };
-use postern_inbound::Gate;
+use postern_inbound::{Gate, Problem};
 use utoipa_axum::router::OpenApiRouter;
 
-use self::problem::Problem;
 use crate::Admin;
 
 /// The request header with which the operator picks a tenant to act in.
@@ -60,13 +59,13 @@ pub fn router(admin: Admin, gate: Gate, request_bytes: usize) -> Router {
         .merge(people::routes())
         .merge(tenants::routes())
         .merge(usage::routes())
-        .fallback(async || Problem::no_route());
+        .fallback(async || problem::no_route());
     let (router, document) = OpenApiRouter::with_openapi(openapi::start()).nest(PREFIX, routes).split_for_parts();
     let document = Json(openapi::finish(document));
     let body_limit = request_bytes.min(MAX_BODY_BYTES);
     router
         .route(&format!("{PREFIX}/openapi.json"), get(move || ready(document.clone())))
-        .method_not_allowed_fallback(async || Problem::wrong_method())
+        .method_not_allowed_fallback(async || problem::wrong_method())
         .layer(DefaultBodyLimit::max(body_limit))
         .layer(map_response(keep_out_of_caches))
         .with_state(Api { admin, gate, body_limit })

@@ -1,5 +1,6 @@
 //! What the OpenAPI document says of every route, so that no handler need repeat it.
 
+use postern_inbound::Problem;
 use utoipa::{
     OpenApi as _,
     openapi::{
@@ -9,10 +10,7 @@ use utoipa::{
     },
 };
 
-use super::{
-    TENANT_HEADER,
-    problem::{CONTENT_TYPE, Problem},
-};
+use super::TENANT_HEADER;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -51,7 +49,7 @@ fn describe(operation: &mut Operation, path: &str) {
 
     let problem = ResponseBuilder::new()
         .description("The request was refused, and nothing has changed.")
-        .content(CONTENT_TYPE, Content::new(Some(Ref::from_schema_name("Problem"))));
+        .content(Problem::MEDIA_TYPE, Content::new(Some(Ref::from_schema_name("Problem"))));
     operation.responses.responses.insert("4XX".into(), problem.into());
 }
 

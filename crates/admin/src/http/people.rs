@@ -11,7 +11,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{
     Api, Created, JsonResult, Removed, created,
     extract::{Body, Listing, Named},
-    problem::Problem,
+    problem,
 };
 use crate::{
     CreatedKey, HandOver, HandedOver, InvitationView, KeyChanges, KeyQuery, KeyView, Member, NameQuery, NewKey,
@@ -69,7 +69,7 @@ async fn delete_user(
     Named(email): Named<Email>,
     removal: Result<Query<UserRemoval>, QueryRejection>,
 ) -> Removed {
-    api.admin.remove_user(&admin, &email, removal.map_err(Problem::unreadable_query)?.0).await?;
+    api.admin.remove_user(&admin, &email, removal.map_err(problem::unreadable_query)?.0).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -6,9 +6,10 @@ use axum::{
     http::header::CONTENT_TYPE,
     response::{IntoResponse, Response},
 };
+use postern_inbound::Problem;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, extract::Listing, problem::Problem};
+use super::{Api, extract::Listing};
 use crate::{Member, Page, PageRequest, UsageFormat, UsageQuery, UsageView};
 
 pub fn routes() -> OpenApiRouter<Api> {

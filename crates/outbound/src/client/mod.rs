@@ -42,7 +42,7 @@ impl<F: Future<Output = Result<FetchedToken, RemoteFault>>> Preparation for F {}
 /// Makes the calls of one context.
 #[derive(Clone)]
 pub(crate) struct Client {
-    pub(crate) link: Link,
+    pub(crate) link: Arc<Link>,
     pub(crate) session: Arc<RemoteSession>,
     /// For its replies.
     pub(crate) memory: Allowance,
@@ -156,7 +156,7 @@ impl Client {
         let Encoded { method, url, mut headers, body } =
             without_stalling(wanted.bytes(), || call.encode_with(&route, &wanted.other_params(dialect)));
         let url = attempt.redirect.clone().unwrap_or(url);
-        headers.extend(link.headers.clone());
+        link.headers.iter().for_each(|(name, value)| _ = headers.append(name, value.clone()));
         if !link.extensions.is_empty()
             && let Ok(list) = HeaderValue::try_from(link.extensions.join(","))
         {

@@ -1,6 +1,6 @@
 //! Reading a remote's successful response: one event, or a stream of them.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{
     StreamExt,
@@ -46,7 +46,7 @@ impl From<Held<StreamEvent>> for RemoteReply {
 
 /// What is needed to read the replies to one request.
 pub(super) struct ReplyReader {
-    pub(super) link: Link,
+    pub(super) link: Arc<Link>,
     pub(super) route: Route,
     /// The credential that the remote has seen, to be left out of its errors.
     pub(super) secret: Option<SecretString>,

@@ -1,8 +1,8 @@
 //! Gets a message to its remote at most once, or says that it may have.
 
-use std::{borrow::Cow, mem, time::Duration};
+use std::{mem, time::Duration};
 
-use postern_domain::Timestamp;
+use postern_domain::{Backoff, Timestamp};
 use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
 use postern_tasks::{Delivery, Handshake, Origin, Outgoing, Released, Request, SendOutcome};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -18,8 +18,7 @@ use crate::{
     peer::Peer,
 };
 
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+const RETRIES: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(8) };
 /// The last attempt begins at the deadline, and gets this long for its card or its token.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
 
@@ -27,16 +26,16 @@ impl RemoteJob<'_> {
     /// Returns the remote's first reply, or nothing if the task waits again for the answer that this was.
     pub(super) async fn deliver(&self) -> Result<Option<(Client, RemoteReply)>, Released> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
-        let outgoing = self.run.outgoing().await?;
+        let mut outgoing = self.run.outgoing().await?;
         self.restore_session();
         if outgoing.opens_context && !outgoing.has_backend {
             self.allow_any_backend();
         }
-        let (mut deadline, mut ceiling) = (clock.now() + patience, FIRST_PAUSE);
+        let (mut deadline, mut pauses) = (clock.now() + patience, 0);
         let (is_answer, first_began) = (outgoing.message.task_id.is_some(), Instant::now());
         loop {
             let began = Instant::now();
-            let fault = match self.attempt(&outgoing, &mut deadline).await? {
+            let fault = match self.attempt(&mut outgoing, &mut deadline).await? {
                 Ok(delivered) => return Ok(Some(delivered)),
                 Err(fault) => fault,
             };
@@ -63,17 +62,17 @@ impl RemoteJob<'_> {
                 _ => return Err(self.abandon_first_message(&fault).await),
             }
 
-            let backoff = began + rand::random_range(ceiling / 2..=ceiling).min(time_left);
+            let backoff = began + RETRIES.spread_pause(pauses, &mut rand::rng()).min(time_left);
             let next_attempt = backoff.max(Instant::now() + fault.retry_after.unwrap_or_default());
             Box::pin(self.wait_while_open(next_attempt)).await;
-            ceiling = LONGEST_PAUSE.min(ceiling * 2);
+            pauses += 1;
         }
     }
 
     /// A wait for a connector puts `deadline` off.
     async fn attempt(
         &self,
-        outgoing: &Outgoing,
+        outgoing: &mut Outgoing,
         deadline: &mut Timestamp,
     ) -> Result<Result<(Client, RemoteReply), RemoteFault>, Released> {
         let mut registration = match self.open_registration().await {
@@ -112,6 +111,10 @@ impl RemoteJob<'_> {
             Ok(client) => client,
             Err(blocked) => return Ok(Err(blocked.into())),
         };
+        if outgoing.opens_context {
+            let is_offered = self.offers_our_context(&client.link.peer, &outgoing.request);
+            outgoing.message.context_id = is_offered.then(|| self.run.context_key().to_string());
+        }
         let outcome = self.send(&client, outgoing, deadline).await;
         if !self.run.is_held() {
             return Err(Released);
@@ -134,12 +137,8 @@ impl RemoteJob<'_> {
                 return Ok(task.map(StreamEvent::Task).into());
             }
         }
-        let mut message = Cow::Borrowed(message);
-        if *opens_context && !self.offers_our_context(peer, request) {
-            message.to_mut().context_id = None;
-        }
         let prepare = || self.prepare_post(&client.link, deadline);
-        let outcome = client.send(on_the_wire(&message, request), self.run.timeouts().first_reply, prepare).await;
+        let outcome = client.send(on_the_wire(message, request), self.run.timeouts().first_reply, prepare).await;
         if *opens_context {
             let named = outcome.as_ref().map(|reply| ids_of(&reply.first).1);
             peer.learn(|learnt| learnt.contexts.learn(message.context_id.is_some(), named));
@@ -183,7 +182,7 @@ impl RemoteJob<'_> {
             _ if request.names_context => Opener::Caller,
             _ => Opener::Nobody,
         };
-        peer.contexts().offers_our_id(opener)
+        peer.learnt().contexts.offers_our_id(opener)
     }
 
     /// Returns early if the call is switched off or its remote deleted, so that the next attempt ends it.

@@ -20,7 +20,7 @@ use postern_budget::Allowance;
 use postern_domain::{AgentName, Target, TargetKind};
 use postern_inbound::{Permit, Refusal};
 use postern_protocol::{Task, TaskState};
-use postern_tasks::{Delivery, Released, Request, Run, Runner, SendOutcome, TaskError};
+use postern_tasks::{CallingAgent, Delivery, Released, Request, Run, Runner, SendOutcome, TaskError};
 use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
@@ -32,6 +32,12 @@ use crate::{
     following::{Question, ending_of},
     registration::Registration,
 };
+
+const HOPS: HeaderName = HeaderName::from_static("postern-hops");
+const CONTEXT: HeaderName = HeaderName::from_static("postern-context");
+const CALLER: HeaderName = HeaderName::from_static("postern-caller");
+const TASK: HeaderName = HeaderName::from_static("postern-task");
+const ON_BEHALF_OF: HeaderName = HeaderName::from_static("postern-on-behalf-of");
 
 #[async_trait]
 impl Runner for Outbound {
@@ -71,8 +77,7 @@ impl Runner for Outbound {
 struct RemoteJob<'a> {
     outbound: &'a Outbound,
     run: &'a Run,
-    /// The caller, if it is one of the tenant's agents.
-    agent: Option<AgentName>,
+    calling_agent: Option<CallingAgent>,
     session: Arc<RemoteSession>,
     /// For all that the remote says.
     memory: Allowance,
@@ -84,17 +89,20 @@ struct RemoteJob<'a> {
 
 impl<'a> RemoteJob<'a> {
     fn new(outbound: &'a Outbound, run: &'a Run) -> Self {
-        let agent = run.facts().caller_name.strip_prefix('@').and_then(|name| name.parse().ok());
         let (session, memory) = (Arc::new(RemoteSession::new(run.context_key())), run.allowance_for_replies());
         Self {
             outbound,
             run,
-            agent,
+            calling_agent: run.facts().calling_agent(),
             session,
             memory,
             interjected: Notify::new(),
             opens_context: AtomicBool::new(false),
         }
+    }
+
+    fn calling_agent_name(&self) -> Option<&AgentName> {
+        self.calling_agent.as_ref().map(|agent| &agent.name)
     }
 
     async fn registration(&self) -> Result<Registration, Blocked> {
@@ -105,12 +113,10 @@ impl<'a> RemoteJob<'a> {
     /// The registration, if it lets a message be sent.
     async fn open_registration(&self) -> Result<Registration, Blocked> {
         let registration = self.registration().await?;
-        self.outbound.require_open(&registration, self.agent.as_ref())?;
-        if let Some(name) = &self.agent {
+        self.outbound.require_open(&registration, self.calling_agent_name())?;
+        if let Some(agent) = &self.calling_agent {
             // Nothing is sent, or signed, in the name of an agent that has been deleted.
-            let facts = self.run.facts();
-            let caller = self.outbound.0.directory.agent(facts.tenant, name).await?;
-            caller.filter(|caller| facts.caller == caller.id.into()).ok_or(Blocked::Gone)?;
+            self.outbound.0.directory.agent_by_id(self.run.facts().tenant, agent.id).await?.ok_or(Blocked::Gone)?;
         }
         Ok(registration)
     }
@@ -119,7 +125,7 @@ impl<'a> RemoteJob<'a> {
     async fn client(&self, registration: &Registration) -> Result<Client, Blocked> {
         let (facts, Request { by_agent_key, hops, extensions, headers, trace, groups, .. }) =
             (self.run.facts(), self.run.request());
-        let mut link = self.outbound.link(registration, self.agent.as_ref().filter(|_| by_agent_key)).await?;
+        let mut link = self.outbound.link(registration, self.calling_agent_name().filter(|_| by_agent_key)).await?;
         link.extensions = extensions;
         link.task = Some(facts.id);
         link.caller = self.outbound.caller_statement(registration, &facts.target, &facts.caller_name, groups).await?;
@@ -128,24 +134,24 @@ impl<'a> RemoteJob<'a> {
                 link.headers.append(name, value);
             }
         }
-        link.headers.insert("postern-hops", hops.saturating_add(1).into());
+        link.headers.insert(HOPS, hops.saturating_add(1).into());
         if let Some(trace) = &trace {
             trace.write(&mut link.headers);
         }
         // Our own agents are told who calls. Another organisation's are not.
         if facts.target.kind == TargetKind::Remote {
-            link.headers.insert("postern-context", self.session.key().clone());
+            link.headers.insert(CONTEXT, self.session.key().clone());
             for (name, value) in [
-                ("postern-caller", Some(facts.caller_name.clone())),
-                ("postern-task", Some(facts.id.to_string())),
-                ("postern-on-behalf-of", self.run.on_behalf_of()),
+                (CALLER, Some(facts.caller_name.clone())),
+                (TASK, Some(facts.id.to_string())),
+                (ON_BEHALF_OF, self.run.on_behalf_of()),
             ] {
                 if let Some(Ok(value)) = value.map(HeaderValue::try_from) {
                     link.headers.insert(name, value);
                 }
             }
         }
-        Ok(Client { link, session: self.session.clone(), memory: self.memory.clone() })
+        Ok(Client { link: link.into(), session: self.session.clone(), memory: self.memory.clone() })
     }
 
     async fn current_client(&self) -> Result<Client, Blocked> {

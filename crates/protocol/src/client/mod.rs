@@ -90,7 +90,7 @@ impl Call<'_> {
             (Binding::HttpJson, _) => (Method::POST, self.rest_url(route), to_text(&version.encode(&params))),
         };
         let accept = if self.operation().is_streaming() { "text/event-stream" } else { "application/json" };
-        let mut headers = HeaderMap::with_capacity(8);
+        let mut headers = HeaderMap::with_capacity(16);
         headers.insert(header::ACCEPT, HeaderValue::from_static(accept));
         headers.insert(VERSION_HEADER, HeaderValue::from_static(version.as_str()));
         if !body.is_empty() {

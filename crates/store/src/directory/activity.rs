@@ -124,7 +124,7 @@ impl TenantStore {
         let row = replay_id::Model { tenant_id, digest: digest.into(), expires_at }.into_active_model();
         let keep_first = OnConflict::new().do_nothing().to_owned();
 
-        let writer = &self.store.connections.writer;
+        let writer = &self.store.0.connections.writer;
         let claim = replay_id::Entity::insert(row).on_conflict(keep_first).exec_without_returning(writer);
         Ok(in_time(writer, claim).await? == 1)
     }

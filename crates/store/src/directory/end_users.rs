@@ -38,12 +38,12 @@ impl TenantStore {
             now.timestamp_millis().into(),
         ];
         let insert = "INSERT INTO end_user (tenant_id, issuer, subject, caller_id, name, group_names, seen_at) VALUES";
-        let insert = Sql::new(&self.store.connections.writer, insert).rows([row]);
+        let insert = Sql::new(&self.store.0.connections.writer, insert).rows([row]);
         insert.push(" ON CONFLICT DO NOTHING").execute().await.map(drop)
     }
 
     pub async fn update_end_user(&self, user: &EndUser, now: Timestamp) -> Result<(), StoreError> {
-        Sql::new(&self.store.connections.writer, "UPDATE end_user")
+        Sql::new(&self.store.0.connections.writer, "UPDATE end_user")
             .bind(" SET name = ", user.name.to_string())
             .bind(", group_names = ", to_json(&user.groups)?)
             .bind(", seen_at = ", now.timestamp_millis())

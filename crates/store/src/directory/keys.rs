@@ -127,7 +127,7 @@ impl Edit {
 impl TenantStore {
     /// Takes from the audit log who made the agents' keys that a replica of 0.1.0 made during the upgrade.
     pub async fn recover_key_makers(&self) -> Result<(), StoreError> {
-        let writer = &self.store.connections.writer;
+        let writer = &self.store.0.connections.writer;
         // On SQLite no such replica can have run since the migration, which did the same.
         if writer.get_database_backend() != DbBackend::Postgres {
             return Ok(());

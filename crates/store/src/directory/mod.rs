@@ -87,13 +87,13 @@ impl Records<'_> {
 
 impl Edit {
     async fn begin(store: &Store, tenant: TenantId, master_key: &MasterKey) -> Result<Self, StoreError> {
-        let turn = timeout(TURN_TIMEOUT, store.edits.clone().lock_owned()).await.map_err(|_| StoreError::Silent)?;
+        let turn = timeout(TURN_TIMEOUT, store.0.edits.clone().lock_owned()).await.map_err(|_| StoreError::Silent)?;
         let transaction = store.begin().await?;
         let raised = installation::Entity::update_many()
             .col_expr(installation::Column::Revision, Expr::col(installation::Column::Revision).add(1))
             .exec_with_returning(&transaction);
         let revision = across_tenants::installation_row(in_time(&transaction, raised).await?)?.revision;
-        let (master_key, connections) = (master_key.clone(), store.connections.clone());
+        let (master_key, connections) = (master_key.clone(), store.0.connections.clone());
         let compatibility = store.compatibility();
         Ok(Self { transaction, tenant, master_key, revision, compatibility, connections, _turn: turn })
     }

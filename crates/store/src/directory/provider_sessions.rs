@@ -104,7 +104,7 @@ impl TenantStore {
             due_at = excluded.due_at, \
             sealed_refresh_token = coalesce(excluded.sealed_refresh_token, provider_session.sealed_refresh_token)";
         Sql::new(&transaction, insert).rows([row]).push(replace).execute().await?;
-        in_time(&self.store.connections.writer, transaction.commit()).await?;
+        in_time(&self.store.0.connections.writer, transaction.commit()).await?;
         Ok(true)
     }
 
@@ -115,7 +115,7 @@ impl TenantStore {
         session: &ProviderSession,
         replaces: Timestamp,
     ) -> Result<(), StoreError> {
-        Sql::new(&self.store.connections.writer, "UPDATE provider_session")
+        Sql::new(&self.store.0.connections.writer, "UPDATE provider_session")
             .bind(" SET confirmed_at = ", session.confirmed_at.timestamp_millis())
             .bind(", due_at = ", session.due_at.timestamp_millis())
             // One that has been forgotten meanwhile stays so.
@@ -155,7 +155,7 @@ impl Store {
             let refresh_token = sealed.map(|sealed| open(key, token_place(tenant, person), &sealed)).transpose()?;
             Ok(ProviderSession { tenant, person, refresh_token, confirmed_at: time(confirmed_at)?, due_at: retry_at })
         };
-        Sql::new(&self.connections.writer, "UPDATE provider_session")
+        Sql::new(&self.0.connections.writer, "UPDATE provider_session")
             .bind(" SET due_at = ", retry_at.timestamp_millis())
             .list(" WHERE person_id IN ", due)
             .bind(" AND due_at <= ", now.timestamp_millis())

@@ -115,7 +115,7 @@ impl TenantStore {
             return Ok(false);
         }
         add_sign_in(&transaction, self.tenant, digest, new, idle_since).await?;
-        in_time(&self.store.connections.writer, transaction.commit()).await?;
+        in_time(&self.store.0.connections.writer, transaction.commit()).await?;
         Ok(true)
     }
 
@@ -124,7 +124,7 @@ impl TenantStore {
             .col_expr(sign_in::Column::UsedAt, now.timestamp_millis().into())
             .filter(sign_in::Column::TenantId.eq(Uuid::from(self.tenant)))
             .filter(sign_in::Column::Digest.eq(digest));
-        touch.exec(&self.store.connections.writer).await?;
+        touch.exec(&self.store.0.connections.writer).await?;
         Ok(())
     }
 
@@ -132,7 +132,7 @@ impl TenantStore {
         let delete = sign_in::Entity::delete_many()
             .filter(sign_in::Column::TenantId.eq(Uuid::from(self.tenant)))
             .filter(sign_in::Column::Digest.eq(digest));
-        delete.exec(&self.store.connections.writer).await?;
+        delete.exec(&self.store.0.connections.writer).await?;
         Ok(())
     }
 }

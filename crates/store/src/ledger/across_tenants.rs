@@ -48,7 +48,7 @@ impl Store {
 
     /// One statement, so that a process that is paused here holds no lock.
     pub async fn lease_replica(&self, replica: ReplicaId, until: Timestamp) -> Result<(), StoreError> {
-        Sql::new(&self.connections.writer, "INSERT INTO replica (id, alive_until, format) VALUES")
+        Sql::new(&self.0.connections.writer, "INSERT INTO replica (id, alive_until, format) VALUES")
             .rows([[uuid(replica).into(), until.timestamp_millis().into(), (schema::latest_format() as i64).into()]])
             .push(" ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until")
             .execute()
@@ -58,7 +58,7 @@ impl Store {
 
     /// A process without a lease counts as dead, so this changes nothing but the table's size.
     pub async fn forget_dead_replicas(&self, now: Timestamp) -> Result<(), StoreError> {
-        let forget = Sql::new(&self.connections.writer, "DELETE FROM replica");
+        let forget = Sql::new(&self.0.connections.writer, "DELETE FROM replica");
         forget.bind(" WHERE alive_until <= ", now.timestamp_millis()).execute().await.map(drop)
     }
 
@@ -94,7 +94,7 @@ impl Store {
 
     /// Takes a due webhook until `until`, unless someone else was faster.
     pub async fn claim_webhook(&self, due: &Webhook, until: Timestamp) -> Result<Option<Webhook>, StoreError> {
-        let mut claimed = Sql::new(&self.connections.writer, "UPDATE webhook SET lease = lease + 1")
+        let mut claimed = Sql::new(&self.0.connections.writer, "UPDATE webhook SET lease = lease + 1")
             .bind(", due_at = ", until.timestamp_millis())
             .bind(" WHERE task_id = ", uuid(due.task.id))
             .bind(" AND id = ", due.id.as_str())

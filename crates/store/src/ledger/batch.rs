@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{
     Commit, CommitOutcome,
-    columns::{self, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED},
+    columns::{self, Column, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
     queue::LockedWorkloads,
     rows::id,
     unread,
@@ -18,15 +18,25 @@ use super::{
 use crate::{StoreError, sql::Sql};
 
 static INSERT_TASKS: LazyLock<String> = LazyLock::new(columns::insert_task);
-/// The text before the rows, and that after them.
-static UPDATE_TASKS: LazyLock<(String, String)> = LazyLock::new(|| {
-    let assignments = columns::each(REVISED, |name| format!("{name} = new.{name}"));
-    let is_next_revision = "task.id = new.task_id AND task.revision + 1 = new.revision";
-    (
-        format!("WITH new ({}, task_id) AS (VALUES", columns::each(REVISED, str::to_owned)),
-        format!(") UPDATE task SET {assignments} FROM new WHERE {is_next_revision} RETURNING id"),
-    )
-});
+static UPDATE_STANDING: LazyLock<Update> = LazyLock::new(|| Update::of(REVISED));
+static UPDATE_PROGRESS: LazyLock<Update> = LazyLock::new(|| Update::of(UNINDEXED));
+
+/// An `UPDATE` of tasks without its rows, which go between the two.
+struct Update {
+    head: String,
+    tail: String,
+}
+
+impl Update {
+    fn of(changed: &[Column<Commit>]) -> Self {
+        let assignments = columns::each(changed, |name| format!("{name} = new.{name}"));
+        let is_next_revision = "task.id = new.task_id AND task.revision + 1 = new.revision";
+        Self {
+            head: format!("WITH new ({}, task_id) AS (VALUES", columns::each(changed, str::to_owned)),
+            tail: format!(") UPDATE task SET {assignments} FROM new WHERE {is_next_revision} RETURNING id"),
+        }
+    }
+}
 
 /// `writer` names the rows of `usage` that this process adds to.
 pub(super) async fn apply(
@@ -86,9 +96,13 @@ async fn update_tasks(transaction: &DatabaseTransaction, commits: &[&Commit]) ->
     if commits.is_empty() {
         return Ok(Vec::new());
     }
-    let (head, tail) = &*UPDATE_TASKS;
-    let update =
-        Sql::new(transaction, head).rows(commits.iter().copied().map(columns::revised_task).map(values)).push(tail);
+    // One statement for all, since it takes their rows in one order.
+    let keep_standing = commits.iter().all(|commit| commit.keeps_standing);
+    let (Update { head, tail }, changed) =
+        if keep_standing { (&*UPDATE_PROGRESS, UNINDEXED) } else { (&*UPDATE_STANDING, REVISED) };
+    let update = Sql::new(transaction, head)
+        .rows(commits.iter().map(|commit| values(columns::revised_task(changed, commit))))
+        .push(tail);
     update.all(|row| id(row, "id")).await
 }
 

@@ -25,16 +25,19 @@ pub(super) enum Field<'a> {
 /// A column's name, and how to get its value from a `Row`.
 pub(super) struct Column<Row>(&'static str, fn(&Row) -> Field<'_>);
 
-/// Of `task`: what every revision writes.
+/// Of `task`: what a revision may change. The first two are in no index.
 pub(super) const REVISED: &[Column<Commit>] = &[
     Column("revision", |commit| commit.revision.into()),
+    Column("progress", |commit| Field::Text(&commit.progress)),
     Column("state", |commit| Field::Text(commit.standing.state.as_str())),
     Column("status_at", |commit| time(Some(commit.standing.status_at))),
     Column("due_at", |commit| time(commit.standing.due_at)),
     Column("holder", |commit| Field::Id(commit.standing.holder.map(uuid))),
     Column("queued_at", |commit| time(commit.standing.queued_at)),
-    Column("progress", |commit| Field::Text(&commit.progress)),
 ];
+
+/// Of `task`: what a revision changes if it keeps the standing.
+pub(super) const UNINDEXED: &[Column<Commit>] = REVISED.split_at(2).0;
 
 /// Of `task`: what only the first revision writes.
 pub(super) const FIXED: &[Column<Commit>] = &[
@@ -81,9 +84,12 @@ pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
     FIXED.iter().chain(REVISED).map(|Column(_, value)| value(commit))
 }
 
-/// The values of [`REVISED`], and then the task's id.
-pub(super) fn revised_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
-    REVISED.iter().map(|Column(_, value)| value(commit)).chain([task_id(commit)])
+/// The values of the `changed` columns, and then the task's id.
+pub(super) fn revised_task<'a>(
+    changed: &'static [Column<Commit>],
+    commit: &'a Commit,
+) -> impl Iterator<Item = Field<'a>> {
+    changed.iter().map(|Column(_, value)| value(commit)).chain([task_id(commit)])
 }
 
 pub(super) fn entry(commit: &Commit) -> Option<[Field<'_>; 3]> {

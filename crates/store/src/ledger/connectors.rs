@@ -20,7 +20,7 @@ impl Store {
         let insert =
             "INSERT INTO connector (id, tenant_id, agent_id, backend, name, address, replica_id, connected_at) VALUES";
         for some in connectors.chunks(ROWS_PER_STATEMENT) {
-            let rows = Sql::new(&self.connections.writer, insert).rows(some.iter().map(columns));
+            let rows = Sql::new(&self.0.connections.writer, insert).rows(some.iter().map(columns));
             rows.push(" ON CONFLICT (id) DO NOTHING").execute().await?;
         }
         Ok(())
@@ -28,7 +28,7 @@ impl Store {
 
     pub async fn unlist_connectors(&self, connectors: &[ConnectorId]) -> Result<(), StoreError> {
         for some in connectors.chunks(ROWS_PER_STATEMENT) {
-            let delete = Sql::new(&self.connections.writer, "DELETE FROM connector");
+            let delete = Sql::new(&self.0.connections.writer, "DELETE FROM connector");
             delete.list(" WHERE id IN ", some.iter().copied().map(uuid)).execute().await?;
         }
         Ok(())
@@ -37,7 +37,7 @@ impl Store {
     /// Deletes the rows of replicas that have no lease. One that was only paused lists its connectors again.
     pub async fn forget_orphaned_connectors(&self) -> Result<(), StoreError> {
         let delete = "DELETE FROM connector WHERE replica_id NOT IN (SELECT id FROM replica)";
-        Sql::new(&self.connections.writer, delete).execute().await.map(drop)
+        Sql::new(&self.0.connections.writer, delete).execute().await.map(drop)
     }
 }
 

@@ -58,13 +58,13 @@ impl DatabaseLimiter {
 }
 
 impl DatabasePermit {
-    /// Releases the permit, after a pause if the commit was large. So a small task that has waited behind one large
-    /// commit makes its next commits without waiting.
-    pub fn end_after_writing(self, bytes: usize, began: Instant) {
+    /// Releases the permit, but after a large commit only once a pause has passed and its pages have left SQLite's log.
+    /// So a small task waits behind one large commit at most, and never for the copying of one.
+    pub fn end_after_writing(self, store: &TenantStore, bytes: usize, began: Instant) {
         if bytes >= LARGE_COMMIT_BYTES {
-            let pause = (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            let (store, pause) = (store.clone(), (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
             tokio::spawn(async move {
-                tokio::time::sleep(pause).await;
+                tokio::join!(tokio::time::sleep(pause), store.store.copy_wal());
                 drop(self);
             });
         }
@@ -90,7 +90,7 @@ impl Queue {
 impl TenantStore {
     /// Waits for a permit to read. Hold it for one statement whose cost `caller` has a say in.
     pub(crate) async fn reader_for(&self, caller: &CallerId) -> DatabasePermit {
-        let limiter = &self.store.limiter;
+        let limiter = &self.store.0.limiter;
         let permit = limiter.readers.enter(self.tenant, caller, 1).await;
         DatabasePermit { _of_all: Some(limiter.all_readers.enter(()).await), ..permit }
     }

@@ -25,17 +25,17 @@ type LoadResult = Result<WholeTask, StoreError>;
 /// A task to read, and where to send it.
 type LoadRequest = (TaskId, oneshot::Sender<Option<LoadResult>>);
 
-#[derive(Clone)]
+/// A handle to the loop that reads single tasks.
 pub(crate) struct Loader(mpsc::Sender<LoadRequest>);
 
 impl TenantStore {
     pub async fn whole_task(&self, task: TaskId) -> Result<Option<WholeTask>, StoreError> {
         let (reply, found) = oneshot::channel();
         let queued = async {
-            _ = self.store.loader.0.send((task, reply)).await;
+            _ = self.store.0.loader.0.send((task, reply)).await;
             Ok(found.await)
         };
-        let found = in_time(&self.store.connections.reader, queued).await?;
+        let found = in_time(&self.store.0.connections.reader, queued).await?;
         let found = found.map_err(|_| StoreError::Closed)?.transpose()?;
         // A group spans tenants, so the fence is here and not in the statement.
         Ok(found.filter(|task| task.row.facts.tenant == self.tenant))

@@ -4,6 +4,7 @@
 mod across_tenants;
 mod batch;
 mod columns;
+mod commit;
 mod connectors;
 mod content;
 mod limiter;
@@ -21,6 +22,7 @@ mod webhooks;
 mod whole;
 mod writer;
 
+pub use commit::{Commit, CommitOutcome};
 pub use content::{EntryRange, EntrySize, Omissions, Outline};
 pub(crate) use limiter::DatabaseLimiter;
 pub use listing::{ListPosition, Listing};
@@ -28,15 +30,13 @@ pub(crate) use loader::Loader;
 pub use queue::{
     AtWork, LimitReached, Limits, NextInQueue, QueueLength, QueueRef, SpentQuota, Stage, StageChange, WaitingFilter,
 };
-pub use rows::{EntryRow, IndexedProgress, Origin, RetryKeys, TaskFacts, TaskRef, TaskRow};
+pub use rows::{CallingAgent, EntryRow, IndexedProgress, Origin, RetryKeys, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};
-pub(crate) use sqlite_writer::SqliteWriter;
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
 pub use usage::{DAY_MS, TaskUsage, UsageFilter, UsageRow};
 pub use webhooks::{Cursor, NewWebhook, Webhook};
 pub use whole::{INLINE_BYTES, WholeTask};
 pub(crate) use writer::Writer;
-pub use writer::{Commit, CommitOutcome};
 
 /// The former name of [`EntryRow`].
 #[deprecated(note = "use `EntryRow`")]

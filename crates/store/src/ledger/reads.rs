@@ -44,7 +44,7 @@ impl TenantStore {
 
     /// Lets a new task take over those of `keys` that `task` holds.
     pub async fn release_keys(&self, task: TaskId, keys: RetryKeys) -> Result<(), StoreError> {
-        Sql::new(&self.store.connections.writer, "UPDATE task")
+        Sql::new(&self.store.0.connections.writer, "UPDATE task")
             .bind(" SET message_key = nullif(message_key, ", keys.message)
             .bind("), label_key = nullif(label_key, ", keys.label)
             .bind(") WHERE id = ", uuid(task))

@@ -1,7 +1,9 @@
 //! The ledger's rows, and how they are read.
 
 use chrono::DateTime;
-use postern_domain::{CallerId, ReplicaId, Target, TargetKind, TaskId, TenantId, Timestamp};
+use postern_domain::{
+    AgentId, AgentName, CallerId, CallerKind, ReplicaId, Target, TargetKind, TaskId, TenantId, Timestamp,
+};
 use postern_protocol::TaskState;
 use sea_orm::QueryResult;
 use uuid::Uuid;
@@ -49,6 +51,15 @@ pub struct IndexedProgress {
     pub queued_at: Option<Timestamp>,
 }
 
+impl IndexedProgress {
+    /// Whether queries do as well with this as with `next`. A deadline may come too early: it is then worked out again.
+    pub fn will_do_for(&self, next: &Self) -> bool {
+        let Self { state, status_at, due_at, holder, queued_at } = *self;
+        (state, status_at, holder, queued_at) == (next.state, next.status_at, next.holder, next.queued_at)
+            && due_at.zip(next.due_at).is_some_and(|(stored, wanted)| stored <= wanted)
+    }
+}
+
 /// Digests by which a retry finds its first attempt. No two tasks hold the same one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RetryKeys {
@@ -77,7 +88,21 @@ pub struct TaskRef {
     pub id: TaskId,
 }
 
+/// One of the tenant's agents, as the caller of a task.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CallingAgent {
+    pub id: AgentId,
+    pub name: AgentName,
+}
+
 impl TaskFacts {
+    /// `None` unless the caller is an agent. Only the row can tell, since the agent may have been deleted.
+    pub fn calling_agent(&self) -> Option<CallingAgent> {
+        let name = self.caller_name.strip_prefix('@')?.parse().ok()?;
+        let CallerKind::Local(id) = self.caller.kind()? else { return None };
+        Some(CallingAgent { id: id.into(), name })
+    }
+
     pub fn reference(&self) -> TaskRef {
         TaskRef { tenant: self.tenant, id: self.id }
     }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::{
     Commit, CommitOutcome,
-    columns::{self, FIXED, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED},
+    columns::{self, FIXED, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
     usage::{self, ADD_USAGE},
 };
 use crate::{StoreError, tuning::sqlite_pragmas};
@@ -24,8 +24,9 @@ use crate::{StoreError, tuning::sqlite_pragmas};
 /// In KiB. The index of retry keys is written at random places, and SQLite's default holds that of 40,000 tasks.
 const PAGE_CACHE: i64 = 8 * 1024;
 
-/// A handle to the thread, which ends when this is closed or dropped.
-pub(crate) struct SqliteWriter(mpsc::Sender<WriterJob>);
+/// A handle to the thread, which ends when one is closed, or all are dropped.
+#[derive(Clone)]
+pub(super) struct SqliteWriter(mpsc::Sender<WriterJob>);
 
 /// What the thread that writes to SQLite is asked to do.
 enum WriterJob {
@@ -38,7 +39,8 @@ enum WriterJob {
 struct WriterConnection {
     connection: Connection,
     insert_task: String,
-    update_task: String,
+    update_standing: String,
+    update_progress: String,
     insert_entry: String,
     insert_outline: String,
     add_usage: String,
@@ -105,12 +107,16 @@ impl WriterConnection {
             connection.pragma_update(None, name, value)?;
         }
         let one_row = |Insert { head, tail }, values| format!("{head} {}{tail}", placeholders(values));
-        let assignments = columns::each(REVISED, |name| format!("{name} = ?"));
+        let update = |changed| {
+            let assignments = columns::each(changed, |name| format!("{name} = ?"));
+            format!("UPDATE task SET {assignments} WHERE id = ? AND revision + 1 = ?")
+        };
         let new_task = placeholders(FIXED.len() + REVISED.len());
         Ok(Self {
             connection,
             insert_task: format!("{} {new_task} ON CONFLICT DO NOTHING", columns::insert_task()),
-            update_task: format!("UPDATE task SET {assignments} WHERE id = ? AND revision + 1 = ?"),
+            update_standing: update(REVISED),
+            update_progress: update(UNINDEXED),
             insert_entry: one_row(INSERT_ENTRY, 3),
             insert_outline: one_row(INSERT_OUTLINE, 5),
             add_usage: one_row(ADD_USAGE, usage::COLUMNS),
@@ -119,20 +125,27 @@ impl WriterConnection {
 
     fn store(&self, commits: &[Commit]) -> rusqlite::Result<Vec<CommitOutcome>> {
         // Prepared once, unlike the statements of rusqlite's own transactions.
-        self.execute("BEGIN IMMEDIATE", [])?;
-        let outcomes = self.write(commits).and_then(|outcomes| self.execute("COMMIT", []).map(|_| outcomes));
+        self.execute("BEGIN IMMEDIATE")?;
+        let outcomes = self.write(commits).and_then(|outcomes| self.execute("COMMIT").map(|()| outcomes));
         if !self.connection.is_autocommit() {
-            self.execute("ROLLBACK", [])?;
+            self.execute("ROLLBACK")?;
         }
         outcomes
     }
 
     fn write(&self, commits: &[Commit]) -> rusqlite::Result<Vec<CommitOutcome>> {
         let (mut outcomes, mut stored) = (Vec::with_capacity(commits.len()), Vec::with_capacity(commits.len()));
+        let prepared = |sql| self.connection.prepare_cached(sql);
+        let mut insert = prepared(&self.insert_task)?;
+        let (mut update_standing, mut update_progress) =
+            (prepared(&self.update_standing)?, prepared(&self.update_progress)?);
         for commit in commits {
+            let revised =
+                |changed| params_from_iter(columns::revised_task(changed, commit).chain([commit.revision.into()]));
             let changed_rows = match commit.revision {
-                0 => self.execute(&self.insert_task, columns::new_task(commit))?,
-                revision => self.execute(&self.update_task, columns::revised_task(commit).chain([revision.into()]))?,
+                0 => insert.execute(params_from_iter(columns::new_task(commit)))?,
+                _ if commit.keeps_standing => update_progress.execute(revised(UNINDEXED))?,
+                _ => update_standing.execute(revised(REVISED))?,
             };
             outcomes.push(if changed_rows == 0 { CommitOutcome::Conflict } else { CommitOutcome::Stored });
             stored.extend((changed_rows > 0).then_some(commit));
@@ -143,16 +156,16 @@ impl WriterConnection {
         Ok(outcomes)
     }
 
-    /// Returns how many rows it changed.
-    fn execute<'a>(&self, sql: &str, values: impl IntoIterator<Item = Field<'a>>) -> rusqlite::Result<usize> {
-        self.connection.prepare_cached(sql)?.execute(params_from_iter(values))
+    fn execute(&self, sql: &str) -> rusqlite::Result<()> {
+        self.connection.prepare_cached(sql)?.execute([]).map(drop)
     }
 
     fn execute_each<'a, Row>(&self, sql: &str, rows: impl IntoIterator<Item = Row>) -> rusqlite::Result<()>
     where
         Row: IntoIterator<Item = Field<'a>>,
     {
-        rows.into_iter().try_for_each(|row| self.execute(sql, row).map(drop))
+        let mut statement = self.connection.prepare_cached(sql)?;
+        rows.into_iter().try_for_each(|row| statement.execute(params_from_iter(row)).map(drop))
     }
 }
 

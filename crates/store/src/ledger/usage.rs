@@ -115,7 +115,7 @@ impl TenantStore {
 impl Store {
     /// Deletes one day of a deleted tenant's usage. False if there was none left.
     pub async fn delete_usage_of(&self, tenant: TenantId) -> Result<bool, StoreError> {
-        let delete = Sql::new(&self.connections.writer, "DELETE FROM usage WHERE (tenant_id, day)")
+        let delete = Sql::new(&self.0.connections.writer, "DELETE FROM usage WHERE (tenant_id, day)")
             .bind(" = (SELECT tenant_id, day FROM usage WHERE tenant_id = ", uuid(tenant))
             .push(" ORDER BY day LIMIT 1)");
         Ok(delete.execute().await? > 0)

@@ -57,7 +57,7 @@ impl TenantStore {
     }
 
     pub async fn delete_webhook(&self, task: TaskId, webhook: &str) -> Result<(), StoreError> {
-        Sql::new(&self.store.connections.writer, "DELETE FROM webhook")
+        Sql::new(&self.store.0.connections.writer, "DELETE FROM webhook")
             .bind(" WHERE tenant_id = ", uuid(self.tenant))
             .bind(" AND task_id = ", uuid(task))
             .bind(" AND id = ", webhook)
@@ -68,7 +68,7 @@ impl TenantStore {
 
     /// Stores a claimed webhook's cursor and failures. False if it was since deleted, replaced or claimed again.
     pub async fn save_webhook(&self, webhook: &Webhook, due_at: Timestamp) -> Result<bool, StoreError> {
-        let changed = Sql::new(&self.store.connections.writer, "UPDATE webhook")
+        let changed = Sql::new(&self.store.0.connections.writer, "UPDATE webhook")
             .bind(" SET next_revision = ", webhook.next.revision)
             .bind(", next_event = ", webhook.next.event)
             .bind(", failures = ", webhook.failures)

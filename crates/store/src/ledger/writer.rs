@@ -12,8 +12,8 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{
-    IndexedProgress, LimitReached, NewWebhook, Outline, RetryKeys, StageChange, TaskFacts, TaskUsage, batch,
-    sqlite_writer,
+    Commit, CommitOutcome, batch,
+    sqlite_writer::{self, SqliteWriter},
 };
 use crate::{StoreError, TenantStore, connection::ConnectionPools, postgres::in_time};
 
@@ -26,61 +26,27 @@ const QUEUE: usize = 4096;
 const CROWD: usize = 4;
 const LINGER: Duration = Duration::from_millis(1);
 
-/// One revision of one task, with everything that must be stored together with it.
-#[derive(Clone, Debug)]
-pub struct Commit {
-    pub facts: Arc<TaskFacts>,
-    /// Zero creates the task. Any other replaces the one before it, or fails as a conflict.
-    pub revision: i64,
-    pub standing: IndexedProgress,
-    pub progress: String,
-    pub entry: Option<Arc<str>>,
-    /// Of that entry, if it is large.
-    pub outline: Option<Box<Outline>>,
-    /// Of a new task.
-    pub keys: RetryKeys,
-    /// Refuses a new task if its mailbox already has this many unread.
-    pub mailbox_limit: Option<u64>,
-    /// A second, new task that exists exactly if this revision does.
-    pub answer: Option<Box<Commit>>,
-    pub new_webhook: Option<NewWebhook>,
-    /// The task's webhooks have this revision's entry to deliver.
-    pub notifies: bool,
-    /// Only for a task that falls under a limit or a rule.
-    pub stage_change: Option<Box<StageChange>>,
-    /// Present if this revision ends the task.
-    pub usage: Option<TaskUsage>,
-}
-
-/// Whether a commit was stored, or why it was not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CommitOutcome {
-    Stored,
-    /// Another revision came first, or another task holds one of the retry keys.
-    Conflict,
-    MailboxFull,
-    /// The mailbox has room left only for other senders.
-    MailboxShareUsed,
-    OverLimit(LimitReached),
-}
-
 /// Where the writer sends a commit's outcome.
 type OutcomeSender = oneshot::Sender<Result<CommitOutcome, StoreError>>;
 
-#[derive(Clone)]
-pub(crate) struct Writer(mpsc::Sender<(Commit, OutcomeSender)>);
+/// A handle to the loop that stores commits.
+pub(crate) struct Writer {
+    queue: mpsc::Sender<(Commit, OutcomeSender)>,
+    /// Only a server on SQLite has one.
+    sqlite: Option<SqliteWriter>,
+}
 
 impl TenantStore {
     /// Returns once the commit is on disk. After an error it may or may not be.
     pub async fn commit(&self, commit: Commit) -> Result<CommitOutcome, StoreError> {
         assert_eq!(commit.facts.tenant, self.tenant, "a task is written through its own tenant");
         let (permit, bytes) =
-            (self.store.limiter.writer_for(&commit).await, commit.entry.as_deref().map_or(0, str::len));
+            (self.store.0.limiter.writer_for(&commit).await, commit.entry.as_deref().map_or(0, str::len));
         let (reply, outcome) = oneshot::channel();
-        self.store.writer.0.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
+        self.store.0.writer.queue.send((commit, reply)).await.map_err(|_| StoreError::Closed)?;
         let began = Instant::now();
         let outcome = outcome.await.map_err(|_| StoreError::Closed)?;
-        permit.end_after_writing(bytes, began);
+        permit.end_after_writing(self, bytes, began);
         outcome
     }
 }
@@ -88,18 +54,26 @@ impl TenantStore {
 impl Writer {
     pub fn start(connections: Arc<ConnectionPools>, supervisor: &Supervisor) -> Self {
         let (sender, mut queue) = mpsc::channel(QUEUE);
+        let sqlite = connections.locked_file.clone().map(SqliteWriter::start);
+        let writer = Self { queue: sender, sqlite: sqlite.clone() };
         supervisor.spawn("storing tasks", async move {
             let mut writers = 0;
             while let Some(Group { commits, replies, .. }) = Group::gather(&mut queue, writers).await {
                 let commits = Arc::new(commits);
-                let outcomes = write(&connections, &commits).await;
+                let outcomes = write(&connections, sqlite.as_ref(), &commits).await;
                 writers = commits.len() + queue.len();
                 for (reply, outcome) in replies.into_iter().zip(outcomes) {
                     _ = reply.send(outcome);
                 }
             }
         });
-        Self(sender)
+        writer
+    }
+
+    pub async fn close(&self) {
+        if let Some(sqlite) = &self.sqlite {
+            sqlite.close().await;
+        }
     }
 }
 
@@ -151,11 +125,15 @@ impl Group {
     }
 }
 
-async fn write(connections: &ConnectionPools, commits: &Arc<Vec<Commit>>) -> Vec<Result<CommitOutcome, StoreError>> {
-    if let Some(sqlite_writer) = &connections.sqlite_writer
+async fn write(
+    connections: &ConnectionPools,
+    sqlite: Option<&SqliteWriter>,
+    commits: &Arc<Vec<Commit>>,
+) -> Vec<Result<CommitOutcome, StoreError>> {
+    if let Some(sqlite) = sqlite
         && commits.iter().all(sqlite_writer::is_usual)
     {
-        match sqlite_writer.store(&connections.writer, commits.clone()).await {
+        match sqlite.store(&connections.writer, commits.clone()).await {
             Ok(Some(outcomes)) => return outcomes.into_iter().map(Ok).collect(),
             Ok(None) => {}
             Err(error) => return vec![Err(error); commits.len()],

@@ -156,9 +156,10 @@ impl Store {
 
     /// Deletes one batch of a deleted tenant's statistics. False if there was none left.
     pub async fn delete_tallies_of(&self, tenant: TenantId) -> Result<bool, StoreError> {
-        let delete = Sql::new(&self.connections.writer, "DELETE FROM tally WHERE (tenant_id, span, ending, target_id)")
-            .bind(" = (SELECT tenant_id, span, ending, target_id FROM tally WHERE tenant_id = ", Uuid::from(tenant))
-            .push(" ORDER BY span, ending, target_id LIMIT 1)");
+        let delete =
+            Sql::new(&self.0.connections.writer, "DELETE FROM tally WHERE (tenant_id, span, ending, target_id)")
+                .bind(" = (SELECT tenant_id, span, ending, target_id FROM tally WHERE tenant_id = ", Uuid::from(tenant))
+                .push(" ORDER BY span, ending, target_id LIMIT 1)");
         Ok(delete.execute().await? > 0)
     }
 

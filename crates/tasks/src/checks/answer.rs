@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use postern_budget::{Held, MemoryStage, Meter};
-use postern_domain::CheckStage;
+use postern_domain::{Backoff, CheckStage};
 use postern_protocol::{Artifact, Measured, Message, Metadata, Part, StreamEvent, Task, TaskState, TaskStatus};
 
 use super::{Content, Findings};
@@ -19,7 +19,8 @@ use crate::{
 };
 
 /// The agent has done its work, so a check that gives no decision gets more chances than it does for a message.
-const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
+const RETRIES: u32 = 3;
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(750), longest: Duration::from_secs(3) };
 
 /// The task as it would be stored without a check.
 pub(crate) struct HeldAnswer {
@@ -83,7 +84,7 @@ impl Run {
         parts: &[Part],
         metadata: &Metadata,
     ) -> Result<Option<Vec<Part>>, Released> {
-        let mut pauses = PAUSES.into_iter();
+        let mut pauses = (0..RETRIES).map(|earlier| BACKOFF.pause(earlier));
         loop {
             match (self.live.check_answer(parts, metadata).await, pauses.next()) {
                 (Ok(Findings { denial: Some(reason), .. }), _) => {

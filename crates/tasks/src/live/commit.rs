@@ -7,7 +7,7 @@ use std::{
 
 use postern_budget::{Claim, MemoryStage, without_stalling};
 use postern_domain::{TargetKind, Timestamp, WaitingFor};
-use postern_protocol::Measured;
+use postern_protocol::{Measured, to_text};
 use postern_store::{
     Condition, StoreError,
     ledger::{
@@ -43,6 +43,13 @@ pub(crate) enum Persistence {
     UntilStored,
 }
 
+/// What came of storing a new task.
+pub(crate) enum Creation {
+    Stored,
+    /// Nothing was stored: another task holds one of its retry keys.
+    RetryKeyTaken,
+}
+
 /// A change, ready to be stored and then shown.
 struct PendingCommit {
     commit: Commit,
@@ -59,13 +66,29 @@ struct Restored<'a> {
 }
 
 impl Live {
-    /// Runs `draft` on the latest revision, again after each lost race, and stores what it did. For a new task a lost
-    /// race means that another holds its retry key, and is reported as [`TaskError::NotFound`].
+    /// Runs `draft` on the latest revision, again after each lost race, and stores what it did.
     pub async fn change<T: Send + 'static>(
         self: &Arc<Self>,
         persistence: Persistence,
         draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
     ) -> Result<T, TaskError> {
+        self.commit(persistence, draft).await?.ok_or(TaskError::NotFound)
+    }
+
+    /// Stores a new task, as `draft` makes it.
+    pub async fn create(
+        self: &Arc<Self>,
+        draft: impl FnMut(&mut Draft) -> Result<(), TaskError> + Send + 'static,
+    ) -> Result<Creation, TaskError> {
+        Ok(self.commit(Persistence::Once, draft).await?.map_or(Creation::RetryKeyTaken, |()| Creation::Stored))
+    }
+
+    /// `None` if the task is not stored, and cannot be because another holds its retry key.
+    async fn commit<T: Send + 'static>(
+        self: &Arc<Self>,
+        persistence: Persistence,
+        draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
+    ) -> Result<Option<T>, TaskError> {
         // A caller who hangs up must not leave a commit stored but neither shown nor run.
         let changing = Uncancellable::new(self.clone().change_under_lock(persistence, draft));
         tokio::select! {
@@ -82,7 +105,7 @@ impl Live {
         self: Arc<Self>,
         persistence: Persistence,
         mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
-    ) -> Result<T, TaskError> {
+    ) -> Result<Option<T>, TaskError> {
         let _guard = self.revision_lock.lock().await;
         let (mut restored, mut was_refused_a_slot) = (None, false);
         loop {
@@ -96,7 +119,7 @@ impl Live {
                 continue;
             }
             let (result, pending) = drafted?;
-            let Some(pending) = pending else { return Ok(result) };
+            let Some(pending) = pending else { return Ok(Some(result)) };
             let began = Instant::now();
             let outcome = match self.store().commit(pending.commit.clone()).await {
                 Ok(outcome) => outcome,
@@ -107,7 +130,7 @@ impl Live {
                 CommitOutcome::Stored => {
                     self.measure(&pending.progress);
                     without_stalling(pending.entry_bytes(), || self.show(pending));
-                    return Ok(result);
+                    return Ok(Some(result));
                 }
                 CommitOutcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
                 CommitOutcome::MailboxShareUsed => {
@@ -121,7 +144,7 @@ impl Live {
                         retry_after: self.ledger.clock().until(quota.renews_at),
                     });
                 }
-                CommitOutcome::Conflict if pending.commit.revision == 0 => return Err(TaskError::NotFound),
+                CommitOutcome::Conflict if pending.commit.revision == 0 => return Ok(None),
                 CommitOutcome::Conflict => {
                     // Catching up claims memory too, and must not wait for this change's.
                     drop((pending, restored.take()));
@@ -172,10 +195,13 @@ impl Live {
             return Ok((result, None));
         }
 
-        let is_content = change.is_content;
+        let (is_content, reschedules) = (change.is_content, change.reschedules);
         let stages = StageChange { from: state.progress.stage(), to: change.progress.stage(), limits: change.limits };
         let mut pending = self.prepare(self.facts.clone(), state.revision + 1, state.stored, change, now);
         pending.commit.stage_change = (stages.from != stages.to).then(|| Box::new(stages));
+        pending.commit.keeps_standing = state.revision != NO_REVISION
+            && !reschedules
+            && state.progress.standing(timeouts).will_do_for(&pending.commit.standing);
         if is_content && pending.stored.bytes.max(pending.stored.items * ITEM_BYTES) > ledger.config.task_bytes {
             return Err(TaskError::TooLarge(ledger.config.task_bytes));
         }
@@ -194,7 +220,7 @@ impl Live {
         progress.has_webhooks |= new_webhook.is_some();
         let entry = (!events.is_empty()).then_some(Entry { at: now, events });
         let size = entry.size();
-        let body = without_stalling(size.in_memory(), || entry.as_ref().map(|entry| Arc::<str>::from(to_json(entry))));
+        let body = without_stalling(size.in_memory(), || entry.as_ref().map(|entry| Arc::<str>::from(to_text(entry))));
         let stored =
             StoredSize { bytes: before.bytes + body.as_deref().map_or(0, str::len), items: before.items + size.items };
         let mut outline = None;
@@ -208,9 +234,10 @@ impl Live {
             facts,
             revision,
             standing: progress.standing(self.ledger.timeouts()),
+            keeps_standing: false,
             progress: progress.to_stored(),
             entry: body,
-            outline: outline.map(|(omits, entry)| Box::new(Outline { omits, body: to_json(&entry) })),
+            outline: outline.map(|(omits, entry)| Box::new(Outline { omits, body: to_text(&entry) })),
             keys,
             mailbox_limit: needs_room.then_some(self.ledger.0.config.unread_messages),
             answer: answer.map(|answer| {
@@ -319,8 +346,4 @@ impl PendingCommit {
 /// A slot has been freed, or a task has joined the queue or left it.
 fn may_move_queue(change: &StageChange) -> bool {
     change.from.is_some() || matches!(change.to, Some(ledger::Stage::Waiting { reason: WaitingFor::Queue, .. }))
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("the ledger's own types always serialise")
 }

@@ -50,16 +50,14 @@ impl Draft<'_> {
         let Some(owed) = progress.answer.take_if(|_| is_due) else { return };
 
         let asked = self.facts;
+        // Only an agent has a mailbox to be owed an answer in.
+        let Some(asker) = asked.calling_agent() else { return };
         let facts = TaskFacts {
             id: TaskId::generate(),
             tenant: asked.tenant,
             caller: asked.target.id.to_string().into(),
             caller_name: format!("@{}", asked.target.name),
-            target: Target {
-                id: owed.mailbox,
-                name: asked.caller_name.trim_start_matches('@').into(),
-                kind: TargetKind::Mailbox,
-            },
+            target: Target { id: owed.mailbox, name: asker.name.as_str().into(), kind: TargetKind::Mailbox },
             context_id: asked.context_id.clone(),
             origin: Origin::Answer,
             in_reply_to: Some(asked.id),

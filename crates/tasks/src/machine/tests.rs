@@ -61,7 +61,7 @@ impl Bench {
         let facts = TaskFacts {
             id: TaskId::generate(),
             tenant: TenantId::generate(),
-            caller: "caller".to_owned().into(),
+            caller: uuid::Uuid::max().to_string().into(),
             caller_name: "@caller".into(),
             target: Target { id: TargetId::generate(), name: "agent".into(), kind },
             context_id: "c1".into(),

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use dashmap::DashMap;
-use postern_domain::{CallerId, Clock, MasterKey, TenantId};
+use postern_domain::{Backoff, CallerId, Clock, MasterKey, TenantId};
 use postern_egress::Egress;
 use postern_inbound::{Door, Gate, Refusal};
 use postern_store::{
@@ -192,13 +192,13 @@ impl WebhookSender {
 
 /// Seconds apart for the first minute and more, then doubling to an hour.
 fn pause_after(failures: i64, rng: &mut impl RngExt) -> Duration {
-    let seconds = match failures {
-        ..=2 => 1 << (failures - 1).max(0),
-        3..=22 => 4,
-        _ => (4_u64 << (failures - 22).min(10)).min(3600),
-    };
-    let ceiling = Duration::from_secs(seconds);
-    rng.random_range(ceiling * 3 / 4..=ceiling)
+    const QUICK: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(4) };
+    const SLOW: Backoff = Backoff { first: Duration::from_secs(8), longest: Duration::from_secs(3600) };
+    const QUICK_PAUSES: u32 = 22;
+    match u32::try_from(failures - 1).unwrap_or_default() {
+        earlier @ ..QUICK_PAUSES => QUICK.spread_pause(earlier, rng),
+        earlier => SLOW.spread_pause(earlier - QUICK_PAUSES, rng),
+    }
 }
 
 #[cfg(test)]

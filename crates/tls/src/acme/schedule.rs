@@ -1,9 +1,9 @@
 //! When to renew, and when to try again. No I/O.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use chrono::TimeDelta;
-use postern_domain::Timestamp;
+use postern_domain::{Backoff, Timestamp};
 
 use crate::Validity;
 
@@ -50,12 +50,12 @@ pub(super) fn next_look(renewal: Timestamp, advice: Option<&Advice>, now: Timest
 
 /// The pause doubles with each of the `earlier` failures in a row.
 pub(super) fn next_attempt(setback: Setback, earlier: i64, now: Timestamp) -> Timestamp {
-    let (first, longest) = match setback {
-        Setback::Passing => (TimeDelta::seconds(5), TimeDelta::minutes(30)),
-        Setback::Refused => (SHORTEST_PAUSE, LONGEST_PAUSE),
-        Setback::RateLimited => (TimeDelta::hours(1), LONGEST_PAUSE),
+    let backoff = match setback {
+        Setback::Passing => Backoff { first: Duration::from_secs(5), longest: Duration::from_mins(30) },
+        Setback::Refused => Backoff { first: Duration::from_mins(1), longest: Duration::from_hours(6) },
+        Setback::RateLimited => Backoff { first: Duration::from_hours(1), longest: Duration::from_hours(6) },
     };
-    now + (first * (1 << earlier.clamp(0, 16))).min(longest)
+    now + backoff.pause(earlier.try_into().unwrap_or(u32::MAX))
 }
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ impl Store {
     /// Deletes one batch of the rows that count nothing any more. False if there was none left.
     pub async fn expire_workloads(&self, now: Timestamp) -> Result<bool, StoreError> {
         let delete = Sql::new(
-            &self.connections.writer,
+            &self.0.connections.writer,
             "DELETE FROM workload WHERE (scope_id, caller_id) IN (SELECT scope_id, caller_id FROM workload \
              WHERE at_work = 0 AND queued = 0 AND unapproved = 0",
         )

@@ -1,0 +1,77 @@
+//! What the checks found, printed as it comes.
+
+use anyhow::ensure;
+use serde::Serialize;
+
+use crate::terminal::plain;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    verdict: Verdict,
+    detail: String,
+}
+
+impl Finding {
+    pub fn ok(detail: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Ok, detail: detail.into() }
+    }
+
+    pub fn warning(detail: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Warning, detail: detail.into() }
+    }
+}
+
+#[derive(Serialize)]
+struct Line {
+    check: String,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+pub struct Report {
+    as_json: bool,
+    lines: Vec<Line>,
+}
+
+impl Report {
+    pub fn new(as_json: bool) -> Self {
+        Self { as_json, lines: Vec::new() }
+    }
+
+    pub fn add(&mut self, check: impl Into<String>, outcome: anyhow::Result<Finding>) {
+        let finding =
+            outcome.unwrap_or_else(|error| Finding { verdict: Verdict::Failed, detail: format!("{error:#}") });
+        let check = check.into();
+        if !self.as_json {
+            let mark = match finding.verdict {
+                Verdict::Ok => "ok",
+                Verdict::Warning => "warning",
+                Verdict::Failed => "FAILED",
+            };
+            println!("{mark:<8}{}", plain(&format!("{check}: {}", finding.detail)).replace('\n', " "));
+        }
+        self.lines.push(Line { check, finding });
+    }
+
+    /// For what later checks depend on. Only a failure gets a line.
+    pub fn require<T>(&mut self, check: impl Into<String>, outcome: anyhow::Result<T>) -> Option<T> {
+        outcome.map_err(|error| self.add(check, Err(error))).ok()
+    }
+
+    pub fn finish(self) -> anyhow::Result<()> {
+        if self.as_json {
+            println!("{}", serde_json::to_string_pretty(&self.lines)?);
+        }
+        let failed = self.lines.iter().filter(|line| line.finding.verdict == Verdict::Failed).count();
+        ensure!(failed == 0, "{failed} of {} checks failed", self.lines.len());
+        Ok(())
+    }
+}
