@@ -5,8 +5,8 @@ WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --locked --release --package postern \
-    && install target/release/postern /usr/local/bin/
+    cargo build --locked --profile dist --package postern \
+    && install target/dist/postern /usr/local/bin/
 # A replica's disk is read-only, so the search model is part of the image.
 RUN postern model fetch --model all-mpnet-base-v2 --data-dir /fetched && chmod -R a+rX /fetched/models
 

@@ -67,10 +67,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
-        Task::TestPostgres { arguments } => {
-            let postgres = Postgres::start()?;
-            integration_tests().args(arguments).env("TEST_POSTGRES_URL", postgres.url()).run()
-        }
+        Task::TestPostgres { arguments } => test_on_postgres(&arguments),
         Task::RecordFormat => {
             let (postgres, mut record) = (Postgres::start()?, integration_tests());
             record.arg("the_present_format_can_be_recorded").env("TEST_RECORD_FORMAT", "1");
@@ -91,6 +88,19 @@ fn main() -> anyhow::Result<()> {
         Task::Dist(args) => args.run(),
         Task::Fuzz(args) => args.run(),
     }
+}
+
+/// Also runs the tests that are ignored for want of PostgreSQL, unless `arguments` say which ignored ones to run.
+fn test_on_postgres(arguments: &[String]) -> anyhow::Result<()> {
+    let postgres = Postgres::start()?;
+    let run =
+        |more: &[&str]| integration_tests().args(arguments).args(more).env("TEST_POSTGRES_URL", postgres.url()).run();
+    run(&[])?;
+    if arguments.iter().any(|argument| matches!(argument.as_str(), "--ignored" | "--include-ignored")) {
+        return Ok(());
+    }
+    // These need Pebble, or a search model.
+    run(&["--ignored", "--skip", "transport::acme::", "--skip", "catalog::model::"])
 }
 
 fn integration_tests() -> Command {

@@ -19,7 +19,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Package this binary, in place of a new release build
+    /// Package this binary, in place of a new build with the `dist` profile
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
 }
@@ -30,8 +30,8 @@ impl Args {
         let binary = match self.binary {
             Some(given) => path::absolute(given)?,
             None => {
-                cargo(&["build", "--locked", "--release", "--package", "postern"]).run()?;
-                target_dir().join("release/postern")
+                cargo(&["build", "--locked", "--profile", "dist", "--package", "postern"]).run()?;
+                target_dir().join("dist/postern")
             }
         };
         let found = command(&binary, &["--version"]).read()?;
@@ -42,8 +42,9 @@ impl Args {
         let contents = scratch.path().join(&name);
         gather(&binary, &contents)?;
 
-        command("rm", &["-rf"]).arg(&dist).run()?;
         fs::create_dir_all(&dist)?;
+        // Earlier packages go, and cargo's own files beside them stay.
+        command("find", &[]).arg(&dist).args(["-maxdepth", "1", "-name", "postern*-*.*", "-delete"]).run()?;
         let archive = dist.join(format!("{name}.tar.gz"));
         command("tar", &["--create", "--gzip", "--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--file"])
             .arg(&archive)
