@@ -175,6 +175,30 @@ async fn only_a_failure_to_connect_proves_that_nothing_arrived() {
 }
 
 #[tokio::test]
+async fn a_handshake_that_hangs_proves_that_nothing_arrived() {
+    let (address, _) = listen(|mut connection| io::copy(&mut connection, &mut io::sink()).map(|_| String::new()));
+    let client = client(EgressConfig { ca_file: test_authority(), ..EgressConfig::default() });
+    assert_eq!(get(&client, format!("https://{address}")).await.err(), Some(Unreachable::Connect.into()));
+}
+
+#[tokio::test]
+async fn a_connection_is_used_again_but_a_request_that_it_loses_is_not_sent_again() {
+    const WITH_TRAILER: &str = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nx: y\r\n\r\n";
+    let (address, connections) =
+        listen(|mut connection| Ok(answer(&mut connection, WITH_TRAILER)? + "|" + &answer(&mut connection, "")?));
+    let client = client(EgressConfig::default());
+
+    let first = get(&client, format!("http://{address}/first")).await.unwrap();
+    assert_eq!(first.read_at_most(10).await.unwrap(), b"hi");
+    // The connection returns to its pool in a task of its own.
+    tokio::task::yield_now().await;
+    assert_eq!(get(&client, format!("http://{address}/second")).await.err(), Some(EgressError::Broken));
+
+    let seen = connections.recv().unwrap();
+    assert!(seen.starts_with("GET /first") && seen.contains("|GET /second"), "{seen}");
+}
+
+#[tokio::test]
 async fn connect_to_keeps_the_host_header() {
     let (address, requests) = answering(OK);
     let client = egress(connect_to("Peer.Test", format!("http://{address}"))).strangers();

@@ -16,13 +16,11 @@ const READERS_WAIT: Duration = Duration::from_millis(100);
 
 impl Store {
     /// Copies the log's pages to the database beside the writer, which would otherwise do that inside a later commit.
-    /// Does nothing on PostgreSQL, or while another copy is under way.
+    /// Does nothing while another copy is under way. Only for a store that is not shared.
     pub(crate) async fn copy_wal(&self) {
         // The second takes what was written during the first, so that the writer can start the log afresh.
         const TWICE: &str = "PRAGMA wal_checkpoint(PASSIVE); PRAGMA wal_checkpoint(PASSIVE)";
-        if !self.is_shared() {
-            _ = sqlx::raw_sql(TWICE).execute(self.reader().get_sqlite_connection_pool()).await;
-        }
+        _ = sqlx::raw_sql(TWICE).execute(self.reader().get_sqlite_connection_pool()).await;
     }
 
     /// Empties a log that has grown too large. SQLite alone cuts it back only at a write that finds no reader, which an

@@ -45,7 +45,7 @@ pub enum TaskError {
     MailboxShareUsed(String),
     #[error("the agent's queue is full, with {0} waiting tasks (max_queued); try again later")]
     QueueFull(Limit),
-    #[error("you have used your quota of {} tasks a {}; it renews at {}", quota.tasks, quota.period, quota.renews_at)]
+    #[error("you have used your quota of {} a {}; it renews at {}", counted(quota.tasks), quota.period, quota.renews_at)]
     QuotaSpent { quota: SpentQuota, retry_after: Duration },
     #[error("the check `{check}` gave no decision ({cause}), so nothing was let through")]
     Unchecked { check: CheckName, cause: String },
@@ -77,6 +77,10 @@ impl TaskError {
     pub(crate) fn invalid(field: &'static str, problem: impl ToString) -> Self {
         Self::Invalid { field, problem: problem.to_string() }
     }
+}
+
+fn counted(tasks: Limit) -> String {
+    if tasks.get() == 1 { "1 task".into() } else { format!("{tasks} tasks") }
 }
 
 /// For the ids that callers choose, which end up in indexes.

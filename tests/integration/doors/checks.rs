@@ -154,3 +154,17 @@ async fn hops_are_counted_and_a_ring_is_ended() {
     let [sent] = remote.sends().try_into().unwrap();
     assert_eq!((sent.header("postern-hops"), sent.header("postern-caller")), (Some("9"), Some(caller.name.as_str())));
 }
+
+#[tokio::test]
+async fn every_door_tells_a_refusal_in_the_same_form() {
+    let (_world, caller, agent) = echoing().await;
+    for (method, path) in [("POST", &*format!("/a2a/{agent}")), ("GET", "/a2a/v1/connect"), ("POST", "/api/v1/agents")]
+    {
+        let response = caller.anyone().http(method, path, json!({})).await;
+        assert_eq!(response.header("content-type"), Some("application/problem+json"), "{path}");
+        let mut problem = response.json();
+        assert!(problem.as_object_mut().unwrap().remove("detail").is_some_and(|detail| detail.is_string()), "{path}");
+        let rest = json!({"type": "about:blank", "status": 401, "title": "Unauthorized", "code": "unauthenticated"});
+        assert_eq!(problem, rest, "{path}");
+    }
+}

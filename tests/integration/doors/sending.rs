@@ -140,3 +140,12 @@ async fn a_waiting_send_ends_when_its_caller_loses_access() {
     let (waited, _) = tokio::join!(caller.rpc(&mailbox.name, "SendMessage", json!({"message": message("hi")})), revoke);
     assert_eq!(waited.status, 403);
 }
+
+#[tokio::test]
+async fn a_large_reply_states_its_length() {
+    let (_world, caller, agent) = echoing().await;
+    let request = caller.rpc_request(&agent, "SendMessage", json!({"message": message(&"x".repeat(100_000))}));
+    let response = request.send().await.unwrap();
+    let stated = response.content_length();
+    assert_eq!(stated, Some(response.bytes().await.unwrap().len() as u64));
+}

@@ -8,7 +8,7 @@ use super::Scene;
 use crate::support::{
     Mock, Reply, World,
     a2a::{ending, status_text, text},
-    mock,
+    mock, until,
 };
 
 const WEEK: Duration = Duration::from_secs(604_800);
@@ -32,6 +32,39 @@ async fn a_silent_remote_is_hung_up_on_in_the_end() {
     scene.world.clock.advance(WEEK);
     assert_eq!(ending(&events.rest().await), "failed");
     feed.closed().await;
+}
+
+#[tokio::test]
+async fn a_chunk_puts_the_deadline_off() {
+    let scene = Scene::scripted().await;
+    let (_, mut events, feed) = scene.working().await;
+    let (clock, site) = (&scene.world.clock, &scene.world.site);
+    clock.advance(WEEK / 2);
+    feed.event(mock::chunk("still here", false));
+    events.next().await;
+
+    clock.advance(WEEK * 3 / 4);
+    let now = clock.now().timestamp_millis();
+    until(async || site.number("SELECT min(due_at) FROM task").await > Some(now)).await;
+
+    clock.advance(WEEK / 4);
+    assert_eq!(ending(&events.rest().await), "failed");
+}
+
+#[tokio::test]
+async fn a_lowered_timeout_reaches_a_task_at_its_next_sign_of_life() {
+    let mut world = World::start().await;
+    let (caller, agent) = (world.admin.member().await, world.admin.mailbox().await);
+    let task = caller.submit(&agent.name, "go").await;
+    let message = agent.read_one().await;
+    let working = json!({"message_id": message["message_id"], "lease": message["lease"], "state": "working"});
+    agent.tool("reply", working.clone()).await;
+
+    world.restart_with("timeouts.task_seconds = 100").await;
+    agent.tool("reply", working).await;
+    world.clock.advance(Duration::from_secs(101));
+
+    assert!(status_text(&caller.reach(&agent.name, &task, "failed").await).contains("100 seconds"));
 }
 
 #[tokio::test]

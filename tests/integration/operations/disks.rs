@@ -71,6 +71,19 @@ async fn the_write_ahead_log_shrinks_after_a_long_read_even_if_nothing_more_is_w
 }
 
 #[tokio::test]
+async fn a_large_commit_leaves_the_write_ahead_log_before_that_is_full() {
+    if on_postgres() {
+        return;
+    }
+    let world = World::start().await;
+    let (agent, caller) = (world.admin.echo().await, world.admin.member().await);
+
+    caller.send(&agent, &"x".repeat(3 << 20)).await;
+
+    until(async || fs::metadata(world.site.data_dir().join("postern.db")).unwrap().len() > 6 << 20).await;
+}
+
+#[tokio::test]
 async fn counts_that_cannot_be_stored_are_stored_later() {
     let server = Process::start().await;
     let (agent, caller) = (server.admin.echo().await, server.admin.member().await);

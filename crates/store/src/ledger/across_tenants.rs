@@ -85,7 +85,8 @@ impl Store {
 
     /// Webhooks with something to deliver, longest overdue first.
     pub async fn due_webhooks(&self, now: Timestamp, limit: u32) -> Result<Vec<Webhook>, StoreError> {
-        Sql::new(self.reader(), "SELECT * FROM webhook WHERE next_revision <= latest_revision")
+        Sql::new(self.reader(), Webhook::SELECT)
+            .push("next_revision <= latest_revision")
             .bind(" AND due_at <= ", now.timestamp_millis())
             .bind(" ORDER BY due_at LIMIT ", i64::from(limit))
             .all(Webhook::read)
@@ -99,7 +100,7 @@ impl Store {
             .bind(" WHERE task_id = ", uuid(due.task.id))
             .bind(" AND id = ", due.id.as_str())
             .bind(" AND lease = ", due.lease)
-            .push(" RETURNING *")
+            .push(Webhook::RETURNING)
             .all(Webhook::read)
             .await?;
         Ok(claimed.pop())

@@ -59,12 +59,17 @@ impl DatabaseLimiter {
 
 impl DatabasePermit {
     /// Releases the permit, but after a large commit only once a pause has passed and its pages have left SQLite's log.
-    /// So a small task waits behind one large commit at most, and never for the copying of one.
+    /// So another caller's task waits behind one large commit at most, and seldom for the copying of one.
     pub fn end_after_writing(self, store: &TenantStore, bytes: usize, began: Instant) {
         if bytes >= LARGE_COMMIT_BYTES {
-            let (store, pause) = (store.clone(), (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+            let (store, pause) = (store.store.clone(), (began.elapsed() / 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
             tokio::spawn(async move {
-                tokio::join!(tokio::time::sleep(pause), store.store.copy_wal());
+                let paused = tokio::time::sleep(pause);
+                if !store.is_shared() {
+                    let _reader = store.0.limiter.all_readers.enter(()).await;
+                    store.copy_wal().await;
+                }
+                paused.await;
                 drop(self);
             });
         }

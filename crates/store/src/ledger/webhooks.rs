@@ -36,7 +36,17 @@ pub struct Cursor {
     pub event: i64,
 }
 
+/// The columns that [`Webhook::read`] needs. With `*`, a prepared statement would fail once a later release added one.
+macro_rules! webhook_columns {
+    () => {
+        "tenant_id, task_id, id, sealed_config, latest_revision, next_revision, next_event, failures, lease"
+    };
+}
+
 impl Webhook {
+    pub(super) const SELECT: &str = concat!("SELECT ", webhook_columns!(), " FROM webhook WHERE ");
+    pub(super) const RETURNING: &str = concat!(" RETURNING ", webhook_columns!());
+
     pub(super) fn read(row: &QueryResult) -> Result<Self, StoreError> {
         Ok(Self {
             task: TaskRef { tenant: id(row, "tenant_id")?, id: id(row, "task_id")? },
@@ -52,7 +62,7 @@ impl Webhook {
 
 impl TenantStore {
     pub async fn webhooks(&self, task: TaskId) -> Result<Vec<Webhook>, StoreError> {
-        let query = self.select("SELECT * FROM webhook WHERE ").bind(" AND task_id = ", uuid(task));
+        let query = self.select(Webhook::SELECT).bind(" AND task_id = ", uuid(task));
         query.push(" ORDER BY id").all(Webhook::read).await
     }
 

@@ -199,7 +199,8 @@ impl Live {
         let stages = StageChange { from: state.progress.stage(), to: change.progress.stage(), limits: change.limits };
         let mut pending = self.prepare(self.facts.clone(), state.revision + 1, state.stored, change, now);
         pending.commit.stage_change = (stages.from != stages.to).then(|| Box::new(stages));
-        pending.commit.keeps_standing = state.revision != NO_REVISION
+        // Only while a runner here has the task: its deadline is then far off, and was worked out under these timeouts.
+        pending.commit.keeps_standing = state.progress.holder == Some(ledger.replica)
             && !reschedules
             && state.progress.standing(timeouts).will_do_for(&pending.commit.standing);
         if is_content && pending.stored.bytes.max(pending.stored.items * ITEM_BYTES) > ledger.config.task_bytes {
