@@ -6,7 +6,7 @@ use postern_domain::Timestamp;
 
 use crate::{
     Fault, Message,
-    borrowed::token::Token,
+    borrowed::token::AgentToken,
     jose,
     signature::{Signature, WINDOW, check_digest},
 };
@@ -52,7 +52,7 @@ pub fn token(input: &str) {
         Some((header, claims)) => format!("{}.{}.", jose::encode(header), jose::encode(claims)),
         None => input.to_owned(),
     };
-    match Token::read(&compact) {
+    match AgentToken::read(&compact) {
         Ok(token) => {
             assert_eq!(token.issuer.to_string(), format!("https://{}", token.identity.host()));
             match token.check_dates(NOW) {

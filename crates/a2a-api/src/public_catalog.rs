@@ -30,9 +30,9 @@ const MAX_QUERIES: usize = 5;
 
 /// Each tenant's document as it was last written, so that strangers' requests cost no work and share one copy.
 #[derive(Default)]
-pub struct PublicCatalogCache(Mutex<HashMap<TenantId, Document>>);
+pub struct PublicCatalogCache(Mutex<HashMap<TenantId, CachedCatalog>>);
 
-struct Document {
+struct CachedCatalog {
     /// What it was written from.
     agents: Weak<[Arc<Agent>]>,
     tenant_updated_at: Timestamp,
@@ -61,7 +61,7 @@ impl PublicCatalogCache {
                 written.retain(|_, document| document.agents.strong_count() > 0);
                 written.insert(
                     tenant.id,
-                    Document { agents: source, tenant_updated_at: tenant.updated_at, json: json.clone() },
+                    CachedCatalog { agents: source, tenant_updated_at: tenant.updated_at, json: json.clone() },
                 );
                 json
             }

@@ -21,12 +21,12 @@ const MAX_CREDENTIALS: usize = 10_000;
 #[derive(Clone)]
 pub struct Signer {
     /// By agent and issuer key.
-    credentials: Arc<Cache<(AgentIdentity, Uuid), Arc<Credential>>>,
+    credentials: Arc<Cache<(AgentIdentity, Uuid), Arc<SigningCredential>>>,
     clock: Clock,
 }
 
 /// A token and the request key that it names, which exists only in this process's memory.
-struct Credential {
+struct SigningCredential {
     token: String,
     request_key: ed25519_dalek::SigningKey,
     renew_at: Timestamp,
@@ -70,13 +70,13 @@ impl Signer {
         Ok(())
     }
 
-    fn credential(&self, identity: &AgentIdentity, issuer_key: &SigningKey, now: Timestamp) -> Arc<Credential> {
+    fn credential(&self, identity: &AgentIdentity, issuer_key: &SigningKey, now: Timestamp) -> Arc<SigningCredential> {
         let key = (identity.clone(), issuer_key.id);
         self.credentials.remove_if(&key, |credential| credential.renew_at <= now);
         let Ok(credential) = self.credentials.get_or_insert_with(&key, || {
             let request_key = ed25519_dalek::SigningKey::from_bytes(&random_bytes());
             let token = token::mint(identity, request_key.verifying_key(), issuer_key, now);
-            Ok::<_, Infallible>(Arc::new(Credential { token, request_key, renew_at: now + RENEW_AFTER }))
+            Ok::<_, Infallible>(Arc::new(SigningCredential { token, request_key, renew_at: now + RENEW_AFTER }))
         });
         credential
     }

@@ -38,7 +38,7 @@ pub(crate) fn mint(identity: &AgentIdentity, request_key: VerifyingKey, key: &Si
 
 /// What a well-formed token says. Reading one does not verify it.
 #[derive(Clone)]
-pub(crate) struct Token {
+pub(crate) struct AgentToken {
     pub issuer: Issuer,
     pub kid: String,
     pub algorithm: String,
@@ -75,7 +75,7 @@ struct Confirmation {
     jwk: Value,
 }
 
-impl Token {
+impl AgentToken {
     pub fn read(compact: &str) -> Result<Self, Fault> {
         let jws = Jws::split(compact).ok_or_else(|| invalid("the token is not a JWT"))?;
         let header: Header = jose::read_part("header", jws.header)?;

@@ -12,7 +12,7 @@ use crate::{
     discovery::{DiscoveryError, KeyCache, KeyHost, Publisher},
     jose::{self, Jws, PublicKey},
     signature::{self, Signature, WINDOW},
-    token::Token,
+    token::AgentToken,
 };
 
 const MAX_TOKENS: usize = 10_000;
@@ -27,7 +27,7 @@ pub struct Verifier {
 }
 
 struct KnownToken {
-    token: Token,
+    token: AgentToken,
     signed_by: OnceLock<PublicKey>,
 }
 
@@ -62,7 +62,7 @@ impl Verifier {
         let token_digest = Sha256::digest(&signature.token).into();
         let known = match self.tokens.get(&token_digest) {
             Some(known) => known,
-            None => Arc::new(KnownToken { token: Token::read(&signature.token)?, signed_by: OnceLock::new() }),
+            None => Arc::new(KnownToken { token: AgentToken::read(&signature.token)?, signed_by: OnceLock::new() }),
         };
         known.token.check_dates(now)?;
         Ok(Claim { message, signature, token_digest, known })

@@ -12,7 +12,7 @@ use crate::{
     TenantAdmin,
     controls::{QueueLengths, with_controls},
     input::given,
-    remote::{OpenTasks, Vetted, with_options_of},
+    remote::{CheckedRemote, OpenTasks, with_options_of},
 };
 
 /// Every call walks the list.
@@ -180,7 +180,7 @@ impl Admin {
         admin: &TenantAdmin,
         before: Option<&Endpoint>,
         endpoint: &Endpoint,
-        vetted: Option<Vetted>,
+        vetted: Option<CheckedRemote>,
     ) -> Result<EndpointView, Error> {
         self.ledger.follow_controls(admin.tenant.id, Some(endpoint.id.into())).await?;
         let mut warnings = self.registered(admin.tenant.id, endpoint.id.into(), vetted);

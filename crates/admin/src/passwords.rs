@@ -26,28 +26,28 @@ const MAX_PASSWORD_CHARACTERS: usize = 256;
 /// About a second's work.
 const QUEUE_LENGTH: usize = 32;
 
-type Account = (TenantId, Email);
+type AccountKey = (TenantId, Email);
 
 pub(crate) struct Passwords {
     /// Each hash takes a core and 19 MiB.
     cores: Arc<Semaphore>,
     queue: Semaphore,
     /// Generous, because a whole office or a proxy may share an address.
-    by_address: Limit<Option<IpAddr>>,
-    by_both: Limit<(Option<IpAddr>, Account)>,
-    by_account: Limit<Account>,
+    by_address: AttemptLimit<Option<IpAddr>>,
+    by_both: AttemptLimit<(Option<IpAddr>, AccountKey)>,
+    by_account: AttemptLimit<AccountKey>,
 }
 
-struct Limit<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
+struct AttemptLimit<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
 
 impl Default for Passwords {
     fn default() -> Self {
         Self {
             cores: Semaphore::new(available_parallelism().map_or(1, NonZeroUsize::get).div_ceil(2)).into(),
             queue: Semaphore::new(QUEUE_LENGTH),
-            by_address: Limit::per_minute(60),
-            by_both: Limit::per_minute(5),
-            by_account: Limit::per_minute(30),
+            by_address: AttemptLimit::per_minute(60),
+            by_both: AttemptLimit::per_minute(5),
+            by_account: AttemptLimit::per_minute(30),
         }
     }
 }
@@ -101,7 +101,7 @@ fn hash(password: &SecretString) -> Result<String, argon2::password_hash::Error>
     Argon2::default().hash_password(password.expose_secret().as_bytes()).map(|hash| hash.to_string())
 }
 
-impl<K: Hash + Eq + Clone> Limit<K> {
+impl<K: Hash + Eq + Clone> AttemptLimit<K> {
     fn per_minute(attempts: u32) -> Self {
         Self(DefaultKeyedRateLimiter::keyed(Quota::per_minute(NonZeroU32::new(attempts).expect("not zero"))))
     }

@@ -47,9 +47,9 @@ pub(crate) struct OverdraftPass {
 
 /// Makes one job's claims. They wait for room, and never for ever.
 #[derive(Clone)]
-pub struct Allowance(Arc<Job>);
+pub struct Allowance(Arc<JobState>);
 
-struct Job {
+struct JobState {
     budget: Budget,
     claimant: Claimant,
     stage: MemoryStage,
@@ -72,7 +72,7 @@ impl Default for Passes {
 
 impl Allowance {
     pub(crate) fn new(budget: Budget, claimant: Claimant, stage: MemoryStage) -> Self {
-        Self(Arc::new(Job { budget, claimant, stage, pass: tokio::sync::Mutex::default() }))
+        Self(Arc::new(JobState { budget, claimant, stage, pass: tokio::sync::Mutex::default() }))
     }
 
     pub async fn claim(&self, bytes: usize) -> Claim {
@@ -103,7 +103,7 @@ impl Allowance {
     }
 
     async fn wait_and_grow(&self, claim: &mut Claim, bytes: usize) {
-        let Job { budget, claimant, stage, pass: own_pass } = &*self.0;
+        let JobState { budget, claimant, stage, pass: own_pass } = &*self.0;
         let mut own_pass = own_pass.lock().await;
         let pass = match own_pass.upgrade() {
             Some(pass) => pass,

@@ -11,7 +11,7 @@ use tokio::{sync::Notify, time::timeout};
 
 use crate::{
     Allowance, Claim, Claimant, Limiter, MemoryStage, Overloaded, SMALL_BYTES, allowance::Passes, holdings::Holdings,
-    refusal::Resource,
+    refusal::LimitedResource,
 };
 
 /// The least time between two lines in the log about one budget.
@@ -19,9 +19,9 @@ const LOG_PAUSE: Duration = Duration::from_secs(10);
 
 /// A limit that tenants and their callers share.
 #[derive(Clone)]
-pub struct Budget(pub(crate) Arc<Shared>);
+pub struct Budget(pub(crate) Arc<BudgetState>);
 
-pub(crate) struct Shared {
+pub(crate) struct BudgetState {
     /// Its key under `[limits]`.
     name: &'static str,
     pub capacity: usize,
@@ -35,7 +35,7 @@ pub(crate) struct Shared {
 
 impl Budget {
     pub fn new(name: &'static str, capacity: usize) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(BudgetState {
             name,
             capacity,
             holdings: Mutex::default(),
@@ -92,7 +92,7 @@ impl Budget {
     /// Says who is using the share, for a claim that did not fit.
     pub fn shortage(&self, claimant: &Claimant, wanted: usize) -> Overloaded {
         let used_by = self.0.holdings.lock().position(claimant).used_by(claimant, wanted);
-        Overloaded { used_by, share_of: Resource::Limit(self.0.name) }
+        Overloaded { used_by, share_of: LimitedResource::Limit(self.0.name) }
     }
 
     /// The same for a request that is refused, which is counted. The operator's log names the largest user of all.

@@ -76,7 +76,7 @@ impl Holdings {
     }
 
     /// Whether all overdrafts but the largest come to no more than `limit`.
-    pub fn are_overdrafts_within(&self, limit: usize) -> bool {
+    pub(crate) fn are_overdrafts_within(&self, limit: usize) -> bool {
         let largest = || self.by_claimant.values().map(|held| held.overdraft).max().unwrap_or_default();
         self.total.overdraft <= limit || self.total.overdraft - largest() <= limit
     }
@@ -96,7 +96,7 @@ impl Position {
     }
 
     /// Who is most in the way of `wanted`.
-    pub fn used_by(&self, claimant: &Claimant, wanted: usize) -> UsedBy {
+    pub(crate) fn used_by(&self, claimant: &Claimant, wanted: usize) -> UsedBy {
         match &claimant.name {
             _ if self.other_holders > self.own + wanted + self.other_members => UsedBy::OtherTenants,
             Some(_) if self.other_members > self.own + wanted => UsedBy::OtherCallers,

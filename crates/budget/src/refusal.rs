@@ -8,7 +8,7 @@ use crate::Claimant;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overloaded {
     pub(crate) used_by: UsedBy,
-    pub(crate) share_of: Resource,
+    pub(crate) share_of: LimitedResource,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(crate) enum UsedBy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Resource {
+pub(crate) enum LimitedResource {
     /// A key under `[limits]`.
     Limit(&'static str),
     Readers,
@@ -30,7 +30,10 @@ pub(crate) enum Resource {
 impl Overloaded {
     /// For a claimant whose own reads have kept this one from the database for too long.
     pub fn readers(claimant: &Claimant) -> Self {
-        Self { used_by: claimant.name.clone().map_or(UsedBy::Tenant, UsedBy::Caller), share_of: Resource::Readers }
+        Self {
+            used_by: claimant.name.clone().map_or(UsedBy::Tenant, UsedBy::Caller),
+            share_of: LimitedResource::Readers,
+        }
     }
 }
 
@@ -43,8 +46,8 @@ impl fmt::Display for Overloaded {
             UsedBy::OtherTenants => write!(formatter, "other tenants are using all"),
         }?;
         match self.share_of {
-            Resource::Limit(key) => write!(formatter, " of the server (limits.{key}); try again shortly"),
-            Resource::Readers => write!(formatter, " of the database's readers; try again shortly"),
+            LimitedResource::Limit(key) => write!(formatter, " of the server (limits.{key}); try again shortly"),
+            LimitedResource::Readers => write!(formatter, " of the database's readers; try again shortly"),
         }
     }
 }

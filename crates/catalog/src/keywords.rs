@@ -13,7 +13,7 @@ use crate::words::{compounds, keywords, stem, words, words_and_parts};
 const SHORTEST_PREFIX: usize = 3;
 const PREFIX_WEIGHT: f32 = 0.5;
 
-pub(crate) struct Field {
+pub(crate) struct FieldIndex {
     embedder: Embedder<u64, Stems>,
     scorer: Scorer<usize, u64>,
     /// Words as written, since what begins a word need not begin its stem.
@@ -34,7 +34,7 @@ impl Tokenizer for Stems {
     }
 }
 
-impl Field {
+impl FieldIndex {
     /// A fixed `typical_words`, in place of the true average, lets one agent change without the rest being indexed anew.
     pub fn new(typical_words: f32) -> Self {
         let embedder = EmbedderBuilder::with_avgdl(typical_words).build();
@@ -98,7 +98,7 @@ impl Field {
 
 /// By slot: BM25 for each word of `text`, on average, over `fields` that each have a weight.
 pub(crate) fn weighted_scores<'a>(
-    fields: impl Iterator<Item = (&'a Field, f32)>,
+    fields: impl Iterator<Item = (&'a FieldIndex, f32)>,
     text: &str,
     slots: usize,
 ) -> Vec<f32> {

@@ -26,16 +26,16 @@ pub enum Mode {
     Hybrid,
 }
 
-pub(crate) struct Hit<'a> {
+pub(crate) struct ScoredAgent<'a> {
     pub agent: &'a Arc<Agent>,
     pub score: f32,
 }
 
 impl Page {
     /// `hits` are by falling score, and then by name.
-    pub(crate) fn of(hits: &[Hit], query: &Query, mode: Mode) -> Result<Self, SearchError> {
+    pub(crate) fn of(hits: &[ScoredAgent], query: &Query, mode: Mode) -> Result<Self, SearchError> {
         let rest = match query.page_token() {
-            Some(token) => Cursor::read(token, query).ok_or_else(foreign_token)?.rest(hits),
+            Some(token) => PageToken::read(token, query).ok_or_else(foreign_token)?.rest(hits),
             None => hits,
         };
         let shown = &rest[..rest.len().min(query.page_size() as usize)];
@@ -43,18 +43,19 @@ impl Page {
         Ok(Self {
             agents: shown.iter().map(|hit| hit.agent.clone()).collect(),
             total_count: hits.len(),
-            next_page_token: last.map(|hit| Cursor { score: hit.score, name: hit.agent.name.to_string() }.token(query)),
+            next_page_token: last
+                .map(|hit| PageToken { score: hit.score, name: hit.agent.name.to_string() }.token(query)),
             mode,
         })
     }
 }
 
-struct Cursor {
+struct PageToken {
     score: f32,
     name: String,
 }
 
-impl Cursor {
+impl PageToken {
     /// Ends in a checksum, which catches a damaged token and one from another search. It guards no secret.
     fn token(&self, query: &Query) -> String {
         let place = [&self.score.to_be_bytes(), self.name.as_bytes()].concat();
@@ -71,10 +72,11 @@ impl Cursor {
         (cursor.token(query) == token).then_some(cursor)
     }
 
-    fn rest<'h, 'a>(&self, hits: &'h [Hit<'a>]) -> &'h [Hit<'a>] {
+    fn rest<'h, 'a>(&self, hits: &'h [ScoredAgent<'a>]) -> &'h [ScoredAgent<'a>] {
         // Every score drifts as agents come and go, so the one in the token is for when its own agent has gone.
         let score = hits.iter().find(|hit| hit.agent.name.as_str() == self.name).map_or(self.score, |hit| hit.score);
-        let place = |hit: &Hit| score.total_cmp(&hit.score).then_with(|| hit.agent.name.as_str().cmp(&self.name));
+        let place =
+            |hit: &ScoredAgent| score.total_cmp(&hit.score).then_with(|| hit.agent.name.as_str().cmp(&self.name));
         &hits[hits.partition_point(|hit| place(hit) != Ordering::Greater)..]
     }
 }

@@ -2,12 +2,12 @@
 
 use crate::{
     index::{FIELD_WEIGHTS, TYPICAL_WORDS},
-    keywords::{Field, weighted_scores},
+    keywords::{FieldIndex, weighted_scores},
 };
 
 /// Where in `agents` those are that have any word of `query`, best first. Each is a name, a description and skills.
 pub fn rank_texts(agents: &[[String; 3]], query: &str) -> Vec<usize> {
-    let mut fields = TYPICAL_WORDS.map(Field::new);
+    let mut fields = TYPICAL_WORDS.map(FieldIndex::new);
     for (place, texts) in agents.iter().enumerate() {
         fields.iter_mut().zip(texts).for_each(|(field, text)| field.insert(place, text));
     }

@@ -61,7 +61,7 @@ fn operator(config: &Config, server: &Server) -> anyhow::Result<Client> {
 }
 
 /// Exposes the agent to a guest of its own. A second run finds both, and only makes another key.
-async fn share(admin: &Client, name: &AgentName, url: &Url) -> anyhow::Result<Invitation> {
+async fn share(admin: &Client, name: &AgentName, url: &Url) -> anyhow::Result<PartnerInstructions> {
     let guest = format!("{name}-guest@localhost");
     let path = format!("/agents/{name}");
     if let Some(agent) = find(admin, &path).await? {
@@ -80,7 +80,10 @@ async fn share(admin: &Client, name: &AgentName, url: &Url) -> anyhow::Result<In
     admin.manage(Method::PATCH, &format!("{path}/allow-list"), json!({"add": [guest]})).await?;
     let agent = admin.manage(Method::PATCH, &path, json!({"exposed": true})).await?;
     let key = admin.manage(Method::POST, "/keys", json!({"user": guest, "label": "postern share"})).await?;
-    Ok(Invitation { card_url: client::text(&agent, "card_url")?.parse()?, key: client::text(&key, "key")?.into() })
+    Ok(PartnerInstructions {
+        card_url: client::text(&agent, "card_url")?.parse()?,
+        key: client::text(&key, "key")?.into(),
+    })
 }
 
 async fn find(admin: &Client, path: &str) -> anyhow::Result<Option<Value>> {
@@ -91,12 +94,12 @@ async fn find(admin: &Client, path: &str) -> anyhow::Result<Option<Value>> {
     Ok(Some(client::accepted(response).await?.json().await?))
 }
 
-struct Invitation {
+struct PartnerInstructions {
     card_url: Url,
     key: String,
 }
 
-impl Invitation {
+impl PartnerInstructions {
     fn print(&self) {
         let Self { card_url, key } = self;
         println!(

@@ -20,9 +20,9 @@ use postern_inbound::{Authenticated, Problem, Refusal, client_address};
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use crate::{
-    Services,
+    ConnectorServices,
     key_watch::KeyWatch,
-    places::Places,
+    places::ConnectionSlots,
     session::ConnectorSession,
     wire::{Hello, PATH, PROTOCOL},
 };
@@ -32,14 +32,14 @@ const CONNECTORS_PER_AGENT: usize = 20;
 
 /// The state of the route that connectors dial.
 struct ConnectorDoor {
-    services: Arc<Services>,
+    services: Arc<ConnectorServices>,
     keys: Arc<KeyWatch>,
-    of_agents: Places<AgentId>,
-    of_tenants: Places<TenantId>,
+    of_agents: ConnectionSlots<AgentId>,
+    of_tenants: ConnectionSlots<TenantId>,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Refused {
+enum ConnectorRefusal {
     #[error(transparent)]
     ByGate(Refusal),
     #[error(
@@ -70,13 +70,14 @@ enum Refused {
     Stopping,
 }
 
-pub fn router(services: Services, connectors_per_tenant: usize) -> Router {
-    let (of_agents, of_tenants) = (Places::new(CONNECTORS_PER_AGENT), Places::new(connectors_per_tenant));
+pub fn router(services: ConnectorServices, connectors_per_tenant: usize) -> Router {
+    let (of_agents, of_tenants) =
+        (ConnectionSlots::new(CONNECTORS_PER_AGENT), ConnectionSlots::new(connectors_per_tenant));
     let door = ConnectorDoor { services: services.into(), keys: KeyWatch::new().into(), of_agents, of_tenants };
     Router::new().route(PATH, get(connect)).with_state(Arc::new(door))
 }
 
-async fn connect(State(door): State<Arc<ConnectorDoor>>, request: Request) -> Result<Response, Refused> {
+async fn connect(State(door): State<Arc<ConnectorDoor>>, request: Request) -> Result<Response, ConnectorRefusal> {
     let (head, gate) = (request.into_parts().0, &door.services.gate);
     let tenant = gate.tenant(&head).await?;
     door.services.modules.a2a(&tenant).map_err(Refusal::Off)?;
@@ -86,16 +87,16 @@ async fn connect(State(door): State<Arc<ConnectorDoor>>, request: Request) -> Re
 }
 
 impl ConnectorDoor {
-    async fn open(&self, who: &Authenticated, mut head: Parts) -> Result<Response, Refused> {
+    async fn open(&self, who: &Authenticated, mut head: Parts) -> Result<Response, ConnectorRefusal> {
         let (agent, key) = self.agent_of(who).await?;
         let (upgrade, response) = accept_websocket(&mut head)?;
-        let hello = Hello::from_headers(&head.headers).map_err(Refused::BadHello)?;
+        let hello = Hello::from_headers(&head.headers).map_err(ConnectorRefusal::BadHello)?;
         if self.services.ledger.draining().now_or_never().is_some() {
-            return Err(Refused::Stopping);
+            return Err(ConnectorRefusal::Stopping);
         }
         let places = (
-            self.of_agents.take(agent.id).ok_or(Refused::AgentFull)?,
-            self.of_tenants.take(who.tenant().id).ok_or(Refused::TenantFull(self.of_tenants.limit))?,
+            self.of_agents.take(agent.id).ok_or(ConnectorRefusal::AgentFull)?,
+            self.of_tenants.take(who.tenant().id).ok_or(ConnectorRefusal::TenantFull(self.of_tenants.limit))?,
         );
         let session = ConnectorSession {
             services: self.services.clone(),
@@ -117,24 +118,24 @@ impl ConnectorDoor {
     }
 
     /// An OAuth client that acts as the agent may send in its name, but not take its callers' messages.
-    async fn agent_of(&self, who: &Authenticated) -> Result<(Arc<Agent>, KeyId), Refused> {
+    async fn agent_of(&self, who: &Authenticated) -> Result<(Arc<Agent>, KeyId), ConnectorRefusal> {
         let (Principal::Agent { id, name }, Some(key)) = (&who.caller().principal, who.key()) else {
-            return Err(Refused::NotAnAgentsKey);
+            return Err(ConnectorRefusal::NotAnAgentsKey);
         };
         let agent = self.services.directory.agent_by_id(who.tenant().id, *id).await.map_err(Refusal::from)?;
         let agent = agent.filter(|agent| agent.kind == AgentKind::Connected);
-        Ok((agent.ok_or_else(|| Refused::NotConnectable(name.clone()))?, key))
+        Ok((agent.ok_or_else(|| ConnectorRefusal::NotConnectable(name.clone()))?, key))
     }
 }
 
 /// The server's half of the opening handshake of RFC 6455.
-fn accept_websocket(head: &mut Parts) -> Result<(OnUpgrade, Response), Refused> {
+fn accept_websocket(head: &mut Parts) -> Result<(OnUpgrade, Response), ConnectorRefusal> {
     let is_asked_for = head.headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"));
     let key = head.headers.get(SEC_WEBSOCKET_KEY).filter(|_| is_asked_for);
-    let (key, upgrade) = key.zip(head.extensions.remove::<OnUpgrade>()).ok_or(Refused::NoUpgrade)?;
+    let (key, upgrade) = key.zip(head.extensions.remove::<OnUpgrade>()).ok_or(ConnectorRefusal::NoUpgrade)?;
     let offered = head.headers.get(SEC_WEBSOCKET_PROTOCOL).map(HeaderValue::to_str).and_then(Result::ok);
     if !offered.unwrap_or_default().split(',').any(|protocol| protocol.trim() == PROTOCOL) {
-        return Err(Refused::OtherProtocol);
+        return Err(ConnectorRefusal::OtherProtocol);
     }
     let proof = derive_accept_key(key.as_bytes());
     let headers = [
@@ -146,13 +147,13 @@ fn accept_websocket(head: &mut Parts) -> Result<(OnUpgrade, Response), Refused> 
     Ok((upgrade, (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()))
 }
 
-impl From<Refusal> for Refused {
+impl From<Refusal> for ConnectorRefusal {
     fn from(refusal: Refusal) -> Self {
         if matches!(refusal, Refusal::Unauthenticated) { Self::NoKey } else { Self::ByGate(refusal) }
     }
 }
 
-impl IntoResponse for Refused {
+impl IntoResponse for ConnectorRefusal {
     fn into_response(self) -> Response {
         let problem = match &self {
             Self::ByGate(refusal) => Problem::from(refusal.clone()),

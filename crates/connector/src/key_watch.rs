@@ -6,7 +6,7 @@ use postern_budget::Limiter;
 use postern_domain::{KeyId, TenantId};
 use tokio::time::{sleep, timeout};
 
-use crate::Services;
+use crate::ConnectorServices;
 
 /// Any change to a tenant has all its connectors look their keys up again. All at once, a thousand would take the
 /// database's readers from everyone else, and each the memory of a query.
@@ -24,7 +24,12 @@ impl KeyWatch {
     }
 
     /// Waits until the key has been revoked, has expired, or has gone with its agent or its tenant.
-    pub async fn until_ended(&self, Services { directory, clock, .. }: &Services, tenant: TenantId, key: KeyId) {
+    pub(crate) async fn until_ended(
+        &self,
+        ConnectorServices { directory, clock, .. }: &ConnectorServices,
+        tenant: TenantId,
+        key: KeyId,
+    ) {
         let mut changes = directory.changes(tenant);
         loop {
             let place = self.lookups.enter(tenant).await;

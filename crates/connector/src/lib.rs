@@ -19,7 +19,7 @@ use postern_tasks::Ledger;
 
 pub use crate::door::router;
 
-pub struct Services {
+pub struct ConnectorServices {
     pub gate: Gate,
     pub modules: Modules,
     pub directory: Directory,

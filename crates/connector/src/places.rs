@@ -5,7 +5,7 @@ use std::{collections::HashMap, hash::Hash, sync::Arc};
 use parking_lot::Mutex;
 
 /// Counts the places that each holder has taken, up to a limit.
-pub(crate) struct Places<K> {
+pub(crate) struct ConnectionSlots<K> {
     pub(crate) limit: usize,
     taken: Arc<Mutex<HashMap<K, usize>>>,
 }
@@ -16,7 +16,7 @@ pub(crate) struct ConnectionSlot<K: Copy + Eq + Hash> {
     taken: Arc<Mutex<HashMap<K, usize>>>,
 }
 
-impl<K: Copy + Eq + Hash> Places<K> {
+impl<K: Copy + Eq + Hash> ConnectionSlots<K> {
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit, taken: Arc::default() }
     }

@@ -12,7 +12,7 @@ use postern_tasks::Presence;
 use tokio::{io::DuplexStream, time::timeout};
 
 use crate::{
-    Services,
+    ConnectorServices,
     key_watch::KeyWatch,
     socket::{self, Role},
     wire::{Hello, Notice},
@@ -23,7 +23,7 @@ const JOINING_TIME: Duration = Duration::from_secs(60);
 
 /// One connector's authenticated connection to this server.
 pub(crate) struct ConnectorSession {
-    pub(crate) services: Arc<Services>,
+    pub(crate) services: Arc<ConnectorServices>,
     pub(crate) who: Authenticated,
     pub(crate) key: KeyId,
     pub(crate) agent: Arc<Agent>,

@@ -23,9 +23,9 @@ use crate::{
     site::Site,
 };
 
-struct Route(Method, &'static str, MethodRouter<Console>);
+struct PageRoute(Method, &'static str, MethodRouter<Console>);
 
-fn table() -> Vec<Route> {
+fn table() -> Vec<PageRoute> {
     vec![
         get("/", home),
         get("/console/", home),
@@ -156,23 +156,23 @@ fn table() -> Vec<Route> {
 
 /// The method and path of every route, so that a test can show that it has tried them all.
 pub fn routes() -> impl Iterator<Item = (Method, &'static str)> {
-    table().into_iter().map(|Route(method, path, _)| (method, path))
+    table().into_iter().map(|PageRoute(method, path, _)| (method, path))
 }
 
 pub(crate) fn router() -> Router<Console> {
     table()
         .into_iter()
-        .fold(Router::new(), |router, Route(_, path, handler)| router.route(path, handler))
+        .fold(Router::new(), |router, PageRoute(_, path, handler)| router.route(path, handler))
         .method_not_allowed_fallback(back_to_the_form)
         .route("/console/{*rest}", routing::any(async || PageError::not_found()))
 }
 
-fn get<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> Route {
-    Route(Method::GET, path, routing::get(handler))
+fn get<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> PageRoute {
+    PageRoute(Method::GET, path, routing::get(handler))
 }
 
-fn post<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> Route {
-    Route(Method::POST, path, routing::post(handler))
+fn post<T: 'static>(path: &'static str, handler: impl Handler<T, Console>) -> PageRoute {
+    PageRoute(Method::POST, path, routing::post(handler))
 }
 
 async fn home(site: Site) -> Response {

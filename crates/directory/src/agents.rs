@@ -11,7 +11,9 @@ use postern_store::{
     directory::{GrantFilter, Mention},
 };
 
-use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::AuditedEdit, error::check_text, profile};
+use crate::{
+    ChangeError, Directory, audit::AuditEvent, cache::Loaded, change::AuditedEdit, error::check_text, profile,
+};
 
 const MAX_DESCRIPTION_CHARACTERS: usize = 10_000;
 
@@ -182,7 +184,7 @@ impl Directory {
         }
         let agent =
             change.save_agent(AgentFacts { id: AgentId::generate(), name, kind, created_at: change.now }, spec).await?;
-        change.audit(Event::Created(&agent)).await?;
+        change.audit(AuditEvent::Created(&agent)).await?;
         self.commit(change).await?;
         Ok(agent)
     }
@@ -226,7 +228,7 @@ impl Directory {
         }
         change.edit.delete_agent(&agent).await?;
         change.edit.cancel_tasks_of(Deleted::Agent(id.into()), change.now).await?;
-        change.audit(Event::Deleted(&agent)).await?;
+        change.audit(AuditEvent::Deleted(&agent)).await?;
         change.withdraw_from_allow_lists(&AllowEntry::Agent(agent.name.clone())).await?;
         change.withdraw_from_endpoints(&agent.name).await?;
         self.commit(change).await.map(drop)
@@ -274,7 +276,7 @@ impl AuditedEdit<'_> {
             self.revoke_credentials_of(Holder::Agent(before.name.clone())).await?;
         }
         let after = self.save_agent(AgentFacts::of(before), spec).await?;
-        self.audit(Event::Updated { before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before, after: &after }).await?;
         Ok(after)
     }
 
@@ -300,7 +302,7 @@ impl AuditedEdit<'_> {
             after.allow_list.withdraw(entry);
             after.controls.rules.withdraw_exception(entry);
             self.edit.save_agent(&after).await?;
-            self.audit(Event::Updated { before: &before, after: &after }).await?;
+            self.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         }
         self.withdraw_from_endpoints_rules(entry).await?;
         self.withdraw_from_tenants_rules(entry).await

@@ -32,22 +32,22 @@ pub(crate) trait Audited {
     }
 }
 
-pub(crate) enum Event<'a, T> {
+pub(crate) enum AuditEvent<'a, T> {
     Created(&'a T),
     Updated { before: &'a T, after: &'a T },
     Deleted(&'a T),
 }
 
 impl AuditedEdit<'_> {
-    pub async fn audit<T: Audited>(&self, event: Event<'_, T>) -> Result<(), ChangeError> {
+    pub async fn audit<T: Audited>(&self, event: AuditEvent<'_, T>) -> Result<(), ChangeError> {
         self.audit_in(self.edit.tenant_id(), event).await
     }
 
-    pub async fn audit_in<T: Audited>(&self, log: TenantId, event: Event<'_, T>) -> Result<(), ChangeError> {
+    pub async fn audit_in<T: Audited>(&self, log: TenantId, event: AuditEvent<'_, T>) -> Result<(), ChangeError> {
         let (verb, subject, before, after) = match event {
-            Event::Created(new) => ("create", new, None, Some(new)),
-            Event::Updated { before, after } => ("update", after, Some(before), Some(after)),
-            Event::Deleted(old) => ("delete", old, Some(old), None),
+            AuditEvent::Created(new) => ("create", new, None, Some(new)),
+            AuditEvent::Updated { before, after } => ("update", after, Some(before), Some(after)),
+            AuditEvent::Deleted(old) => ("delete", old, Some(old), None),
         };
         let mut values = after.map(T::values);
         // Otherwise a new secret would leave a row in which nothing differs.

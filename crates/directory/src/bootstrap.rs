@@ -9,8 +9,8 @@ use postern_store::{Store, directory::Installation};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
-    ChangeError, Directory, Inner, StartError, TenantSpec, cache::Caches, change::AuditedEdit, journal::Journal,
-    tenant_registry::TenantRegistry, token,
+    ChangeError, Directory, DirectoryState, StartError, TenantSpec, cache::Caches, change::AuditedEdit,
+    journal::Journal, tenant_registry::TenantRegistry, token,
 };
 
 const MIN_ADMIN_TOKEN_LENGTH: usize = 32;
@@ -80,7 +80,8 @@ impl Directory {
 
     async fn around(default: Tenant, store: Store, master_key: MasterKey, clock: Clock) -> Result<Self, StartError> {
         let (registry, caches, journal) = (TenantRegistry::new(default), Caches::new(), Journal::new());
-        let directory = Self { inner: Arc::new(Inner { store, master_key, clock, registry, caches, journal }) };
+        let directory =
+            Self { inner: Arc::new(DirectoryState { store, master_key, clock, registry, caches, journal }) };
         directory.catch_up().await?;
         Ok(directory)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::{Actor, Check, CheckId, CheckName, CheckSpec, Rules, TenantId};
 use postern_store::{Feature, StoreError};
 
-use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
+use crate::{ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// Per tenant.
 pub const MAX_CHECKS: usize = 50;
@@ -36,7 +36,9 @@ impl Directory {
         let spec = specify(before.map(|check| &check.spec));
         let after = Check { id, name, spec, created_at, updated_at: change.now };
         change.edit.save_check(&after).await?;
-        change.audit(before.map_or(Event::Created(&after), |before| Event::Updated { before, after: &after })).await?;
+        change
+            .audit(before.map_or(AuditEvent::Created(&after), |before| AuditEvent::Updated { before, after: &after }))
+            .await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -49,7 +51,7 @@ impl Directory {
             return Err(ChangeError::CheckInUse { check: check.name, user });
         }
         change.edit.delete_check(check.id).await?;
-        change.audit(Event::Deleted(&check)).await?;
+        change.audit(AuditEvent::Deleted(&check)).await?;
         self.commit(change).await.map(drop)
     }
 }

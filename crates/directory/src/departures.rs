@@ -6,7 +6,7 @@ use postern_store::{
     directory::{GrantFilter, Records},
 };
 
-use crate::{AgentSpec, ChangeError, Directory, audit::Event, change::AuditedEdit};
+use crate::{AgentSpec, ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// How a person is disabled or deleted, or stops being an admin.
 #[derive(Clone, Debug, Default)]
@@ -105,7 +105,7 @@ impl AuditedEdit<'_> {
         };
         let after = Person { operator: true, ..before.clone() };
         self.edit.save_person(&after).await?;
-        self.audit(Event::Updated { before: &before, after: &after }).await
+        self.audit(AuditEvent::Updated { before: &before, after: &after }).await
     }
 }
 

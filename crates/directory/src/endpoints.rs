@@ -8,7 +8,7 @@ use postern_domain::{
 use postern_store::{Deleted, StoreError};
 use uuid::Uuid;
 
-use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
+use crate::{ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// The limit that [`Directory::put_endpoint`] applies.
 #[deprecated(note = "use `postern_outbound::MAX_ENDPOINTS`")]
@@ -89,7 +89,7 @@ impl Directory {
         let endpoint = change.endpoint_by_id(id).await?;
         change.edit.delete_endpoint(id).await?;
         change.edit.cancel_tasks_of(Deleted::Endpoint(id.into()), change.now).await?;
-        change.audit(Event::Deleted(&endpoint)).await?;
+        change.audit(AuditEvent::Deleted(&endpoint)).await?;
         self.commit(change).await.map(drop)
     }
 
@@ -168,7 +168,7 @@ impl AuditedEdit<'_> {
             updated_at: self.now,
         };
         self.edit.save_endpoint(&endpoint).await?;
-        self.audit(Event::Created(&endpoint)).await?;
+        self.audit(AuditEvent::Created(&endpoint)).await?;
         Ok(endpoint)
     }
 
@@ -176,7 +176,7 @@ impl AuditedEdit<'_> {
         let EndpointSpec { remote, agents, controls } = spec;
         let after = Endpoint { remote, agents, controls, updated_at: self.now, ..before.clone() };
         self.edit.save_endpoint(&after).await?;
-        self.audit(Event::Updated { before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before, after: &after }).await?;
         Ok(after)
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     features::OAUTH,
     token::{self, ACCESS_TOKEN, CODE, REFRESH_TOKEN},
@@ -98,7 +98,7 @@ impl Directory {
         let (code, stored) = self.new_token(tenant, grant.id, TokenKind::Code, consent.resource);
         let stored = StoredToken { redirect_uri: consent.redirect_uri, challenge: consent.challenge, ..stored };
         change.edit.add_grant(&grant, &stored).await?;
-        change.audit(Event::Created(&(&grant, agent.as_ref()))).await?;
+        change.audit(AuditEvent::Created(&(&grant, agent.as_ref()))).await?;
         self.commit(change).await?;
         Ok(code)
     }
@@ -221,7 +221,7 @@ impl AuditedEdit<'_> {
             None => None,
         };
         self.edit.delete_grant(grant.id).await?;
-        self.audit(Event::Deleted(&(grant, agent.as_ref()))).await
+        self.audit(AuditEvent::Deleted(&(grant, agent.as_ref()))).await
     }
 }
 

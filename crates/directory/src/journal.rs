@@ -26,7 +26,7 @@ const REMEMBERED_CONTACTS: usize = 100_000;
 const REPLAY_ID_MARGIN: TimeDelta = TimeDelta::minutes(1);
 
 pub(crate) struct Journal {
-    pending: Mutex<Pending>,
+    pending: Mutex<UnflushedActivity>,
     noted: Notify,
     /// Held while a batch is written, so that a reader who flushes first sees all of it.
     writing: tokio::sync::Mutex<()>,
@@ -34,7 +34,7 @@ pub(crate) struct Journal {
 }
 
 #[derive(Default)]
-struct Pending {
+struct UnflushedActivity {
     activity: HashMap<TenantId, Activity>,
     /// New replay ids pay for sweeping out the old, so an idle server never does it.
     sweep_replay_ids: bool,
@@ -164,7 +164,7 @@ impl Directory {
 
     async fn write_pending(&self) {
         let _writing = self.inner.journal.writing.lock().await;
-        let Pending { activity, sweep_replay_ids } = mem::take(&mut *self.inner.journal.pending.lock());
+        let UnflushedActivity { activity, sweep_replay_ids } = mem::take(&mut *self.inner.journal.pending.lock());
         for (tenant, activity) in activity {
             if let Err(error) = self.inner.store.tenant(tenant).save_activity(activity).await {
                 tracing::warn!(%error, %tenant, "cannot record recent refusals, contacts and uses of keys");

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     ChangeError, Directory,
-    audit::Event,
+    audit::AuditEvent,
     change::AuditedEdit,
     error::check_text,
     token::{self, TokenDigest},
@@ -147,7 +147,9 @@ impl Directory {
         let after = Key { label: terms.label, expires_at: terms.expires_at, ..before.clone() };
         change.edit.update_key(&after).await?;
         let agent = change.agent_holding(&after).await?;
-        change.audit(Event::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) }).await?;
+        change
+            .audit(AuditEvent::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) })
+            .await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -190,7 +192,7 @@ impl AuditedEdit<'_> {
         let agent = self.agent_holding(&key).await?;
         let secret = secret.unwrap_or_else(|| token::issue(id));
         self.edit.insert_key(&key, &token::digest(secret.expose_secret())).await?;
-        self.audit(Event::Created(&(&key, agent.as_ref()))).await?;
+        self.audit(AuditEvent::Created(&(&key, agent.as_ref()))).await?;
         Ok((key, secret))
     }
 
@@ -210,7 +212,7 @@ impl AuditedEdit<'_> {
 
     pub async fn revoke_key(&self, key: &Key) -> Result<(), ChangeError> {
         self.edit.revoke_key(key, self.now).await?;
-        self.audit(Event::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
+        self.audit(AuditEvent::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
     }
 
     async fn key(&self, id: KeyId) -> Result<Key, ChangeError> {

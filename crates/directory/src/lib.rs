@@ -70,10 +70,10 @@ use crate::{cache::Caches, journal::Journal, tenant_registry::TenantRegistry};
 
 #[derive(Clone)]
 pub struct Directory {
-    inner: Arc<Inner>,
+    inner: Arc<DirectoryState>,
 }
 
-struct Inner {
+struct DirectoryState {
     store: Store,
     master_key: MasterKey,
     clock: Clock,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     features::OAUTH,
     token::{self, CLIENT_SECRET},
@@ -57,7 +57,7 @@ impl Directory {
         let client = OAuthClient { is_dynamic: false, holder, created_by, ..self.new_client(terms, Some(&secret)) };
         let agent = change.agent_behind(&client).await?;
         change.edit.save_oauth_client(&client).await?;
-        change.audit(Event::Created(&(&client, agent.as_ref()))).await?;
+        change.audit(AuditEvent::Created(&(&client, agent.as_ref()))).await?;
         self.commit(change).await?;
         Ok((client, secret))
     }
@@ -91,7 +91,9 @@ impl Directory {
         let (after, agent) =
             (OAuthClient { name, redirect_uris, ..before.clone() }, change.agent_behind(&before).await?);
         change.edit.save_oauth_client(&after).await?;
-        change.audit(Event::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) }).await?;
+        change
+            .audit(AuditEvent::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) })
+            .await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -137,7 +139,7 @@ impl AuditedEdit<'_> {
         for client in self.records().registered_oauth_clients().await? {
             if which(&client) {
                 self.edit.delete_oauth_client(client.id).await?;
-                self.audit(Event::Deleted(&(&client, self.agent_behind(&client).await?.as_ref()))).await?;
+                self.audit(AuditEvent::Deleted(&(&client, self.agent_behind(&client).await?.as_ref()))).await?;
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use postern_domain::{Actor, AllowEntry, Email, Groups, Person, PersonId, Role, TenantId};
 use postern_store::StoreError;
 
-use crate::{ChangeError, Departure, Directory, audit::Event, change::AuditedEdit};
+use crate::{ChangeError, Departure, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// What can be changed about an account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +129,7 @@ impl Directory {
         if after.disabled {
             change.end_access(&after, &departure).await?;
         }
-        change.audit(Event::Updated { before: &before, after: &after }).await?;
+        change.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -156,7 +156,7 @@ impl Directory {
         change.withdraw_from_allow_lists(&AllowEntry::Email(email.clone())).await?;
         change.end_access(&person, departure).await?;
         change.edit.delete_person(person.id).await?;
-        change.audit(Event::Deleted(&person)).await?;
+        change.audit(AuditEvent::Deleted(&person)).await?;
         self.commit(change).await.map(drop)
     }
 }
@@ -192,6 +192,6 @@ impl AuditedEdit<'_> {
     pub async fn insert_person(&self, person: &Person) -> Result<(), ChangeError> {
         self.require_features_of(person)?;
         self.edit.save_person(person).await?;
-        self.audit(Event::Created(person)).await
+        self.audit(AuditEvent::Created(person)).await
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory, Standing,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     sign_ins::{SIGN_IN_IDLE, new_secret},
     token::digest,
@@ -151,13 +151,13 @@ impl Directory {
             return Ok(());
         }
         change
-            .audit(Event::Deleted(&EndedSession { person: &person, confirmed_at: session.confirmed_at, cause }))
+            .audit(AuditEvent::Deleted(&EndedSession { person: &person, confirmed_at: session.confirmed_at, cause }))
             .await?;
         change.end_provider_access(&person).await?;
         if !person.provider_groups.is_empty() {
             let after = Person { provider_groups: Groups::default(), ..person.clone() };
             change.edit.save_person(&after).await?;
-            change.audit(Event::Updated { before: &person, after: &after }).await?;
+            change.audit(AuditEvent::Updated { before: &person, after: &after }).await?;
         }
         self.commit(change).await.map(drop)
     }
@@ -184,7 +184,7 @@ impl Directory {
             return Ok(());
         }
         change.edit.save_person(&after).await?;
-        change.audit(Event::Updated { before: &before, after: &after }).await?;
+        change.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         self.commit(change).await.map(drop)
     }
 }
@@ -237,7 +237,7 @@ impl AuditedEdit<'_> {
         }
         let after = Person { subject: linked, ..before.clone() };
         self.edit.save_person(&after).await?;
-        self.audit(Event::Updated { before: &before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         Ok(after)
     }
 

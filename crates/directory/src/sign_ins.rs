@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory, KeyTerms,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     token::digest,
 };
@@ -184,7 +184,7 @@ impl AuditedEdit<'_> {
         self.edit.save_invitation(person.id, &digest(token.expose_secret()), expires_at).await?;
         let url = self.tenant().await?.url(&format!("/console/join?token={}", token.expose_secret())).into();
         let invitation = Invitation { email: person.email, url, expires_at };
-        self.audit(Event::Created(&invitation)).await?;
+        self.audit(AuditEvent::Created(&invitation)).await?;
         Ok(invitation)
     }
 
@@ -192,7 +192,7 @@ impl AuditedEdit<'_> {
     async fn set_password(&self, person: &Person, hash: String) -> Result<SecretString, ChangeError> {
         self.edit.save_password(person.id, hash).await?;
         self.edit.shut_out(person.id).await?;
-        self.audit(Event::Created(&PasswordOf(&person.email))).await?;
+        self.audit(AuditEvent::Created(&PasswordOf(&person.email))).await?;
         self.sign_in(person).await
     }
 

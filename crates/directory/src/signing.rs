@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use postern_domain::{Actor, SigningKey, Tenant, TenantId, Timestamp};
 use postern_store::StoreError;
 
-use crate::{ChangeError, Directory, audit::Event, change::AuditedEdit};
+use crate::{ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// How long a key stays published once it has a successor: longer than anything that it signed stays valid.
 const OVERLAP: TimeDelta = TimeDelta::hours(3);
@@ -55,7 +55,7 @@ impl AuditedEdit<'_> {
     pub async fn add_signing_key(&self) -> Result<SigningKey, ChangeError> {
         let key = SigningKey::generate(self.now);
         self.edit.save_signing_key(&key).await?;
-        self.audit(Event::Created(&key)).await?;
+        self.audit(AuditEvent::Created(&key)).await?;
         Ok(key)
     }
 }

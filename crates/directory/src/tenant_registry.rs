@@ -13,12 +13,12 @@ use crate::{Directory, replicas::Freshness};
 /// Every tenant in memory, by id and by host.
 pub(crate) struct TenantRegistry {
     default: watch::Receiver<Arc<Tenant>>,
-    tenants: RwLock<Tenants>,
+    tenants: RwLock<TenantMaps>,
     pub freshness: RwLock<Freshness>,
 }
 
 #[derive(Default)]
-struct Tenants {
+struct TenantMaps {
     by_id: HashMap<TenantId, watch::Sender<Arc<Tenant>>>,
     by_host: HashMap<String, TenantId>,
     /// So that word of an earlier change, arriving late, cannot bring one back.
@@ -46,7 +46,7 @@ impl Changes {
 
 impl TenantRegistry {
     pub fn new(default: Tenant) -> Self {
-        let mut tenants = Tenants::default();
+        let mut tenants = TenantMaps::default();
         tenants.by_host.insert(default.public_url.host().into(), default.id);
         let default = tenants.by_id.entry(default.id).or_insert(watch::Sender::new(Arc::new(default))).subscribe();
         Self { default, tenants: RwLock::new(tenants), freshness: Freshness::new().into() }
@@ -82,7 +82,7 @@ impl TenantRegistry {
     }
 }
 
-impl Tenants {
+impl TenantMaps {
     fn get(&self, id: TenantId) -> Option<Arc<Tenant>> {
         self.by_id.get(&id).map(|tenant| tenant.borrow().clone())
     }

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 
 use crate::{
     ChangeError, Directory, KeyTerms, Standing,
-    audit::{Event, SignInSecret},
+    audit::{AuditEvent, SignInSecret},
     change::AuditedEdit,
 };
 
@@ -66,7 +66,7 @@ impl Directory {
         if after.public_url.host() != before.public_url.host() {
             self.retire_host(&change, &before.public_url).await?;
         }
-        change.audit_in(self.default_tenant().id, Event::Updated { before: &before, after: &after }).await?;
+        change.audit_in(self.default_tenant().id, AuditEvent::Updated { before: &before, after: &after }).await?;
         self.commit_tenant(change).await
     }
 
@@ -77,7 +77,7 @@ impl Directory {
         change.edit.delete_tenant().await?;
         self.retire_host(&change, &tenant.public_url).await?;
         change.edit.cancel_tasks_of(Deleted::Tenant, change.now).await?;
-        change.audit_in(self.default_tenant().id, Event::Deleted(&tenant)).await?;
+        change.audit_in(self.default_tenant().id, AuditEvent::Deleted(&tenant)).await?;
         self.commit(change).await.map(drop)
     }
 
@@ -108,9 +108,9 @@ impl Directory {
         let (old, new) = (before.settings.sign_in.as_ref(), after.settings.sign_in.as_ref());
         change.follow_sign_in_settings(old, new, client_secret.as_ref()).await?;
         change.edit.save_tenant(&after).await?;
-        change.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
+        change.audit(AuditEvent::Updated { before: &before.settings, after: &after.settings }).await?;
         if client_secret.is_some() {
-            change.audit(Event::Created(&SignInSecret)).await?;
+            change.audit(AuditEvent::Created(&SignInSecret)).await?;
         }
         self.commit_tenant(change).await
     }
@@ -135,7 +135,7 @@ impl Directory {
     ) -> Result<AuditedEdit<'a>, ChangeError> {
         let change = self.begin(TenantId::generate(), actor).await?;
         let tenant = change.add_tenant(name, spec, admin_email).await?;
-        change.audit_in(self.default_tenant().id, Event::Created(&tenant)).await?;
+        change.audit_in(self.default_tenant().id, AuditEvent::Created(&tenant)).await?;
         Ok(change)
     }
 
@@ -162,7 +162,7 @@ impl AuditedEdit<'_> {
             updated_at: self.now,
         };
         self.edit.save_tenant(&tenant).await?;
-        self.audit(Event::Created(&tenant)).await?;
+        self.audit(AuditEvent::Created(&tenant)).await?;
         self.add_signing_key().await?;
         self.add_person(admin, Standing::ADMIN).await?;
         Ok(tenant)
@@ -173,7 +173,7 @@ impl AuditedEdit<'_> {
         self.require_free_host(&public_url).await?;
         let after = Tenant { public_url, allow_networks, updated_at: self.now, ..before.clone() };
         self.edit.save_tenant(&after).await?;
-        self.audit(Event::Updated { before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before, after: &after }).await?;
         Ok(after)
     }
 
@@ -182,7 +182,7 @@ impl AuditedEdit<'_> {
         let mut after = Tenant { updated_at: self.now, ..before.clone() };
         if after.settings.rules.withdraw_exception(entry) {
             self.edit.save_tenant(&after).await?;
-            self.audit(Event::Updated { before: &before.settings, after: &after.settings }).await?;
+            self.audit(AuditEvent::Updated { before: &before.settings, after: &after.settings }).await?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory, KeyTerms,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
 };
 
@@ -36,7 +36,7 @@ impl Directory {
 
         let change = self.begin(tenant, &actor).await?;
         change.require_master_keys(|_| key.id().into()).await?;
-        change.audit(Event::Created(&Rotation { secrets })).await?;
+        change.audit(AuditEvent::Created(&Rotation { secrets })).await?;
         self.commit(change).await?;
         Ok(secrets)
     }

@@ -44,7 +44,7 @@ impl Controls {
 
 /// What one caller may use, of one agent or of a whole tenant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Allowance {
+pub struct CallerLimits {
     pub max_concurrent: Option<Limit>,
     pub tasks_per_day: Option<Limit>,
     pub tasks_per_month: Option<Limit>,

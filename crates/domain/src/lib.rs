@@ -37,7 +37,7 @@ pub use caller::{Caller, CallerId, CallerKind, Principal, Role};
 pub use check::{Check, CheckSpec, CheckStage};
 pub use clock::{Clock, Timestamp};
 pub use connector::{Connector, is_connectors_url};
-pub use controls::{Allowance, Controls, Limit, WaitingFor};
+pub use controls::{CallerLimits, Controls, Limit, WaitingFor};
 pub use end_user::{EndUser, EndUserName, Subject};
 pub use groups::Groups;
 pub use header::{CustomHeader, is_reserved_header};

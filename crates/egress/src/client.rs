@@ -8,7 +8,9 @@ use postern_domain::TenantId;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transport::Transport, tunnel::Tunnel};
+use crate::{
+    EgressError, Forbidden, Response, guard::AddressKind, quota::Quota, transport::SchemePools, tunnel::Tunnel,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -35,14 +37,14 @@ impl EgressRequest {
 
 #[derive(Clone)]
 pub struct Client {
-    transport: Arc<Transport>,
+    transport: Arc<SchemePools>,
     quota: Arc<Quota>,
     tenant: Option<TenantId>,
     tunnel: Option<Tunnel>,
 }
 
 impl Client {
-    pub(crate) fn new(transport: Arc<Transport>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
+    pub(crate) fn new(transport: Arc<SchemePools>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
         Self { transport, quota, tenant, tunnel: None }
     }
 
@@ -60,7 +62,7 @@ impl Client {
     /// useful refusal, and safety comes from the check of each connection.
     pub async fn check_resolved(&self, url: &Url) -> Result<(), Forbidden> {
         let guard = &self.transport.guard;
-        if let (scheme, Route::Name(name)) = guard.check_url(url)?
+        if let (scheme, AddressKind::Name(name)) = guard.check_url(url)?
             && let Err(EgressError::Forbidden(refusal)) = guard.resolve(name, scheme).await
         {
             return Err(refusal);

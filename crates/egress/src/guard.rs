@@ -26,7 +26,7 @@ pub(crate) enum Scheme {
 }
 
 /// What is known of a permitted URL's address before any lookup.
-pub(crate) enum Route<'a> {
+pub(crate) enum AddressKind<'a> {
     Literal(IpAddr),
     Name(&'a str),
     Overridden(Destination),
@@ -44,23 +44,25 @@ impl Guard {
         Arc::new(Self { network: network.clone(), listed, setting })
     }
 
-    pub(crate) fn check_url<'a>(&self, url: &'a Url) -> Result<(Scheme, Route<'a>), Forbidden> {
+    pub(crate) fn check_url<'a>(&self, url: &'a Url) -> Result<(Scheme, AddressKind<'a>), Forbidden> {
         let scheme = check_form(url).map_err(Forbidden::Url)?;
         let route = match url.host().ok_or(Forbidden::Url("have a host"))? {
-            Host::Ipv4(literal) => Route::Literal(literal.into()),
-            Host::Ipv6(literal) => Route::Literal(literal.into()),
-            Host::Domain(name) => self.network.destination(name).map_or(Route::Name(name), Route::Overridden),
+            Host::Ipv4(literal) => AddressKind::Literal(literal.into()),
+            Host::Ipv6(literal) => AddressKind::Literal(literal.into()),
+            Host::Domain(name) => {
+                self.network.destination(name).map_or(AddressKind::Name(name), AddressKind::Overridden)
+            }
         };
         match route {
             // The connector never shows a literal to the resolver.
-            Route::Literal(literal) => self.check_address(literal, scheme)?,
-            Route::Overridden(to) if scheme == Scheme::Http && !to.without_tls => {
+            AddressKind::Literal(literal) => self.check_address(literal, scheme)?,
+            AddressKind::Overridden(to) if scheme == Scheme::Http && !to.without_tls => {
                 self.check_address(to.address.ip(), scheme)?;
             }
-            Route::Name(_) if scheme == Scheme::Http && self.listed.is_empty() => {
+            AddressKind::Name(_) if scheme == Scheme::Http && self.listed.is_empty() => {
                 return Err(Forbidden::PlainHttp { setting: self.setting });
             }
-            Route::Overridden(_) | Route::Name(_) => {}
+            AddressKind::Overridden(_) | AddressKind::Name(_) => {}
         }
         Ok((scheme, route))
     }

@@ -34,7 +34,7 @@ use crate::{
     guard::Guard,
     network::{Lookup, Network},
     quota::Quota,
-    transport::Transport,
+    transport::SchemePools,
 };
 
 /// The former name of [`EgressRequest`].
@@ -42,16 +42,16 @@ use crate::{
 pub type Request = EgressRequest;
 
 #[derive(Clone)]
-pub struct Egress(Arc<Shared>);
+pub struct Egress(Arc<EgressState>);
 
-struct Shared {
+struct EgressState {
     network: Arc<Network>,
     quota: Arc<Quota>,
     /// By the private networks that they may reach. A pooled connection skips the guard, so these share no pool.
-    registered: Mutex<HashMap<Vec<IpNet>, Arc<Transport>>>,
-    webhooks: Arc<Transport>,
-    strangers: Arc<Transport>,
-    operators: Arc<Transport>,
+    registered: Mutex<HashMap<Vec<IpNet>, Arc<SchemePools>>>,
+    webhooks: Arc<SchemePools>,
+    strangers: Arc<SchemePools>,
+    operators: Arc<SchemePools>,
 }
 
 const ALLOW_NETWORKS: &str = "egress.allow_networks (--allow-network; for another tenant, its allow_networks)";
@@ -63,12 +63,12 @@ impl Egress {
 
     fn with_lookup(config: EgressConfig, lookup: Lookup) -> Result<Self, ConfigError> {
         let network = Arc::new(Network::new(&config, lookup)?);
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(EgressState {
             quota: Arc::new(Quota::new(config.requests_per_tenant, config.requests_per_host)),
             registered: Mutex::default(),
-            webhooks: Transport::new(Guard::new(&network, config.webhook_networks, "egress.webhook_networks")),
-            strangers: Transport::new(Guard::new(&network, Vec::new(), "egress.connect_to")),
-            operators: Transport::new(Guard::new(&network, address::PRIVATE.clone(), "egress.connect_to")),
+            webhooks: SchemePools::new(Guard::new(&network, config.webhook_networks, "egress.webhook_networks")),
+            strangers: SchemePools::new(Guard::new(&network, Vec::new(), "egress.connect_to")),
+            operators: SchemePools::new(Guard::new(&network, address::PRIVATE.clone(), "egress.connect_to")),
             network,
         })))
     }
@@ -77,7 +77,7 @@ impl Egress {
     pub fn registered(&self, tenant: TenantId, allow_networks: &[IpNet]) -> Client {
         let mut transports = self.0.registered.lock();
         let transport = transports.get(allow_networks).cloned().unwrap_or_else(|| {
-            let transport = Transport::new(Guard::new(&self.0.network, allow_networks.to_vec(), ALLOW_NETWORKS));
+            let transport = SchemePools::new(Guard::new(&self.0.network, allow_networks.to_vec(), ALLOW_NETWORKS));
             transports.insert(allow_networks.to_vec(), transport.clone());
             transport
         });

@@ -9,7 +9,7 @@ use ipnet::{IpNet, Ipv6Net};
 use secrecy::ExposeSecret;
 use url::{Host, Url};
 
-use crate::{ConfigError, Destination, EgressConfig, ProxyConfig, tls::Tls};
+use crate::{ConfigError, Destination, EgressConfig, ProxyConfig, tls::ClientTls};
 
 pub(crate) type Lookup = fn(&str) -> BoxFuture<'_, io::Result<Vec<IpAddr>>>;
 
@@ -24,7 +24,7 @@ pub(crate) struct Network {
     pub(crate) lookup: Lookup,
     connect_to: HashMap<String, Destination>,
     pub(crate) proxy: Option<Intercept>,
-    pub(crate) tls: Tls,
+    pub(crate) tls: ClientTls,
 }
 
 impl Network {
@@ -42,7 +42,7 @@ impl Network {
             lookup,
             connect_to: connect_to.collect::<Result<_, _>>()?,
             proxy: config.proxy.as_ref().map(proxy).transpose()?,
-            tls: Tls::new(config.ca_file.as_deref())?,
+            tls: ClientTls::new(config.ca_file.as_deref())?,
         })
     }
 

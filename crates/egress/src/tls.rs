@@ -13,12 +13,12 @@ use rustls_platform_verifier::Verifier;
 
 use crate::{ConfigError, Unreachable};
 
-pub(crate) struct Tls {
+pub(crate) struct ClientTls {
     extra_authorities: Vec<CertificateDer<'static>>,
     config: OnceLock<Result<ClientConfig, rustls::Error>>,
 }
 
-impl Tls {
+impl ClientTls {
     pub(crate) fn new(ca_file: Option<&Path>) -> Result<Self, ConfigError> {
         let extra_authorities = ca_file.map(read_authorities).transpose();
         let extra_authorities = extra_authorities.map_err(|cause| ConfigError::CaFile(cause.to_string()))?;

@@ -9,7 +9,7 @@ use url::{Position, Url};
 
 use crate::{
     Destination, EgressError, EgressRequest, Forbidden, Unreachable,
-    guard::{Guard, GuardedResolver, Route, Scheme},
+    guard::{AddressKind, Guard, GuardedResolver, Scheme},
     pool::Pool,
     response::UnreadResponse,
 };
@@ -20,14 +20,14 @@ const NO_HOST: Forbidden = Forbidden::Url("have a host");
 type LazyPool = OnceLock<Result<Pool, Unreachable>>;
 
 /// A resolver is not told the scheme, and plain HTTP may reach fewer addresses, so each scheme has its own pool.
-pub(crate) struct Transport {
+pub(crate) struct SchemePools {
     pub(crate) guard: Arc<Guard>,
     https: LazyPool,
     http: LazyPool,
     proxied: LazyPool,
 }
 
-impl Transport {
+impl SchemePools {
     pub(crate) fn new(guard: Arc<Guard>) -> Arc<Self> {
         Arc::new(Self { guard, https: OnceLock::new(), http: OnceLock::new(), proxied: OnceLock::new() })
     }
@@ -37,7 +37,7 @@ impl Transport {
         let (scheme, route) = self.guard.check_url(&url)?;
         headers.insert(HOST, HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]).or(Err(NO_HOST))?);
         let pool = match (route, &self.guard.network.proxy) {
-            (Route::Overridden(to), _) => {
+            (AddressKind::Overridden(to), _) => {
                 readdress(&mut url, to).or(Err(NO_HOST))?;
                 self.direct(if to.without_tls { Scheme::Http } else { scheme })
             }
@@ -50,11 +50,11 @@ impl Transport {
         pool?.send(request).await
     }
 
-    async fn is_listed(&self, route: &Route<'_>) -> Result<bool, Forbidden> {
+    async fn is_listed(&self, route: &AddressKind<'_>) -> Result<bool, Forbidden> {
         match *route {
-            Route::Overridden(_) => Ok(true),
-            Route::Literal(address) => Ok(self.guard.lists(address)),
-            Route::Name(name) => match self.guard.resolve(name, Scheme::Https).await {
+            AddressKind::Overridden(_) => Ok(true),
+            AddressKind::Literal(address) => Ok(self.guard.lists(address)),
+            AddressKind::Name(name) => match self.guard.resolve(name, Scheme::Https).await {
                 Ok(addresses) => Ok(addresses.into_iter().all(|address| self.guard.lists(address))),
                 Err(EgressError::Forbidden(refusal)) => Err(refusal),
                 // Behind a proxy, often only the proxy can resolve public names.

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     Door, DoorPath, Gate, Refusal, RequestId, Room,
-    federated::{CredentialRejection, Vouched},
+    federated::{CredentialRejection, FederatedCaller},
     refusal::Denial,
     request::{bearer, client_address},
     rule,
@@ -129,7 +129,7 @@ impl Gate {
             refusal
         };
         let (who, replay_id) = match self.federated.authenticate(&tenant, request, body).await {
-            Some(Ok(Vouched { principal, expires_at, replay_id })) => {
+            Some(Ok(FederatedCaller { principal, expires_at, replay_id })) => {
                 let who = self.vouched_for(principal, expires_at, tenant, request)?;
                 let replay_id = replay_id.map(|id| (id, who.caller.to_string()));
                 (who, replay_id)
@@ -155,7 +155,9 @@ impl Gate {
     pub async fn authenticate_bearer(&self, request: &Parts) -> Result<Authenticated, Refusal> {
         let tenant = self.tenant(request).await?;
         match self.federated.authenticate_token(&tenant, request).await {
-            Some(Ok(Vouched { principal, expires_at, .. })) => self.vouched_for(principal, expires_at, tenant, request),
+            Some(Ok(FederatedCaller { principal, expires_at, .. })) => {
+                self.vouched_for(principal, expires_at, tenant, request)
+            }
             Some(Err(CredentialRejection { claimed, refusal })) => {
                 let (request_id, cause) = (RequestId::of(request).0, refusal.to_string());
                 self.directory.record_strangers_refusal(tenant.id, request_id, claimed.as_deref(), None, &cause);

@@ -14,16 +14,16 @@ use crate::{
 
 /// A request extension, through which a door tells what it learns of the request.
 #[derive(Clone)]
-pub struct Room(Arc<Mutex<Claims>>);
+pub struct Room(Arc<Mutex<RoomClaims>>);
 
-struct Claims {
+struct RoomClaims {
     connection: Claim,
     body: Claim,
 }
 
 impl Room {
     pub fn new(connection: Claim, body: Claim) -> Self {
-        Self(Arc::new(Mutex::new(Claims { connection, body })))
+        Self(Arc::new(Mutex::new(RoomClaims { connection, body })))
     }
 
     /// Whose share the connection and the reply use.

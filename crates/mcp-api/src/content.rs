@@ -42,13 +42,13 @@ pub(crate) fn metadata(given: Option<Json>) -> Result<Metadata, ToolError> {
 
 /// Which piece of a message to show.
 #[derive(Clone, Copy)]
-pub(crate) struct Window {
+pub(crate) struct ContentWindow {
     /// In characters.
     offset: usize,
     is_full: bool,
 }
 
-impl Window {
+impl ContentWindow {
     pub fn new(offset: Option<usize>, full: Option<bool>) -> Self {
         Self { offset: offset.unwrap_or(0), is_full: full.unwrap_or_default() }
     }
@@ -98,7 +98,7 @@ impl Window {
     }
 }
 
-impl Default for Window {
+impl Default for ContentWindow {
     fn default() -> Self {
         Self::new(None, None)
     }
@@ -246,7 +246,7 @@ mod tests {
     use postern_protocol::{Content, Part};
     use serde_json::json;
 
-    use super::{MAX_CHARACTERS, Window};
+    use super::{ContentWindow, MAX_CHARACTERS};
 
     #[test]
     fn windows_put_end_to_end_give_the_text() {
@@ -254,7 +254,7 @@ mod tests {
             let text: String = "aé😀\"\u{1}".chars().cycle().take(length).collect();
             let (mut read, mut offset) = (String::new(), Some(0));
             while offset.is_some() {
-                let (piece, extras) = Window::new(offset, None).show(&[Part::text(&text)]);
+                let (piece, extras) = ContentWindow::new(offset, None).show(&[Part::text(&text)]);
                 assert!(json!(piece).to_string().chars().count() <= MAX_CHARACTERS + 2);
                 assert_eq!(extras.truncated, extras.next_offset.is_some());
                 read.push_str(&piece);
@@ -266,7 +266,7 @@ mod tests {
 
     #[test]
     fn an_offset_past_the_end_shows_nothing() {
-        let (text, extras) = Window::new(Some(usize::MAX), None).show(&[Part::text("short")]);
+        let (text, extras) = ContentWindow::new(Some(usize::MAX), None).show(&[Part::text("short")]);
         assert_eq!((text.as_str(), extras.truncated), ("", false));
     }
 
@@ -275,9 +275,9 @@ mod tests {
         let data = |length| Part::from(Content::Data(json!("x".repeat(length)).into()));
         let named = Part { filename: Some("n".repeat(1 << 20)), ..Content::Url("u".into()).into() };
         for parts in [vec![data(1 << 20)], vec![data(1); 50_000], vec![data(20_000); 3], vec![named]] {
-            let (_, extras) = Window::default().show(&parts);
+            let (_, extras) = ContentWindow::default().show(&parts);
             assert!(extras.truncated && serde_json::to_string(&extras).unwrap().len() <= MAX_CHARACTERS);
-            let (_, whole) = Window::new(None, Some(true)).show(&parts);
+            let (_, whole) = ContentWindow::new(None, Some(true)).show(&parts);
             assert_eq!((whole.truncated, whole.parts.len()), (false, parts.len()));
         }
     }

@@ -22,7 +22,7 @@ use rmcp::transport::streamable_http_server::{
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-use crate::{Services, error::ToolError, exchange::ToolExchange, server::Server};
+use crate::{Services, error::ToolError, exchange::ToolExchange, server::McpServer};
 
 pub const PATH: &str = "/mcp/v1/grid";
 /// `rmcp` allocates for each value, which takes many times the bytes of a short one.
@@ -30,13 +30,13 @@ const MOST_VALUES: usize = 1 << 20;
 
 /// The state of the MCP route.
 struct McpDoor {
-    server: Server,
-    mcp: StreamableHttpService<Server, NeverSessionManager>,
+    server: McpServer,
+    mcp: StreamableHttpService<McpServer, NeverSessionManager>,
     request_bytes: usize,
 }
 
 pub fn router(services: Services, request_bytes: usize) -> Router {
-    let server = Server { services: Arc::new(services), withdrawals: Arc::default() };
+    let server = McpServer { services: Arc::new(services), withdrawals: Arc::default() };
     let handler = server.clone();
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -97,7 +97,7 @@ async fn serve(State(door): State<Arc<McpDoor>>, request: Request) -> Result<Res
         door.server.services.gate.record_refused_call(&exchange.who, None, &cause);
     }
     if response.status() == StatusCode::ACCEPTED {
-        door.server.withdrawals.hear(exchange.who.caller().id(), &exchange.body);
+        door.server.withdrawals.handle_notification(exchange.who.caller().id(), &exchange.body);
     }
     match exchange.structured_content.get() {
         Some(content) => add_structured_content(response, content).await.map_err(|error| {

@@ -12,16 +12,16 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 /// Without sessions, two clients of one caller may share this. The other one then merely has its wait cut short.
-type Key = (CallerId, RequestId);
+type CallKey = (CallerId, RequestId);
 
 /// The calls in progress in this process.
 #[derive(Default)]
-pub(crate) struct Withdrawals(DashMap<Key, Vec<Arc<CancellationToken>>>);
+pub(crate) struct Withdrawals(DashMap<CallKey, Vec<Arc<CancellationToken>>>);
 
 /// Lets a call be withdrawn for as long as it is held.
 pub(crate) struct Withdrawable<'a> {
     calls: &'a Withdrawals,
-    key: Key,
+    key: CallKey,
     pub abandoned: Arc<CancellationToken>,
 }
 
@@ -33,7 +33,7 @@ impl Withdrawals {
     }
 
     /// Does nothing for any other notification.
-    pub fn hear(&self, caller: CallerId, notification: &[u8]) {
+    pub fn handle_notification(&self, caller: CallerId, notification: &[u8]) {
         #[derive(Deserialize)]
         #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
         enum Notification {

@@ -12,7 +12,7 @@ use url::Url;
 use crate::{
     AuthorizationServer,
     client_documents::document_url,
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
     parameters::Parameters,
     redirect, resource,
 };
@@ -74,7 +74,7 @@ impl AuthorizationServer {
         let (client_id, terms, origin) = self.find_client(tenant, parameters.required("client_id")?).await?;
         let redirect_uri = parameters.optional("redirect_uri")?;
         let url = redirect::choose(&terms.redirect_uris, redirect_uri).ok_or_else(|| {
-            Code::InvalidRequest.because("its `redirect_uri` is not one that the client has registered")
+            OAuthErrorCode::InvalidRequest.because("its `redirect_uri` is not one that the client has registered")
         })?;
         let reply = ClientRedirect {
             // Anyone can register a client, and would otherwise have a link to us that leads to them (RFC 9700, 4.11.2).
@@ -127,13 +127,16 @@ impl AuthorizationServer {
     async fn find_client(&self, tenant: &Tenant, id: &str) -> Result<(String, ClientTerms, ClientOrigin), OAuthError> {
         if let Some(url) = document_url(id) {
             let unread = |cause| {
-                Code::InvalidClient.because(format_args!("the client's metadata document cannot be used: {cause}"))
+                OAuthErrorCode::InvalidClient
+                    .because(format_args!("the client's metadata document cannot be used: {cause}"))
             };
             let terms = self.documents.read(&url).await.map_err(unread)?;
             return Ok((id.into(), (*terms).clone(), ClientOrigin::Document(redirect::host(&url).into())));
         }
-        let unknown =
-            || Code::InvalidClient.because("the client is unknown here; remove this server from it, and add it again");
+        let unknown = || {
+            OAuthErrorCode::InvalidClient
+                .because("the client is unknown here; remove this server from it, and add it again")
+        };
         let client = self.registered_client(tenant, id).await?.ok_or_else(unknown)?;
         let origin = if client.is_dynamic { ClientOrigin::Dynamic } else { ClientOrigin::Admin };
         Ok((client.id.to_string(), ClientTerms { name: client.name, redirect_uris: client.redirect_uris }, origin))
@@ -148,7 +151,7 @@ fn read_terms(
 ) -> Result<(Option<String>, Resource), OAuthError> {
     parameters.optional("state").and(parameters.optional("scope"))?;
     if parameters.required("response_type")? != "code" {
-        return Err(Code::UnsupportedResponseType.because("`response_type` must be code"));
+        return Err(OAuthErrorCode::UnsupportedResponseType.because("`response_type` must be code"));
     }
     let is_digest = |text: &str| URL_SAFE_NO_PAD.decode(text).is_ok_and(|digest| digest.len() == 32);
     let challenge = match (parameters.optional("code_challenge")?, parameters.optional("code_challenge_method")?) {
@@ -156,9 +159,8 @@ fn read_terms(
         // Some hosted callers cannot do PKCE. They have a secret, and an admin has chosen where their codes go.
         (None, None) if *origin == ClientOrigin::Admin => None,
         _ => {
-            return Err(
-                Code::InvalidRequest.because("give a PKCE `code_challenge`, with the `code_challenge_method` S256")
-            );
+            return Err(OAuthErrorCode::InvalidRequest
+                .because("give a PKCE `code_challenge`, with the `code_challenge_method` S256"));
         }
     };
     Ok((challenge, resource::asked_for(tenant, parameters)?.unwrap_or_default()))
@@ -181,7 +183,8 @@ impl AuthorizationRequest {
 
     /// The URL that tells the client that the person has said no.
     pub fn deny(&self) -> Url {
-        self.reply.with(&[("error", Code::AccessDenied.as_str()), ("error_description", "the person declined")])
+        self.reply
+            .with(&[("error", OAuthErrorCode::AccessDenied.as_str()), ("error_description", "the person declined")])
     }
 }
 
@@ -201,7 +204,7 @@ impl ClientRedirect {
 impl From<OAuthError> for Unfit {
     fn from(OAuthError { code, description }: OAuthError) -> Self {
         match code {
-            Code::Unavailable | Code::TooManyRequests => Self::Unavailable(description),
+            OAuthErrorCode::Unavailable | OAuthErrorCode::TooManyRequests => Self::Unavailable(description),
             _ => Self::Unanswerable(description),
         }
     }

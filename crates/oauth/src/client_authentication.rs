@@ -9,7 +9,7 @@ use url::form_urlencoded;
 use crate::{
     AuthorizationServer,
     client_documents::document_url,
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
     parameters::Parameters,
 };
 
@@ -38,8 +38,9 @@ impl AuthorizationServer {
             None => client.secret_digest.is_none(),
         };
         let client = self.registered_client(tenant, &id).await?.filter(is_proven);
-        let client =
-            client.ok_or_else(|| Code::InvalidClient.because("the client is unknown here, or its secret is wrong"))?;
+        let client = client.ok_or_else(|| {
+            OAuthErrorCode::InvalidClient.because("the client is unknown here, or its secret is wrong")
+        })?;
         Ok(ProvenClient { id: client.id.to_string(), registration: Some(client) })
     }
 
@@ -54,14 +55,17 @@ fn credentials(headers: &HeaderMap, parameters: &Parameters) -> Result<(String, 
     let (id, secret) = (parameters.optional("client_id")?, parameters.optional("client_secret")?);
     let header = headers.get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
     let Some((_, encoded)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic")) else {
-        let id =
-            id.ok_or_else(|| Code::InvalidClient.because("give `client_id` in the form, or by Basic authentication"))?;
+        let id = id.ok_or_else(|| {
+            OAuthErrorCode::InvalidClient.because("give `client_id` in the form, or by Basic authentication")
+        })?;
         return Ok((id.into(), secret.map(Into::into)));
     };
-    let (basic_id, basic_secret) =
-        read_basic(encoded.trim()).ok_or_else(|| Code::InvalidClient.because("the Basic credentials are malformed"))?;
+    let (basic_id, basic_secret) = read_basic(encoded.trim())
+        .ok_or_else(|| OAuthErrorCode::InvalidClient.because("the Basic credentials are malformed"))?;
     if id.is_some_and(|id| id != basic_id) || secret.is_some_and(|secret| secret != basic_secret) {
-        return Err(Code::InvalidRequest.because("the form and the Authorization header hold different credentials"));
+        return Err(
+            OAuthErrorCode::InvalidRequest.because("the form and the Authorization header hold different credentials")
+        );
     }
     Ok((basic_id, Some(basic_secret).filter(|secret| !secret.is_empty())))
 }

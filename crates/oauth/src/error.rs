@@ -16,7 +16,7 @@ use postern_store::StoreError;
 use serde_json::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Code {
+pub(crate) enum OAuthErrorCode {
     InvalidRequest,
     InvalidClient,
     InvalidGrant,
@@ -35,11 +35,11 @@ pub(crate) enum Code {
 
 #[derive(Debug)]
 pub(crate) struct OAuthError {
-    pub code: Code,
+    pub code: OAuthErrorCode,
     pub description: String,
 }
 
-impl Code {
+impl OAuthErrorCode {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::InvalidRequest => "invalid_request",
@@ -66,7 +66,7 @@ impl Code {
 impl From<StoreError> for OAuthError {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "cannot serve an OAuth request");
-        Code::Unavailable.because("the server cannot use its database just now; try again")
+        OAuthErrorCode::Unavailable.because("the server cannot use its database just now; try again")
     }
 }
 
@@ -74,24 +74,27 @@ impl From<ChangeError> for OAuthError {
     fn from(error: ChangeError) -> Self {
         match error {
             ChangeError::Store(cause) => cause.into(),
-            ChangeError::UpgradePending(_) => Code::Unavailable.because(error),
-            _ => Code::InvalidRequest.because(error),
+            ChangeError::UpgradePending(_) => OAuthErrorCode::Unavailable.because(error),
+            _ => OAuthErrorCode::InvalidRequest.because(error),
         }
     }
 }
 
 impl From<BytesRejection> for OAuthError {
     fn from(_: BytesRejection) -> Self {
-        Code::InvalidRequest.because(format_args!("the body broke off, or is over {} bytes", crate::MAX_BODY_BYTES))
+        OAuthErrorCode::InvalidRequest
+            .because(format_args!("the body broke off, or is over {} bytes", crate::MAX_BODY_BYTES))
     }
 }
 
 impl IntoResponse for OAuthError {
     fn into_response(self) -> Response {
         let (status, header) = match self.code {
-            Code::InvalidClient => (StatusCode::UNAUTHORIZED, Some([(WWW_AUTHENTICATE, "Basic realm=\"Postern\"")])),
-            Code::TooManyRequests => (StatusCode::TOO_MANY_REQUESTS, Some([(RETRY_AFTER, "3")])),
-            Code::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some([(RETRY_AFTER, "1")])),
+            OAuthErrorCode::InvalidClient => {
+                (StatusCode::UNAUTHORIZED, Some([(WWW_AUTHENTICATE, "Basic realm=\"Postern\"")]))
+            }
+            OAuthErrorCode::TooManyRequests => (StatusCode::TOO_MANY_REQUESTS, Some([(RETRY_AFTER, "3")])),
+            OAuthErrorCode::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some([(RETRY_AFTER, "1")])),
             _ => (StatusCode::BAD_REQUEST, None),
         };
         (status, header, Json(json!({"error": self.code.as_str(), "error_description": self.description})))

@@ -2,7 +2,7 @@
 
 use url::form_urlencoded;
 
-use crate::error::{Code, OAuthError};
+use crate::error::{OAuthError, OAuthErrorCode};
 
 /// One without a value counts as absent, and one that is unknown is ignored.
 pub(crate) struct Parameters(Vec<(String, String)>);
@@ -16,11 +16,11 @@ impl Parameters {
         let mut values = self.0.iter().filter(|(given, _)| given == name).map(|(_, value)| value.as_str());
         match (values.next(), values.next()) {
             (value, None) => Ok(value),
-            _ => Err(Code::InvalidRequest.because(format_args!("`{name}` is given more than once"))),
+            _ => Err(OAuthErrorCode::InvalidRequest.because(format_args!("`{name}` is given more than once"))),
         }
     }
 
     pub fn required(&self, name: &str) -> Result<&str, OAuthError> {
-        self.optional(name)?.ok_or_else(|| Code::InvalidRequest.because(format_args!("`{name}` is missing")))
+        self.optional(name)?.ok_or_else(|| OAuthErrorCode::InvalidRequest.because(format_args!("`{name}` is missing")))
     }
 }

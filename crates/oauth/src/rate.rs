@@ -5,7 +5,7 @@ use std::{convert::Infallible, hash::Hash, num::NonZeroU32, sync::Arc};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use quick_cache::sync::Cache;
 
-use crate::error::{Code, OAuthError};
+use crate::error::{OAuthError, OAuthErrorCode};
 
 const MAX_COUNTED: usize = 100_000;
 
@@ -23,6 +23,8 @@ impl<K: Clone + Hash + Eq> PerMinute<K> {
     pub fn spend(&self, key: K) -> Result<(), OAuthError> {
         let unspent = || Ok::<_, Infallible>(Arc::new(RateLimiter::direct(self.quota)));
         let Ok(allowance) = self.allowances.get_or_insert_with(&key, unspent);
-        allowance.check().map_err(|_| Code::TooManyRequests.because("too many requests; try again in a moment"))
+        allowance
+            .check()
+            .map_err(|_| OAuthErrorCode::TooManyRequests.because("too many requests; try again in a moment"))
     }
 }

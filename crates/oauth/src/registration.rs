@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use crate::{
     AuthorizationServer, check_redirect_uris,
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
 };
 
 const MAX_NAME_CHARACTERS: usize = 100;
@@ -56,16 +56,17 @@ pub(crate) async fn register(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<(StatusCode, Json<Value>), OAuthError> {
     let client: ClientMetadata = serde_json::from_slice(&body?).map_err(|cause| {
-        Code::InvalidClientMetadata.because(format_args!("send the metadata as JSON: {:.200}", cause.to_string()))
+        OAuthErrorCode::InvalidClientMetadata
+            .because(format_args!("send the metadata as JSON: {:.200}", cause.to_string()))
     })?;
     if client.grant_types.as_ref().is_some_and(|types| !types.iter().any(|kind| kind == "authorization_code")) {
         let advice = "`grant_types` must hold authorization_code; an admin registers a client for client_credentials";
-        return Err(Code::InvalidClientMetadata.because(advice));
+        return Err(OAuthErrorCode::InvalidClientMetadata.because(advice));
     }
     if client.redirect_uris.is_empty() {
-        return Err(Code::InvalidRedirectUri.because("give `redirect_uris`"));
+        return Err(OAuthErrorCode::InvalidRedirectUri.because("give `redirect_uris`"));
     }
-    check_redirect_uris(&client.redirect_uris).map_err(|cause| Code::InvalidRedirectUri.because(cause))?;
+    check_redirect_uris(&client.redirect_uris).map_err(|cause| OAuthErrorCode::InvalidRedirectUri.because(cause))?;
     // The standard lets a server put a method of its own in the place of one that it lacks.
     let method = match client.token_endpoint_auth_method.as_deref() {
         None | Some("client_secret_basic") => "client_secret_basic",

@@ -4,7 +4,7 @@ use postern_domain::{Resource, Tenant};
 use url::Url;
 
 use crate::{
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
     parameters::Parameters,
 };
 
@@ -29,7 +29,8 @@ pub(crate) fn asked_for(tenant: &Tenant, parameters: &Parameters) -> Result<Opti
     };
     let unfit = || {
         let example = tenant.url(MCP_DOOR);
-        Code::InvalidTarget.because(format_args!("`resource` must be the URL of one door here, such as {example}"))
+        OAuthErrorCode::InvalidTarget
+            .because(format_args!("`resource` must be the URL of one door here, such as {example}"))
     };
     parameters.optional("resource").map_err(|_| unfit())?.map(|text| read(text).ok_or_else(unfit)).transpose()
 }

@@ -13,7 +13,7 @@ use postern_inbound::client_address;
 
 use crate::{
     AuthorizationServer,
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
     parameters::Parameters,
 };
 
@@ -30,7 +30,7 @@ pub(crate) async fn revoke(
         return Ok(());
     };
     if grant.client_id != client.id {
-        return Err(Code::InvalidGrant.because("the token is not this client's"));
+        return Err(OAuthErrorCode::InvalidGrant.because("the token is not this client's"));
     }
     let actor = Actor { address: client_address(&request), ..Actor::default() };
     Ok(server.directory.end_grant(tenant.id, &actor, grant.id).await?)

@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     AuthorizationServer, SCOPE,
     client_authentication::ProvenClient,
-    error::{Code, OAuthError},
+    error::{OAuthError, OAuthErrorCode},
     parameters::Parameters,
     resource,
 };
@@ -48,9 +48,8 @@ pub(crate) async fn issue(
         "refresh_token" => request.for_refresh_token().await?,
         "client_credentials" => request.for_client().await?,
         _ => {
-            return Err(
-                Code::UnsupportedGrantType.because("use authorization_code, refresh_token or client_credentials")
-            );
+            return Err(OAuthErrorCode::UnsupportedGrantType
+                .because("use authorization_code, refresh_token or client_credentials"));
         }
     };
     let mut issued = json!({
@@ -72,7 +71,7 @@ impl TokenRequest<'_> {
         let digest =
             self.parameters.optional("code_verifier")?.map(|verifier| URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)));
         if digest != code.challenge {
-            return Err(Code::InvalidGrant.because("`code_verifier` does not match the code's challenge"));
+            return Err(OAuthErrorCode::InvalidGrant.because("`code_verifier` does not match the code's challenge"));
         }
         let is_same_redirect = match (code.redirect_uri.as_deref(), self.parameters.optional("redirect_uri")?) {
             (Some(first), Some(repeated)) => first == repeated,
@@ -81,7 +80,7 @@ impl TokenRequest<'_> {
             (None, _) => true,
         };
         if !is_same_redirect {
-            return Err(Code::InvalidGrant.because("`redirect_uri` is not the one that the code was sent to"));
+            return Err(OAuthErrorCode::InvalidGrant.because("`redirect_uri` is not the one that the code was sent to"));
         }
         self.exchange(&code).await
     }
@@ -96,8 +95,9 @@ impl TokenRequest<'_> {
     }
 
     async fn for_client(&self) -> Result<Tokens, OAuthError> {
-        let unfit =
-            || Code::UnauthorizedClient.because("an admin must register the client with a `user` or an `agent`");
+        let unfit = || {
+            OAuthErrorCode::UnauthorizedClient.because("an admin must register the client with a `user` or an `agent`")
+        };
         let client = self.client.registration.as_ref().ok_or_else(unfit)?;
         self.server.rates.client_credentials.spend(client.id)?;
         let resource = self.resource.clone().unwrap_or_default();
@@ -108,7 +108,7 @@ impl TokenRequest<'_> {
     async fn presented(&self, name: &str, kind: TokenKind) -> Result<StoredToken, OAuthError> {
         match self.server.directory.find_grant(self.tenant.id, self.parameters.required(name)?).await? {
             Some((token, grant)) if token.kind == kind && grant.client_id == self.client.id => Ok(token),
-            _ => Err(Code::InvalidGrant
+            _ => Err(OAuthErrorCode::InvalidGrant
                 .because(format_args!("the `{name}` has expired or been revoked, or is not this client's"))),
         }
     }
@@ -116,11 +116,11 @@ impl TokenRequest<'_> {
     async fn exchange(&self, spent: &StoredToken) -> Result<Tokens, OAuthError> {
         let resource = self.resource.clone().unwrap_or_else(|| spent.resource.clone());
         if !spent.resource.covers(&resource.0) {
-            return Err(Code::InvalidTarget.because("`resource` is not within what was granted"));
+            return Err(OAuthErrorCode::InvalidTarget.because("`resource` is not within what was granted"));
         }
         let tokens = self.server.directory.exchange_token(spent, resource).await?;
         tokens.ok_or_else(|| {
-            Code::InvalidGrant.because("it has been used already, so its grant has ended; sign in again")
+            OAuthErrorCode::InvalidGrant.because("it has been used already, so its grant has ended; sign in again")
         })
     }
 }

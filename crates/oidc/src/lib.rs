@@ -22,7 +22,7 @@ pub use crate::{
     sign_in::{Attempt, Registration, Renewal, SignedIn},
     verify::TokenFault,
 };
-use crate::{metadata::Fetched, verify::ProviderKey};
+use crate::{metadata::CachedMetadata, verify::ProviderKey};
 
 const MAX_PROVIDERS: usize = 10_000;
 
@@ -34,7 +34,7 @@ pub struct Providers {
     egress: Egress,
     keys: KeyCache<ProviderId, ProviderKey>,
     /// Each is locked during a fetch, which those who come meanwhile share.
-    metadata: Arc<Cache<ProviderId, Arc<Mutex<Option<Fetched>>>>>,
+    metadata: Arc<Cache<ProviderId, Arc<Mutex<Option<CachedMetadata>>>>>,
     clock: Clock,
 }
 

@@ -17,7 +17,7 @@ const METADATA_LIFE: TimeDelta = TimeDelta::seconds(10);
 /// Anyone can start a sign-in, and must not be able to flood a provider that is unwell.
 const FAULT_LIFE: TimeDelta = TimeDelta::seconds(2);
 
-pub(crate) struct Fetched {
+pub(crate) struct CachedMetadata {
     outcome: Result<Arc<Metadata>, ProviderFault>,
     holds_until: Timestamp,
 }
@@ -44,7 +44,7 @@ impl Providers {
         }
         let outcome = self.fetch_metadata(tenant, issuer).await;
         let holds_until = self.clock.now() + if outcome.is_ok() { METADATA_LIFE } else { FAULT_LIFE };
-        *last = Some(Fetched { outcome: outcome.clone(), holds_until });
+        *last = Some(CachedMetadata { outcome: outcome.clone(), holds_until });
         outcome
     }
 

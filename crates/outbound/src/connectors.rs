@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::{
     Blocked, FoundCard, Outbound, backends::PASSED_OVER, fault::FaultKind, link::Link, peer::Peer,
-    refresh::say_the_same, registration::Registration,
+    refresh::say_the_same, registration::RegisteredRemote,
 };
 
 type ByAgent = HashMap<TargetId, Vec<Arc<ConnectorConnection>>>;
@@ -144,7 +144,7 @@ impl Connected {
     }
 
     /// Makes `found` the card of this backend, and the one that the agent shows.
-    async fn adopt(&self, registration: &Registration, found: &FoundCard) {
+    async fn adopt(&self, registration: &RegisteredRemote, found: &FoundCard) {
         {
             let (_, peer) = &mut *self.connection.peer.lock();
             *peer = peer.with_card(found);

@@ -61,9 +61,9 @@ impl Default for OutboundConfig {
 }
 
 #[derive(Clone)]
-pub struct Outbound(Arc<Services>);
+pub struct Outbound(Arc<OutboundState>);
 
-struct Services {
+struct OutboundState {
     directory: Directory,
     modules: Modules,
     egress: Egress,
@@ -81,7 +81,7 @@ struct Services {
 
 impl Outbound {
     pub fn new(directory: Directory, modules: Modules, egress: Egress, clock: Clock, config: OutboundConfig) -> Self {
-        Self(Arc::new(Services {
+        Self(Arc::new(OutboundState {
             directory,
             modules,
             egress,

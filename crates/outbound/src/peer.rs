@@ -9,7 +9,7 @@ use postern_protocol::{AgentCard, client::Route};
 
 use crate::{
     backends::KnownBackend,
-    card::{Chosen, FoundCard, choose_route},
+    card::{ChosenRoute, FoundCard, choose_route},
     credentials::TokenCache,
     dialect::{Alternatives, Dialect, SendStyle},
     runner::ContextHabits,
@@ -31,11 +31,11 @@ pub(crate) struct Peer {
     pub(crate) backends: Vec<Arc<KnownBackend>>,
     /// For a server behind a connector. Its URL is then the connector's word, and is never dialled.
     pub(crate) tunnel: Option<Tunnel>,
-    learnt: Arc<Mutex<Learnt>>,
+    learnt: Arc<Mutex<PeerKnowledge>>,
 }
 
 #[derive(Clone)]
-pub(crate) struct Learnt {
+pub(crate) struct PeerKnowledge {
     pub(crate) dialect: Dialect,
     pub(crate) contexts: ContextHabits,
 }
@@ -43,11 +43,11 @@ pub(crate) struct Learnt {
 impl Peer {
     pub(crate) fn new(remote: Remote) -> Self {
         let card = remote.card.as_ref().and_then(|json| AgentCard::read(json.as_bytes()).ok());
-        let Chosen { route, other_url, warning, fallback_binding, other_version } =
+        let ChosenRoute { route, other_url, warning, fallback_binding, other_version } =
             choose_route(&remote, card.as_ref());
         let options = &remote.options;
         let send = SendStyle::new(options.send, card.as_ref().is_some_and(|card| card.capabilities.streaming));
-        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
+        let learnt = PeerKnowledge { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
         Self {
             alternatives: Alternatives {
                 url: other_url,
@@ -96,11 +96,11 @@ impl Peer {
         self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn learnt(&self) -> MutexGuard<'_, Learnt> {
+    pub(crate) fn learnt(&self) -> MutexGuard<'_, PeerKnowledge> {
         self.learnt.lock()
     }
 
-    pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {
+    pub(crate) fn learn(&self, correct: impl FnOnce(&mut PeerKnowledge)) {
         correct(&mut self.learnt.lock());
     }
 }

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use crate::{
     Blocked, CannotSign, ForbiddenUrl, FoundCard, Outbound,
     backends::alone,
-    client::{Client, RemoteSession, RemoteTask},
+    client::{A2aClient, RemoteSession, RemoteTask},
     dialect::{Dialect, SendStyle},
     fault::{FaultKind, RemoteFault},
     link::Link,
@@ -137,7 +137,7 @@ impl Outbound {
     ) -> Option<RemoteFault> {
         let memory = self.0.test_replies.allowance(ShareGroup::Managers(tenant.id).into(), MemoryStage::Reply);
         let client =
-            Client { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
+            A2aClient { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
         let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
         client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
     }

@@ -49,14 +49,14 @@ pub enum CannotSign {
 }
 
 /// A target's remote, as the directory has it now.
-pub(crate) struct Registration {
+pub(crate) struct RegisteredRemote {
     pub(crate) tenant: Arc<Tenant>,
     pub(crate) peer: Arc<Peer>,
     /// Absent for an `a2a` agent.
     endpoint: Option<Arc<Endpoint>>,
 }
 
-impl Registration {
+impl RegisteredRemote {
     pub(crate) fn is_open_to_nobody(&self) -> bool {
         self.endpoint.as_ref().is_some_and(|endpoint| endpoint.agents.as_ref().is_some_and(Vec::is_empty))
     }
@@ -78,17 +78,17 @@ impl Outbound {
         Ok(link.http.check_resolved(&link.peer.route.url).await?)
     }
 
-    pub(crate) async fn registration(&self, tenant: TenantId, target: &Target) -> Result<Registration, Blocked> {
+    pub(crate) async fn registration(&self, tenant: TenantId, target: &Target) -> Result<RegisteredRemote, Blocked> {
         let (directory, id) = (&self.0.directory, Uuid::from(target.id));
         let tenant = directory.tenant(tenant).await?.ok_or(Blocked::Gone)?;
         if target.kind == TargetKind::Endpoint {
             let endpoint = directory.endpoint_by_id(tenant.id, id.into()).await?.ok_or(Blocked::Gone)?;
             let peer = self.peer(target, &endpoint.remote, endpoint.updated_at);
-            return Ok(Registration { tenant, peer, endpoint: Some(endpoint) });
+            return Ok(RegisteredRemote { tenant, peer, endpoint: Some(endpoint) });
         }
         match directory.agent_by_id(tenant.id, id.into()).await?.as_deref() {
             Some(Agent { remote: Some(remote), updated_at, .. }) => {
-                Ok(Registration { tenant, peer: self.peer(target, remote, *updated_at), endpoint: None })
+                Ok(RegisteredRemote { tenant, peer: self.peer(target, remote, *updated_at), endpoint: None })
             }
             _ => Err(Blocked::Gone),
         }
@@ -106,7 +106,11 @@ impl Outbound {
     }
 
     /// Whether anything new may be sent. A task that the remote already has is followed regardless.
-    pub(crate) fn require_open(&self, registration: &Registration, agent: Option<&AgentName>) -> Result<(), Blocked> {
+    pub(crate) fn require_open(
+        &self,
+        registration: &RegisteredRemote,
+        agent: Option<&AgentName>,
+    ) -> Result<(), Blocked> {
         self.0.modules.a2a(&registration.tenant).map_err(Blocked::Off)?;
         let Some(endpoint) = &registration.endpoint else { return Ok(()) };
         self.0.modules.outbound(&registration.tenant).map_err(Blocked::Off)?;
@@ -116,10 +120,10 @@ impl Outbound {
     /// `key_holder` is the agent whose own key made the call, if one did.
     pub(crate) async fn link(
         &self,
-        registration: &Registration,
+        registration: &RegisteredRemote,
         key_holder: Option<&AgentName>,
     ) -> Result<Link, Blocked> {
-        let Registration { tenant, peer, .. } = registration;
+        let RegisteredRemote { tenant, peer, .. } = registration;
         let mut link = Link::new(self, tenant, peer.clone());
         if matches!(peer.remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) {
             let issuer = self.issuer(tenant)?;
@@ -138,7 +142,7 @@ impl Outbound {
     /// `None` unless the remote takes caller tokens.
     pub(crate) async fn caller_statement(
         &self,
-        Registration { tenant, peer, .. }: &Registration,
+        RegisteredRemote { tenant, peer, .. }: &RegisteredRemote,
         target: &Target,
         caller: &str,
         groups: Groups,

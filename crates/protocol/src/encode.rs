@@ -166,11 +166,11 @@ fn encode_v03_part<M: SerializeMap>(part: &Part, object: &mut Object<M>) -> Resu
         }
         Content::Bytes(base64) => {
             object.kind("file")?;
-            object.child("file", &File { part, source: ("bytes", base64) })?;
+            object.child("file", &EncodedFile { part, source: ("bytes", base64) })?;
         }
         Content::Url(url) => {
             object.kind("file")?;
-            object.child("file", &File { part, source: ("uri", url) })?;
+            object.child("file", &EncodedFile { part, source: ("uri", url) })?;
         }
         Content::Data(data) if data.is_object() => {
             object.kind("data")?;
@@ -187,12 +187,12 @@ fn encode_v03_part<M: SerializeMap>(part: &Part, object: &mut Object<M>) -> Resu
     object.metadata(&part.metadata)
 }
 
-struct File<'a> {
+struct EncodedFile<'a> {
     part: &'a Part,
     source: (&'static str, &'a str),
 }
 
-impl Encode for File<'_> {
+impl Encode for EncodedFile<'_> {
     fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         self.source.encode(object)?;
         object.put_some("name", self.part.filename.as_ref())?;

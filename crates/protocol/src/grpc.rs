@@ -3,7 +3,7 @@
 use crate::{
     Error, Operation, Request, Version,
     json::check_depth,
-    request::{self, Source},
+    request::{self, ParamsSource},
 };
 
 /// gRPC names its methods as JSON-RPC does.
@@ -14,5 +14,5 @@ pub fn operation(method: &str) -> Option<Operation> {
 /// `json` is the request's message as ProtoJSON.
 pub fn read_request(operation: Operation, json: &[u8]) -> Result<Request, Error> {
     check_depth(json)?;
-    request::decode(operation, Version::V1, Source { json: Some(json), ..Source::default() })
+    request::decode(operation, Version::V1, ParamsSource { json: Some(json), ..ParamsSource::default() })
 }

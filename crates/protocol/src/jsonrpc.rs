@@ -6,7 +6,7 @@ use serde_json::{json, value::RawValue};
 use crate::{
     Error, ErrorKind, Json, Malformed, Operation, Reply, Request, Version, check_parts,
     json::{self, excerpt, to_text},
-    request::{self, EncodedReply, Source},
+    request::{self, EncodedReply, ParamsSource},
 };
 
 /// What a response must have in common with its request.
@@ -100,7 +100,7 @@ impl Exchange {
         }
         check_parts(body, parts)?;
         let json = envelope.params.map(|params| params.get().as_bytes());
-        request::decode(operation, version, Source { json, ..Source::default() })
+        request::decode(operation, version, ParamsSource { json, ..ParamsSource::default() })
     }
 
     /// Whether the request had all of a JSON-RPC envelope, as every SDK's has.

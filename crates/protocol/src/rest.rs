@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     Error, ErrorKind, Operation, Reply, Request, Version,
     json::{check_depth, to_text},
-    request::{self, EncodedReply, Source},
+    request::{self, EncodedReply, ParamsSource},
 };
 
 /// `path` is relative to the interface's URL, and still percent-encoded.
@@ -17,7 +17,7 @@ pub fn read_request(method: &Method, path: &str, query: &str, body: &[u8]) -> Re
     let json = (method == Method::POST && !body.is_empty()).then_some(body);
     json.map(check_depth).transpose()?;
     let decoded = |segment| percent_decode_str(segment).decode_utf8_lossy().into_owned();
-    let source = Source { json, query, task_id: task_id.map(decoded), config_id: config_id.map(decoded) };
+    let source = ParamsSource { json, query, task_id: task_id.map(decoded), config_id: config_id.map(decoded) };
     request::decode(operation, Version::V1, source)
 }
 

@@ -1,6 +1,6 @@
 //! From the rules of a tenant and of an agent to what holds for one caller. Every rule that matches applies.
 
-use postern_domain::{AllowEntry, AllowList, Allowance, CheckName, Email, Limit, Output, Principal, Rule};
+use postern_domain::{AllowEntry, AllowList, CallerLimits, CheckName, Email, Limit, Output, Principal, Rule};
 
 /// Whom the rules are applied to.
 #[derive(Clone, Copy, Debug)]
@@ -13,9 +13,9 @@ pub struct RuleSubject<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ruling {
     /// Counted over the caller's tasks at this agent or endpoint.
-    pub at_target: Allowance,
+    pub at_target: CallerLimits,
     /// Counted over all the caller's tasks in the tenant.
-    pub in_tenant: Allowance,
+    pub in_tenant: CallerLimits,
     pub needs_approval: bool,
     pub answers_only: bool,
     /// The tenant's first, and none twice.
@@ -41,7 +41,7 @@ pub fn decide(of_tenant: &[Rule], of_target: &[Rule], subject: RuleSubject) -> R
 impl Ruling {
     /// Whether the caller's tasks must be counted.
     pub fn has_limits(&self) -> bool {
-        [self.at_target, self.in_tenant] != [Allowance::default(); 2]
+        [self.at_target, self.in_tenant] != [CallerLimits::default(); 2]
     }
 }
 

@@ -19,7 +19,7 @@ use postern_protocol::{Census, Size};
 use postern_store::{Condition, Store};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::{config::Limits, connections::holding_until_sent};
+use crate::{config::Limits, reply_guard::holding_until_sent};
 
 /// A body has this long to arrive, and another second for each `SLOWEST_UPLOAD` bytes that have.
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
@@ -33,7 +33,7 @@ const MOST_VALUES: usize = 1 << 20;
 /// A connection queues only a few pieces of a reply, so smaller ones are not worth counting.
 const LARGE_PIECE: usize = 4 * 1024;
 
-pub struct Admission {
+pub(crate) struct Admission {
     gate: Gate,
     store: Store,
     request_bytes: usize,
@@ -56,16 +56,16 @@ enum AdmissionError {
 }
 
 impl Admission {
-    pub fn new(gate: Gate, store: Store, buffers: Budget, limits: &Limits) -> Self {
+    pub(crate) fn new(gate: Gate, store: Store, buffers: Budget, limits: &Limits) -> Self {
         let requests = Budget::new("connections", limits.connections.get());
         Self { gate, store, request_bytes: limits.request_bytes, requests, buffers }
     }
 
-    pub fn budgets(&self) -> [&Budget; 2] {
+    pub(crate) fn budgets(&self) -> [&Budget; 2] {
         [&self.requests, &self.buffers]
     }
 
-    pub async fn serve<F>(&self, mut head: Parts, mut body: Body, door: impl FnOnce(Request) -> F) -> Response
+    pub(crate) async fn serve<F>(&self, mut head: Parts, mut body: Body, door: impl FnOnce(Request) -> F) -> Response
     where
         F: Future<Output = Response>,
     {

@@ -9,14 +9,14 @@ use postern_telemetry::meters::{self, AgentReading};
 
 const AGENTS_PER_READ: usize = 500;
 
-pub struct AgentMetrics {
-    pub directory: Directory,
-    pub ledger: Ledger,
+pub(crate) struct AgentMetrics {
+    pub(crate) directory: Directory,
+    pub(crate) ledger: Ledger,
 }
 
 impl AgentMetrics {
     /// In Prometheus's text format.
-    pub async fn render(&self) -> Result<String, TaskError> {
+    pub(crate) async fn render(&self) -> Result<String, TaskError> {
         let recorder = PrometheusBuilder::new().build_recorder();
         for tenant in self.directory.tenants() {
             for targets in self.targets(tenant.id).await?.chunks(AGENTS_PER_READ) {

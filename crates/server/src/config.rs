@@ -249,8 +249,8 @@ impl Config {
         postern_tls::Source::open(&self.tls, &self.egress, self.public_url.as_ref())
     }
 
-    /// Otherwise the server writes nothing to disk.
-    pub fn uses_data_dir(&self) -> bool {
+    /// Whether the server needs its data folder. If not, it writes nothing to disk.
+    pub(crate) fn uses_data_dir(&self) -> bool {
         self.database_url.is_none() || self.master_key.is_none() || self.admin_token.is_none()
     }
 }

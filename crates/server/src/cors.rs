@@ -14,7 +14,7 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, Any, CorsLayer};
 const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
 
 /// The headers that let the requesting page read the response. None if it is no page's request, or it may not.
-pub async fn grant(gate: &Gate, request: &Parts) -> Option<CorsLayer> {
+pub(crate) async fn grant(gate: &Gate, request: &Parts) -> Option<CorsLayer> {
     let origin = request.headers.get(ORIGIN)?;
     // `*` would not cover `Authorization`.
     let layer = CorsLayer::new().allow_headers(AllowHeaders::mirror_request()).expose_headers(Any);

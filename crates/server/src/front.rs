@@ -37,7 +37,7 @@ const GRPC: &str = "grpc";
 const OTHER: &str = "other";
 
 /// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
-pub struct Front {
+pub(crate) struct Front {
     routes: Router,
     a2a: A2aDoors,
     gate: Gate,
@@ -47,7 +47,7 @@ pub struct Front {
 
 impl Front {
     /// `doors` are all but the A2A ones.
-    pub fn new(
+    pub(crate) fn new(
         doors: Router,
         a2a: A2aDoors,
         gate: Gate,
@@ -61,7 +61,7 @@ impl Front {
     }
 
     /// Gives the request its id and its span, and takes the path of the tenant's `public_url` off its own.
-    pub async fn receive(&self, request: Request) -> Response {
+    pub(crate) async fn receive(&self, request: Request) -> Response {
         let (id, started) = (RequestId::generate(), Instant::now());
         let (mut head, body) = request.into_parts();
         head.extensions.insert(id);
@@ -142,7 +142,7 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
     }
 }
 
-pub fn is_health_check(path: &str) -> bool {
+pub(crate) fn is_health_check(path: &str) -> bool {
     door(path) == HEALTH
 }
 

@@ -12,6 +12,7 @@ pub mod logging;
 mod memory;
 mod metrics;
 mod open_files;
+mod reply_guard;
 mod server;
 mod services;
 pub mod storage;

@@ -29,22 +29,22 @@ const UPKEEP: Duration = Duration::from_secs(5);
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Counts from its opening on. A process has at most one.
-pub struct Metrics {
+pub(crate) struct Metrics {
     listener: TcpListener,
     recorded: PrometheusHandle,
 }
 
 /// What is read at each scrape, instead of being counted as it happens.
-pub struct Gauges {
-    pub store: Store,
-    pub clock: Clock,
-    pub budgets: Vec<Budget>,
-    pub by_agent: Option<AgentMetrics>,
-    pub tls: Option<Tls>,
+pub(crate) struct Gauges {
+    pub(crate) store: Store,
+    pub(crate) clock: Clock,
+    pub(crate) budgets: Vec<Budget>,
+    pub(crate) by_agent: Option<AgentMetrics>,
+    pub(crate) tls: Option<Tls>,
 }
 
 impl Metrics {
-    pub fn open(address: SocketAddr) -> anyhow::Result<Self> {
+    pub(crate) fn open(address: SocketAddr) -> anyhow::Result<Self> {
         let listener = listen(address).with_context(|| format!("cannot listen on {address} (metrics.listen)"))?;
         let recorded = PrometheusBuilder::new().set_buckets(&meters::BUCKETS)?.install_recorder()?;
         meters::describe();
@@ -54,7 +54,7 @@ impl Metrics {
     }
 
     /// Never returns.
-    pub async fn serve(mut self, gauges: Gauges) {
+    pub(crate) async fn serve(mut self, gauges: Gauges) {
         let app = Router::new().route("/metrics", get(scrape)).with_state((self.recorded.clone(), Arc::new(gauges)));
         let app = move |request| app.clone().oneshot(request).map(IntoResponse::into_response);
         let upkeep = async {

@@ -10,7 +10,7 @@ use crate::Config;
 const RESERVED: usize = 128;
 
 /// Running out of files would fail every tenant at once, where a limit refuses only the greedy one.
-pub fn fit(mut config: Config) -> Config {
+pub(crate) fn fit(mut config: Config) -> Config {
     let (connections, egress) = (config.limits.connections.get(), &mut config.egress);
     let files = raise_to(connections.saturating_add(egress.requests_per_tenant).saturating_mul(2));
     let sockets = files.saturating_sub(RESERVED);

@@ -19,7 +19,7 @@ use crate::{
     data_dir::{DataDir, SERVER_URL},
     front::Front,
     open_files,
-    services::Services,
+    services::RunningServices,
 };
 
 const REQUEST_GRACE: Duration = Duration::from_secs(5);
@@ -33,7 +33,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     connections: Connections,
-    services: Services,
+    services: RunningServices,
     front: Arc<Front>,
     drain: Duration,
 }
@@ -51,7 +51,7 @@ impl Server {
         let own_url =
             if config.tls.is_on() { local_url.as_str().replacen("http", "https", 1) } else { local_url.to_string() };
         let public_url = config.public_url.clone().map_or_else(|| own_url.parse(), Ok)?;
-        let (services, front) = Services::start(config, public_url.clone(), clock).await?;
+        let (services, front) = RunningServices::start(config, public_url.clone(), clock).await?;
         if config.uses_data_dir() {
             note_address(&DataDir(&config.data_dir), local_url.as_str());
         }
@@ -105,7 +105,7 @@ impl Server {
         let drain = async {
             tracing::info!("stopping");
             if store.is_shared() {
-                self.connections.let_proxies_leave().await;
+                self.connections.wait_for_proxies().await;
             }
             self.connections.stop_taking_requests();
             ledger.drain(self.drain).await;

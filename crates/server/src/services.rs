@@ -29,18 +29,18 @@ use crate::{
     storage,
 };
 
-pub struct Services {
-    pub ledger: Ledger,
-    pub store: Store,
-    pub tls: Option<Tls>,
+pub(crate) struct RunningServices {
+    pub(crate) ledger: Ledger,
+    pub(crate) store: Store,
+    pub(crate) tls: Option<Tls>,
     directory: Directory,
     /// Dropping it ends the background loops that are started here.
     background: DropGuard,
 }
 
-impl Services {
+impl RunningServices {
     /// Also returns the routes that serve them.
-    pub async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Front)> {
+    pub(crate) async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Front)> {
         let metrics = config.metrics.listen.map(Metrics::open).transpose()?;
         let egress = Egress::new(config.egress.clone())?;
         let certificates = config.tls_source()?;
@@ -100,7 +100,7 @@ impl Services {
             catalog: catalog.clone(),
             clock: clock.clone(),
         };
-        let connectors = postern_connector::Services {
+        let connectors = postern_connector::ConnectorServices {
             gate: gate.clone(),
             modules: modules.clone(),
             directory: directory.clone(),
@@ -162,7 +162,7 @@ impl Services {
     }
 
     /// On the first start only.
-    pub async fn announce_first_sign_in(&self) {
+    pub(crate) async fn announce_first_sign_in(&self) {
         match self.directory.invite_operator().await {
             Ok(Some(Invitation { email, url, .. })) => {
                 tracing::info!(%email, link = %url.expose_secret(), "open this within a day to set the admin's console password");
@@ -174,7 +174,7 @@ impl Services {
         }
     }
 
-    pub async fn close(self) {
+    pub(crate) async fn close(self) {
         self.ledger.close().await;
         drop(self.background);
         self.directory.flush().await;

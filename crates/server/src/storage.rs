@@ -11,7 +11,7 @@ use crate::{
     data_dir::{ADMIN_TOKEN, DATABASE, DataDir, MASTER_KEY, NEXT_MASTER_KEY},
 };
 
-pub async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
+pub(crate) async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
     let files = DataDir(&config.data_dir);
     if config.database_url.is_none() {
         files.reserve(DATABASE)?;

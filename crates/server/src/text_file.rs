@@ -44,6 +44,6 @@ pub fn decode(source: impl Read, name: impl Display) -> anyhow::Result<String> {
 }
 
 /// Counted from 1.
-pub fn line_at(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }

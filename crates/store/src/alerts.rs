@@ -1,10 +1,10 @@
 //! Alerts that wait to be posted, across tenants. Each is stored with its cause, so that no crash loses one.
 
-use postern_domain::{TargetKind, TaskId, TenantId, Timestamp};
+use postern_domain::{TaskId, TenantId, Timestamp};
 use sea_orm::{DatabaseTransaction, QueryResult, Value};
 use uuid::Uuid;
 
-use crate::{Store, StoreError, TenantStore, ledger::TaskFacts, sql::Sql};
+use crate::{Store, StoreError, TenantStore, sql::Sql};
 
 /// So that an agent that fails now and then does not fill a channel.
 const QUIET_AFTER_RECOVERY_MS: i64 = 60_000;
@@ -46,19 +46,6 @@ impl AlertEvent {
 }
 
 impl Alert {
-    pub(crate) fn about(task: &TaskFacts, event: AlertEvent) -> Self {
-        Self {
-            id: Uuid::now_v7(),
-            tenant: task.tenant,
-            event,
-            target_name: task.target.name.to_string(),
-            is_endpoint: task.target.kind == TargetKind::Endpoint,
-            detail: task.caller_name.clone(),
-            task: Some(task.id),
-            attempts: 0,
-        }
-    }
-
     fn read(row: &QueryResult) -> Result<Self, StoreError> {
         let event: String = row.try_get_by("event")?;
         Ok(Self {

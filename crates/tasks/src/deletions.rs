@@ -58,7 +58,7 @@ impl Ledger {
 impl Run {
     /// For a runner that finds its target or its caller gone. If that was deleted, the task is canceled as the sweeper
     /// would cancel it, instead of failing.
-    pub async fn heed_deletions(&self) -> Result<(), Released> {
+    pub async fn cancel_if_deleted(&self) -> Result<(), Released> {
         let facts = self.facts();
         let caller = facts.caller.as_str().parse::<Uuid>().ok().map(TargetId::from);
         let parties = Vec::from_iter(caller.into_iter().chain([facts.target.id]));

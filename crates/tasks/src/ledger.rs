@@ -31,7 +31,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Ledger(pub(crate) Arc<Inner>);
+pub struct Ledger(pub(crate) Arc<LedgerState>);
 
 /// What the ledger works with.
 pub struct Services {
@@ -46,7 +46,7 @@ pub struct Services {
     pub storage_caps: StorageCaps,
 }
 
-pub(crate) struct Inner {
+pub(crate) struct LedgerState {
     pub services: Services,
     pub config: Config,
     pub replica: ReplicaId,
@@ -73,7 +73,7 @@ impl Ledger {
     /// Also resumes the work that an earlier process left, in the background.
     pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
         let statistics = Statistics::new(services.store.clone(), services.clock.clone());
-        let ledger = Self(Arc::new(Inner {
+        let ledger = Self(Arc::new(LedgerState {
             services,
             config,
             replica: ReplicaId::generate(),

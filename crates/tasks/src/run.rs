@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::{
     Delivery, FollowUpRefusal, Request, SendOutcome, TaskError, Timeouts,
     checks::HeldAnswer,
-    live::{Live, Persistence, State},
+    live::{Live, LiveState, Persistence},
     machine::{Draft, REMOTE_ID_BYTES},
     progress::Progress,
     retry,
@@ -148,7 +148,7 @@ impl Run {
     }
 
     pub fn has_artifacts(&self) -> bool {
-        self.live.read(State::has_artifacts)
+        self.live.read(LiveState::has_artifacts)
     }
 
     /// Forward it once the remote's task id is known, then `report` the reply or call `cancel_refused`.

@@ -34,7 +34,7 @@ enum NewPart {
     Whole(Part),
     /// The old part in the same place, with this content and metadata.
     Edit {
-        runs: Vec<Run>,
+        runs: Vec<PartRun>,
         #[serde(default, skip_serializing_if = "is_default")]
         metadata: Metadata,
     },
@@ -42,7 +42,7 @@ enum NewPart {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-enum Run {
+enum PartRun {
     /// The bytes of the old content from one position to another.
     Kept(usize, usize),
     New(String),
@@ -53,7 +53,7 @@ impl Measured for Splice {
         let added = |part: &NewPart| match part {
             NewPart::Whole(part) => std::slice::from_ref(part).size(),
             NewPart::Edit { runs, metadata } => {
-                Size { bytes: runs.iter().map(Run::new_bytes).sum(), items: 0 } + metadata.size()
+                Size { bytes: runs.iter().map(PartRun::new_bytes).sum(), items: 0 } + metadata.size()
             }
         };
         self.parts.iter().map(added).sum()
@@ -76,7 +76,8 @@ impl Splice {
             let Some((place, longest)) = runs.iter().enumerate().max_by_key(|(_, run)| run.kept().len()) else {
                 return false;
             };
-            let (length, old_length) = (|runs: &[Run]| runs.iter().map(Run::len).sum::<usize>(), written(old).len());
+            let (length, old_length) =
+                (|runs: &[PartRun]| runs.iter().map(PartRun::len).sum::<usize>(), written(old).len());
             // In a text that repeats itself, nothing says where the new words are.
             length(&runs[place + 1..]) > old_length - longest.kept().end || length(runs) >= old_length + WORD_BYTES
         };
@@ -101,7 +102,7 @@ impl Splice {
 impl NewPart {
     fn of(old: Option<&Part>, new: &Part) -> Self {
         let runs = old.filter(|old| is_same_kind(old, new)).map(|old| runs(written(old), written(new)));
-        match runs.filter(|runs| runs.iter().any(|run| matches!(run, Run::Kept(..)))) {
+        match runs.filter(|runs| runs.iter().any(|run| matches!(run, PartRun::Kept(..)))) {
             Some(runs) => Self::Edit { runs, metadata: new.metadata.clone() },
             None => Self::Whole(new.clone()),
         }
@@ -124,7 +125,7 @@ impl NewPart {
     }
 }
 
-impl Run {
+impl PartRun {
     fn new_bytes(&self) -> usize {
         self.len() - self.kept().len()
     }
@@ -139,7 +140,7 @@ impl Run {
 }
 
 /// `new`, in terms of `old`: what they begin with, one stretch that has moved, and what they end with.
-fn runs(old: &str, new: &str) -> Vec<Run> {
+fn runs(old: &str, new: &str) -> Vec<PartRun> {
     let head = common_start(old, new);
     let tail = common_end(&old[head..], &new[head..]);
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
@@ -149,12 +150,12 @@ fn runs(old: &str, new: &str) -> Vec<Run> {
     let (mut runs, mut done) = (Vec::new(), 0);
     for (from, to, length) in [Some((0, 0, head)), moved, Some((old_end, new_end, tail))].into_iter().flatten() {
         if length >= LEAST_RUN_BYTES {
-            runs.extend((to > done).then(|| Run::New(new[done..to].into())));
-            runs.push(Run::Kept(from, from + length));
+            runs.extend((to > done).then(|| PartRun::New(new[done..to].into())));
+            runs.push(PartRun::Kept(from, from + length));
             done = to + length;
         }
     }
-    runs.extend((new.len() > done).then(|| Run::New(new[done..].into())));
+    runs.extend((new.len() > done).then(|| PartRun::New(new[done..].into())));
     runs
 }
 
@@ -181,14 +182,14 @@ fn common_end(one: &str, other: &str) -> usize {
 }
 
 /// Leaves a kept beginning where it is, so that a text that only grows is never copied.
-fn edit(text: &mut String, runs: &[Run]) {
+fn edit(text: &mut String, runs: &[PartRun]) {
     let (head, runs) = match runs {
-        [Run::Kept(0, end), rest @ ..] => (text.floor_char_boundary(*end), rest),
+        [PartRun::Kept(0, end), rest @ ..] => (text.floor_char_boundary(*end), rest),
         _ => (0, runs),
     };
     let rest = runs.iter().map(|run| match run {
-        Run::Kept(..) => text.get(run.kept()).unwrap_or_default(),
-        Run::New(new) => new,
+        PartRun::Kept(..) => text.get(run.kept()).unwrap_or_default(),
+        PartRun::New(new) => new,
     });
     let rest = String::from_iter(rest);
     text.replace_range(head.., &rest);

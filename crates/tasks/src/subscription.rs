@@ -15,7 +15,7 @@ use crate::{
     TaskError,
     capacity::LoadPurpose,
     event::Entry,
-    live::{Live, State},
+    live::{Live, LiveState},
     transcript::Needs,
 };
 
@@ -104,7 +104,7 @@ impl Listener {
         });
         if let Some(bytes) = bytes {
             let claim = live.ledger.0.capacity.claim(purpose, bytes).await?;
-            let copy = |state: &State| {
+            let copy = |state: &LiveState| {
                 let claimed = state.entries_after(self.seen)?.take_while(|(revision, ..)| *revision <= latest);
                 Some(claimed.map(|(.., entry)| entry.clone()).collect())
             };

@@ -55,7 +55,7 @@ impl Certificate {
         }
     }
 
-    pub fn leaf(&self) -> &CertificateDer<'static> {
+    pub(crate) fn leaf(&self) -> &CertificateDer<'static> {
         &self.with_key.cert[0]
     }
 }

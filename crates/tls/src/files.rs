@@ -46,7 +46,7 @@ impl Files {
         &self.certificate
     }
 
-    pub fn put_in_use(&self, in_use: &InUse, clock: &Clock) {
+    pub(crate) fn put_in_use(&self, in_use: &InUse, clock: &Clock) {
         in_use.replace(Certificates::OneForAll(self.certificate.clone()));
         let (file, validity) = (self.paths.chain.display(), self.certificate.validity);
         if validity.contains(clock.now()) {

@@ -13,9 +13,9 @@ const HTTP_2: &[u8] = b"h2";
 const ACME: &[u8] = b"acme-tls/1";
 
 #[derive(Clone)]
-pub struct Acceptor(Arc<Shared>);
+pub struct Acceptor(Arc<AcceptorState>);
 
-struct Shared {
+struct AcceptorState {
     config: Arc<ServerConfig>,
     challenges: Option<Challenges>,
 }
@@ -28,7 +28,7 @@ pub struct Secured {
 
 impl Acceptor {
     pub(crate) fn new(in_use: Arc<InUse>, challenges: Option<Challenges>) -> Self {
-        Self(Arc::new(Shared { config: config(in_use, &[HTTP_2, b"http/1.1", b"http/1.0"]), challenges }))
+        Self(Arc::new(AcceptorState { config: config(in_use, &[HTTP_2, b"http/1.1", b"http/1.0"]), challenges }))
     }
 
     /// `None` if the client came only for the answer to a challenge.

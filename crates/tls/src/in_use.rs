@@ -30,7 +30,7 @@ impl InUse {
         *self.0.write() = certificates;
     }
 
-    pub fn is_one_for_all(&self) -> bool {
+    pub(crate) fn is_one_for_all(&self) -> bool {
         matches!(*self.0.read(), Certificates::OneForAll(_))
     }
 

@@ -31,9 +31,9 @@ pub use crate::{
 };
 
 /// Where certificates come from, checked as far as that goes without a database.
-pub struct Source(Kind);
+pub struct Source(SourceKind);
 
-enum Kind {
+enum SourceKind {
     Files(Files),
     Acme(Authority),
 }
@@ -58,8 +58,8 @@ impl Source {
         }
         let kind = match (&config.cert_file, &config.key_file, &config.acme) {
             (None, None, None) => return Ok(None),
-            (Some(chain), Some(key), None) => Kind::Files(Files::open(chain, key)?),
-            (None, None, Some(acme)) => Kind::Acme(Authority::new(acme, egress, public_url)?),
+            (Some(chain), Some(key), None) => SourceKind::Files(Files::open(chain, key)?),
+            (None, None, Some(acme)) => SourceKind::Acme(Authority::new(acme, egress, public_url)?),
             (_, _, Some(_)) => return Err(ConfigError::TwoSources),
             (_, _, None) => return Err(ConfigError::OneFile),
         };
@@ -69,8 +69,8 @@ impl Source {
     /// That of the certificate in the files, if it comes from files.
     pub fn validity(&self) -> Option<Validity> {
         match &self.0 {
-            Kind::Files(files) => Some(files.certificate().validity),
-            Kind::Acme(_) => None,
+            SourceKind::Files(files) => Some(files.certificate().validity),
+            SourceKind::Acme(_) => None,
         }
     }
 
@@ -83,11 +83,11 @@ impl Source {
     ) -> Result<(Tls, impl Future<Output = ()> + Send + 'static), StoreError> {
         let in_use = Arc::new(InUse::default());
         let (challenges, upkeep): (_, BoxFuture<'static, ()>) = match self.0 {
-            Kind::Files(files) => {
+            SourceKind::Files(files) => {
                 files.put_in_use(&in_use, &clock);
                 (None, Box::pin(files.follow(in_use.clone(), clock)))
             }
-            Kind::Acme(authority) => {
+            SourceKind::Acme(authority) => {
                 let renewer = Renewer::new(authority, store.clone(), directory.clone(), clock, in_use.clone());
                 renewer.load().await?;
                 (Some(Challenges::new(store)), Box::pin(renewer.run()))

@@ -8,26 +8,26 @@ use serde_json::value::{RawValue, to_raw_value};
 type Members = BTreeMap<String, Box<RawValue>>;
 
 /// What Fusion adds to one kind of object.
-struct Shape {
+struct FusionShape {
     nulls: &'static [&'static str],
     falses: &'static [&'static str],
     repeats_kind_as_type: bool,
     /// The members that hold an object of another shape, or a list of them.
-    inner: &'static [(&'static str, &'static Shape)],
+    inner: &'static [(&'static str, &'static FusionShape)],
 }
 
-const PLAIN: Shape = Shape { nulls: &[], falses: &[], repeats_kind_as_type: false, inner: &[] };
-const PART: Shape = Shape { nulls: &["metadata"], repeats_kind_as_type: true, ..PLAIN };
-const MESSAGE: Shape = Shape { inner: &[("parts", &PART)], ..PLAIN };
-const STATUS: Shape = Shape { nulls: &["message"], inner: &[("message", &MESSAGE)], ..PLAIN };
-const ARTIFACT: Shape =
-    Shape { nulls: &["name", "description", "metadata"], falses: &["append", "lastChunk"], ..MESSAGE };
-const TASK: Shape = Shape {
+const PLAIN: FusionShape = FusionShape { nulls: &[], falses: &[], repeats_kind_as_type: false, inner: &[] };
+const PART: FusionShape = FusionShape { nulls: &["metadata"], repeats_kind_as_type: true, ..PLAIN };
+const MESSAGE: FusionShape = FusionShape { inner: &[("parts", &PART)], ..PLAIN };
+const STATUS: FusionShape = FusionShape { nulls: &["message"], inner: &[("message", &MESSAGE)], ..PLAIN };
+const ARTIFACT: FusionShape =
+    FusionShape { nulls: &["name", "description", "metadata"], falses: &["append", "lastChunk"], ..MESSAGE };
+const TASK: FusionShape = FusionShape {
     nulls: &["artifacts", "history", "metadata"],
     inner: &[("status", &STATUS), ("artifacts", &ARTIFACT), ("history", &MESSAGE)],
     ..PLAIN
 };
-const UPDATE: Shape = Shape { inner: &[("status", &STATUS), ("artifact", &ARTIFACT)], ..PLAIN };
+const UPDATE: FusionShape = FusionShape { inner: &[("status", &STATUS), ("artifact", &ARTIFACT)], ..PLAIN };
 
 /// `response` is valid A2A 0.3. If its request had no `id`, it takes its task's, which is what a client polls with.
 pub fn reshape(response: &str, method: Option<&str>) -> serde_json::Result<String> {
@@ -46,11 +46,11 @@ pub fn reshape(response: &str, method: Option<&str>) -> serde_json::Result<Strin
         response.insert("result".into(), to_raw_value(&result)?);
     }
     response.insert("method".into(), to_raw_value(&method)?);
-    Shape { nulls: &["result", "error"], ..PLAIN }.fill(&mut response)?;
+    FusionShape { nulls: &["result", "error"], ..PLAIN }.fill(&mut response)?;
     serde_json::to_string(&response)
 }
 
-impl Shape {
+impl FusionShape {
     fn fill(&self, object: &mut Members) -> serde_json::Result<()> {
         for (name, shape) in self.inner {
             if let Some(value) = object.get_mut(*name) {

@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer, ser::Error as _};
 
 use super::{
     proto,
-    wire::{self, Field, NotProtobuf, fields},
+    wire::{self, NotProtobuf, WireField, fields},
 };
 use crate::failure::CallError;
 
@@ -61,9 +61,9 @@ fn census_of_send(request: &[u8]) -> Result<Census, NotProtobuf> {
     let mut census = Census { size: Size { bytes: escaped_length(request), items: 0 }, ..Census::default() };
     for field in fields(request) {
         match field? {
-            (2, Field::Bytes(message)) => count_message(message, &mut census)?,
+            (2, WireField::Bytes(message)) => count_message(message, &mut census)?,
             // The configuration, and the metadata.
-            (3 | 4, Field::Bytes(items)) => census.size.items += count(items)?,
+            (3 | 4, WireField::Bytes(items)) => census.size.items += count(items)?,
             _ => {}
         }
     }
@@ -73,8 +73,8 @@ fn census_of_send(request: &[u8]) -> Result<Census, NotProtobuf> {
 fn count_message(message: &[u8], census: &mut Census) -> Result<(), NotProtobuf> {
     for field in fields(message) {
         match field? {
-            (5, Field::Bytes(part)) => count_part(part, census)?,
-            (6, Field::Bytes(metadata)) => census.size.items += count(metadata)?,
+            (5, WireField::Bytes(part)) => count_part(part, census)?,
+            (6, WireField::Bytes(metadata)) => census.size.items += count(metadata)?,
             // An extension, or the id of a task that is referred to.
             (7 | 8, _) => census.size.items += 1,
             _ => {}
@@ -89,10 +89,10 @@ fn count_part(part: &[u8], census: &mut Census) -> Result<(), NotProtobuf> {
     for field in fields(part) {
         match field? {
             // A file has been counted as text, and becomes base64.
-            (2, Field::Bytes(file)) => {
+            (2, WireField::Bytes(file)) => {
                 census.size.bytes = census.size.bytes - escaped_length(file) + file.len() / 3 * 4
             }
-            (5, Field::Bytes(metadata)) => census.size.items += count(metadata)?,
+            (5, WireField::Bytes(metadata)) => census.size.items += count(metadata)?,
             _ => {}
         }
     }

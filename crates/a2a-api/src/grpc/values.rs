@@ -12,7 +12,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::wire::{Field, fields, last_bytes};
+use super::wire::{WireField, fields, last_bytes};
 
 // The fields of a `Value`.
 const NULL: u32 = 1;
@@ -50,18 +50,18 @@ impl Serialize for Value<'_> {
         }
         match fields(self.wire).last().transpose().map_err(S::Error::custom)? {
             // Agents take `3.0` for no integer, and protobuf cannot tell it from `3`.
-            Some((NUMBER, Field::Double(number))) if number.fract() == 0.0 && number.abs() <= EXACT => {
+            Some((NUMBER, WireField::Double(number))) if number.fract() == 0.0 && number.abs() <= EXACT => {
                 serializer.serialize_i64(number as i64)
             }
-            Some((NUMBER, Field::Double(number))) if number.is_finite() => serializer.serialize_f64(number),
+            Some((NUMBER, WireField::Double(number))) if number.is_finite() => serializer.serialize_f64(number),
             Some((NUMBER, _)) => Err(S::Error::custom("a number must be finite")),
-            Some((STRING, Field::Bytes(text))) => serializer.serialize_str(utf8::<S>(text)?),
-            Some((BOOL, Field::Varint(flag))) => serializer.serialize_bool(flag != 0),
-            Some((STRUCT, Field::Bytes(object))) => serialize_struct(object, self.depth, serializer),
-            Some((LIST, Field::Bytes(list))) => {
+            Some((STRING, WireField::Bytes(text))) => serializer.serialize_str(utf8::<S>(text)?),
+            Some((BOOL, WireField::Varint(flag))) => serializer.serialize_bool(flag != 0),
+            Some((STRUCT, WireField::Bytes(object))) => serialize_struct(object, self.depth, serializer),
+            Some((LIST, WireField::Bytes(list))) => {
                 let mut array = serializer.serialize_seq(None)?;
                 for field in fields(list) {
-                    if let (ITEM, Field::Bytes(wire)) = field.map_err(S::Error::custom)? {
+                    if let (ITEM, WireField::Bytes(wire)) = field.map_err(S::Error::custom)? {
                         array.serialize_element(&Value { wire, depth: self.depth + 1 })?;
                     }
                 }
@@ -76,7 +76,7 @@ impl Serialize for Value<'_> {
 fn serialize_struct<S: Serializer>(object: &[u8], depth: usize, serializer: S) -> Result<S::Ok, S::Error> {
     let mut members = serializer.serialize_map(None)?;
     for field in fields(object) {
-        if let (ITEM, Field::Bytes(member)) = field.map_err(S::Error::custom)? {
+        if let (ITEM, WireField::Bytes(member)) = field.map_err(S::Error::custom)? {
             let part = |number| last_bytes(member, number).map_err(S::Error::custom);
             members.serialize_entry(utf8::<S>(part(NAME)?)?, &Value { wire: part(VALUE)?, depth: depth + 1 })?;
         }

@@ -15,7 +15,7 @@ const PREFIX_BYTES: usize = 5;
 
 /// A field's value, as far as the wire tells its type.
 #[derive(Clone, Copy)]
-pub enum Field<'a> {
+pub enum WireField<'a> {
     Varint(u64),
     Double(f64),
     Float,
@@ -51,7 +51,7 @@ pub fn framed(message: &impl Message) -> Bytes {
 }
 
 /// Each field with its number. An error is the last item.
-pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Result<(u32, Field<'_>), NotProtobuf>> {
+pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Result<(u32, WireField<'_>), NotProtobuf>> {
     iter::from_fn(move || {
         let field = (!message.is_empty()).then(|| next_field(&mut message))?;
         if field.is_none() {
@@ -65,21 +65,21 @@ pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Result<(u32, Field<'_>
 pub fn last_bytes(message: &[u8], number: u32) -> Result<&[u8], NotProtobuf> {
     fields(message).try_fold(&[][..], |last, field| {
         Ok(match field? {
-            (found, Field::Bytes(bytes)) if found == number => bytes,
+            (found, WireField::Bytes(bytes)) if found == number => bytes,
             _ => last,
         })
     })
 }
 
-fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, Field<'a>)> {
+fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, WireField<'a>)> {
     let (number, wire_type) = decode_key(rest).ok()?;
     let field = match wire_type {
-        WireType::Varint => Field::Varint(decode_varint(rest).ok()?),
-        WireType::SixtyFourBit => Field::Double(rest.try_get_f64_le().ok()?),
-        WireType::ThirtyTwoBit => rest.try_get_u32_le().map(|_| Field::Float).ok()?,
+        WireType::Varint => WireField::Varint(decode_varint(rest).ok()?),
+        WireType::SixtyFourBit => WireField::Double(rest.try_get_f64_le().ok()?),
+        WireType::ThirtyTwoBit => rest.try_get_u32_le().map(|_| WireField::Float).ok()?,
         WireType::LengthDelimited => {
             let length = usize::try_from(decode_varint(rest).ok()?).ok()?;
-            Field::Bytes(rest.split_off(..length)?)
+            WireField::Bytes(rest.split_off(..length)?)
         }
         // proto3 has no groups.
         WireType::StartGroup | WireType::EndGroup => return None,

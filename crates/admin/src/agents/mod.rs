@@ -17,7 +17,7 @@ pub use self::{
 use crate::{
     Admin, Error, Member, NameQuery, Page, PageRequest, RemoteInput,
     input::{search_text, set, unchanged},
-    remote::Vetted,
+    remote::CheckedRemote,
 };
 
 impl Admin {
@@ -179,7 +179,7 @@ impl Admin {
         kind: AgentKind,
         input: Option<RemoteInput>,
         stored: Option<&Remote>,
-    ) -> Result<Option<Vetted>, Error> {
+    ) -> Result<Option<CheckedRemote>, Error> {
         match input {
             None => Ok(None),
             Some(input) if kind == AgentKind::Connected => {
@@ -195,7 +195,12 @@ impl Admin {
         }
     }
 
-    async fn saved_agent(&self, member: &Member, agent: &Agent, vetted: Option<Vetted>) -> Result<AgentView, Error> {
+    async fn saved_agent(
+        &self,
+        member: &Member,
+        agent: &Agent,
+        vetted: Option<CheckedRemote>,
+    ) -> Result<AgentView, Error> {
         let about_remote = self.registered(member.tenant.id, agent.id.into(), vetted);
         let aliases: Vec<_> = agent.allow_list.entries().iter().filter_map(alias).collect();
         let mut view = self.agent_view(member, agent).await?;

@@ -59,18 +59,18 @@ pub(super) struct StoredContents {
 }
 
 /// The names of one kind of record once the plan has run, and those that it deletes.
-struct Roll<N> {
+struct PlannedNames<N> {
     present: BTreeSet<N>,
     pruned: BTreeSet<N>,
 }
 
-struct Rolls {
-    users: Roll<Email>,
+struct PlannedNamesByKind {
+    users: PlannedNames<Email>,
     /// As the plan will leave them.
     standings: BTreeMap<Email, Standing>,
-    agents: Roll<AgentName>,
-    endpoints: Roll<EndpointName>,
-    checks: Roll<CheckName>,
+    agents: PlannedNames<AgentName>,
+    endpoints: PlannedNames<EndpointName>,
+    checks: PlannedNames<CheckName>,
 }
 
 impl Planner<'_> {
@@ -122,7 +122,7 @@ impl Planner<'_> {
     }
 
     /// A check that is pruned may not be named by the rules of a section that the manifest leaves alone.
-    fn require_unused(&self, contents: &Contents, rolls: &Rolls) -> Result<(), ApplyError> {
+    fn require_unused(&self, contents: &Contents, rolls: &PlannedNamesByKind) -> Result<(), ApplyError> {
         let stored = self.stored;
         let agents = stored.agents.values().filter(|_| contents.agents.is_none()).map(|agent| &agent.controls.rules);
         let endpoints =
@@ -141,7 +141,7 @@ impl Planner<'_> {
         &self,
         Contents { users, agents, endpoints, checks, .. }: &Contents,
         prune: bool,
-    ) -> Result<Rolls, ApplyError> {
+    ) -> Result<PlannedNamesByKind, ApplyError> {
         let (stored, at) = (self.stored, |section| self.place.field(section));
         let mut emails = at("users").distinct(users.as_deref().unwrap_or_default(), "email", |user| &user.email)?;
         emails.insert(self.keeper.clone());
@@ -156,12 +156,12 @@ impl Planner<'_> {
         standings.extend(users.iter().flatten().map(|user| (user.email.clone(), self.standing_of(user))));
         standings.insert(self.keeper.clone(), Standing::ADMIN);
         let check_names = at("checks").distinct(checks.as_deref().unwrap_or_default(), "name", |check| &check.name)?;
-        let rolls = Rolls {
+        let rolls = PlannedNamesByKind {
             standings,
-            users: Roll::new(&stored.people, emails, prune && users.is_some()),
-            agents: Roll::new(&stored.agents, aliases, prune && agents.is_some()),
-            endpoints: Roll::new(&stored.endpoints, names, prune && endpoints.is_some()),
-            checks: Roll::new(&stored.checks, check_names, prune && checks.is_some()),
+            users: PlannedNames::new(&stored.people, emails, prune && users.is_some()),
+            agents: PlannedNames::new(&stored.agents, aliases, prune && agents.is_some()),
+            endpoints: PlannedNames::new(&stored.endpoints, names, prune && endpoints.is_some()),
+            checks: PlannedNames::new(&stored.checks, check_names, prune && checks.is_some()),
         };
 
         if rolls.endpoints.present.len() as u64 > MAX_ENDPOINTS {
@@ -180,7 +180,7 @@ impl Planner<'_> {
         Ok(rolls)
     }
 
-    async fn settings(&mut self, changes: SettingsChanges, rolls: &Rolls) -> Result<(), Error> {
+    async fn settings(&mut self, changes: SettingsChanges, rolls: &PlannedNamesByKind) -> Result<(), Error> {
         let (mut wanted, given, (stored, stored_secret)) =
             (Settings::default(), changes.client_secret(), &self.stored.settings);
         changes.check(&self.guard).await?(&mut wanted);
@@ -217,7 +217,7 @@ impl Planner<'_> {
     }
 
     /// Linked accounts that the manifest leaves out, and that stay since a sign-in would make them again.
-    fn warn_of_unpruned(&mut self, listed: &[NewUser], rolls: &Rolls) {
+    fn warn_of_unpruned(&mut self, listed: &[NewUser], rolls: &PlannedNamesByKind) {
         let stored = self.stored;
         for email in stored.linked.intersection(&rolls.users.present) {
             let is_named = *email == self.keeper
@@ -272,7 +272,12 @@ impl Planner<'_> {
         self.plan.put(&self.tenant, stored, (wanted, groups), |(standing, groups)| step(email, standing, groups));
     }
 
-    async fn agent(&mut self, place: ManifestPath, listed: NewAgent, rolls: &Rolls) -> Result<(), ApplyError> {
+    async fn agent(
+        &mut self,
+        place: ManifestPath,
+        listed: NewAgent,
+        rolls: &PlannedNamesByKind,
+    ) -> Result<(), ApplyError> {
         let (kind, stored) = (listed.kind.unwrap_or_default(), self.stored.agents.get(&listed.name));
         let mut spec = self.agent_spec(&listed, stored, rolls).map_err(|cause| place.refuse(cause))?;
         spec.check_description().map_err(|cause| place.field("description").refuse(cause))?;
@@ -299,7 +304,7 @@ impl Planner<'_> {
         &mut self,
         listed: &NewAgent,
         stored: Option<&Arc<Agent>>,
-        rolls: &Rolls,
+        rolls: &PlannedNamesByKind,
     ) -> Result<AgentSpec, Error> {
         if let Some(stored) = stored {
             unchanged("type", Some(&listed.kind.unwrap_or_default()), &stored.kind)?;
@@ -328,7 +333,7 @@ impl Planner<'_> {
         Ok(spec)
     }
 
-    async fn endpoint(&mut self, listed: ListedEndpoint, rolls: &Rolls) -> Result<(), Error> {
+    async fn endpoint(&mut self, listed: ListedEndpoint, rolls: &PlannedNamesByKind) -> Result<(), Error> {
         let controls = listed.controls().over(Default::default());
         rolls.require_checks(&controls.rules)?;
         let ListedEndpoint { name, url, card_url, auth, agents, .. } = listed;
@@ -366,7 +371,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn grant(&mut self, field: &'static str, agent: &AgentName, rolls: &Rolls) -> Result<(), Error> {
+    fn grant(&mut self, field: &'static str, agent: &AgentName, rolls: &PlannedNamesByKind) -> Result<(), Error> {
         if rolls.agents.pruned.contains(agent) {
             return Err(pruned(field, &format!("@{agent}")));
         }
@@ -377,7 +382,7 @@ impl Planner<'_> {
     }
 }
 
-impl Rolls {
+impl PlannedNamesByKind {
     fn require_checks(&self, rules: &Rules) -> Result<(), Error> {
         let unknown = rules.checks().find(|name| !self.checks.present.contains(name));
         unknown.map_or(Ok(()), |name| Err(ChangeError::UnknownCheck(name.clone()).into()))
@@ -429,7 +434,7 @@ impl StoredContents {
     }
 }
 
-impl<N: Ord + Clone> Roll<N> {
+impl<N: Ord + Clone> PlannedNames<N> {
     fn new<T>(stored: &BTreeMap<N, T>, mut listed: BTreeSet<N>, prune: bool) -> Self {
         let mut unlisted: BTreeSet<N> = stored.keys().filter(|name| !listed.contains(name)).cloned().collect();
         if !prune {

@@ -5,14 +5,14 @@ use postern_domain::AgentName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, JsonResult, Removed, created,
+    ApiState, Created, JsonResult, Removed, created,
     extract::{Body, Listing, Named},
 };
 use crate::{
     AgentChanges, AgentView, AllowListEdit, Member, NameQuery, NewAgent, Page, PageRequest, TestRequest, TestResult,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(agents, create_agent))
         .routes(routes!(agent, update_agent, delete_agent))
@@ -24,7 +24,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/agents", params(NameQuery, PageRequest), responses((status = OK, body = Page<AgentView>)))]
 async fn agents(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<NameQuery>,
 ) -> JsonResult<Page<AgentView>> {
     Ok(Json(api.admin.find_agents(&member, filter, &page).await?))
@@ -32,13 +32,13 @@ async fn agents(
 
 /// Create an agent.
 #[utoipa::path(post, path = "/agents", request_body = NewAgent, responses((status = CREATED, body = AgentView)))]
-async fn create_agent(member: Member, State(api): State<Api>, Body(new): Body<NewAgent>) -> Created<AgentView> {
+async fn create_agent(member: Member, State(api): State<ApiState>, Body(new): Body<NewAgent>) -> Created<AgentView> {
     created(api.admin.create_agent(&member, new).await?)
 }
 
 /// Read an agent.
 #[utoipa::path(get, path = "/agents/{name}", responses((status = OK, body = AgentView)))]
-async fn agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>) -> JsonResult<AgentView> {
+async fn agent(member: Member, State(api): State<ApiState>, Named(name): Named<AgentName>) -> JsonResult<AgentView> {
     Ok(Json(api.admin.agent(&member, &name).await?))
 }
 
@@ -46,7 +46,7 @@ async fn agent(member: Member, State(api): State<Api>, Named(name): Named<AgentN
 #[utoipa::path(patch, path = "/agents/{name}", request_body = AgentChanges, responses((status = OK, body = AgentView)))]
 async fn update_agent(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<AgentName>,
     Body(changes): Body<AgentChanges>,
 ) -> JsonResult<AgentView> {
@@ -55,7 +55,7 @@ async fn update_agent(
 
 /// Delete an agent, revoke its keys and cancel its open tasks.
 #[utoipa::path(delete, path = "/agents/{name}", responses((status = NO_CONTENT)))]
-async fn delete_agent(member: Member, State(api): State<Api>, Named(name): Named<AgentName>) -> Removed {
+async fn delete_agent(member: Member, State(api): State<ApiState>, Named(name): Named<AgentName>) -> Removed {
     api.admin.delete_agent(&member, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -66,7 +66,7 @@ async fn delete_agent(member: Member, State(api): State<Api>, Named(name): Named
 )]
 async fn edit_allow_list(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<AgentName>,
     Body(edit): Body<AllowListEdit>,
 ) -> JsonResult<AgentView> {
@@ -79,7 +79,7 @@ async fn edit_allow_list(
 )]
 async fn test_agent(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<AgentName>,
     Body(request): Body<TestRequest>,
 ) -> JsonResult<TestResult> {

@@ -6,10 +6,10 @@ use axum::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, JsonResult, extract::Body, problem};
+use super::{ApiState, JsonResult, extract::Body, problem};
 use crate::{ApplyOptions, Manifest, Report, TenantAdmin};
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new().routes(routes!(apply))
 }
 
@@ -19,7 +19,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 )]
 async fn apply(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     options: Result<Query<ApplyOptions>, QueryRejection>,
     Body(manifest): Body<Manifest>,
 ) -> JsonResult<Report> {

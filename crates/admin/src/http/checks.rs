@@ -5,12 +5,12 @@ use postern_domain::CheckName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, JsonResult, Removed,
+    ApiState, JsonResult, Removed,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{CheckView, Error, NewCheck, Page, PageRequest, TenantAdmin};
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new().routes(routes!(checks)).routes(routes!(check, put_check, delete_check))
 }
 
@@ -18,7 +18,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/checks", params(PageRequest), responses((status = OK, body = Page<CheckView>)))]
 async fn checks(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(_, page): Listing<Everything>,
 ) -> JsonResult<Page<CheckView>> {
     Ok(Json(api.admin.checks(&admin, &page).await?))
@@ -26,7 +26,11 @@ async fn checks(
 
 /// Read a check.
 #[utoipa::path(get, path = "/checks/{name}", responses((status = OK, body = CheckView)))]
-async fn check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> JsonResult<CheckView> {
+async fn check(
+    admin: TenantAdmin,
+    State(api): State<ApiState>,
+    Named(name): Named<CheckName>,
+) -> JsonResult<CheckView> {
     Ok(Json(api.admin.check(&admin, &name).await?))
 }
 
@@ -34,7 +38,7 @@ async fn check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<Ch
 #[utoipa::path(put, path = "/checks/{name}", request_body = NewCheck, responses((status = OK, body = CheckView)))]
 async fn put_check(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<String>,
     Body(new): Body<NewCheck>,
 ) -> JsonResult<CheckView> {
@@ -44,7 +48,7 @@ async fn put_check(
 
 /// Delete a check that no rule names.
 #[utoipa::path(delete, path = "/checks/{name}", responses((status = NO_CONTENT)))]
-async fn delete_check(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<CheckName>) -> Removed {
+async fn delete_check(admin: TenantAdmin, State(api): State<ApiState>, Named(name): Named<CheckName>) -> Removed {
     api.admin.delete_check(&admin, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

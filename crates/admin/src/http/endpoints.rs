@@ -5,7 +5,7 @@ use postern_domain::EndpointName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, JsonResult, Removed,
+    ApiState, JsonResult, Removed,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     TestRequest, TestResult,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(endpoints))
         .routes(routes!(endpoint, put_endpoint, update_endpoint, delete_endpoint))
@@ -25,7 +25,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/endpoints", params(PageRequest), responses((status = OK, body = Page<EndpointView>)))]
 async fn endpoints(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(_, page): Listing<Everything>,
 ) -> JsonResult<Page<EndpointView>> {
     Ok(Json(api.admin.endpoints(&admin, &page).await?))
@@ -35,7 +35,7 @@ async fn endpoints(
 #[utoipa::path(get, path = "/endpoints/{name}", responses((status = OK, body = EndpointView)))]
 async fn endpoint(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<EndpointName>,
 ) -> JsonResult<EndpointView> {
     Ok(Json(api.admin.endpoint(&admin, &name).await?))
@@ -47,7 +47,7 @@ async fn endpoint(
 )]
 async fn update_endpoint(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<EndpointName>,
     Body(changes): Body<EndpointChanges>,
 ) -> JsonResult<EndpointView> {
@@ -56,7 +56,7 @@ async fn update_endpoint(
 
 /// Delete an endpoint and cancel its open calls.
 #[utoipa::path(delete, path = "/endpoints/{name}", responses((status = NO_CONTENT)))]
-async fn delete_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name): Named<EndpointName>) -> Removed {
+async fn delete_endpoint(admin: TenantAdmin, State(api): State<ApiState>, Named(name): Named<EndpointName>) -> Removed {
     api.admin.delete_endpoint(&admin, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -67,7 +67,7 @@ async fn delete_endpoint(admin: TenantAdmin, State(api): State<Api>, Named(name)
 )]
 async fn put_endpoint(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<String>,
     Body(new): Body<NewEndpoint>,
 ) -> JsonResult<EndpointView> {
@@ -81,7 +81,7 @@ async fn put_endpoint(
 )]
 async fn test_endpoint(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<EndpointName>,
     Body(request): Body<TestRequest>,
 ) -> JsonResult<TestResult> {
@@ -92,7 +92,7 @@ async fn test_endpoint(
 #[utoipa::path(post, path = "/discover", request_body = DiscoveryRequest, responses((status = OK, body = Discovery)))]
 async fn discover(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Body(request): Body<DiscoveryRequest>,
 ) -> JsonResult<Discovery> {
     Ok(Json(api.admin.discover(&admin, request).await?))

@@ -13,13 +13,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use url::form_urlencoded;
 
-use super::{Api, TENANT_HEADER, problem};
+use super::{ApiState, TENANT_HEADER, problem};
 use crate::{Error, Member, Operator, PageRequest, TenantAdmin};
 
-impl FromRequestParts<Api> for Member {
+impl FromRequestParts<ApiState> for Member {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, api: &ApiState) -> Result<Self, Problem> {
         let manager = api.gate.manager(parts).await?;
         let tenant = parts.headers.get(TENANT_HEADER).map(|name| String::from_utf8_lossy(name.as_bytes()).parse());
         let tenant = tenant.transpose().map_err(|cause| Error::invalid(TENANT_HEADER, cause))?;
@@ -27,18 +27,18 @@ impl FromRequestParts<Api> for Member {
     }
 }
 
-impl FromRequestParts<Api> for TenantAdmin {
+impl FromRequestParts<ApiState> for TenantAdmin {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, api: &ApiState) -> Result<Self, Problem> {
         Ok(Member::from_request_parts(parts, api).await?.into_admin()?)
     }
 }
 
-impl FromRequestParts<Api> for Operator {
+impl FromRequestParts<ApiState> for Operator {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, api: &ApiState) -> Result<Self, Problem> {
         Ok(Member::from_request_parts(parts, api).await?.into_operator()?)
     }
 }
@@ -46,10 +46,10 @@ impl FromRequestParts<Api> for Operator {
 /// The name or id in the path. Nothing is stored under one that does not parse.
 pub struct Named<T>(pub T);
 
-impl<T: FromStr<Err: Display>> FromRequestParts<Api> for Named<T> {
+impl<T: FromStr<Err: Display>> FromRequestParts<ApiState> for Named<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, api: &ApiState) -> Result<Self, Problem> {
         let Path(text) = Path::<String>::from_request_parts(parts, api).await.map_err(problem::unreadable_name)?;
         text.parse().map(Self).map_err(problem::unreadable_name)
     }
@@ -63,10 +63,10 @@ pub struct Listing<F>(pub F, pub PageRequest);
 #[serde(deny_unknown_fields)]
 pub struct Everything {}
 
-impl<F: DeserializeOwned> FromRequestParts<Api> for Listing<F> {
+impl<F: DeserializeOwned> FromRequestParts<ApiState> for Listing<F> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, _: &ApiState) -> Result<Self, Problem> {
         let (mut filter, mut page) = (Map::new(), PageRequest::default());
         let query = parts.uri.query().unwrap_or_default();
         for (name, value) in form_urlencoded::parse(query.as_bytes()).into_owned() {
@@ -83,10 +83,10 @@ impl<F: DeserializeOwned> FromRequestParts<Api> for Listing<F> {
 /// A JSON object, whatever the `Content-Type` says. An empty body is an object without fields.
 pub struct Body<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Api> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<ApiState> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, api: &Api) -> Result<Self, Problem> {
+    async fn from_request(request: Request, api: &ApiState) -> Result<Self, Problem> {
         let bytes = Bytes::from_request(request, api)
             .await
             .map_err(|cause| problem::unreadable_body(&cause, api.body_limit))?;

@@ -5,7 +5,7 @@ use postern_domain::TaskId;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, JsonResult,
+    ApiState, JsonResult,
     extract::{Body, Listing, Named},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     TaskDetails, TaskQuery, TaskView, WaitingTasks,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(tasks))
         .routes(routes!(task))
@@ -29,7 +29,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/tasks", params(TaskQuery, PageRequest), responses((status = OK, body = Page<TaskView>)))]
 async fn tasks(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<TaskQuery>,
 ) -> JsonResult<Page<TaskView>> {
     Ok(Json(api.admin.tasks(&member, filter, &page).await?))
@@ -37,13 +37,13 @@ async fn tasks(
 
 /// Read a task and its timeline.
 #[utoipa::path(get, path = "/tasks/{id}", responses((status = OK, body = TaskDetails)))]
-async fn task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
+async fn task(member: Member, State(api): State<ApiState>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.task(&member, id).await?))
 }
 
 /// Cancel a task, as its caller could.
 #[utoipa::path(post, path = "/tasks/{id}/cancel", responses((status = OK, body = TaskDetails)))]
-async fn cancel_task(member: Member, State(api): State<Api>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
+async fn cancel_task(member: Member, State(api): State<ApiState>, Named(id): Named<TaskId>) -> JsonResult<TaskDetails> {
     Ok(Json(api.admin.cancel_task(&member, id).await?))
 }
 
@@ -51,7 +51,7 @@ async fn cancel_task(member: Member, State(api): State<Api>, Named(id): Named<Ta
 #[utoipa::path(post, path = "/tasks/{id}/approve", request_body = Approval, responses((status = OK, body = TaskDetails)))]
 async fn approve_task(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(id): Named<TaskId>,
     Body(approval): Body<Approval>,
 ) -> JsonResult<TaskDetails> {
@@ -62,7 +62,7 @@ async fn approve_task(
 #[utoipa::path(post, path = "/tasks/{id}/reject", request_body = Rejection, responses((status = OK, body = TaskDetails)))]
 async fn reject_task(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(id): Named<TaskId>,
     Body(rejection): Body<Rejection>,
 ) -> JsonResult<TaskDetails> {
@@ -75,7 +75,7 @@ async fn reject_task(
 )]
 async fn cancel_waiting(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Body(which): Body<WaitingTasks>,
 ) -> JsonResult<CanceledTasks> {
     Ok(Json(api.admin.cancel_waiting(&member, which).await?))
@@ -85,7 +85,7 @@ async fn cancel_waiting(
 #[utoipa::path(get, path = "/audit", params(AuditQuery, PageRequest), responses((status = OK, body = Page<AuditView>)))]
 async fn audit(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<AuditQuery>,
 ) -> JsonResult<Page<AuditView>> {
     Ok(Json(api.admin.audit(&member, filter, &page).await?))
@@ -97,7 +97,7 @@ async fn audit(
 )]
 async fn refusals(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<RefusalQuery>,
 ) -> JsonResult<Page<RefusalView>> {
     Ok(Json(api.admin.refusals(&member, filter, &page).await?))

@@ -37,7 +37,7 @@ const PREFIX: &str = "/api/v1";
 pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 #[derive(Clone)]
-struct Api {
+struct ApiState {
     admin: Admin,
     gate: Gate,
     body_limit: usize,
@@ -68,7 +68,7 @@ pub fn router(admin: Admin, gate: Gate, request_bytes: usize) -> Router {
         .method_not_allowed_fallback(async || problem::wrong_method())
         .layer(DefaultBodyLimit::max(body_limit))
         .layer(map_response(keep_out_of_caches))
-        .with_state(Api { admin, gate, body_limit })
+        .with_state(ApiState { admin, gate, body_limit })
 }
 
 async fn keep_out_of_caches(mut response: Response) -> Response {

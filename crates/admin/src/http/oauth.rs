@@ -5,7 +5,7 @@ use postern_domain::{GrantId, OAuthClientId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, JsonResult, Removed, created,
+    ApiState, Created, JsonResult, Removed, created,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     PageRequest, TenantAdmin,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(oauth_clients, create_oauth_client))
         .routes(routes!(oauth_client, update_oauth_client, delete_oauth_client))
@@ -27,7 +27,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 )]
 async fn oauth_clients(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(_, page): Listing<Everything>,
 ) -> JsonResult<Page<OAuthClientView>> {
     Ok(Json(api.admin.oauth_clients(&admin, &page).await?))
@@ -40,7 +40,7 @@ async fn oauth_clients(
 )]
 async fn create_oauth_client(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Body(new): Body<NewOAuthClient>,
 ) -> Created<CreatedOAuthClient> {
     created(api.admin.create_oauth_client(&admin, new).await?)
@@ -50,7 +50,7 @@ async fn create_oauth_client(
 #[utoipa::path(get, path = "/oauth-clients/{id}", responses((status = OK, body = OAuthClientView)))]
 async fn oauth_client(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(id): Named<OAuthClientId>,
 ) -> JsonResult<OAuthClientView> {
     Ok(Json(api.admin.oauth_client(&admin, id).await?))
@@ -63,7 +63,7 @@ async fn oauth_client(
 )]
 async fn update_oauth_client(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(id): Named<OAuthClientId>,
     Body(changes): Body<OAuthClientChanges>,
 ) -> JsonResult<OAuthClientView> {
@@ -72,7 +72,11 @@ async fn update_oauth_client(
 
 /// Delete an OAuth client, and end its grants.
 #[utoipa::path(delete, path = "/oauth-clients/{id}", responses((status = NO_CONTENT)))]
-async fn delete_oauth_client(admin: TenantAdmin, State(api): State<Api>, Named(id): Named<OAuthClientId>) -> Removed {
+async fn delete_oauth_client(
+    admin: TenantAdmin,
+    State(api): State<ApiState>,
+    Named(id): Named<OAuthClientId>,
+) -> Removed {
     api.admin.delete_oauth_client(&admin, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -81,7 +85,7 @@ async fn delete_oauth_client(admin: TenantAdmin, State(api): State<Api>, Named(i
 #[utoipa::path(get, path = "/grants", params(GrantQuery, PageRequest), responses((status = OK, body = Page<GrantView>)))]
 async fn grants(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<GrantQuery>,
 ) -> JsonResult<Page<GrantView>> {
     Ok(Json(api.admin.grants(&member, filter, &page).await?))
@@ -89,13 +93,13 @@ async fn grants(
 
 /// Read a grant.
 #[utoipa::path(get, path = "/grants/{id}", responses((status = OK, body = GrantView)))]
-async fn grant(member: Member, State(api): State<Api>, Named(id): Named<GrantId>) -> JsonResult<GrantView> {
+async fn grant(member: Member, State(api): State<ApiState>, Named(id): Named<GrantId>) -> JsonResult<GrantView> {
     Ok(Json(api.admin.grant(&member, id).await?))
 }
 
 /// End a grant, with all its tokens.
 #[utoipa::path(delete, path = "/grants/{id}", responses((status = NO_CONTENT)))]
-async fn end_grant(member: Member, State(api): State<Api>, Named(id): Named<GrantId>) -> Removed {
+async fn end_grant(member: Member, State(api): State<ApiState>, Named(id): Named<GrantId>) -> Removed {
     api.admin.end_grant(&member, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

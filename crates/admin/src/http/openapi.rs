@@ -18,11 +18,11 @@ use super::TENANT_HEADER;
     components(schemas(Problem)),
     security(("manage_token" = []))
 )]
-struct Document;
+struct OpenApiDocument;
 
 /// The document, before any route is added.
 pub fn start() -> OpenApi {
-    let mut document = Document::openapi();
+    let mut document = OpenApiDocument::openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("manage_token", bearer);
     document

@@ -9,7 +9,7 @@ use postern_domain::{Email, KeyId};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, JsonResult, Removed, created,
+    ApiState, Created, JsonResult, Removed, created,
     extract::{Body, Listing, Named},
     problem,
 };
@@ -18,7 +18,7 @@ use crate::{
     NewUser, Page, PageRequest, TenantAdmin, UserChanges, UserRemoval, UserView,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(users, create_user))
         .routes(routes!(user, update_user, delete_user))
@@ -32,7 +32,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/users", params(NameQuery, PageRequest), responses((status = OK, body = Page<UserView>)))]
 async fn users(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<NameQuery>,
 ) -> JsonResult<Page<UserView>> {
     Ok(Json(api.admin.find_users(&admin, filter, &page).await?))
@@ -40,13 +40,13 @@ async fn users(
 
 /// Add a person.
 #[utoipa::path(post, path = "/users", request_body = NewUser, responses((status = CREATED, body = UserView)))]
-async fn create_user(admin: TenantAdmin, State(api): State<Api>, Body(new): Body<NewUser>) -> Created<UserView> {
+async fn create_user(admin: TenantAdmin, State(api): State<ApiState>, Body(new): Body<NewUser>) -> Created<UserView> {
     created(api.admin.create_user(&admin, new).await?)
 }
 
 /// Read a person.
 #[utoipa::path(get, path = "/users/{email}", responses((status = OK, body = UserView)))]
-async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> JsonResult<UserView> {
+async fn user(admin: TenantAdmin, State(api): State<ApiState>, Named(email): Named<Email>) -> JsonResult<UserView> {
     Ok(Json(api.admin.user(&admin, &email).await?))
 }
 
@@ -54,7 +54,7 @@ async fn user(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Em
 #[utoipa::path(patch, path = "/users/{email}", request_body = UserChanges, responses((status = OK, body = UserView)))]
 async fn update_user(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(email): Named<Email>,
     Body(changes): Body<UserChanges>,
 ) -> JsonResult<UserView> {
@@ -65,7 +65,7 @@ async fn update_user(
 #[utoipa::path(delete, path = "/users/{email}", params(UserRemoval), responses((status = NO_CONTENT)))]
 async fn delete_user(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(email): Named<Email>,
     removal: Result<Query<UserRemoval>, QueryRejection>,
 ) -> Removed {
@@ -79,7 +79,7 @@ async fn delete_user(
 )]
 async fn hand_over(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(email): Named<Email>,
     Body(wanted): Body<HandOver>,
 ) -> JsonResult<HandedOver> {
@@ -88,7 +88,11 @@ async fn hand_over(
 
 /// Make a link that sets a person's console password, once. It replaces their last link.
 #[utoipa::path(post, path = "/users/{email}/invitation", responses((status = CREATED, body = InvitationView)))]
-async fn invite(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<Email>) -> Created<InvitationView> {
+async fn invite(
+    admin: TenantAdmin,
+    State(api): State<ApiState>,
+    Named(email): Named<Email>,
+) -> Created<InvitationView> {
     created(api.admin.invite(&admin, &email).await?)
 }
 
@@ -96,7 +100,7 @@ async fn invite(admin: TenantAdmin, State(api): State<Api>, Named(email): Named<
 #[utoipa::path(get, path = "/keys", params(KeyQuery, PageRequest), responses((status = OK, body = Page<KeyView>)))]
 async fn keys(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(filter, page): Listing<KeyQuery>,
 ) -> JsonResult<Page<KeyView>> {
     Ok(Json(api.admin.keys(&member, filter, &page).await?))
@@ -104,13 +108,13 @@ async fn keys(
 
 /// Make a key. Its secret is shown only in this reply.
 #[utoipa::path(post, path = "/keys", request_body = NewKey, responses((status = CREATED, body = CreatedKey)))]
-async fn create_key(member: Member, State(api): State<Api>, Body(new): Body<NewKey>) -> Created<CreatedKey> {
+async fn create_key(member: Member, State(api): State<ApiState>, Body(new): Body<NewKey>) -> Created<CreatedKey> {
     created(api.admin.create_key(&member, new).await?)
 }
 
 /// Read a key, without its secret.
 #[utoipa::path(get, path = "/keys/{id}", responses((status = OK, body = KeyView)))]
-async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> JsonResult<KeyView> {
+async fn key(member: Member, State(api): State<ApiState>, Named(id): Named<KeyId>) -> JsonResult<KeyView> {
     Ok(Json(api.admin.key(&member, id).await?))
 }
 
@@ -118,7 +122,7 @@ async fn key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) ->
 #[utoipa::path(patch, path = "/keys/{id}", request_body = KeyChanges, responses((status = OK, body = KeyView)))]
 async fn update_key(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(id): Named<KeyId>,
     Body(changes): Body<KeyChanges>,
 ) -> JsonResult<KeyView> {
@@ -127,7 +131,7 @@ async fn update_key(
 
 /// Revoke a key.
 #[utoipa::path(delete, path = "/keys/{id}", responses((status = NO_CONTENT)))]
-async fn delete_key(member: Member, State(api): State<Api>, Named(id): Named<KeyId>) -> Removed {
+async fn delete_key(member: Member, State(api): State<ApiState>, Named(id): Named<KeyId>) -> Removed {
     api.admin.delete_key(&member, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -5,7 +5,7 @@ use postern_domain::TenantName;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    Api, Created, JsonResult, Removed, created,
+    ApiState, Created, JsonResult, Removed, created,
     extract::{Body, Everything, Listing, Named},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     TenantAdmin, TenantChanges, TenantView,
 };
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(tenants, create_tenant))
         .routes(routes!(tenant, update_tenant, delete_tenant))
@@ -25,7 +25,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 #[utoipa::path(get, path = "/tenants", params(PageRequest), responses((status = OK, body = Page<TenantView>)))]
 async fn tenants(
     operator: Operator,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(_, page): Listing<Everything>,
 ) -> JsonResult<Page<TenantView>> {
     Ok(Json(api.admin.tenants(&operator, &page)?))
@@ -35,7 +35,7 @@ async fn tenants(
 #[utoipa::path(post, path = "/tenants", request_body = NewTenant, responses((status = CREATED, body = CreatedTenant)))]
 async fn create_tenant(
     operator: Operator,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Body(new): Body<NewTenant>,
 ) -> Created<CreatedTenant> {
     created(api.admin.create_tenant(&operator, new).await?)
@@ -43,7 +43,11 @@ async fn create_tenant(
 
 /// Read a tenant.
 #[utoipa::path(get, path = "/tenants/{name}", responses((status = OK, body = TenantView)))]
-async fn tenant(operator: Operator, State(api): State<Api>, Named(name): Named<TenantName>) -> JsonResult<TenantView> {
+async fn tenant(
+    operator: Operator,
+    State(api): State<ApiState>,
+    Named(name): Named<TenantName>,
+) -> JsonResult<TenantView> {
     Ok(Json(api.admin.tenant(&operator, &name).await?))
 }
 
@@ -53,7 +57,7 @@ async fn tenant(operator: Operator, State(api): State<Api>, Named(name): Named<T
 )]
 async fn update_tenant(
     operator: Operator,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Named(name): Named<TenantName>,
     Body(changes): Body<TenantChanges>,
 ) -> JsonResult<TenantView> {
@@ -62,14 +66,14 @@ async fn update_tenant(
 
 /// Delete a tenant with its people, keys, agents and endpoints.
 #[utoipa::path(delete, path = "/tenants/{name}", responses((status = NO_CONTENT)))]
-async fn delete_tenant(operator: Operator, State(api): State<Api>, Named(name): Named<TenantName>) -> Removed {
+async fn delete_tenant(operator: Operator, State(api): State<ApiState>, Named(name): Named<TenantName>) -> Removed {
     api.admin.delete_tenant(&operator, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Read the tenant's settings.
 #[utoipa::path(get, path = "/settings", responses((status = OK, body = SettingsView)))]
-async fn settings(member: Member, State(api): State<Api>) -> JsonResult<SettingsView> {
+async fn settings(member: Member, State(api): State<ApiState>) -> JsonResult<SettingsView> {
     Ok(Json(api.admin.settings(&member)))
 }
 
@@ -79,7 +83,7 @@ async fn settings(member: Member, State(api): State<Api>) -> JsonResult<Settings
 )]
 async fn update_settings(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Body(changes): Body<SettingsChanges>,
 ) -> JsonResult<SettingsView> {
     Ok(Json(api.admin.update_settings(&admin, changes).await?))
@@ -89,7 +93,7 @@ async fn update_settings(
 #[utoipa::path(get, path = "/signing-keys", params(PageRequest), responses((status = OK, body = Page<SigningKeyView>)))]
 async fn signing_keys(
     admin: TenantAdmin,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(_, page): Listing<Everything>,
 ) -> JsonResult<Page<SigningKeyView>> {
     Ok(Json(api.admin.signing_keys(&admin, &page).await?))
@@ -97,6 +101,6 @@ async fn signing_keys(
 
 /// Publish a new signing key, which takes over once peers have had time to learn of it.
 #[utoipa::path(post, path = "/signing-keys", responses((status = CREATED, body = SigningKeyView)))]
-async fn rotate_signing_key(admin: TenantAdmin, State(api): State<Api>) -> Created<SigningKeyView> {
+async fn rotate_signing_key(admin: TenantAdmin, State(api): State<ApiState>) -> Created<SigningKeyView> {
     created(api.admin.rotate_signing_key(&admin).await?)
 }

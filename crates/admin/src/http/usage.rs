@@ -9,10 +9,10 @@ use axum::{
 use postern_inbound::Problem;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Api, extract::Listing};
+use super::{ApiState, extract::Listing};
 use crate::{Member, Page, PageRequest, UsageFormat, UsageQuery, UsageView};
 
-pub fn routes() -> OpenApiRouter<Api> {
+pub fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new().routes(routes!(usage))
 }
 
@@ -23,7 +23,7 @@ pub fn routes() -> OpenApiRouter<Api> {
 )]
 async fn usage(
     member: Member,
-    State(api): State<Api>,
+    State(api): State<ApiState>,
     Listing(query, page): Listing<UsageQuery>,
 ) -> Result<Response, Problem> {
     Ok(if query.format == Some(UsageFormat::Csv) {

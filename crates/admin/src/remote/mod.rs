@@ -89,7 +89,7 @@ pub struct ContactView {
 }
 
 /// A remote whose URLs have passed the guard, and whose card has been looked for.
-pub(crate) struct Vetted {
+pub(crate) struct CheckedRemote {
     remote: Remote,
     keeps_credential: bool,
     keeps_headers: bool,
@@ -104,9 +104,10 @@ impl Admin {
         tenant: &Tenant,
         input: RemoteInput,
         stored: Option<&Remote>,
-    ) -> Result<Vetted, Error> {
+    ) -> Result<CheckedRemote, Error> {
         let (keeps_credential, keeps_headers) = (input.auth.is_none(), input.headers.is_none());
-        let mut vetted = Vetted { keeps_credential, keeps_headers, ..self.probe(tenant, input.over(stored)?).await? };
+        let mut vetted =
+            CheckedRemote { keeps_credential, keeps_headers, ..self.probe(tenant, input.over(stored)?).await? };
         let has_credential = |remote: &Remote| !matches!(remote.auth, RemoteAuth::None);
         if keeps_credential && stored.is_some_and(has_credential) && !has_credential(&vetted.remote) {
             vetted.warnings.push(CREDENTIAL_DROPPED.into());
@@ -120,10 +121,16 @@ impl Admin {
     }
 
     /// Vets a remote that is complete as it stands.
-    pub(crate) async fn probe(&self, tenant: &Tenant, mut remote: Remote) -> Result<Vetted, Error> {
+    pub(crate) async fn probe(&self, tenant: &Tenant, mut remote: Remote) -> Result<CheckedRemote, Error> {
         if remote.is_behind_connectors() {
             let warnings = Vec::new();
-            return Ok(Vetted { remote, keeps_credential: false, keeps_headers: false, answered: false, warnings });
+            return Ok(CheckedRemote {
+                remote,
+                keeps_credential: false,
+                keeps_headers: false,
+                answered: false,
+                warnings,
+            });
         }
         let probe = self.outbound.probe(tenant, &remote).await;
         let probe = probe.map_err(|ForbiddenUrl { field, cause }| Error::ForbiddenUrl { field, cause })?;
@@ -131,11 +138,11 @@ impl Admin {
         if let Some(card) = probe.found {
             (remote.card, remote.profile) = (Some(card.json), Some(card.profile));
         }
-        Ok(Vetted { remote, keeps_credential: false, keeps_headers: false, answered, warnings: probe.warnings })
+        Ok(CheckedRemote { remote, keeps_credential: false, keeps_headers: false, answered, warnings: probe.warnings })
     }
 
     /// Notes that the card was found, now that the remote has an id. Returns the warnings.
-    pub(crate) fn registered(&self, tenant: TenantId, target: TargetId, vetted: Option<Vetted>) -> Vec<String> {
+    pub(crate) fn registered(&self, tenant: TenantId, target: TargetId, vetted: Option<CheckedRemote>) -> Vec<String> {
         let Some(vetted) = vetted else { return Vec::new() };
         if vetted.answered {
             self.directory.record_card_reading(tenant, target, Ok(()));
@@ -203,7 +210,7 @@ impl RemoteInput {
     }
 }
 
-impl Vetted {
+impl CheckedRemote {
     /// What replaces `current`, which may have been given new secrets while the card was being looked for.
     pub fn replacing(&self, current: Option<&Remote>) -> Remote {
         let mut remote = self.remote.clone();

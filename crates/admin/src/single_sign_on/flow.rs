@@ -45,7 +45,7 @@ pub enum SignInError {
 }
 
 #[derive(Deserialize, Serialize)]
-struct Pending {
+struct SignInCookie {
     attempt: Attempt,
     issuer: String,
     next: String,
@@ -71,7 +71,7 @@ impl Admin {
         let (settings, secret) = self.sign_in_client(tenant).await?;
         let client = Registration { tenant, settings, secret: &secret, redirect_uri: &redirect_uri(tenant) };
         let (url, attempt) = self.gate.providers().begin_sign_in(client).await?;
-        let pending = Pending {
+        let pending = SignInCookie {
             attempt,
             issuer: settings.issuer.clone(),
             next: next.into(),
@@ -96,7 +96,7 @@ impl Admin {
                 && pending.issuer == settings.issuer
                 && self.clock.now() < pending.expires_at
         });
-        let Pending { attempt, next, asked_by, .. } = pending.ok_or(SignInError::Stale)?;
+        let SignInCookie { attempt, next, asked_by, .. } = pending.ok_or(SignInError::Stale)?;
         let declined =
             || SignInError::Declined(format!("{:.80}", answer.error.as_deref().unwrap_or("it gave no code")));
         let code = answer.code.as_deref().filter(|_| answer.error.is_none()).ok_or_else(declined)?;
@@ -133,7 +133,7 @@ impl Admin {
         is_current.then_some((settings, secret)).ok_or_else(missing)
     }
 
-    fn open_pending(&self, tenant: &Tenant, sealed: &str) -> Option<Pending> {
+    fn open_pending(&self, tenant: &Tenant, sealed: &str) -> Option<SignInCookie> {
         let opened =
             self.directory.master_key().open(place(tenant), &BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?).ok()?;
         serde_json::from_slice(opened.expose_secret()).ok()

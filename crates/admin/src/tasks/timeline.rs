@@ -42,7 +42,7 @@ pub enum EventKind {
 }
 
 #[derive(Default)]
-struct Timeline {
+struct TimelineBuilder {
     events: Vec<TaskEvent>,
     /// Where among the events this turn's artifacts are, by id.
     artifacts: HashMap<String, usize>,
@@ -51,7 +51,7 @@ struct Timeline {
 }
 
 pub(super) fn of(entries: Vec<Entry>) -> Vec<TaskEvent> {
-    let mut timeline = Timeline::default();
+    let mut timeline = TimelineBuilder::default();
     for Entry { at, events } in entries {
         events.into_iter().for_each(|event| timeline.add(at, event));
     }
@@ -59,7 +59,7 @@ pub(super) fn of(entries: Vec<Entry>) -> Vec<TaskEvent> {
     kept.map(|(_, event)| event).collect()
 }
 
-impl Timeline {
+impl TimelineBuilder {
     fn add(&mut self, time: Timestamp, event: Event) {
         match event {
             Event::Received { message, request } => {

@@ -14,7 +14,7 @@ use crate::{
 /// More than the model reads.
 const PASSAGE_CHARACTERS: usize = 2_000;
 
-pub(super) struct Document {
+pub(super) struct IndexedAgent {
     pub agent: Arc<Agent>,
     /// The words of its name, and of its display name, each run together.
     pub titles: [String; 2],
@@ -26,7 +26,7 @@ pub(super) struct Document {
 /// counts the same, so that a long description does not crowd out the rest.
 pub struct Summary(pub Vec<String>);
 
-impl Document {
+impl IndexedAgent {
     pub fn new(agent: Arc<Agent>) -> Self {
         let titles = [agent.name.as_str(), &agent.profile.display_name].map(|title| words(title).concat());
         Self { agent, titles, vector: None }

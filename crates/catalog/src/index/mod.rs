@@ -8,8 +8,8 @@ use std::{collections::HashMap, sync::Arc};
 use postern_domain::{Agent, AgentId};
 use slab::Slab;
 
-use crate::{Vector, keywords::Field};
-use document::Document;
+use crate::{Vector, keywords::FieldIndex};
+use document::IndexedAgent;
 pub use document::Summary;
 
 /// For name, description and skills.
@@ -19,10 +19,10 @@ pub(crate) const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 pub struct Index {
     /// As last followed.
     agents: Arc<[Arc<Agent>]>,
-    documents: Slab<Document>,
+    documents: Slab<IndexedAgent>,
     slots: HashMap<AgentId, usize>,
     slots_by_name: Vec<usize>,
-    fields: [Field; 3],
+    fields: [FieldIndex; 3],
 }
 
 impl Default for Index {
@@ -32,7 +32,7 @@ impl Default for Index {
             documents: Slab::new(),
             slots: HashMap::new(),
             slots_by_name: Vec::new(),
-            fields: TYPICAL_WORDS.map(Field::new),
+            fields: TYPICAL_WORDS.map(FieldIndex::new),
         }
     }
 }
@@ -78,7 +78,7 @@ impl Index {
     }
 
     fn insert(&mut self, agent: &Arc<Agent>) -> usize {
-        let slot = self.documents.insert(Document::new(agent.clone()));
+        let slot = self.documents.insert(IndexedAgent::new(agent.clone()));
         for (field, text) in self.fields.iter_mut().zip(self.documents[slot].fields()) {
             field.insert(slot, &text);
         }

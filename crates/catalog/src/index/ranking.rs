@@ -3,7 +3,7 @@
 use postern_domain::{Agent, AgentName};
 
 use super::{FIELD_WEIGHTS, Index};
-use crate::{Mode, Page, Query, SearchError, Vector, keywords::weighted_scores, page::Hit, words::words};
+use crate::{Mode, Page, Query, SearchError, Vector, keywords::weighted_scores, page::ScoredAgent, words::words};
 
 /// An agent that has none of the query's words is a hit only if it is at least this similar, and among the closest.
 const SIMILARITY_FLOOR: f32 = 0.2;
@@ -39,12 +39,12 @@ impl Index {
 
         let hits = match query.text() {
             Some(text) => self.rank(&slots, text, meaning),
-            None => slots.iter().map(|slot| Hit { agent: &self.documents[*slot].agent, score: 0.0 }).collect(),
+            None => slots.iter().map(|slot| ScoredAgent { agent: &self.documents[*slot].agent, score: 0.0 }).collect(),
         };
         Page::of(&hits, query, if meaning.is_some() { Mode::Hybrid } else { Mode::Keyword })
     }
 
-    fn rank(&self, slots: &[usize], text: &str, meaning: Option<&Vector>) -> Vec<Hit<'_>> {
+    fn rank(&self, slots: &[usize], text: &str, meaning: Option<&Vector>) -> Vec<ScoredAgent<'_>> {
         let (name, title) = (text.parse::<AgentName>().ok(), words(text).concat());
         let keyword_scores = weighted_scores(self.fields.iter().zip(FIELD_WEIGHTS), text, self.documents.capacity());
 
@@ -73,6 +73,6 @@ impl Index {
             return Vec::new();
         }
         let shown = hits.into_iter().enumerate().filter(|(rank, hit)| *rank < NEAR_MISS_PLACES || !is_near_miss(hit));
-        shown.map(|(_, (score, place))| Hit { agent: &self.documents[slots[place]].agent, score }).collect()
+        shown.map(|(_, (score, place))| ScoredAgent { agent: &self.documents[slots[place]].agent, score }).collect()
     }
 }

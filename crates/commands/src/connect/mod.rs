@@ -45,7 +45,7 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
     client::http_url(text).ok_or("expected an http or https URL, such as http://127.0.0.1:9999")
 }
 
-struct Connector {
+struct ConnectLoop {
     server: Client,
     hello: (HeaderName, HeaderValue),
     agent: Arc<LocalAgent>,
@@ -56,7 +56,7 @@ struct Connector {
 
 /// What the user has been told so far.
 #[derive(Default)]
-struct Progress {
+struct Announced {
     has_connected: bool,
     /// The trouble since then, which is not repeated.
     trouble: Option<String>,
@@ -66,7 +66,7 @@ struct Progress {
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
         let hello = identity::hello(self.name, self.agent_url.clone()).to_header().map_err(anyhow::Error::msg)?;
-        let connector = Connector {
+        let connector = ConnectLoop {
             server: Client::upgrading_caller()?,
             hello,
             agent: LocalAgent::new(self.agent_url)?.into(),
@@ -85,10 +85,10 @@ impl Args {
     }
 }
 
-impl Connector {
+impl ConnectLoop {
     /// Returns only with what trying again would not mend.
     async fn stay_connected(&self) -> anyhow::Result<()> {
-        let (mut progress, mut failures) = (Progress::default(), 0_u32);
+        let (mut progress, mut failures) = (Announced::default(), 0_u32);
         loop {
             let trouble = self.connect_once(&mut progress).await?;
             failures = if progress.trouble.is_none() { 0 } else { failures.saturating_add(1) };
@@ -102,7 +102,7 @@ impl Connector {
     }
 
     /// Serves one connection for as long as it gets tasks, and says why that has ended.
-    async fn connect_once(&self, progress: &mut Progress) -> anyhow::Result<String> {
+    async fn connect_once(&self, progress: &mut Announced) -> anyhow::Result<String> {
         let upgraded = match connection::dial(&self.server, self.hello.clone()).await {
             Ok(upgraded) => upgraded,
             Err(DialError::Key(error)) => return Err(error),
@@ -126,7 +126,7 @@ impl Connector {
                 Notice::Welcome { agent, card_url, warnings } => {
                     self.agent.say(&format!("Connected {} as @{agent}. Its card: {card_url}", self.agent.shown_url()));
                     warnings.iter().for_each(|warning| eprintln!("warning: {}", plain(warning)));
-                    *progress = Progress { has_connected: true, ..Progress::default() };
+                    *progress = Announced { has_connected: true, ..Announced::default() };
                 }
                 Notice::NoAgent { reason } => {
                     let reason = self.agent.last_failure().unwrap_or(reason);

@@ -9,13 +9,13 @@ use postern_store::Store;
 use postern_tls::{CertificateStatus, Validity};
 use reqwest::tls::TlsInfo;
 
-use super::report::{Finding, Report};
+use super::report::{DoctorReport, Finding};
 
 /// Any renewal should have come by now, or by the last quarter of a short life.
 const LATE: TimeDelta = TimeDelta::days(14);
 
 /// Those that the configuration and the database of this machine's server hold.
-pub async fn examine(config: &Config, report: &mut Report) -> Option<()> {
+pub async fn examine(config: &Config, report: &mut DoctorReport) -> Option<()> {
     let now = Clock::system().now();
     let source = report.require("certificate", config.tls_source().map_err(Into::into))?;
     if let Some(validity) = source.and_then(|source| source.validity()) {
@@ -30,7 +30,7 @@ pub async fn examine(config: &Config, report: &mut Report) -> Option<()> {
 }
 
 /// The one that came with a reply, if it came over TLS.
-pub fn examine_shown(reply: &reqwest::Response, report: &mut Report) {
+pub fn examine_shown(reply: &reqwest::Response, report: &mut DoctorReport) {
     let shown = reply.extensions().get().and_then(TlsInfo::peer_certificate);
     if let Some(validity) = shown.and_then(Validity::of) {
         report.add("certificate", expiry(validity, Clock::system().now()));

@@ -17,12 +17,12 @@ use reqwest::StatusCode;
 use url::Url;
 
 use self::{
-    report::{Finding, Report},
-    tenant::Visit,
+    report::{DoctorReport, Finding},
+    tenant::TenantChecks,
 };
 use super::{
     client::{self, Client},
-    manage::Api,
+    manage::ManagementApi,
     serve,
 };
 
@@ -42,13 +42,13 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> anyhow::Result<()> {
-        let mut report = Report::new(self.json);
+        let mut report = DoctorReport::new(self.json);
         self.examine(&mut report).await;
         report.finish()
     }
 
     /// Ends at a failure that leaves nothing more to check.
-    async fn examine(self, report: &mut Report) -> Option<()> {
+    async fn examine(self, report: &mut DoctorReport) -> Option<()> {
         let (config, egress, url) = report.require("configuration", configuration(self.server))?;
         report.add("configuration", Ok(Finding::ok("valid")));
         for warning in Traces::from_env().1 {
@@ -69,7 +69,7 @@ impl Args {
 
         let client = report.require("manage token", Client::manager_of(&config))?;
         for tenant in report.require("manage token", tenants(&client, self.tenant).await)? {
-            Visit::new(&client, tenant, &egress).examine(report).await;
+            TenantChecks::new(&client, tenant, &egress).examine(report).await;
         }
         Some(())
     }
@@ -114,7 +114,7 @@ async fn configured_database(config: &Config) -> anyhow::Result<Finding> {
 
 /// The operator's token reaches every tenant. `None` is the token's own.
 async fn tenants(client: &Client, only: Option<TenantName>) -> anyhow::Result<Vec<Option<TenantName>>> {
-    let api = Api::at(client.clone(), only.clone());
+    let api = ManagementApi::at(client.clone(), only.clone());
     api.get("/settings").await?;
     match api.all("/tenants").await {
         Ok(all) if only.is_none() => {

@@ -7,7 +7,7 @@ use crate::terminal::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Verdict {
+enum Severity {
     Ok,
     Warning,
     Failed,
@@ -15,17 +15,17 @@ enum Verdict {
 
 #[derive(Serialize)]
 pub struct Finding {
-    verdict: Verdict,
+    verdict: Severity,
     detail: String,
 }
 
 impl Finding {
     pub fn ok(detail: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Ok, detail: detail.into() }
+        Self { verdict: Severity::Ok, detail: detail.into() }
     }
 
     pub fn warning(detail: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Warning, detail: detail.into() }
+        Self { verdict: Severity::Warning, detail: detail.into() }
     }
 }
 
@@ -36,25 +36,25 @@ struct Line {
     finding: Finding,
 }
 
-pub struct Report {
+pub struct DoctorReport {
     as_json: bool,
     lines: Vec<Line>,
 }
 
-impl Report {
+impl DoctorReport {
     pub fn new(as_json: bool) -> Self {
         Self { as_json, lines: Vec::new() }
     }
 
     pub fn add(&mut self, check: impl Into<String>, outcome: anyhow::Result<Finding>) {
         let finding =
-            outcome.unwrap_or_else(|error| Finding { verdict: Verdict::Failed, detail: format!("{error:#}") });
+            outcome.unwrap_or_else(|error| Finding { verdict: Severity::Failed, detail: format!("{error:#}") });
         let check = check.into();
         if !self.as_json {
             let mark = match finding.verdict {
-                Verdict::Ok => "ok",
-                Verdict::Warning => "warning",
-                Verdict::Failed => "FAILED",
+                Severity::Ok => "ok",
+                Severity::Warning => "warning",
+                Severity::Failed => "FAILED",
             };
             println!("{mark:<8}{}", plain(&format!("{check}: {}", finding.detail)).replace('\n', " "));
         }
@@ -70,7 +70,7 @@ impl Report {
         if self.as_json {
             println!("{}", serde_json::to_string_pretty(&self.lines)?);
         }
-        let failed = self.lines.iter().filter(|line| line.finding.verdict == Verdict::Failed).count();
+        let failed = self.lines.iter().filter(|line| line.finding.verdict == Severity::Failed).count();
         ensure!(failed == 0, "{failed} of {} checks failed", self.lines.len());
         Ok(())
     }

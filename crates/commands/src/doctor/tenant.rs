@@ -12,10 +12,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::report::{Finding, Report};
+use super::report::{DoctorReport, Finding};
 use crate::{
     client::{self, Client},
-    manage::Api,
+    manage::ManagementApi,
 };
 
 /// A server's own URL may well be on one of these. Any other is reached as remotes are: through the proxy, if any.
@@ -26,8 +26,8 @@ const REMOTES_AT_ONCE: usize = 8;
 /// The server allows one test a second, after the first sixty.
 const TEST_PAUSE: Duration = Duration::from_secs(1);
 
-pub struct Visit {
-    api: Api,
+pub struct TenantChecks {
+    api: ManagementApi,
     tenant: Option<TenantName>,
     outside: postern_egress::Client,
 }
@@ -47,14 +47,14 @@ struct TestResult {
     protocol_version: Option<String>,
 }
 
-impl Visit {
+impl TenantChecks {
     pub fn new(client: &Client, tenant: Option<TenantName>, egress: &Egress) -> Self {
         let networks = OWN_NETWORKS.map(|network| network.parse().expect("these are networks"));
         let outside = egress.registered(TenantId::generate(), &networks);
-        Self { api: Api::at(client.clone(), tenant.clone()), tenant, outside }
+        Self { api: ManagementApi::at(client.clone(), tenant.clone()), tenant, outside }
     }
 
-    pub async fn examine(&self, report: &mut Report) -> Option<()> {
+    pub async fn examine(&self, report: &mut DoctorReport) -> Option<()> {
         let settings = async { Ok(serde_json::from_value(self.api.get("/settings").await?)?) };
         let settings: Settings = report.require(self.label("settings"), settings.await)?;
         report.add(self.label("public URL"), self.public_url(&settings).await);

@@ -9,10 +9,10 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{
-    Run, agent_text,
-    api::{Api, given},
+    RunAction, agent_text,
+    api::{ManagementApi, given},
     controls::ControlOptions,
-    output::{Fields, Output},
+    output::{Fields, Printer},
     remote::{self, RemoteOptions},
     search::Search,
 };
@@ -52,7 +52,7 @@ pub enum Action {
         #[arg(long)]
         revoke_keys: bool,
         #[command(flatten)]
-        details: Details,
+        details: AgentOptions,
     },
     /// Publish an agent's card, and let those on its allow-list call it over A2A
     Expose { name: AgentName },
@@ -106,11 +106,11 @@ pub struct Add {
     #[arg(long, requires = "allow")]
     no_tenant: bool,
     #[command(flatten)]
-    details: Details,
+    details: AgentOptions,
 }
 
 #[derive(Args)]
-pub struct Details {
+pub struct AgentOptions {
     /// What it does, for its card and for search
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
@@ -141,14 +141,14 @@ pub struct Details {
     controls: ControlOptions,
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let change = async |name, changes| api.send(Method::PATCH, &path(name), &changes).await;
-        let shown = |text: fn(&Value) -> String, agent| Output::new(text(&agent), agent);
+        let shown = |text: fn(&Value) -> String, agent| Printer::new(text(&agent), agent);
         Ok(match self {
             Self::Add(add) => add.run(api).await?,
             Self::List { query } => {
-                Output::list(COLUMNS, api.first(usize::MAX, "/agents", &given(json!({"query": query}))).await?)
+                Printer::list(COLUMNS, api.first(usize::MAX, "/agents", &given(json!({"query": query}))).await?)
             }
             Self::Show { name } => shown(agent_text::details, api.get(&path(name)).await?),
             Self::Update { name, no_template, revoke_keys, details } => {
@@ -176,14 +176,14 @@ impl Run for Action {
             Self::Test { name, caller } => {
                 remote::test_result(api.send(Method::POST, &(path(name) + "/test"), &json!({"as": caller})).await?)
             }
-            Self::Remove { name } => api.delete(&path(name.clone())).await.map(|()| Output::removed(name))?,
+            Self::Remove { name } => api.delete(&path(name.clone())).await.map(|()| Printer::removed(name))?,
             Self::Search(search) => search.run().await?,
         })
     }
 }
 
-impl Run for Add {
-    async fn run(mut self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Add {
+    async fn run(mut self, api: &ManagementApi) -> anyhow::Result<Printer> {
         if !self.allow.is_empty() && !self.no_tenant {
             self.allow.insert(0, AllowEntry::Tenant);
         }
@@ -207,11 +207,11 @@ impl Run for Add {
             }
             agent["key"] = key;
         }
-        Ok(Output::new(text, agent))
+        Ok(Printer::new(text, agent))
     }
 }
 
-impl Details {
+impl AgentOptions {
     fn fields(&self) -> anyhow::Result<Value> {
         let mut fields = given(json!({
             "description": self.description,

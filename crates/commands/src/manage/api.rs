@@ -12,19 +12,19 @@ use serde_json::Value;
 
 use crate::client::{self, Client};
 
-pub struct Api {
+pub struct ManagementApi {
     /// Made on first use, because `agent search` needs no manage token.
     client: OnceCell<Client>,
     tenant: Option<TenantName>,
 }
 
 #[derive(Deserialize)]
-struct Page {
+struct ListPage {
     items: Vec<Value>,
     next_page_token: Option<String>,
 }
 
-impl Api {
+impl ManagementApi {
     pub fn new(tenant: Option<TenantName>) -> Self {
         Self { client: OnceCell::new(), tenant }
     }
@@ -70,7 +70,7 @@ impl Api {
         while items.len() < limit {
             let size = MAX_PAGE_SIZE.min(limit - items.len());
             let request = self.request(Method::GET, path)?.query(filter);
-            let page: Page =
+            let page: ListPage =
                 client::json(request.query(&[("page_size", size)]).query(&[("page_token", token)])).await?;
             items.extend(page.items);
             token = page.next_page_token;

@@ -6,8 +6,8 @@ use reqwest::Method;
 use serde::Serialize;
 
 use super::{
-    api::Api,
-    output::{Fields, Output, cell, items, record},
+    api::ManagementApi,
+    output::{Fields, Printer, cell, items, record},
 };
 
 /// Not a table, which would break a URL over lines.
@@ -35,7 +35,7 @@ pub struct Browse {
 }
 
 impl Browse {
-    pub async fn run(self, api: &Api) -> anyhow::Result<Output> {
+    pub async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let found = api.send(Method::POST, "/discover", &serde_json::to_value(&self)?).await?;
         let agents = items(&found["items"]).iter().cloned().map(|mut agent| {
             agent["skill_names"] = items(&agent["skills"]).iter().map(|skill| cell(&skill["name"])).collect();
@@ -49,6 +49,6 @@ impl Browse {
             agents if agents.is_empty() => "No agent was found.".into(),
             agents => format!("{agents}\n\nTo register one: postern endpoint add NAME CARD{signing}"),
         };
-        Ok(Output::new(text, found))
+        Ok(Printer::new(text, found))
     }
 }

@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    Run,
-    api::{Api, given},
-    output::{Fields, Output},
+    RunAction,
+    api::{ManagementApi, given},
+    output::{Fields, Printer},
     remote::secret,
 };
 
@@ -50,8 +50,8 @@ pub enum Action {
     Remove { name: CheckName },
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let path = |name: &CheckName| format!("/checks/{name}");
         Ok(match self {
             Self::Add { name, url, stages, timeout, auth, header } => {
@@ -61,11 +61,11 @@ impl Run for Action {
                     other => other.map(|none| json!({"type": none})),
                 };
                 let check = json!({"url": url, "stages": stages, "timeout_seconds": timeout, "auth": auth});
-                Output::record(FIELDS, api.send(Method::PUT, &path(&name), &check).await?)
+                Printer::record(FIELDS, api.send(Method::PUT, &path(&name), &check).await?)
             }
-            Self::List => Output::list(FIELDS, api.all("/checks").await?),
-            Self::Show { name } => Output::record(FIELDS, api.get(&path(&name)).await?),
-            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Output::removed(name))?,
+            Self::List => Printer::list(FIELDS, api.all("/checks").await?),
+            Self::Show { name } => Printer::record(FIELDS, api.get(&path(&name)).await?),
+            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Printer::removed(name))?,
         })
     }
 }

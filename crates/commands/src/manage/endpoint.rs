@@ -6,11 +6,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{
-    Run,
-    api::Api,
+    RunAction,
+    api::ManagementApi,
     browse::Browse,
     controls::{self, ControlOptions},
-    output::{Fields, Output, record},
+    output::{Fields, Printer, record},
     remote::{self, RemoteOptions},
 };
 
@@ -99,8 +99,8 @@ pub enum Action {
     Remove { name: EndpointName },
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
             Self::Add { name, url, agents, remote, controls } => {
                 let mut endpoint = remote.fields(url.as_deref())?;
@@ -109,7 +109,7 @@ impl Run for Action {
                 details(api.send(Method::PUT, &path(&name), &endpoint).await?)
             }
             Self::Browse(browse) => browse.run(api).await?,
-            Self::List => Output::list(COLUMNS, api.all("/endpoints").await?),
+            Self::List => Printer::list(COLUMNS, api.all("/endpoints").await?),
             Self::Show { name } => details(api.get(&path(&name)).await?),
             Self::Update { name, url, agents, all_agents, remote, controls } => {
                 let mut changes = remote.fields(url.as_deref())?;
@@ -122,13 +122,13 @@ impl Run for Action {
             Self::Test { name, caller } => {
                 remote::test_result(api.send(Method::POST, &(path(&name) + "/test"), &json!({"as": caller})).await?)
             }
-            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Output::removed(name))?,
+            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Printer::removed(name))?,
         })
     }
 }
 
-fn details(endpoint: Value) -> Output {
-    Output::new(record(DETAILS, &endpoint) + &remote::backends(&endpoint) + &controls::describe(&endpoint), endpoint)
+fn details(endpoint: Value) -> Printer {
+    Printer::new(record(DETAILS, &endpoint) + &remote::backends(&endpoint) + &controls::describe(&endpoint), endpoint)
 }
 
 fn path(name: &EndpointName) -> String {

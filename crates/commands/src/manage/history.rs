@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Run,
-    api::{Api, past},
-    output::{Fields, Output, table},
+    RunAction,
+    api::{ManagementApi, past},
+    output::{Fields, Printer, table},
 };
 
 const AUDIT: Fields =
@@ -26,7 +26,7 @@ const REFUSALS: Fields = &[
 
 /// Which part of a history to show.
 #[derive(Args, Serialize)]
-pub struct Window {
+pub struct HistoryOptions {
     /// Only from this time on: a time, a date, or a span before now such as 2h
     #[arg(long, value_name = "WHEN", value_parser = past)]
     since: Option<Timestamp>,
@@ -55,7 +55,7 @@ pub struct Audit {
     target: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
-    window: Window,
+    window: HistoryOptions,
 }
 
 #[derive(Args, Serialize)]
@@ -75,18 +75,18 @@ pub struct Refusals {
     limit: usize,
 }
 
-impl Run for Audit {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Audit {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let (entries, has_more) = api.limited(self.window.limit, "/audit", &self).await?;
         let rows: Vec<_> = entries.iter().cloned().map(with_changed_fields).collect();
-        Ok(Output::new(table(AUDIT, &rows), entries.into()).cut_short(has_more))
+        Ok(Printer::new(table(AUDIT, &rows), entries.into()).cut_short(has_more))
     }
 }
 
-impl Run for Refusals {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Refusals {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let (refusals, has_more) = api.limited(self.limit, "/refusals", &self).await?;
-        Ok(Output::list(REFUSALS, refusals).cut_short(has_more))
+        Ok(Printer::list(REFUSALS, refusals).cut_short(has_more))
     }
 }
 

@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{
-    Run,
-    api::{Api, future, given},
-    output::{Fields, Output, cell, record},
+    RunAction,
+    api::{ManagementApi, future, given},
+    output::{Fields, Printer, cell, record},
 };
 
 const FIELDS: Fields = &[
@@ -26,20 +26,20 @@ const FIELDS: Fields = &[
 #[derive(Subcommand)]
 pub enum Action {
     /// Make a key for a person or an agent. It is shown once
-    #[command(mut_group("Holder", |group| group.required(true)))]
+    #[command(mut_group("HolderOptions", |group| group.required(true)))]
     Create {
         #[command(flatten)]
-        holder: Holder,
+        holder: HolderOptions,
         /// `call` is for A2A and MCP; `manage` is for these commands, and only for people
         #[arg(long, default_value = "call", value_parser = ["call", "manage"])]
         scope: String,
         #[command(flatten)]
-        details: Details,
+        details: KeyOptions,
     },
     /// List keys, without their secrets
     List {
         #[command(flatten)]
-        holder: Holder,
+        holder: HolderOptions,
         /// Only those with this in their holder's name or their label
         query: Option<String>,
         /// Only those that this person made
@@ -55,7 +55,7 @@ pub enum Action {
         #[arg(long, conflicts_with = "expires")]
         no_expiry: bool,
         #[command(flatten)]
-        details: Details,
+        details: KeyOptions,
     },
     /// Revoke a key, and end the streams that use it
     #[command(visible_alias = "remove")]
@@ -64,7 +64,7 @@ pub enum Action {
 
 #[derive(Args)]
 #[group(multiple = false)]
-pub struct Holder {
+pub struct HolderOptions {
     /// The person who holds it
     #[arg(long, value_name = "EMAIL")]
     user: Option<Email>,
@@ -74,7 +74,7 @@ pub struct Holder {
 }
 
 #[derive(Args)]
-pub struct Details {
+pub struct KeyOptions {
     /// A note on what it is for
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
@@ -83,29 +83,29 @@ pub struct Details {
     expires: Option<Timestamp>,
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
-            Self::Create { holder: Holder { user, agent }, scope, details: Details { label, expires } } => {
+            Self::Create { holder: HolderOptions { user, agent }, scope, details: KeyOptions { label, expires } } => {
                 let new = json!({"user": user, "agent": agent, "scope": scope, "label": label, "expires_at": expires});
                 let key = api.send(Method::POST, "/keys", &new).await?;
                 let text =
                     format!("{}\n\nThe key, shown only this once:\n\n  {}", record(FIELDS, &key), cell(&key["key"]));
-                Output::new(text, key)
+                Printer::new(text, key)
             }
-            Self::List { holder: Holder { user, agent }, query, created_by } => {
+            Self::List { holder: HolderOptions { user, agent }, query, created_by } => {
                 let filter = given(json!({"user": user, "agent": agent, "query": query, "created_by": created_by}));
-                Output::list(FIELDS, api.first(usize::MAX, "/keys", &filter).await?)
+                Printer::list(FIELDS, api.first(usize::MAX, "/keys", &filter).await?)
             }
-            Self::Show { id } => Output::record(FIELDS, api.get(&path(id)).await?),
+            Self::Show { id } => Printer::record(FIELDS, api.get(&path(id)).await?),
             Self::Update { id, no_expiry, details } => {
                 let mut changes = given(json!({"label": details.label, "expires_at": details.expires}));
                 if no_expiry {
                     changes["expires_at"] = Value::Null;
                 }
-                Output::record(FIELDS, api.send(Method::PATCH, &path(id), &changes).await?)
+                Printer::record(FIELDS, api.send(Method::PATCH, &path(id), &changes).await?)
             }
-            Self::Revoke { id } => api.delete(&path(id)).await.map(|()| Output::removed(id))?,
+            Self::Revoke { id } => api.delete(&path(id)).await.map(|()| Printer::removed(id))?,
         })
     }
 }

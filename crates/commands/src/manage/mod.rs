@@ -24,48 +24,48 @@ mod user;
 use clap::{Args, Subcommand};
 use postern_domain::TenantName;
 
-use self::output::Output;
-pub use self::{api::Api, apply::Drift};
+use self::output::Printer;
+pub use self::{api::ManagementApi, apply::Drift};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Add agents, expose them and decide who may call them
-    Agent(Group<agent::Action>),
+    Agent(CommandGroup<agent::Action>),
     /// Make and revoke call keys and manage tokens
-    Key(Group<key::Action>),
+    Key(CommandGroup<key::Action>),
     /// Add people and set their roles
-    User(Group<user::Action>),
+    User(CommandGroup<user::Action>),
     /// Register OAuth clients, for hosted callers that need an id and a secret
-    OauthClient(Group<oauth::ClientAction>),
+    OauthClient(CommandGroup<oauth::ClientAction>),
     /// List and end what people have granted to OAuth clients
-    Grant(Group<oauth::GrantAction>),
+    Grant(CommandGroup<oauth::GrantAction>),
     /// Let people sign in through an OpenID Connect provider
-    SignIn(Group<sign_in::Action>),
+    SignIn(CommandGroup<sign_in::Action>),
     /// Register the partners that agents may call
-    Endpoint(Group<endpoint::Action>),
+    Endpoint(CommandGroup<endpoint::Action>),
     /// Register the services that rules can have check messages and answers
-    Check(Group<check::Action>),
+    Check(CommandGroup<check::Action>),
     /// Show the tenant's settings, or change those named
-    Settings(Single<settings::Changes>),
+    Settings(SingleCommand<settings::Changes>),
     /// List or rotate the keys that sign cards and requests
-    SigningKey(Group<settings::SigningKeyAction>),
+    SigningKey(CommandGroup<settings::SigningKeyAction>),
     /// Create and change tenants (the operator only)
-    Tenant(Group<tenant::Action>),
+    Tenant(CommandGroup<tenant::Action>),
     /// Make settings, people, agents, endpoints and tenants match a YAML file
-    Apply(Single<apply::Apply>),
+    Apply(SingleCommand<apply::Apply>),
     /// Look into tasks, and approve or cancel them
-    Task(Group<task::Action>),
+    Task(CommandGroup<task::Action>),
     /// Sum up tasks, working time and bytes, by caller, agent, day or month
-    Usage(Single<usage::Usage>),
+    Usage(SingleCommand<usage::Usage>),
     /// Show who changed what, newest first
-    Audit(Single<history::Audit>),
+    Audit(SingleCommand<history::Audit>),
     /// Show recently refused calls and their exact causes
-    Refusals(Single<history::Refusals>),
+    Refusals(SingleCommand<history::Refusals>),
 }
 
 /// A command with subcommands.
 #[derive(Args)]
-pub struct Group<A: Subcommand> {
+pub struct CommandGroup<A: Subcommand> {
     #[command(subcommand)]
     action: A,
     #[command(flatten)]
@@ -74,7 +74,7 @@ pub struct Group<A: Subcommand> {
 
 /// A command without subcommands.
 #[derive(Args)]
-pub struct Single<A: Args> {
+pub struct SingleCommand<A: Args> {
     #[command(flatten)]
     action: A,
     #[command(flatten)]
@@ -92,8 +92,8 @@ struct Options {
     tenant: Option<TenantName>,
 }
 
-trait Run {
-    async fn run(self, api: &Api) -> anyhow::Result<Output>;
+trait RunAction {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer>;
 }
 
 impl Command {
@@ -120,7 +120,7 @@ impl Command {
 }
 
 impl Options {
-    async fn run(self, action: impl Run) -> anyhow::Result<()> {
-        action.run(&Api::new(self.tenant)).await?.print(self.json)
+    async fn run(self, action: impl RunAction) -> anyhow::Result<()> {
+        action.run(&ManagementApi::new(self.tenant)).await?.print(self.json)
     }
 }

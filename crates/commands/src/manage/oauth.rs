@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    Run,
-    api::{Api, given},
-    output::{Fields, Output, cell, record},
+    RunAction,
+    api::{ManagementApi, given},
+    output::{Fields, Printer, cell, record},
 };
 
 const CLIENTS: Fields = &[
@@ -63,23 +63,23 @@ pub enum ClientAction {
     Remove { id: OAuthClientId },
 }
 
-impl Run for ClientAction {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for ClientAction {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let path = |id: OAuthClientId| format!("/oauth-clients/{id}");
         Ok(match self {
             Self::Add { name, redirect_uris, user, agent } => {
                 let new = json!({"name": name, "redirect_uris": redirect_uris, "user": user, "agent": agent});
                 let client = api.send(Method::POST, "/oauth-clients", &new).await?;
                 let (details, secret) = (record(CLIENTS, &client), cell(&client["client_secret"]));
-                Output::new(format!("{details}\n\nIts secret, shown only this once:\n\n  {secret}"), client)
+                Printer::new(format!("{details}\n\nIts secret, shown only this once:\n\n  {secret}"), client)
             }
-            Self::List => Output::list(CLIENTS, api.all("/oauth-clients").await?),
-            Self::Show { id } => Output::record(CLIENTS, api.get(&path(id)).await?),
+            Self::List => Printer::list(CLIENTS, api.all("/oauth-clients").await?),
+            Self::Show { id } => Printer::record(CLIENTS, api.get(&path(id)).await?),
             Self::Update { id, name, redirect_uris } => {
                 let changes = given(json!({"name": name, "redirect_uris": redirect_uris}));
-                Output::record(CLIENTS, api.send(Method::PATCH, &path(id), &changes).await?)
+                Printer::record(CLIENTS, api.send(Method::PATCH, &path(id), &changes).await?)
             }
-            Self::Remove { id } => api.delete(&path(id)).await.map(|()| Output::removed(id))?,
+            Self::Remove { id } => api.delete(&path(id)).await.map(|()| Printer::removed(id))?,
         })
     }
 }
@@ -97,13 +97,13 @@ pub enum GrantAction {
     Revoke { id: GrantId },
 }
 
-impl Run for GrantAction {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for GrantAction {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
             Self::List { user } => {
-                Output::list(GRANTS, api.first(usize::MAX, "/grants", &given(json!({"user": user}))).await?)
+                Printer::list(GRANTS, api.first(usize::MAX, "/grants", &given(json!({"user": user}))).await?)
             }
-            Self::Revoke { id } => api.delete(&format!("/grants/{id}")).await.map(|()| Output::removed(id))?,
+            Self::Revoke { id } => api.delete(&format!("/grants/{id}")).await.map(|()| Printer::removed(id))?,
         })
     }
 }

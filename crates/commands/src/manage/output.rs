@@ -14,14 +14,14 @@ use crate::terminal::plain;
 /// Headings, each with the JSON pointer of what goes under it.
 pub type Fields = &'static [(&'static str, &'static str)];
 
-pub struct Output {
+pub struct Printer {
     json: Value,
     text: String,
     is_cut_short: bool,
     failure: Option<anyhow::Error>,
 }
 
-impl Output {
+impl Printer {
     pub fn new(text: impl Into<String>, json: Value) -> Self {
         Self { json, text: text.into(), is_cut_short: false, failure: None }
     }

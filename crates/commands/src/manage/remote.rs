@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{
     api::given,
-    output::{Fields, Output, cell, items, table},
+    output::{Fields, Printer, cell, items, table},
 };
 
 const SECRET_VARIABLE: &str = "POSTERN_REMOTE_SECRET";
@@ -232,8 +232,8 @@ fn headers(file: &Path) -> anyhow::Result<Value> {
         .collect())
 }
 
-pub fn test_result(result: Value) -> Output {
+pub fn test_result(result: Value) -> Printer {
     let problems: Vec<_> = items(&result["problems"]).iter().map(cell).collect();
     let failure = (!problems.is_empty()).then(|| format!("a call would fail: {}", problems.join("; ")));
-    Output::record(TEST, result).failing(failure)
+    Printer::record(TEST, result).failing(failure)
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use reqwest::Method;
 use serde::Serialize;
 
-use super::output::{Fields, Output, cell, items, table};
+use super::output::{Fields, Printer, cell, items, table};
 use crate::client::{self, Client};
 
 const COLUMNS: Fields = &[("name", "/id"), ("description", "/description"), ("card", "/location/url")];
@@ -28,7 +28,7 @@ pub struct Search {
 }
 
 impl Search {
-    pub async fn run(self) -> anyhow::Result<Output> {
+    pub async fn run(self) -> anyhow::Result<Printer> {
         let request = Client::caller()?.request(Method::POST, "/a2a/v1/agents/search");
         let found: serde_json::Value = client::json(request.json(&self)).await?;
         let text = match items(&found["resources"]) {
@@ -38,6 +38,6 @@ impl Search {
                 format!("{}\n\n{} of {total}, by {mode} search.", table(COLUMNS, agents), agents.len())
             }
         };
-        Ok(Output::new(text, found))
+        Ok(Printer::new(text, found))
     }
 }

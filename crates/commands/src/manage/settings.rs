@@ -6,10 +6,10 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Run,
-    api::{Api, given},
+    RunAction,
+    api::{ManagementApi, given},
     controls::{self, RuleOptions},
-    output::{Fields, Output, record},
+    output::{Fields, Printer, record},
     sign_in,
 };
 
@@ -90,8 +90,8 @@ pub struct Changes {
     rules: RuleOptions,
 }
 
-impl Run for Changes {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Changes {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let mut changes = given(json!({
             "a2a_enabled": self.a2a,
             "outbound_enabled": self.outbound,
@@ -126,7 +126,7 @@ impl Run for Changes {
         } else {
             api.send(Method::PATCH, "/settings", &changes).await?
         };
-        Ok(Output::new(record(SETTINGS, &settings) + &controls::rules(&settings), settings))
+        Ok(Printer::new(record(SETTINGS, &settings) + &controls::rules(&settings), settings))
     }
 }
 
@@ -138,11 +138,11 @@ pub enum SigningKeyAction {
     Rotate,
 }
 
-impl Run for SigningKeyAction {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for SigningKeyAction {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
-            Self::List => Output::list(SIGNING_KEYS, api.all("/signing-keys").await?),
-            Self::Rotate => Output::record(SIGNING_KEYS, api.send(Method::POST, "/signing-keys", &json!({})).await?),
+            Self::List => Printer::list(SIGNING_KEYS, api.all("/signing-keys").await?),
+            Self::Rotate => Printer::record(SIGNING_KEYS, api.send(Method::POST, "/signing-keys", &json!({})).await?),
         })
     }
 }

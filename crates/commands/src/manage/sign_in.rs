@@ -7,9 +7,9 @@ use reqwest::Method;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Run,
-    api::{Api, given},
-    output::{Fields, Output, cell, record},
+    RunAction,
+    api::{ManagementApi, given},
+    output::{Fields, Printer, cell, record},
     remote::secret_from,
 };
 
@@ -33,13 +33,13 @@ pub enum Action {
     /// Set the provider up, or change what is named. A new client or secret is tested first
     #[command(after_help = "Example:
   postern sign-in set --issuer https://login.example.com --client-id postern --create-accounts on < secret.txt")]
-    Set(Box<Changes>),
+    Set(Box<SignInOptions>),
     /// Remove the provider. Everyone then signs in with a password
     Remove,
 }
 
 #[derive(Args)]
-pub struct Changes {
+pub struct SignInOptions {
     /// Exactly as in its tokens' iss claim
     #[arg(long, value_name = "URL", requires = "client_id")]
     issuer: Option<String>,
@@ -66,8 +66,8 @@ pub struct Changes {
     passwords: Option<bool>,
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         let save = async |sign_in: Value| api.send(Method::PATCH, "/settings", &json!({"sign_in": sign_in})).await;
         let settings = match self {
             Self::Show => api.get("/settings").await?,
@@ -79,11 +79,11 @@ impl Run for Action {
             sign_in => record(FIELDS, sign_in),
         };
         let text = format!("{provider}\n\nThe redirect URI is {}/console/sso/callback", cell(&settings["public_url"]));
-        Ok(Output::new(text, settings))
+        Ok(Printer::new(text, settings))
     }
 }
 
-impl Changes {
+impl SignInOptions {
     fn over(self, mut stored: Value) -> anyhow::Result<Value> {
         let secret = self.client_id.as_ref().map(|_| secret_from(SECRET_VARIABLE, "the client's")).transpose()?;
         let changes = given(json!({

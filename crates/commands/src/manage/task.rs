@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Run,
-    api::Api,
-    history::Window,
-    output::{Fields, Output, items, record, table},
+    RunAction,
+    api::ManagementApi,
+    history::HistoryOptions,
+    output::{Fields, Printer, items, record, table},
 };
 
 const COLUMNS: Fields = &[
@@ -67,12 +67,12 @@ pub enum Action {
         reason: Option<String>,
     },
     /// Cancel all tasks that wait, for a slot or for approval, of an agent, an endpoint or a caller
-    CancelWaiting(Waiting),
+    CancelWaiting(WaitingOptions),
 }
 
 #[derive(Args, Serialize)]
 #[group(required = true)]
-pub struct Waiting {
+pub struct WaitingOptions {
     /// Those sent to this agent
     #[arg(long, value_name = "NAME", conflicts_with = "endpoint")]
     agent: Option<AgentName>,
@@ -110,15 +110,15 @@ pub struct Filter {
     waiting: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
-    window: Window,
+    window: HistoryOptions,
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
             Self::List(filter) => {
                 let (tasks, has_more) = api.limited(filter.window.limit, "/tasks", &filter).await?;
-                Output::list(COLUMNS, tasks).cut_short(has_more)
+                Printer::list(COLUMNS, tasks).cut_short(has_more)
             }
             Self::Show { id } => with_timeline(api.get(&format!("/tasks/{id}")).await?),
             Self::Approve { id, message_number } => {
@@ -130,7 +130,7 @@ impl Run for Action {
             }
             Self::CancelWaiting(which) => {
                 let outcome = api.send(Method::POST, "/tasks/cancel-waiting", &which).await?;
-                Output::new(format!("Tasks canceled: {}.", outcome["canceled"]), outcome)
+                Printer::new(format!("Tasks canceled: {}.", outcome["canceled"]), outcome)
             }
             Self::Cancel { id } => {
                 with_timeline(api.send(Method::POST, &format!("/tasks/{id}/cancel"), &json!({})).await?)
@@ -139,13 +139,13 @@ impl Run for Action {
     }
 }
 
-fn with_timeline(task: Value) -> Output {
+fn with_timeline(task: Value) -> Printer {
     let timeline = if task["content_expired"] == true {
         "Its content was deleted at the end of its retention.".into()
     } else {
         table(TIMELINE, items(&task["timeline"])) + beyond_the_text(items(&task["timeline"]))
     };
-    Output::new(format!("{}\n\n{timeline}", record(DETAILS, &task)), task)
+    Printer::new(format!("{}\n\n{timeline}", record(DETAILS, &task)), task)
 }
 
 /// So that nobody approves what they have not seen.

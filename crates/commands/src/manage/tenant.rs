@@ -7,9 +7,9 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    Run,
-    api::{Api, given},
-    output::{Fields, Output, cell, record},
+    RunAction,
+    api::{ManagementApi, given},
+    output::{Fields, Printer, cell, record},
 };
 
 const FIELDS: Fields =
@@ -48,25 +48,25 @@ pub enum Action {
     Remove { name: TenantName },
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
             Self::Add { name, public_url, admin_email, networks } => {
                 let new = json!({"name": name, "public_url": public_url, "admin_email": admin_email, "allow_networks": networks});
                 let tenant = api.send(Method::POST, "/tenants", &new).await?;
                 let (details, token) = (record(FIELDS, &tenant), cell(&tenant["admin_token"]));
-                Output::new(
+                Printer::new(
                     format!("{details}\n\nThe manage token of {admin_email}, shown only this once:\n\n  {token}"),
                     tenant,
                 )
             }
-            Self::List => Output::list(FIELDS, api.all("/tenants").await?),
-            Self::Show { name } => Output::record(FIELDS, api.get(&path(&name)).await?),
+            Self::List => Printer::list(FIELDS, api.all("/tenants").await?),
+            Self::Show { name } => Printer::record(FIELDS, api.get(&path(&name)).await?),
             Self::Update { name, public_url, networks } => {
                 let changes = given(json!({"public_url": public_url, "allow_networks": networks}));
-                Output::record(FIELDS, api.send(Method::PATCH, &path(&name), &changes).await?)
+                Printer::record(FIELDS, api.send(Method::PATCH, &path(&name), &changes).await?)
             }
-            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Output::removed(name))?,
+            Self::Remove { name } => api.delete(&path(&name)).await.map(|()| Printer::removed(name))?,
         })
     }
 }

@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde::Serialize;
 
 use super::{
-    Run,
-    api::{Api, past},
-    output::{Output, table},
+    RunAction,
+    api::{ManagementApi, past},
+    output::{Printer, table},
 };
 use crate::client;
 
@@ -46,16 +46,16 @@ pub struct Usage {
     csv: bool,
 }
 
-impl Run for Usage {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Usage {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         if self.csv {
             let request = api.request(Method::GET, "/usage")?.query(&self).query(&[("format", "csv")]);
             let csv = client::send(request).await?.text().await?;
-            return Ok(Output::new(Vec::from_iter(csv.lines()).join("\n"), csv.into()));
+            return Ok(Printer::new(Vec::from_iter(csv.lines()).join("\n"), csv.into()));
         }
         let rows = api.first(usize::MAX, "/usage", &self).await?;
         let is_used = |(_, pointer): &(&str, &str)| rows.iter().any(|row| row.pointer(pointer).is_some());
         let columns: Vec<_> = COLUMNS.into_iter().filter(is_used).collect();
-        Ok(if rows.is_empty() { Output::list(&[], rows) } else { Output::new(table(&columns, &rows), rows.into()) })
+        Ok(if rows.is_empty() { Printer::list(&[], rows) } else { Printer::new(table(&columns, &rows), rows.into()) })
     }
 }

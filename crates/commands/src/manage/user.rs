@@ -9,9 +9,9 @@ use serde_json::json;
 use url::form_urlencoded::byte_serialize;
 
 use super::{
-    Run,
-    api::{Api, given},
-    output::{Fields, Output, cell, items},
+    RunAction,
+    api::{ManagementApi, given},
+    output::{Fields, Printer, cell, items},
 };
 use crate::client;
 
@@ -68,7 +68,7 @@ pub enum Action {
         #[arg(long)]
         unlink: bool,
         #[command(flatten)]
-        departure: Departure,
+        departure: DepartureOptions,
     },
     /// Give all of a person's agents to someone else
     HandOver {
@@ -84,12 +84,12 @@ pub enum Action {
     Remove {
         email: Email,
         #[command(flatten)]
-        departure: Departure,
+        departure: DepartureOptions,
     },
 }
 
 #[derive(Args, Serialize)]
-pub struct Departure {
+pub struct DepartureOptions {
     /// Leave the keys that they made for agents; `postern key list --created-by EMAIL` shows them
     #[arg(long)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -100,21 +100,21 @@ pub struct Departure {
     successor: Option<Email>,
 }
 
-impl Run for Action {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
+impl RunAction for Action {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
         Ok(match self {
             Self::Add { email, role, groups } => {
                 let new = given(json!({"email": email, "role": role, "groups": groups}));
-                Output::record(FIELDS, api.send(Method::POST, "/users", &new).await?)
+                Printer::record(FIELDS, api.send(Method::POST, "/users", &new).await?)
             }
             Self::Invite { email } => {
                 let invitation = api.send(Method::POST, &format!("{}/invitation", path(&email)), &json!({})).await?;
-                Output::record(&[("Link", "/url"), ("For", "/email"), ("Expires", "/expires_at")], invitation)
+                Printer::record(&[("Link", "/url"), ("For", "/email"), ("Expires", "/expires_at")], invitation)
             }
             Self::List { query } => {
-                Output::list(FIELDS, api.first(usize::MAX, "/users", &given(json!({"query": query}))).await?)
+                Printer::list(FIELDS, api.first(usize::MAX, "/users", &given(json!({"query": query}))).await?)
             }
-            Self::Show { email } => Output::record(FIELDS, api.get(&path(&email)).await?),
+            Self::Show { email } => Printer::record(FIELDS, api.get(&path(&email)).await?),
             Self::Update { email, role, disabled, groups, no_groups, unlink, departure } => {
                 if disabled == Some(true) || role.as_ref().is_some_and(|role| role != "admin") {
                     departure.require_successor(api, &email).await?;
@@ -124,13 +124,13 @@ impl Run for Action {
                 (changes["groups"], changes["linked"]) =
                     (json!(groups.or(no_groups.then(Vec::new))), json!(unlink.then_some(false)));
                 let changes = given(changes);
-                Output::record(FIELDS, api.send(Method::PATCH, &path(&email), &changes).await?)
+                Printer::record(FIELDS, api.send(Method::PATCH, &path(&email), &changes).await?)
             }
             Self::HandOver { email, to, revoke_keys } => {
                 let wanted = json!({"to": to, "revoke_keys": revoke_keys});
                 let handed = api.send(Method::POST, &format!("{}/hand-over", path(&email)), &wanted).await?;
                 let agents = if items(&handed["agents"]).is_empty() { "none".into() } else { cell(&handed["agents"]) };
-                Output::new(format!("Agents given to {to}: {agents}."), handed)
+                Printer::new(format!("Agents given to {to}: {agents}."), handed)
             }
             Self::Remove { email, departure } => {
                 departure.require_successor(api, &email).await?;
@@ -143,15 +143,15 @@ impl Run for Action {
                         cell(&key["id"])
                     );
                 }
-                Output::removed(email)
+                Printer::removed(email)
             }
         })
     }
 }
 
-impl Departure {
+impl DepartureOptions {
     /// The API would choose one by itself. A tenant's only admin is left to its refusal.
-    async fn require_successor(&self, api: &Api, email: &Email) -> anyhow::Result<()> {
+    async fn require_successor(&self, api: &ManagementApi, email: &Email) -> anyhow::Result<()> {
         if self.successor.is_some() || api.get(&path(email)).await?["operator"] != true {
             return Ok(());
         }

@@ -20,7 +20,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Args, mailbox::Message, output::Output};
+use super::{Args, mailbox::MailboxMessage, output::OutputReader};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -37,7 +37,7 @@ pub struct Command {
 
 pub struct Process {
     pub child: Child,
-    pub output: Output,
+    pub output: OutputReader,
     group: Pid,
     stderr_tail: Option<AbortOnDropHandle<Vec<u8>>>,
     _feeder: AbortOnDropHandle<io::Result<()>>,
@@ -63,7 +63,7 @@ impl Command {
         Ok(Self { program, arguments: arguments.collect(), environment, send_stderr, timeout })
     }
 
-    pub fn start(&self, message: &Message) -> io::Result<Process> {
+    pub fn start(&self, message: &MailboxMessage) -> io::Result<Process> {
         let parts = message.parts.as_ref().map(|parts| private_file(parts.get())).transpose()?;
         let metadata = message.metadata.as_ref().map(|metadata| private_file(metadata.get())).transpose()?;
         // A message of plain text needs no temporary folder.
@@ -96,7 +96,7 @@ impl Command {
         // Apart from the reading, because a command may write before it reads, or never read.
         let feeder = tokio::spawn(async move { stdin.write_all(text.as_bytes()).await });
         Ok(Process {
-            output: Output::new(stdout),
+            output: OutputReader::new(stdout),
             group,
             stderr_tail: child.stderr.take().map(|stderr| AbortOnDropHandle::new(tokio::spawn(tee(stderr)))),
             child,

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 use super::{
     Worker,
     command::Process,
-    mailbox::{Message, Refusal, State},
+    mailbox::{AnswerState, MailboxMessage, ToolRefusal},
 };
 use crate::terminal::plain;
 
@@ -15,9 +15,9 @@ use crate::terminal::plain;
 const HEARTBEAT: Duration = Duration::from_millis(1500);
 const ASKS_FOR_INPUT: i32 = 10;
 
-struct Job<'a> {
+struct MessageJob<'a> {
     worker: &'a Worker,
-    message: &'a Message,
+    message: &'a MailboxMessage,
     replies: u64,
     has_sent_output: bool,
 }
@@ -27,12 +27,12 @@ enum Stop {
     /// With the reason for the caller.
     Failed(String),
     /// The task was canceled, or is no longer this worker's.
-    Refused(Refusal),
+    Refused(ToolRefusal),
     Aborted,
 }
 
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
+impl From<ToolRefusal> for Stop {
+    fn from(refusal: ToolRefusal) -> Self {
         if refusal.is_too_large() {
             Self::Failed(format!("The command's output is too large: {refusal}."))
         } else {
@@ -47,14 +47,14 @@ impl From<io::Error> for Stop {
     }
 }
 
-pub async fn run(worker: Arc<Worker>, message: Message) {
+pub async fn run(worker: Arc<Worker>, message: MailboxMessage) {
     let id = plain(&message.message_id);
     eprintln!("{id}: from {}", plain(&message.from));
-    let mut job = Job { worker: &worker, message: &message, replies: 0, has_sent_output: false };
+    let mut job = MessageJob { worker: &worker, message: &message, replies: 0, has_sent_output: false };
     let outcome = match job.answer().await {
         Ok(outcome) => outcome.into(),
         Err(Stop::Failed(reason)) => {
-            worker.abort.run_until_cancelled(job.reply(State::Failed, &reason)).await;
+            worker.abort.run_until_cancelled(job.reply(AnswerState::Failed, &reason)).await;
             format!("failed: {}", reason.lines().next().unwrap_or_default())
         }
         Err(Stop::Refused(refusal)) => refusal.to_string(),
@@ -63,12 +63,12 @@ pub async fn run(worker: Arc<Worker>, message: Message) {
     eprintln!("{id}: {outcome}");
 }
 
-impl Job<'_> {
+impl MessageJob<'_> {
     async fn answer(&mut self) -> Result<&'static str, Stop> {
         let abort = &self.worker.abort;
         let mut process = self.worker.command.start(self.message)?;
         let ended = abort.run_until_cancelled(self.relay(&mut process)).await.unwrap_or(Err(Stop::Aborted));
-        if let Err(Stop::Refused(Refusal { metadata: Some(metadata), .. })) = &ended {
+        if let Err(Stop::Refused(ToolRefusal { metadata: Some(metadata), .. })) = &ended {
             process.tell_of_cancel(metadata.get());
         }
         if ended.is_err() {
@@ -100,14 +100,14 @@ impl Job<'_> {
             tokio::select! {
                 biased;
                 Err(_) = timeout(time_left(), process.child.wait()) => return Err(timed_out()),
-                sent = self.reply(State::Working, &piece) => sent?,
+                sent = self.reply(AnswerState::Working, &piece) => sent?,
             }
         }
     }
 
     async fn report(&mut self, process: &mut Process, status: ExitStatus, rest: &str) -> Result<&'static str, Stop> {
         if status.success() {
-            self.reply(State::Completed, rest).await?;
+            self.reply(AnswerState::Completed, rest).await?;
             return Ok("completed");
         }
         // Nobody waits on an answer, so nobody could be asked.
@@ -116,7 +116,7 @@ impl Job<'_> {
             return Ok("input-required");
         }
         if !rest.is_empty() {
-            self.reply(State::Working, rest).await?;
+            self.reply(AnswerState::Working, rest).await?;
         }
         let mut reason = match status.code() {
             Some(code) => format!("The command exited with status {code}."),
@@ -129,15 +129,15 @@ impl Job<'_> {
     }
 
     /// All the output is the question. If none has gone out as an answer yet, none does.
-    async fn ask(&mut self, rest: &str) -> Result<(), Refusal> {
+    async fn ask(&mut self, rest: &str) -> Result<(), ToolRefusal> {
         if !self.has_sent_output {
-            return self.reply(State::InputRequired, rest).await;
+            return self.reply(AnswerState::InputRequired, rest).await;
         }
-        self.reply(State::Working, rest).await?;
-        self.reply(State::InputRequired, "").await
+        self.reply(AnswerState::Working, rest).await?;
+        self.reply(AnswerState::InputRequired, "").await
     }
 
-    async fn reply(&mut self, state: State, text: &str) -> Result<(), Refusal> {
+    async fn reply(&mut self, state: AnswerState, text: &str) -> Result<(), ToolRefusal> {
         self.replies += 1;
         self.has_sent_output |= !text.is_empty();
         self.worker.mailbox.reply(self.message, self.replies, state, text).await

@@ -24,7 +24,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(90);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-pub struct Mailbox {
+pub struct MailboxClient {
     client: Client,
     has_answered: AtomicBool,
     /// Shared by the replies that are waiting for the server. After an outage they must renew their leases before
@@ -33,7 +33,7 @@ pub struct Mailbox {
 }
 
 #[derive(Deserialize)]
-pub struct Message {
+pub struct MailboxMessage {
     pub message_id: String,
     pub from: String,
     pub on_behalf_of: Option<String>,
@@ -52,7 +52,7 @@ pub struct Message {
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum AnswerState {
     Working,
     Completed,
     InputRequired,
@@ -62,14 +62,14 @@ pub enum State {
 /// The server's no, which asking again would not change.
 #[derive(Debug, Deserialize, thiserror::Error)]
 #[error("{}", plain(message))]
-pub struct Refusal {
+pub struct ToolRefusal {
     code: String,
     message: String,
     /// What came with the caller's request to cancel.
     pub metadata: Option<Box<RawValue>>,
 }
 
-impl Refusal {
+impl ToolRefusal {
     /// The task is still this worker's, unlike after any other refusal.
     pub fn is_too_large(&self) -> bool {
         self.code == "too_large"
@@ -78,7 +78,7 @@ impl Refusal {
 
 /// Why a call of a mailbox tool failed: a refusal, or an error that may pass.
 enum ToolCallError {
-    Refused(Refusal),
+    Refused(ToolRefusal),
     Passing(anyhow::Error),
 }
 
@@ -88,16 +88,16 @@ impl From<reqwest::Error> for ToolCallError {
     }
 }
 
-impl Mailbox {
+impl MailboxClient {
     pub fn new(client: Client) -> Self {
         Self { client, has_answered: AtomicBool::new(false), backlog: RwLock::new(()) }
     }
 
     /// Waits for a message, however long that takes.
-    pub async fn next(&self) -> Result<Message, Refusal> {
+    pub async fn next(&self) -> Result<MailboxMessage, ToolRefusal> {
         #[derive(Deserialize)]
         struct Read {
-            messages: Vec<Message>,
+            messages: Vec<MailboxMessage>,
         }
 
         let arguments =
@@ -123,8 +123,14 @@ impl Mailbox {
     }
 
     /// `seq` must be higher than in any earlier reply to `message`. It is what makes repeating the call safe.
-    pub async fn reply(&self, message: &Message, seq: u64, state: State, text: &str) -> Result<(), Refusal> {
-        let Message { message_id, lease, .. } = message;
+    pub async fn reply(
+        &self,
+        message: &MailboxMessage,
+        seq: u64,
+        state: AnswerState,
+        text: &str,
+    ) -> Result<(), ToolRefusal> {
+        let MailboxMessage { message_id, lease, .. } = message;
         let arguments = json!({"message_id": message_id, "lease": lease, "seq": seq, "state": state, "message": text});
         let mut place_in_backlog = None;
         loop {
@@ -162,7 +168,7 @@ impl Mailbox {
         let unexpected = |_| {
             let code = if status == StatusCode::PAYLOAD_TOO_LARGE { "too_large" } else { "unexpected" };
             let message = format!("{} gave an unexpected answer (HTTP {status})", self.client.base());
-            ToolCallError::Refused(Refusal { code: code.into(), message, metadata: None })
+            ToolCallError::Refused(ToolRefusal { code: code.into(), message, metadata: None })
         };
         if !status.is_success() {
             let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
@@ -191,7 +197,7 @@ impl Mailbox {
 
 #[derive(Deserialize)]
 struct Failed {
-    error: Option<Refusal>,
+    error: Option<ToolRefusal>,
 }
 
 /// The `structuredContent` in the response to a `tools/call`.

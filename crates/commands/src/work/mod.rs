@@ -9,7 +9,7 @@ use std::{ffi::OsString, num::NonZeroUsize, pin::pin, sync::Arc, time::Duration}
 
 use anyhow::bail;
 use command::Command;
-use mailbox::Mailbox;
+use mailbox::MailboxClient;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -46,7 +46,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 struct Worker {
-    mailbox: Mailbox,
+    mailbox: MailboxClient,
     command: Command,
     /// Stops every command now. Their messages are offered again when their leases end.
     abort: CancellationToken,
@@ -57,7 +57,7 @@ impl Args {
         let client = Client::caller()?;
         let concurrency = self.concurrency.get();
         let command = Command::new(self, client.base())?;
-        let worker = Arc::new(Worker { mailbox: Mailbox::new(client), command, abort: CancellationToken::new() });
+        let worker = Arc::new(Worker { mailbox: MailboxClient::new(client), command, abort: CancellationToken::new() });
         let mut jobs = JoinSet::new();
 
         let stop = stop_signal()?;

@@ -12,13 +12,13 @@ const PIECE_BYTES: usize = 128 * 1024;
 /// How long output waits for more, so that a command that prints line by line stays within the server's rate limit.
 const GATHERING: Duration = Duration::from_millis(100);
 
-pub struct Output {
+pub struct OutputReader {
     /// `None` once it has closed.
     pipe: Option<ChildStdout>,
     unsent: Vec<u8>,
 }
 
-impl Output {
+impl OutputReader {
     pub fn new(pipe: ChildStdout) -> Self {
         Self { pipe: Some(pipe), unsent: Vec::new() }
     }

@@ -10,7 +10,7 @@ use crate::{cookies::SIGN_IN, failure::PageResult, visit::Visit};
 
 #[derive(Template)]
 #[template(path = "account.html")]
-struct Account<'a> {
+struct AccountPage<'a> {
     visit: &'a Visit,
     keys: Keys,
     grants: Vec<GrantView>,
@@ -47,7 +47,7 @@ pub async fn change_password(mut visit: Visit) -> PageResult {
 async fn account(visit: &Visit, keys: Keys) -> PageResult {
     let grants = grants::of(visit, &visit.member.person().email).await?;
     let (groups, has_password) = (visit.member.person().groups(), visit.admin.uses_password(&visit.member).await?);
-    visit.show(&Account { visit, keys, grants, groups, has_password })
+    visit.show(&AccountPage { visit, keys, grants, groups, has_password })
 }
 
 fn oneself(visit: &Visit) -> Holder {

@@ -16,21 +16,21 @@ const CARDS_PER_PAGE: u32 = 24;
 
 #[derive(Template)]
 #[template(path = "catalog/search.html")]
-struct Catalog<'a> {
+struct CatalogPage<'a> {
     visit: &'a Visit,
     found: Option<Page>,
 }
 
 #[derive(Template)]
 #[template(path = "catalog/about.html")]
-struct About<'a> {
+struct CatalogAgentPage<'a> {
     visit: &'a Visit,
     agent: Arc<Agent>,
 }
 
 #[derive(Template)]
 #[template(path = "catalog/trial.html")]
-struct Trial<'a> {
+struct CatalogTrialPage<'a> {
     visit: &'a Visit,
     agent: Arc<Agent>,
     conversation: Conversation,
@@ -43,12 +43,12 @@ async fn named(visit: &Visit) -> Result<Arc<Agent>, PageError> {
 }
 
 pub async fn about(visit: Visit) -> PageResult {
-    visit.show(&About { visit: &visit, agent: named(&visit).await? })
+    visit.show(&CatalogAgentPage { visit: &visit, agent: named(&visit).await? })
 }
 
 pub async fn trial(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
-    visit.show(&Trial { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
+    visit.show(&CatalogTrialPage { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
 }
 
 pub async fn send(mut visit: Visit) -> PageResult {
@@ -63,10 +63,10 @@ pub async fn search(mut visit: Visit) -> PageResult {
     let (query, page_token) = (visit.form.text("query"), visit.form.page().page_token);
     let query = Query { query, page_token, page_size: Some(CARDS_PER_PAGE), ..Query::default() };
     let found = visit.form.accepted(visit.admin.search(&visit.member, query).await)?;
-    visit.show(&Catalog { visit: &visit, found })
+    visit.show(&CatalogPage { visit: &visit, found })
 }
 
-impl Catalog<'_> {
+impl CatalogPage<'_> {
     fn method(&self, found: &Page) -> &'static str {
         match found.mode {
             Mode::Keyword => "keyword",

@@ -6,7 +6,7 @@ use postern_domain::Email;
 use postern_inbound::Manager;
 use postern_oauth::{AuthorizationRequest, ClientOrigin, Unfit};
 
-use super::Onward;
+use super::RedirectPage;
 use crate::{
     failure::{PageError, PageResult},
     visit::Arrival,
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Template)]
 #[template(path = "consent.html")]
-struct Consent<'a> {
+struct ConsentPage<'a> {
     visit: &'a Arrival,
     request: &'a AuthorizationRequest,
     email: &'a Email,
@@ -24,7 +24,7 @@ struct Consent<'a> {
 pub async fn ask(arrival: Arrival) -> PageResult {
     let Some(person) = arrival.person().await? else { return to_sign_in(&arrival) };
     match arrival.oauth.read_request(&person, &arrival.query).await {
-        Ok(request) => arrival.show(&Consent { visit: &arrival, request: &request, email: &person.person.email }),
+        Ok(request) => arrival.show(&ConsentPage { visit: &arrival, request: &request, email: &person.person.email }),
         Err(unfit) => refuse(&arrival, unfit),
     }
 }
@@ -52,7 +52,7 @@ async fn answer(arrival: &Arrival, person: &Manager, request: &AuthorizationRequ
     let is_automatic = is_allowed || request.has_trusted_redirect();
     let explanation = if is_automatic { "You are being taken back to the client." } else { "You can close this page." };
     let (explanation, host) = (explanation.into(), request.redirect_host());
-    arrival.show(&Onward { site: &arrival.site, title, explanation, url: &url, host, is_automatic })
+    arrival.show(&RedirectPage { site: &arrival.site, title, explanation, url: &url, host, is_automatic })
 }
 
 fn refuse(arrival: &Arrival, unfit: Unfit) -> PageResult {
@@ -62,8 +62,14 @@ fn refuse(arrival: &Arrival, unfit: Unfit) -> PageResult {
         Unfit::Unavailable(reason) => Err(PageError::new(StatusCode::SERVICE_UNAVAILABLE, reason)),
         Unfit::Answer { reason, url, host, is_trusted } => {
             let (site, title, explanation) = (&arrival.site, "That did not work", words::sentence(&faulty(reason)));
-            let page =
-                arrival.show(&Onward { site, title, explanation, url: &url, host: &host, is_automatic: is_trusted })?;
+            let page = arrival.show(&RedirectPage {
+                site,
+                title,
+                explanation,
+                url: &url,
+                host: &host,
+                is_automatic: is_trusted,
+            })?;
             Ok((StatusCode::BAD_REQUEST, page).into_response())
         }
     }

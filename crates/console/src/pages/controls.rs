@@ -7,7 +7,7 @@ use postern_admin::{
 };
 use postern_domain::{AllowList, CheckName, Output, Rule, Rules, WaitingFor};
 
-use super::{Confirmation, first};
+use super::{ConfirmationPage, first};
 use crate::{
     failure::{PageError, PageResult},
     form::{Form, invalid},
@@ -17,7 +17,7 @@ use crate::{
 const SHOWN_APPROVALS: usize = 10;
 
 /// Whose page it is.
-enum Scope {
+enum ControlsOwner {
     Agent(Box<AgentView>),
     Endpoint(Box<EndpointView>),
     Tenant(Rules),
@@ -25,7 +25,7 @@ enum Scope {
 
 #[derive(Template)]
 #[template(path = "agents/queue.html")]
-struct OfAgent<'a> {
+struct AgentControlsPage<'a> {
     visit: &'a Visit,
     agent: &'a AgentView,
     page: &'a str,
@@ -35,7 +35,7 @@ struct OfAgent<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/endpoint_queue.html")]
-struct OfEndpoint<'a> {
+struct EndpointControlsPage<'a> {
     visit: &'a Visit,
     endpoint: &'a EndpointView,
     page: &'a str,
@@ -45,7 +45,7 @@ struct OfEndpoint<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/rules.html")]
-struct OfTenant<'a> {
+struct TenantControlsPage<'a> {
     visit: &'a Visit,
     rules: &'a Rules,
     page: &'a str,
@@ -53,7 +53,7 @@ struct OfTenant<'a> {
 }
 
 pub async fn show(mut visit: Visit) -> PageResult {
-    let scope = Scope::of(&visit).await?;
+    let scope = ControlsOwner::of(&visit).await?;
     if let Some(controls) = scope.controls() {
         visit.form.suggest("at_most", controls.max_concurrent.map(|limit| limit.to_string()).unwrap_or_default());
         visit.form.suggest("max_queued", controls.max_queued);
@@ -66,17 +66,17 @@ pub async fn show(mut visit: Visit) -> PageResult {
         visit.admin.tasks(&visit.member, query, &first(SHOWN_APPROVALS)).await
     };
     match &scope {
-        Scope::Agent(agent) => {
+        ControlsOwner::Agent(agent) => {
             let (name, direction) = (Some(agent.name.clone()), Some("received".into()));
             let approvals = approvals(TaskQuery { agent: name, direction, ..TaskQuery::default() }).await?;
-            visit.show(&OfAgent { visit, agent, page, checks, approvals })
+            visit.show(&AgentControlsPage { visit, agent, page, checks, approvals })
         }
-        Scope::Endpoint(endpoint) => {
+        ControlsOwner::Endpoint(endpoint) => {
             let approvals =
                 approvals(TaskQuery { endpoint: Some(endpoint.name.clone()), ..TaskQuery::default() }).await?;
-            visit.show(&OfEndpoint { visit, endpoint, page, checks, approvals })
+            visit.show(&EndpointControlsPage { visit, endpoint, page, checks, approvals })
         }
-        Scope::Tenant(rules) => visit.show(&OfTenant { visit, rules, page, checks }),
+        ControlsOwner::Tenant(rules) => visit.show(&TenantControlsPage { visit, rules, page, checks }),
     }
 }
 
@@ -114,22 +114,22 @@ pub async fn remove_rule(visit: Visit) -> PageResult {
 }
 
 pub async fn confirm_cancellation(visit: Visit) -> PageResult {
-    let back = Scope::of(&visit).await?.page();
+    let back = ControlsOwner::of(&visit).await?.page();
     let question = match visit.form.text("caller") {
         Some(caller) => format!("Cancel the waiting tasks of {caller}?"),
         None => "Cancel all waiting tasks?".into(),
     };
     let consequence = "Those that wait for a slot or for approval end as canceled. Tasks at work go on.";
-    visit.show(&Confirmation { visit: &visit, question, consequence, button: "Cancel tasks", back })
+    visit.show(&ConfirmationPage { visit: &visit, question, consequence, button: "Cancel tasks", back })
 }
 
 pub async fn cancel_waiting(mut visit: Visit) -> PageResult {
-    let (scope, mut which) = (Scope::of(&visit).await?, WaitingTasks::default());
+    let (scope, mut which) = (ControlsOwner::of(&visit).await?, WaitingTasks::default());
     which.caller = visit.form.text("caller");
     match &scope {
-        Scope::Agent(agent) => which.agent = Some(agent.name.clone()),
-        Scope::Endpoint(endpoint) => which.endpoint = Some(endpoint.name.clone()),
-        Scope::Tenant(_) => {}
+        ControlsOwner::Agent(agent) => which.agent = Some(agent.name.clone()),
+        ControlsOwner::Endpoint(endpoint) => which.endpoint = Some(endpoint.name.clone()),
+        ControlsOwner::Tenant(_) => {}
     }
     let outcome = visit.admin.cancel_waiting(&visit.member, which).await;
     match visit.form.accepted(outcome)? {
@@ -144,7 +144,7 @@ async fn change(
     done: &str,
     read: impl FnOnce(&Form, &Rules) -> Result<ControlChanges, Error>,
 ) -> PageResult {
-    let scope = Scope::of(&visit).await?;
+    let scope = ControlsOwner::of(&visit).await?;
     let saved = async { scope.save(&visit, read(&visit.form, scope.rules())?).await }.await;
     match visit.form.accepted(saved)? {
         Some(()) => visit.done(&scope.page(), done, &[]),
@@ -195,7 +195,7 @@ pub fn effects(rule: &Rule) -> String {
     Vec::from_iter(effects.into_iter().flatten()).join(" · ")
 }
 
-impl Scope {
+impl ControlsOwner {
     async fn of(visit: &Visit) -> Result<Self, PageError> {
         Ok(match (visit.segment(0), visit.segment(1)) {
             ("agents", _) => Self::Agent(visit.admin.agent(&visit.member, &visit.name()?).await?.into()),

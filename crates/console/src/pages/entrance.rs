@@ -19,20 +19,20 @@ const MOST_AGENTS_LISTED: usize = 20;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct SignIn<'a> {
+struct SignInPage<'a> {
     visit: &'a Arrival,
 }
 
 #[derive(Template)]
 #[template(path = "join.html")]
-struct Join<'a> {
+struct JoinPage<'a> {
     visit: &'a Arrival,
     person: Person,
 }
 
 #[derive(Template)]
 #[template(path = "welcome.html")]
-struct Welcome<'a> {
+struct WelcomePage<'a> {
     visit: &'a Arrival,
     key: &'a str,
     is_signed_in: bool,
@@ -41,7 +41,7 @@ struct Welcome<'a> {
 }
 
 pub async fn sign_in_page(arrival: Arrival) -> PageResult {
-    arrival.show(&SignIn { visit: &arrival })
+    arrival.show(&SignInPage { visit: &arrival })
 }
 
 pub async fn sign_in(mut arrival: Arrival) -> PageResult {
@@ -67,7 +67,7 @@ pub async fn sign_out(arrival: Arrival) -> PageResult {
 /// Opening the link does not use it up, since mail scanners open links too.
 pub async fn join_page(arrival: Arrival) -> PageResult {
     match arrival.admin.invited(&arrival.visitor, arrival.form.get("token")).await {
-        Ok(person) => arrival.show(&Join { visit: &arrival, person }),
+        Ok(person) => arrival.show(&JoinPage { visit: &arrival, person }),
         Err(Error::NotFound(_)) => Err(PageError::new(
             StatusCode::NOT_FOUND,
             "This link has been used or replaced, or has expired. An admin can make another. If you run this server, \
@@ -92,7 +92,7 @@ pub async fn join(mut arrival: Arrival) -> PageResult {
         }
     };
     let response = match &welcome.first_key {
-        Some(key) => arrival.show(&Welcome {
+        Some(key) => arrival.show(&WelcomePage {
             visit: &arrival,
             key: key.expose_secret(),
             is_signed_in: welcome.sign_in.is_some(),
@@ -118,7 +118,7 @@ pub(super) fn local_page(next: &str) -> &str {
     if next.starts_with(['/', '?']) && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "" }
 }
 
-impl Join<'_> {
+impl JoinPage<'_> {
     fn is_guest(&self) -> bool {
         self.person.role == Role::Guest
     }

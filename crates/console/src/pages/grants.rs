@@ -3,7 +3,7 @@
 use postern_admin::{GrantQuery, GrantView};
 use postern_domain::Email;
 
-use super::{Confirmation, longest_page};
+use super::{ConfirmationPage, longest_page};
 use crate::{
     failure::{PageError, PageResult},
     visit::Visit,
@@ -16,7 +16,7 @@ pub async fn of(visit: &Visit, person: &Email) -> Result<Vec<GrantView>, PageErr
 
 pub async fn confirm_revocation(visit: Visit) -> PageResult {
     let grant = visit.admin.grant(&visit.member, visit.name()?).await?;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Disconnect “{}” at {}?", grant.client_name, grant.redirect_host),
         consequence: "Its tokens are refused from now on, and its open streams end. It can ask to connect again.",

@@ -6,7 +6,7 @@ use postern_admin::{CreatedKey, KeyQuery, KeyView, NewKey, Page};
 use postern_domain::{Holder, Scope};
 use secrecy::ExposeSecret;
 
-use super::Confirmation;
+use super::ConfirmationPage;
 use crate::{
     failure::{PageError, PageResult},
     visit::Visit,
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Template)]
 #[template(path = "settings/keys.html")]
-struct All<'a> {
+struct AllKeysPage<'a> {
     visit: &'a Visit,
     keys: Page<KeyView>,
 }
@@ -68,7 +68,7 @@ fn query(holder: Holder) -> KeyQuery {
 pub async fn list(visit: Visit) -> PageResult {
     let query = KeyQuery { query: visit.form.text("query"), ..KeyQuery::default() };
     let keys = visit.admin.keys(&*visit.as_admin()?, query, &visit.form.page()).await?;
-    visit.show(&All { visit: &visit, keys })
+    visit.show(&AllKeysPage { visit: &visit, keys })
 }
 
 pub async fn confirm_revocation(visit: Visit) -> PageResult {
@@ -76,7 +76,7 @@ pub async fn confirm_revocation(visit: Visit) -> PageResult {
     let holder = key.user.clone().map(Holder::Person).or(key.agent.clone().map(Holder::Agent));
     let of_holder = holder.map(|holder| format!(" of {holder}")).unwrap_or_default();
     let label = key.label.as_ref().map(|label| format!(" “{label}”")).unwrap_or_default();
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Revoke the key{label}{of_holder}?"),
         consequence: "Whatever uses the key is refused from now on, and its open streams end. This cannot be undone.",

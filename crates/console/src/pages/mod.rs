@@ -28,7 +28,7 @@ use crate::{site::Site, visit::Visit};
 /// Asks before something is deleted. Its form posts to the page's own address.
 #[derive(Template)]
 #[template(path = "confirmation.html")]
-struct Confirmation<'a> {
+struct ConfirmationPage<'a> {
     visit: &'a Visit,
     question: String,
     consequence: &'a str,
@@ -40,7 +40,7 @@ struct Confirmation<'a> {
 /// Leads to another site. A redirect could not: browsers hold whatever follows a form to the page's `form-action`.
 #[derive(Template)]
 #[template(path = "onward.html")]
-struct Onward<'a> {
+struct RedirectPage<'a> {
     site: &'a Site,
     title: &'a str,
     explanation: String,

@@ -15,7 +15,7 @@ const RECENT_TASKS: usize = 6;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
-struct Overview<'a> {
+struct OverviewPage<'a> {
     visit: &'a Visit,
     charts: Charts,
     failing: Vec<Failing>,
@@ -23,7 +23,7 @@ struct Overview<'a> {
     tasks: Vec<TaskView>,
 }
 
-impl Overview<'_> {
+impl OverviewPage<'_> {
     fn is_ranking_full(&self) -> bool {
         self.failing.len() == MOST_FAILING as usize
     }
@@ -50,5 +50,11 @@ pub async fn show(visit: Visit) -> PageResult {
     let failing = admin.failing(member, period).await?;
     let unapproved = TaskQuery { waiting: Some(WaitingFor::Approval), ..TaskQuery::default() };
     let approvals = admin.tasks(member, unapproved, &first(RECENT_TASKS)).await?;
-    visit.show(&Overview { approvals, visit: &visit, charts: Charts::new(period, trend), failing, tasks: tasks.items })
+    visit.show(&OverviewPage {
+        approvals,
+        visit: &visit,
+        charts: Charts::new(period, trend),
+        failing,
+        tasks: tasks.items,
+    })
 }

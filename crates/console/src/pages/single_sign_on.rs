@@ -5,7 +5,7 @@ use postern_admin::{ProviderAnswer, Visitor};
 use secrecy::ExposeSecret;
 
 use super::{
-    Onward,
+    RedirectPage,
     entrance::{end_sign_in, local_page},
 };
 use crate::{
@@ -27,7 +27,7 @@ pub async fn link(visit: Visit) -> PageResult {
     }
     let visitor = Visitor { tenant: visit.site.tenant.clone(), address: None };
     let (url, pending) = visit.admin.begin_provider_sign_in(&visitor, "/account", Some(&visit.member)).await?;
-    let page = Onward {
+    let page = RedirectPage {
         site: &visit.site,
         title: "Link your account",
         explanation: "You are being taken to the identity provider.".into(),

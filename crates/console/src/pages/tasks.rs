@@ -15,7 +15,7 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
 #[template(path = "tasks/list.html")]
-struct List<'a> {
+struct TasksPage<'a> {
     visit: &'a Visit,
     found: Option<Page<TaskView>>,
     agents: Vec<AgentView>,
@@ -23,7 +23,7 @@ struct List<'a> {
 
 #[derive(Template)]
 #[template(path = "tasks/task.html")]
-struct Task<'a> {
+struct TaskDetailsPage<'a> {
     visit: &'a Visit,
     timeline: Timeline,
     /// The tasks that led to it, the earliest first.
@@ -32,7 +32,7 @@ struct Task<'a> {
 
 #[derive(Template)]
 #[template(path = "tasks/refusals.html")]
-struct Refusals<'a> {
+struct RefusalsPage<'a> {
     visit: &'a Visit,
     found: Option<Page<RefusalView>>,
 }
@@ -42,7 +42,7 @@ pub async fn list(mut visit: Visit) -> PageResult {
     let agents = admin.agents(member, &first(SUGGESTED_AGENTS)).await?.items;
     let found = async { admin.tasks(member, query(form)?, &form.page()).await }.await;
     let found = visit.form.accepted(found)?;
-    visit.show(&List { visit: &visit, found, agents })
+    visit.show(&TasksPage { visit: &visit, found, agents })
 }
 
 fn query(form: &Form) -> Result<TaskQuery, Error> {
@@ -64,7 +64,7 @@ fn query(form: &Form) -> Result<TaskQuery, Error> {
 pub async fn show(visit: Visit) -> PageResult {
     let timeline = Timeline::once_changed(&visit, visit.name()?).await?;
     let chain = visit.admin.chain_of(&visit.member, &timeline.task).await?;
-    visit.show(&Task { visit: &visit, timeline, chain })
+    visit.show(&TaskDetailsPage { visit: &visit, timeline, chain })
 }
 
 pub async fn cancel(mut visit: Visit) -> PageResult {
@@ -111,10 +111,10 @@ pub async fn refusals(mut visit: Visit) -> PageResult {
     };
     let found = found.await;
     let found = visit.form.accepted(found)?;
-    visit.show(&Refusals { visit: &visit, found })
+    visit.show(&RefusalsPage { visit: &visit, found })
 }
 
-impl List<'_> {
+impl TasksPage<'_> {
     fn states(&self) -> impl Iterator<Item = &'static str> {
         TaskState::ALL.into_iter().filter(|state| *state != TaskState::Unknown).map(TaskState::as_str)
     }

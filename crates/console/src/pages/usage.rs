@@ -12,7 +12,7 @@ use crate::{chart::Charts, failure::PageResult, form::invalid, visit::Visit};
 
 #[derive(Template)]
 #[template(path = "usage.html")]
-struct Usage<'a> {
+struct UsagePage<'a> {
     visit: &'a Visit,
     month: NaiveDate,
     charts: Charts,
@@ -27,7 +27,7 @@ pub async fn show(mut visit: Visit) -> PageResult {
     let (admin, member) = (&visit.admin, &visit.member);
     let sums = admin.usage(member, &query(month, visit.form.get("by")), &visit.form.page()).await?;
     let days = admin.whole_usage(member, &query(month, "day")).await?;
-    visit.show(&Usage { visit: &visit, month, charts: Charts::new(Period::Month, trend(month, &days)), sums })
+    visit.show(&UsagePage { visit: &visit, month, charts: Charts::new(Period::Month, trend(month, &days)), sums })
 }
 
 pub async fn download(visit: Visit) -> PageResult {
@@ -64,7 +64,7 @@ fn name(month: &NaiveDate) -> String {
     format!("{}-{:02}", month.year(), month.month())
 }
 
-impl Usage<'_> {
+impl UsagePage<'_> {
     /// The name of the month that is so many after this one.
     fn month_after(&self, months: i32) -> String {
         let distance = Months::new(months.unsigned_abs());

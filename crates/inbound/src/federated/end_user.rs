@@ -4,7 +4,7 @@ use postern_directory::Directory;
 use postern_domain::{DEFAULT_GROUPS_CLAIM, EndUserName, IdentityProvider, Principal, Subject, Tenant};
 use postern_oidc::{Claims, Providers, TokenFault};
 
-use super::{CredentialRejection, Vouched};
+use super::{CredentialRejection, FederatedCaller};
 use crate::Refusal;
 
 /// Postern's own keys and tokens have no dots.
@@ -18,7 +18,7 @@ pub(super) struct EndUsers {
 }
 
 impl EndUsers {
-    pub async fn authenticate(&self, tenant: &Tenant, token: &str) -> Result<Vouched, CredentialRejection> {
+    pub async fn authenticate(&self, tenant: &Tenant, token: &str) -> Result<FederatedCaller, CredentialRejection> {
         let Some(provider) = &tenant.settings.identity_provider else {
             return Err(CredentialRejection { claimed: None, refusal: TokenFault::NoProvider.into() });
         };
@@ -30,7 +30,12 @@ impl EndUsers {
         })
     }
 
-    async fn verify(&self, tenant: &Tenant, provider: &IdentityProvider, token: &str) -> Result<Vouched, Refusal> {
+    async fn verify(
+        &self,
+        tenant: &Tenant,
+        provider: &IdentityProvider,
+        token: &str,
+    ) -> Result<FederatedCaller, Refusal> {
         let (claims, expires_at) = self.providers.verify(tenant, &provider.issuer, &provider.audience, token).await?;
         claims.require(&provider.require_claims)?;
         let name = name(&claims, provider)?;
@@ -47,7 +52,7 @@ impl EndUsers {
             return Err(TokenFault::Disabled.into());
         }
         let user = self.directory.recognise_end_user(tenant.id, &subject, name, groups).await?;
-        Ok(Vouched { principal: Principal::EndUser(user), expires_at, replay_id: None })
+        Ok(FederatedCaller { principal: Principal::EndUser(user), expires_at, replay_id: None })
     }
 }
 

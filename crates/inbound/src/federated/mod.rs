@@ -22,7 +22,7 @@ pub(crate) struct Federated {
     end_users: EndUsers,
 }
 
-pub(crate) struct Vouched {
+pub(crate) struct FederatedCaller {
     pub principal: Principal,
     pub expires_at: Timestamp,
     /// Must be claimed before the request is acted on.
@@ -50,7 +50,7 @@ impl Federated {
         tenant: &Tenant,
         request: &Parts,
         body: &[u8],
-    ) -> Option<Result<Vouched, CredentialRejection>> {
+    ) -> Option<Result<FederatedCaller, CredentialRejection>> {
         // Boxed, so that callers with a key do not carry these large futures.
         if is_signed(&request.headers) {
             return Some(Box::pin(self.signed_callers.authenticate(tenant, request, body)).await);
@@ -63,7 +63,7 @@ impl Federated {
         &self,
         tenant: &Tenant,
         request: &Parts,
-    ) -> Option<Result<Vouched, CredentialRejection>> {
+    ) -> Option<Result<FederatedCaller, CredentialRejection>> {
         let token = bearer(request).filter(|token| is_jwt(token))?;
         Some(Box::pin(self.end_users.authenticate(tenant, token)).await)
     }

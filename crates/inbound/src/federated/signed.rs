@@ -7,7 +7,7 @@ use postern_domain::{Clock, Principal, Tenant, TenantId, Timestamp};
 use postern_egress::Egress;
 use postern_modules::Modules;
 
-use super::{CredentialRejection, Vouched};
+use super::{CredentialRejection, FederatedCaller};
 use crate::{HOST_ON_NO_ALLOW_LIST, Refusal};
 
 pub(super) struct SignedCallers {
@@ -26,7 +26,7 @@ impl SignedCallers {
         tenant: &Tenant,
         request: &Parts,
         body: &[u8],
-    ) -> Result<Vouched, CredentialRejection> {
+    ) -> Result<FederatedCaller, CredentialRejection> {
         let origin = tenant.public_url.as_url();
         // The caller signed the public path, whose prefix is gone by now.
         let path = format!("{}{}", origin.path().trim_end_matches('/'), request.uri.path());
@@ -43,7 +43,7 @@ impl SignedCallers {
             .map_err(|refusal| CredentialRejection { claimed: Some(claimed.to_string()), refusal })
     }
 
-    async fn verify(&self, tenant: &Tenant, claim: Claim<'_>) -> Result<Vouched, Refusal> {
+    async fn verify(&self, tenant: &Tenant, claim: Claim<'_>) -> Result<FederatedCaller, Refusal> {
         if self.modules.signed_identity(tenant).is_err() {
             return Err(Code::InvalidJwt.because("signed identity is switched off here").into());
         }
@@ -59,7 +59,7 @@ impl SignedCallers {
             return Err(replay());
         }
         let replay_id = Some(ReplayId { digest: verified.replay_id, until: verified.replayable_until });
-        Ok(Vouched {
+        Ok(FederatedCaller {
             principal: Principal::Signed(verified.identity),
             expires_at: verified.token_expires_at,
             replay_id,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::{Audience, Effect, Tool};
 use crate::{
     call::{ToolCall, Wait},
-    content::{self, Extras, FOREIGN_TEXT, Window},
+    content::{self, ContentWindow, Extras, FOREIGN_TEXT},
     error::ToolError,
     files::Image,
 };
@@ -83,7 +83,7 @@ impl Tool for CallAgent {
             task.require_taken().map_err(|error| after_storing(error.into()))?;
         }
         let snapshot = task.poll(Some(1)).await.map_err(|error| after_storing(error.into()))?;
-        Ok(Outcome { replayed, ..Outcome::of(snapshot, &task, Window::default()) })
+        Ok(Outcome { replayed, ..Outcome::of(snapshot, &task, ContentWindow::default()) })
     }
 
     fn images(outcome: &mut Outcome) -> Vec<Image> {
@@ -123,7 +123,7 @@ impl Tool for GetTask {
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
-        Ok(Outcome::of(task.poll(Some(1)).await?, &task, Window::new(self.offset, self.full)))
+        Ok(Outcome::of(task.poll(Some(1)).await?, &task, ContentWindow::new(self.offset, self.full)))
     }
 
     fn images(outcome: &mut Outcome) -> Vec<Image> {
@@ -156,7 +156,7 @@ impl Tool for CancelTask {
         let confirmation = tokio::time::timeout(usual_wait(call).0, task.cancel());
         match call.while_permitted(&permit, confirmation).await? {
             Ok(Err(error)) if task.state() != TaskState::Canceled => Err(error.into()),
-            _ => Ok(Outcome::of(task.poll(Some(1)).await?, &task, Window::default())),
+            _ => Ok(Outcome::of(task.poll(Some(1)).await?, &task, ContentWindow::default())),
         }
     }
 }
@@ -208,7 +208,7 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    fn of(snapshot: Snapshot, task: &TaskHandle, window: Window) -> Self {
+    fn of(snapshot: Snapshot, task: &TaskHandle, window: ContentWindow) -> Self {
         let (text, extras) = without_stalling(snapshot.claim.amount(), || window.show_outcome(&snapshot));
         Self {
             task_id: task.facts().id,

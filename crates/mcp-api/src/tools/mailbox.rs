@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Audience, Effect, Tool, sending};
 use crate::{
     call::{ToolCall, Wait},
-    content::{self, Extras, FOREIGN_TEXT, RESULT_CHARACTERS, Window},
+    content::{self, ContentWindow, Extras, FOREIGN_TEXT, RESULT_CHARACTERS},
     error::ToolError,
     files::Image,
 };
@@ -63,7 +63,7 @@ impl Tool for ReadMessages {
             (None, Some(1..)) => return Err(ToolError::invalid("`offset` needs the `message_id` to read on in")),
             (None, _) => call.while_authenticated(self.read(&mailbox)).await??,
         };
-        let window = Window::new(self.offset, self.full);
+        let window = ContentWindow::new(self.offset, self.full);
         Ok(Messages {
             more_unread: has_more,
             note: (!letters.is_empty()).then_some(FOREIGN_TEXT),
@@ -152,7 +152,7 @@ struct Message {
 }
 
 impl Message {
-    fn new(letter: Letter, window: Window) -> Self {
+    fn new(letter: Letter, window: ContentWindow) -> Self {
         let (text, mut extras) = window.show(&letter.parts);
         Self {
             message_id: letter.id,
@@ -226,7 +226,8 @@ impl Tool for Reply {
         let replied = match mailbox.reply(&self.message_id, reply).await {
             Err(canceled @ TaskError::Ended(TaskState::Canceled)) => {
                 let letter = mailbox.letter(&self.message_id).await.ok();
-                let metadata = letter.and_then(|letter| Window::default().show_metadata(&letter.cancel_metadata));
+                let metadata =
+                    letter.and_then(|letter| ContentWindow::default().show_metadata(&letter.cancel_metadata));
                 return Err(ToolError::from(canceled).with_metadata(metadata));
             }
             replied => replied.map_err(ToolError::of_message)?,

@@ -72,13 +72,13 @@ pub(crate) struct ToolEntry {
     with_mailbox: &'static str,
 }
 
-pub(crate) struct Output {
+pub(crate) struct ToolOutput {
     pub json: Box<RawValue>,
     pub images: Vec<ContentBlock>,
 }
 
 /// From the arguments and their schema to the result.
-type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
+type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
 
 impl ToolEntry {
     fn of<T: Tool>() -> Self {
@@ -101,7 +101,7 @@ impl ToolEntry {
                     let tool = arguments::read::<T>(written, schema)?;
                     let mut output = tool.run(call).await?;
                     let json = serde_json::value::to_raw_value(&output).expect("results have only string keys");
-                    Ok(Output { json, images: files::blocks(T::images(&mut output)) })
+                    Ok(ToolOutput { json, images: files::blocks(T::images(&mut output)) })
                 })
             },
         }

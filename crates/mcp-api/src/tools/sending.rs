@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{Audience, Effect, Tool};
 use crate::{
     call::{ToolCall, Wait},
-    content::{self, Extras, FOREIGN_TEXT, Window},
+    content::{self, ContentWindow, Extras, FOREIGN_TEXT},
     error::ToolError,
     files::{self, File, Image},
 };
@@ -109,7 +109,8 @@ async fn await_reply(
     if task.state().is_terminal() {
         task.require_taken()?;
     }
-    Ok(snapshot.map_or_else(|| Status::without_reply(task), |snapshot| Status::of(snapshot, task, Window::default())))
+    Ok(snapshot
+        .map_or_else(|| Status::without_reply(task), |snapshot| Status::of(snapshot, task, ContentWindow::default())))
 }
 
 /// Admits one new message.
@@ -155,7 +156,7 @@ impl Tool for MessageStatus {
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
-        Ok(Status::of(task.poll(Some(1)).await?, &task, Window::new(self.offset, self.full)))
+        Ok(Status::of(task.poll(Some(1)).await?, &task, ContentWindow::new(self.offset, self.full)))
     }
 
     fn images(status: &mut Status) -> Vec<Image> {
@@ -188,7 +189,7 @@ impl Status {
         Self { message_id, state, read_at, reply: None, extras: Extras::default(), note: None }
     }
 
-    fn of(snapshot: Snapshot, task: &TaskHandle, window: Window) -> Self {
+    fn of(snapshot: Snapshot, task: &TaskHandle, window: ContentWindow) -> Self {
         let status = Self { state: snapshot.status.state.as_str(), ..Self::without_reply(task) };
         if !snapshot.status.state.is_settled() {
             return status;

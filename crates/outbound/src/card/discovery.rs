@@ -46,7 +46,7 @@ enum Asker {
 }
 
 /// The answer at the end of any redirects.
-struct Fetched {
+struct CardResponse {
     response: Response,
     /// The secret that the last request carried.
     secret: Option<SecretString>,
@@ -92,7 +92,10 @@ impl Link {
         .map_err(Miss::Here)
     }
 
-    async fn read_card(&self, Fetched { response, secret, .. }: Fetched) -> Result<(String, AgentCard), RemoteFault> {
+    async fn read_card(
+        &self,
+        CardResponse { response, secret, .. }: CardResponse,
+    ) -> Result<(String, AgentCard), RemoteFault> {
         if !response.status().is_success() {
             let mut fault = self.refusal(&self.peer.route, response, secret.as_ref()).await;
             // A gateway whose agent is down. Sending to it blindly would leave the message in doubt.
@@ -110,7 +113,7 @@ impl Link {
     }
 
     /// Follows redirects. Once one has left the registered origin, nothing of ours goes with a request.
-    async fn fetch(&self, url: &Url, asker: Asker) -> Result<Fetched, Miss> {
+    async fn fetch(&self, url: &Url, asker: Asker) -> Result<CardResponse, Miss> {
         let (mut url, mut redirects, mut is_at_origin) = (url.clone(), 0, true);
         loop {
             is_at_origin &= self.is_at_origin(&url);
@@ -123,7 +126,7 @@ impl Link {
             let location = response.header(header::LOCATION).filter(|_| response.status().is_redirection());
             match location.and_then(|location| url.join(location).ok()) {
                 Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
-                _ => return Ok(Fetched { response, secret, was_redirected: redirects > 0 }),
+                _ => return Ok(CardResponse { response, secret, was_redirected: redirects > 0 }),
             }
         }
     }

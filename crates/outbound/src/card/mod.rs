@@ -6,4 +6,4 @@ mod profile;
 mod route;
 
 pub use discovery::FoundCard;
-pub(crate) use route::{Chosen, choose_route};
+pub(crate) use route::{ChosenRoute, choose_route};

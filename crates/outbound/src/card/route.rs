@@ -12,7 +12,7 @@ const NO_INTERFACE: &str =
 const ELSEWHERE: &str =
     "the card's address is not at the registered origin; calls and the credential go to the registered one";
 
-pub(crate) struct Chosen {
+pub(crate) struct ChosenRoute {
     pub(crate) route: Route,
     /// Where the card and the registration differ on the path, the one that was not chosen.
     pub(crate) other_url: Option<Url>,
@@ -25,7 +25,7 @@ pub(crate) struct Chosen {
 }
 
 /// The remote's `protocol` and `binding` overrule the card, and leave nothing to fall back on.
-pub(crate) fn choose_route(remote: &Remote, card: Option<&AgentCard>) -> Chosen {
+pub(crate) fn choose_route(remote: &Remote, card: Option<&AgentCard>) -> ChosenRoute {
     let (address, options) = (agent_address(&remote.url), &remote.options);
     let mut interfaces = Vec::from_iter(card.iter().flat_map(|card| &card.interfaces));
     interfaces.sort_by_key(|interface| {
@@ -43,7 +43,7 @@ pub(crate) fn choose_route(remote: &Remote, card: Option<&AgentCard>) -> Chosen 
         let version = options.protocol.unwrap_or(if binding == Binding::JsonRpc { Version::V03 } else { Version::V1 });
         let warning = (card.is_some() && options.binding.is_none()).then_some(NO_INTERFACE);
         let route = Route { url: address, binding, version, tenant: None };
-        return Chosen { route, other_url: None, fallback_binding: None, other_version: None, warning };
+        return ChosenRoute { route, other_url: None, fallback_binding: None, other_version: None, warning };
     };
     let (route, other_url) = route_to(best, &address, options);
     let may_be_json_rpc = route.binding == Binding::HttpJson && options.binding.is_none();
@@ -52,7 +52,7 @@ pub(crate) fn choose_route(remote: &Remote, card: Option<&AgentCard>) -> Chosen 
             && options.protocol.is_none()
             && options.binding.is_none_or(|binding| binding == other.binding)
     });
-    Chosen {
+    ChosenRoute {
         fallback_binding: may_be_json_rpc.then_some(Binding::JsonRpc),
         other_version: other_version.map(|other| route_to(other, &address, options).0),
         warning: is_elsewhere(best, &address).then_some(ELSEWHERE),
@@ -156,13 +156,13 @@ mod tests {
     use postern_protocol::{AgentCard, Binding, Version};
     use serde_json::{Value, json};
 
-    use super::{Chosen, choose_route};
+    use super::{ChosenRoute, choose_route};
 
-    fn choose(registered: &str, card: Value) -> Chosen {
+    fn choose(registered: &str, card: Value) -> ChosenRoute {
         choose_with(registered, card, RemoteOptions::default())
     }
 
-    fn choose_with(registered: &str, mut card: Value, options: RemoteOptions) -> Chosen {
+    fn choose_with(registered: &str, mut card: Value, options: RemoteOptions) -> ChosenRoute {
         card["name"] = "n".into();
         let url = registered.parse().unwrap();
         let remote = Remote { url, card_url: None, auth: RemoteAuth::None, options, card: None, profile: None };
@@ -222,7 +222,7 @@ mod tests {
             (Some(V03), Some(HttpJson), ("/rest", HttpJson, V03), None),
         ] {
             let options = RemoteOptions { protocol, binding, ..RemoteOptions::default() };
-            let Chosen { route, other_version, fallback_binding, .. } =
+            let ChosenRoute { route, other_version, fallback_binding, .. } =
                 choose_with("https://a.test", json!({"supportedInterfaces": interfaces}), options);
             assert_eq!((route.url.path(), route.binding, route.version), called);
             assert_eq!((other_version.as_ref().map(|route| route.url.path()), fallback_binding), (other, None));

@@ -1,6 +1,6 @@
 //! How often one call is posted, and in which ways. There is no I/O here.
 //!
-//! A call is posted again only after one of the refusals in [`Attempts::ways_round`], each of which proves by its status
+//! A call is posted again only after one of the refusals in [`PostAttempts::ways_round`], each of which proves by its status
 //! or its code that the remote did nothing. No way is tried twice, and no call is posted more than [`MAX_POSTS`] times.
 
 use postern_protocol::{Binding, ErrorKind, Version, client::Route};
@@ -25,7 +25,7 @@ pub(super) enum CallKind {
 
 /// One way of posting a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Attempt {
+pub(super) struct PostAttempt {
     pub(super) dialect: Dialect,
     /// Replaces the URL that the dialect gives.
     pub(super) redirect: Option<Url>,
@@ -34,23 +34,23 @@ pub(super) struct Attempt {
     is_exception: bool,
 }
 
-pub(super) struct Attempts<'a> {
+pub(super) struct PostAttempts<'a> {
     kind: CallKind,
     alternatives: &'a Alternatives,
-    current: Attempt,
+    current: PostAttempt,
     /// Oldest first, each with its refusal.
-    failed: Vec<(Attempt, RemoteFault)>,
+    failed: Vec<(PostAttempt, RemoteFault)>,
     /// The likeliest last.
-    untried: Vec<Attempt>,
+    untried: Vec<PostAttempt>,
 }
 
-impl<'a> Attempts<'a> {
+impl<'a> PostAttempts<'a> {
     pub(super) fn new(kind: CallKind, dialect: Dialect, alternatives: &'a Alternatives) -> Self {
-        let current = Attempt { dialect, redirect: None, has_new_token: false, is_exception: false };
+        let current = PostAttempt { dialect, redirect: None, has_new_token: false, is_exception: false };
         Self { kind, alternatives, current, failed: Vec::new(), untried: Vec::new() }
     }
 
-    pub(super) fn current(&self) -> &Attempt {
+    pub(super) fn current(&self) -> &PostAttempt {
         &self.current
     }
 
@@ -77,20 +77,20 @@ impl<'a> Attempts<'a> {
     }
 
     /// Every reason to post a call again, with what is changed for it. The likeliest come first.
-    fn ways_round(&self, fault: &RemoteFault) -> Vec<Attempt> {
+    fn ways_round(&self, fault: &RemoteFault) -> Vec<PostAttempt> {
         let (current, alternatives) = (&self.current, self.alternatives);
         let Dialect { route, send, has_url_per_method } = &current.dialect;
-        let in_dialect = |dialect| Attempt { dialect, redirect: None, ..current.clone() };
+        let in_dialect = |dialect| PostAttempt { dialect, redirect: None, ..current.clone() };
         let by_route = |route| in_dialect(Dialect::new(route, *send));
         if fault.kind != FaultKind::Refused {
             return Vec::new();
         }
         // An OAuth token may be withdrawn before its time.
         if fault.has_renewed_credential && !current.has_new_token {
-            return vec![Attempt { has_new_token: true, ..current.clone() }];
+            return vec![PostAttempt { has_new_token: true, ..current.clone() }];
         }
         if let Some(url) = &fault.redirect {
-            return vec![Attempt { redirect: Some(Url::clone(url)), ..current.clone() }];
+            return vec![PostAttempt { redirect: Some(Url::clone(url)), ..current.clone() }];
         }
         if self.kind == CallKind::Subscribe {
             return Vec::new();
@@ -125,13 +125,13 @@ impl<'a> Attempts<'a> {
         if self.kind == (CallKind::Send { has_files: true }) && fault.error == Some(ErrorKind::ContentTypeNotSupported)
         {
             let listed = alternatives.listed_route.clone().filter(|listed| listed.version != route.version);
-            ways.extend(listed.map(|listed| Attempt { is_exception: true, ..by_route(listed) }));
+            ways.extend(listed.map(|listed| PostAttempt { is_exception: true, ..by_route(listed) }));
         }
         ways
     }
 
     /// If the remote has understood the current attempt: the dialect in which to begin next time, where that differs.
-    pub(super) fn lesson(&self) -> Option<Dialect> {
+    pub(super) fn learned_dialect(&self) -> Option<Dialect> {
         let (first, _) = self.failed.first().filter(|_| !self.current.is_exception)?;
         let mut dialect = self.current.dialect.clone();
         // On another route, the stream may have been refused only for the route.
@@ -157,7 +157,7 @@ mod tests {
         client::{RemoteError, Route},
     };
 
-    use super::{Attempt, Attempts, CallKind, MAX_POSTS};
+    use super::{CallKind, MAX_POSTS, PostAttempt, PostAttempts};
     use crate::{
         dialect::{Alternatives, Dialect, SendStyle},
         fault::RemoteFault,
@@ -190,7 +190,7 @@ mod tests {
         format!("{} {} {:?}", dialect.route.url.path(), dialect.route.version.as_str(), dialect.send).to_lowercase()
     }
 
-    fn posted(attempt: &Attempt) -> String {
+    fn posted(attempt: &PostAttempt) -> String {
         let redirect = attempt.redirect.iter().map(|url| format!(" at {}", url.path()));
         describe(&attempt.dialect) + &String::from_iter(redirect)
     }
@@ -209,7 +209,7 @@ mod tests {
     fn after(refusals: &str, has_files: bool, alternatives: &Alternatives) -> String {
         let dialect = Dialect::new(route("/a", Version::V1), SendStyle::Stream);
         let (mut attempts, mut posts) =
-            (Attempts::new(CallKind::Send { has_files }, dialect, alternatives), Vec::new());
+            (PostAttempts::new(CallKind::Send { has_files }, dialect, alternatives), Vec::new());
         for word in refusals.split_whitespace() {
             if let Err(fault) = attempts.go_on_after(refusal(word)) {
                 posts.push(format!("fails {}", fault.code.unwrap_or_else(|| fault.status.unwrap().as_u16().into())));
@@ -217,7 +217,7 @@ mod tests {
             }
             posts.push(posted(attempts.current()));
         }
-        posts.extend(attempts.lesson().map(|dialect| format!("learns {}", describe(&dialect))));
+        posts.extend(attempts.learned_dialect().map(|dialect| format!("learns {}", describe(&dialect))));
         posts.join(", ")
     }
 

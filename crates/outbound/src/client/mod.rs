@@ -16,7 +16,7 @@ use postern_protocol::{
 use url::Url;
 
 use self::{
-    attempts::{Attempt, Attempts, CallKind},
+    attempts::{CallKind, PostAttempt, PostAttempts},
     reply::ReplyReader,
 };
 pub(crate) use self::{
@@ -41,7 +41,7 @@ impl<F: Future<Output = Result<FetchedToken, RemoteFault>>> Preparation for F {}
 
 /// Makes the calls of one context.
 #[derive(Clone)]
-pub(crate) struct Client {
+pub(crate) struct A2aClient {
     pub(crate) link: Arc<Link>,
     pub(crate) session: Arc<RemoteSession>,
     /// For its replies.
@@ -57,14 +57,14 @@ pub(crate) struct RemoteTask {
 
 /// A call, before its dialect is chosen.
 #[derive(Clone, Copy)]
-enum Wanted<'a> {
+enum PlannedCall<'a> {
     Send(Outgoing<'a>),
     Get(&'a RemoteTask),
     Cancel(&'a RemoteTask, &'a Metadata),
     Subscribe(&'a RemoteTask),
 }
 
-impl Client {
+impl A2aClient {
     /// Waits up to `timeout` for the reply, or for a stream's first event. `prepare` runs before each post.
     pub(crate) async fn send<P: Preparation>(
         &self,
@@ -72,7 +72,7 @@ impl Client {
         timeout: Duration,
         prepare: impl Fn() -> P,
     ) -> Result<RemoteReply, RemoteFault> {
-        self.call(Wanted::Send(outgoing), self.link.peer.dialect(), timeout, prepare).await
+        self.call(PlannedCall::Send(outgoing), self.link.peer.dialect(), timeout, prepare).await
     }
 
     /// The same, for a message to a task that is being followed already.
@@ -86,29 +86,29 @@ impl Client {
         if dialect.send == SendStyle::Stream {
             dialect.send = SendStyle::Poll;
         }
-        self.call(Wanted::Send(outgoing), dialect, timeout, prepare).await
+        self.call(PlannedCall::Send(outgoing), dialect, timeout, prepare).await
     }
 
     pub(crate) async fn get(&self, task: &RemoteTask) -> Result<Held<Task>, RemoteFault> {
-        self.task_from(Wanted::Get(task)).await
+        self.task_from(PlannedCall::Get(task)).await
     }
 
     pub(crate) async fn cancel(&self, task: &RemoteTask, metadata: &Metadata) -> Result<Held<Task>, RemoteFault> {
-        self.task_from(Wanted::Cancel(task, metadata)).await
+        self.task_from(PlannedCall::Cancel(task, metadata)).await
     }
 
     pub(crate) async fn subscribe(&self, task: &RemoteTask) -> Result<RemoteReply, RemoteFault> {
-        self.query(Wanted::Subscribe(task)).await
+        self.query(PlannedCall::Subscribe(task)).await
     }
 
-    async fn task_from(&self, wanted: Wanted<'_>) -> Result<Held<Task>, RemoteFault> {
+    async fn task_from(&self, wanted: PlannedCall<'_>) -> Result<Held<Task>, RemoteFault> {
         match self.query(wanted).await?.first {
             Held { value: StreamEvent::Task(task), claim } => Ok(claim.holding(task)),
             _ => Err(self.link.garbled("reply", &"it should be a task")),
         }
     }
 
-    async fn query(&self, wanted: Wanted<'_>) -> Result<RemoteReply, RemoteFault> {
+    async fn query(&self, wanted: PlannedCall<'_>) -> Result<RemoteReply, RemoteFault> {
         // Boxed, so that a run that is only reading its stream keeps no room for a call.
         Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT, || self.link.fetch_token())).await
     }
@@ -116,24 +116,24 @@ impl Client {
     /// The only place that posts a call more than once.
     async fn call<P: Preparation>(
         &self,
-        wanted: Wanted<'_>,
+        wanted: PlannedCall<'_>,
         dialect: Dialect,
         timeout: Duration,
         prepare: impl Fn() -> P,
     ) -> Result<RemoteReply, RemoteFault> {
         let (peer, first_style) = (&self.link.peer, dialect.send);
-        let mut attempts = Attempts::new(wanted.kind(), dialect, &peer.alternatives);
+        let mut attempts = PostAttempts::new(wanted.kind(), dialect, &peer.alternatives);
         loop {
             let token = prepare().await?;
             let outcome = self.post(wanted, attempts.current(), token, timeout).await;
             if outcome.as_ref().err().is_none_or(RemoteFault::is_unknown_task)
-                && let Some(mut lesson) = attempts.lesson()
+                && let Some(mut learned_dialect) = attempts.learned_dialect()
             {
                 peer.learn(|learnt| {
-                    if lesson.send == first_style {
-                        lesson.send = learnt.dialect.send;
+                    if learned_dialect.send == first_style {
+                        learned_dialect.send = learnt.dialect.send;
                     }
-                    learnt.dialect = lesson;
+                    learnt.dialect = learned_dialect;
                 });
             }
             match outcome {
@@ -145,8 +145,8 @@ impl Client {
 
     async fn post(
         &self,
-        wanted: Wanted<'_>,
-        attempt: &Attempt,
+        wanted: PlannedCall<'_>,
+        attempt: &PostAttempt,
         token: FetchedToken,
         timeout: Duration,
     ) -> Result<RemoteReply, RemoteFault> {
@@ -200,7 +200,7 @@ fn redirect_within_origin(asked: &Url, response: &Response) -> Option<Url> {
     Some(target)
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> PlannedCall<'a> {
     fn kind(self) -> CallKind {
         match self {
             Self::Send(outgoing) => {

@@ -12,7 +12,7 @@ use postern_egress::EgressRequest;
 use secrecy::{ExposeSecret, SecretString};
 
 pub use self::google::can_sign;
-use self::oauth::Grant;
+use self::oauth::TokenGrant;
 pub(crate) use self::{
     caller_token::{CallerStatement, CallerTokens},
     token::TokenCache,
@@ -44,7 +44,7 @@ impl Link {
         match &self.peer.remote.auth {
             RemoteAuth::OAuth2 { token_url, client_id, client_secret, scope, audience, resource } => {
                 let wanted = [("scope", scope), ("audience", audience), ("resource", resource)];
-                let grant = Grant { token_url, client_id, client_secret, wanted };
+                let grant = TokenGrant { token_url, client_id, client_secret, wanted };
                 cache.get(clock, || grant.fetch(&self.http)).await.map(Some)
             }
             RemoteAuth::Google(account) => {

@@ -9,7 +9,7 @@ use super::token::{Issued, TokenDenial, TokenRequest};
 use crate::fault::RemoteFault;
 
 #[derive(Clone, Copy)]
-pub(super) struct Grant<'a> {
+pub(super) struct TokenGrant<'a> {
     pub(super) token_url: &'a Url,
     pub(super) client_id: &'a str,
     pub(super) client_secret: &'a SecretString,
@@ -17,7 +17,7 @@ pub(super) struct Grant<'a> {
     pub(super) wanted: [(&'static str, &'a Option<String>); 3],
 }
 
-impl Grant<'_> {
+impl TokenGrant<'_> {
     /// The standard lets the secret go in a header or in the body, and a client is often registered for only one.
     pub(super) async fn fetch(self, http: &Client) -> Result<Issued, RemoteFault> {
         let (id, secret) = (self.client_id, self.client_secret.expose_secret());

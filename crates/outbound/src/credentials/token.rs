@@ -31,10 +31,10 @@ pub(crate) struct TokenCache {
 struct LatestFetch {
     /// How many have ended.
     number: u64,
-    outcome: Option<Result<Token, RemoteFault>>,
+    outcome: Option<Result<CachedToken, RemoteFault>>,
 }
 
-struct Token {
+struct CachedToken {
     value: SecretString,
     renew_at: Timestamp,
 }
@@ -76,7 +76,7 @@ impl TokenCache {
         let issued = Box::pin(fetch()).await;
         let outcome = issued.as_ref().map(|issued| issued.value.clone()).map_err(RemoteFault::clone);
         let token =
-            issued.map(|Issued { value, lifetime }| Token { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
+            issued.map(|Issued { value, lifetime }| CachedToken { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
         let mut latest = self.latest.lock();
         *latest = LatestFetch { number: latest.number + 1, outcome: Some(token) };
         outcome
@@ -84,7 +84,7 @@ impl TokenCache {
 
     /// Leaves a token alone that another call has fetched in the meantime.
     pub(super) fn forget(&self, refused: &SecretString) {
-        let is_refused = |token: &Token| token.value.expose_secret() == refused.expose_secret();
+        let is_refused = |token: &CachedToken| token.value.expose_secret() == refused.expose_secret();
         self.latest.lock().outcome.take_if(|outcome| outcome.as_ref().is_ok_and(is_refused));
     }
 }

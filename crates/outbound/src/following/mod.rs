@@ -89,7 +89,7 @@ pub(crate) enum Start {
 }
 
 #[derive(Debug)]
-pub(crate) enum Heard {
+pub(crate) enum FollowerInput {
     /// A reply, or an event of a stream.
     Event(StreamEvent),
     /// The reply or stream is over, or a subscription has been refused.
@@ -188,39 +188,41 @@ impl Follower {
         follower
     }
 
-    pub(crate) fn hear(&mut self, heard: Heard, now: Duration) {
+    pub(crate) fn hear(&mut self, heard: FollowerInput, now: Duration) {
         self.now = now;
-        if !matches!(heard, Heard::Event(_))
+        if !matches!(heard, FollowerInput::Event(_))
             && let Some(held) = self.pacer.release()
         {
             self.record_event(held);
         }
         match (mem::replace(&mut self.phase, Phase::Polling), heard) {
-            (phase, Heard::Silence) if now < self.due => self.phase = phase,
-            (phase, Heard::Interjection) => {
+            (phase, FollowerInput::Silence) if now < self.due => self.phase = phase,
+            (phase, FollowerInput::Interjection) => {
                 (self.phase, self.is_interjected, self.is_stream_whole) = (phase, true, false);
                 self.due = self.due.min(now + self.pause());
             }
 
-            (Phase::Opening, Heard::Event(event)) => self.open(event),
-            (Phase::Greeted(greeting), Heard::Event(event)) => self.go_past(*greeting, event),
-            (Phase::Greeted(message), Heard::End(_) | Heard::Silence) => self.take_sole_message(*message),
-            (Phase::Streaming | Phase::Overtaken, Heard::Event(event)) => self.take_event(event),
-            (Phase::Streaming | Phase::Overtaken, Heard::End(fault)) => self.end_stream(fault),
-            (Phase::Streaming, Heard::Silence) => self.doubt_silence(),
-            (Phase::Overtaken, Heard::Silence) => self.enter(Phase::Polling, Duration::ZERO),
-            (Phase::Trailing(ending), Heard::Event(event)) => self.take_afterword(ending, event),
-            (Phase::Trailing(ending), Heard::End(fault)) => self.end_trail(*ending, fault),
-            (Phase::Trailing(ending), Heard::Silence) => self.end_trail(*ending, None),
+            (Phase::Opening, FollowerInput::Event(event)) => self.open(event),
+            (Phase::Greeted(greeting), FollowerInput::Event(event)) => self.go_past(*greeting, event),
+            (Phase::Greeted(message), FollowerInput::End(_) | FollowerInput::Silence) => {
+                self.take_sole_message(*message)
+            }
+            (Phase::Streaming | Phase::Overtaken, FollowerInput::Event(event)) => self.take_event(event),
+            (Phase::Streaming | Phase::Overtaken, FollowerInput::End(fault)) => self.end_stream(fault),
+            (Phase::Streaming, FollowerInput::Silence) => self.doubt_silence(),
+            (Phase::Overtaken, FollowerInput::Silence) => self.enter(Phase::Polling, Duration::ZERO),
+            (Phase::Trailing(ending), FollowerInput::Event(event)) => self.take_trailing_event(ending, event),
+            (Phase::Trailing(ending), FollowerInput::End(fault)) => self.end_trail(*ending, fault),
+            (Phase::Trailing(ending), FollowerInput::Silence) => self.end_trail(*ending, None),
 
-            (Phase::CheckingSilence, Heard::Task(shown)) => self.judge_silence(shown),
-            (Phase::Confirming(ending), Heard::Task(shown)) => self.confirm(*ending, shown),
-            (Phase::Replied(message), Heard::Task(shown)) => self.place_reply(*message, shown),
-            (Phase::Subscribing, Heard::Event(event)) => self.open_subscription(event),
-            (Phase::Subscribing, Heard::End(fault)) => self.miss_subscription(fault),
-            (Phase::Polling, Heard::Task(Ok(task))) => self.take_poll(task),
-            (Phase::Polling, Heard::Task(Err(fault))) => self.miss_poll(fault),
-            (Phase::Waiting, Heard::Task(shown)) => self.check_waiting(shown),
+            (Phase::CheckingSilence, FollowerInput::Task(shown)) => self.judge_silence(shown),
+            (Phase::Confirming(ending), FollowerInput::Task(shown)) => self.confirm(*ending, shown),
+            (Phase::Replied(message), FollowerInput::Task(shown)) => self.place_reply(*message, shown),
+            (Phase::Subscribing, FollowerInput::Event(event)) => self.open_subscription(event),
+            (Phase::Subscribing, FollowerInput::End(fault)) => self.miss_subscription(fault),
+            (Phase::Polling, FollowerInput::Task(Ok(task))) => self.take_poll(task),
+            (Phase::Polling, FollowerInput::Task(Err(fault))) => self.miss_poll(fault),
+            (Phase::Waiting, FollowerInput::Task(shown)) => self.check_waiting(shown),
 
             // The rest of a stream that is no longer read.
             (phase, _) => self.phase = phase,

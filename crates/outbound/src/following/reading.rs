@@ -5,7 +5,7 @@ use std::time::Duration;
 use postern_protocol::{Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
 
 use super::{
-    Follower, Heard, Phase, ends_turn,
+    Follower, FollowerInput, Phase, ends_turn,
     last_word::{LastWord, reason},
     snapshot::is_mute,
 };
@@ -40,7 +40,7 @@ impl Follower {
 
     pub(super) fn go_past(&mut self, greeting: Message, next: StreamEvent) {
         self.take_event(StreamEvent::Message(greeting));
-        self.hear(Heard::Event(next), self.now);
+        self.hear(FollowerInput::Event(next), self.now);
     }
 
     pub(super) fn take_sole_message(&mut self, message: Message) {
@@ -120,7 +120,7 @@ impl Follower {
     }
 
     /// Takes an event that follows a wordless ending.
-    pub(super) fn take_afterword(&mut self, mut ending: Box<StatusUpdate>, event: StreamEvent) {
+    pub(super) fn take_trailing_event(&mut self, mut ending: Box<StatusUpdate>, event: StreamEvent) {
         match event {
             _ if !self.is_ours(&event) => {}
             StreamEvent::Task(task) if task.status.state == ending.status.state => {

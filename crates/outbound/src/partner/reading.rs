@@ -50,7 +50,7 @@ struct First<T, const LIMIT: usize> {
 
 /// Each is read on its own, so that a malformed one costs only itself.
 type Entries = First<Box<RawValue>, MAX_ENTRIES>;
-type Few<T> = Option<First<T, MAX_SKILLS>>;
+type SkillList<T> = Option<First<T, MAX_SKILLS>>;
 
 #[derive(Deserialize)]
 struct Catalog {
@@ -70,9 +70,9 @@ struct Entry {
     display_name: Option<String>,
     url: String,
     description: Option<String>,
-    capabilities: Few<String>,
-    tags: Few<String>,
-    representative_queries: Few<String>,
+    capabilities: SkillList<String>,
+    tags: SkillList<String>,
+    representative_queries: SkillList<String>,
 }
 
 #[derive(Deserialize)]
@@ -86,7 +86,7 @@ struct Hit {
     id: String,
     name: String,
     description: String,
-    skills: Few<HitSkill>,
+    skills: SkillList<HitSkill>,
     location: Location,
 }
 
@@ -188,7 +188,7 @@ impl Hit {
     }
 }
 
-fn items<T>(list: Few<T>) -> impl Iterator<Item = T> {
+fn items<T>(list: SkillList<T>) -> impl Iterator<Item = T> {
     list.into_iter().flat_map(|list| list.items)
 }
 

@@ -10,12 +10,12 @@ use crate::{
     Blocked,
     backends::{KnownBackend, choose},
     fault::{FaultKind, RemoteFault},
-    registration::Registration,
+    registration::RegisteredRemote,
 };
 
 impl RemoteJob<'_> {
     /// Narrows `registration` to this run's backend, which it picks if the run has none.
-    pub(super) async fn at_backend(&self, mut registration: Registration) -> Result<Registration, Blocked> {
+    pub(super) async fn at_backend(&self, mut registration: RegisteredRemote) -> Result<RegisteredRemote, Blocked> {
         let whole = registration.peer.clone();
         if whole.needs_connector() {
             // Without a connection it stays the whole agent's, by which nothing can be called.
@@ -49,7 +49,7 @@ impl RemoteJob<'_> {
     /// Notes a failed send against its backend. True if the message may go to another, and one seems to be up.
     pub(super) async fn pass_over_backend(&self, fault: &RemoteFault) -> bool {
         let facts = self.run.facts();
-        let Ok(Registration { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
+        let Ok(RegisteredRemote { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
             return false;
         };
         if peer.needs_connector() && fault.kind == FaultKind::Unavailable {

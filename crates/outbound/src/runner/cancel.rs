@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::RemoteJob;
 use crate::{
-    client::Client,
+    client::A2aClient,
     fault::{FaultKind, RemoteFault},
     following::{MISSING_PATIENCE, MISSING_PAUSE},
 };
@@ -19,7 +19,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const WINDING_UP: Duration = Duration::from_secs(5);
 
 impl RemoteJob<'_> {
-    pub(super) async fn forward_cancellation(&self, first: &Client) -> Result<(), Released> {
+    pub(super) async fn forward_cancellation(&self, first: &A2aClient) -> Result<(), Released> {
         loop {
             self.run.cancel_requested().await;
             self.run.remote_task_known().await;
@@ -31,7 +31,7 @@ impl RemoteJob<'_> {
         }
     }
 
-    async fn ask_to_cancel(&self, first: &Client) -> Result<(), Released> {
+    async fn ask_to_cancel(&self, first: &A2aClient) -> Result<(), Released> {
         match self.cancel(&self.client_at_origin_of(first).await).await {
             Ok(task) if task.status.state.is_terminal() => self.report_ending(task.value).await,
             // The remote is working on it, and following the task will show how that ends.
@@ -51,7 +51,7 @@ impl RemoteJob<'_> {
         }
     }
 
-    async fn cancel(&self, client: &Client) -> Result<Held<Task>, RemoteFault> {
+    async fn cancel(&self, client: &A2aClient) -> Result<Held<Task>, RemoteFault> {
         let (task, metadata, began) = (self.remote_task(), self.run.cancel_metadata(), Instant::now());
         loop {
             match client.cancel(&task, &metadata).await {

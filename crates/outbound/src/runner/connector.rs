@@ -20,11 +20,11 @@ use tokio::{
 use super::RemoteJob;
 use crate::{
     Blocked,
-    client::Client,
+    client::A2aClient,
     connectors::ConnectorConnection,
     fault::{FaultKind, RemoteFault},
     peer::Peer,
-    registration::Registration,
+    registration::RegisteredRemote,
 };
 
 /// How long a connector has to show that it is there, before another is tried.
@@ -69,7 +69,7 @@ impl RemoteJob<'_> {
     }
 
     /// Waits until the message can be sent, and returns the registration to send it with.
-    pub(super) async fn reach_connector(&self) -> Result<Result<Registration, RemoteFault>, Released> {
+    pub(super) async fn reach_connector(&self) -> Result<Result<RegisteredRemote, RemoteFault>, Released> {
         let mut wait = ConnectorWait::begin();
         loop {
             let registration = match self.open_registration().await {
@@ -108,7 +108,7 @@ impl RemoteJob<'_> {
     }
 
     /// [`Self::current_client`], for a task that the agent has. If that is behind a connector, it waits for this one.
-    pub(super) async fn client_to_follow_with(&self) -> Result<Result<Client, Blocked>, Released> {
+    pub(super) async fn client_to_follow_with(&self) -> Result<Result<A2aClient, Blocked>, Released> {
         let mut wait = ConnectorWait::begin();
         loop {
             match self.current_client().await {
@@ -130,7 +130,7 @@ impl RemoteJob<'_> {
     /// The task as its agent shows it, after an answer that may have arrived. Waits for a connector that is away.
     pub(super) async fn look_through_connector(
         &self,
-    ) -> Result<Option<(Client, Result<Held<Task>, RemoteFault>)>, Released> {
+    ) -> Result<Option<(A2aClient, Result<Held<Task>, RemoteFault>)>, Released> {
         let mut patience = self.run.timeouts().deliver;
         loop {
             let Ok(client) = self.client_to_follow_with().await? else { return Ok(None) };

@@ -34,7 +34,7 @@ enum ContextTrial {
 
 /// Where a new context's id has come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Opener {
+pub(super) enum ContextIdSource {
     /// The caller gave none.
     Nobody,
     Caller,
@@ -47,16 +47,18 @@ impl ContextHabits {
         self.needs_our_id && self.with_our_id != ContextTrial::Refused
     }
 
-    pub(super) fn offers_our_id(&self, opener: Opener) -> bool {
+    pub(super) fn offers_our_id(&self, opener: ContextIdSource) -> bool {
         let named = &self.last_named;
         let makes_its_own = named.len() >= UNIQUE_ID_BYTES && named.contains(|sign: char| sign.is_ascii_digit());
         match opener {
             _ if self.with_our_id == ContextTrial::Refused => false,
             _ if self.needs_our_id => true,
-            Opener::Nobody => false,
+            ContextIdSource::Nobody => false,
             _ if makes_its_own => false,
-            Opener::Caller => true,
-            Opener::Thread => self.without_id != ContextTrial::Untried || self.with_our_id == ContextTrial::Worked,
+            ContextIdSource::Caller => true,
+            ContextIdSource::Thread => {
+                self.without_id != ContextTrial::Untried || self.with_our_id == ContextTrial::Worked
+            }
         }
     }
 
@@ -93,7 +95,7 @@ impl ContextHabits {
 mod tests {
     use http::StatusCode;
 
-    use super::{ContextHabits, Opener, RemoteFault};
+    use super::{ContextHabits, ContextIdSource, RemoteFault};
 
     /// Opens contexts in turn: `n` for nobody, `c` for a caller, `t` for a thread, and `!` after a message that is bad in
     /// itself. Returns for each `+` if it carried our id and `-` if not, and `!` if it was refused.
@@ -101,7 +103,8 @@ mod tests {
         let (mut habits, refusal) =
             (ContextHabits::default(), RemoteFault::answered(StatusCode::BAD_REQUEST, None, None));
         let each = openers.split(' ').map(|word| {
-            let opener = [Opener::Nobody, Opener::Caller, Opener::Thread]["nct".find(&word[..1]).unwrap()];
+            let opener = [ContextIdSource::Nobody, ContextIdSource::Caller, ContextIdSource::Thread]
+                ["nct".find(&word[..1]).unwrap()];
             let offered = habits.offers_our_id(opener);
             let named = remote(offered).filter(|_| !word.ends_with('!'));
             habits.learn(offered, named.as_deref().ok_or(&refusal));

@@ -7,10 +7,10 @@ use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
 use postern_tasks::{Delivery, Handshake, Origin, Outgoing, Released, Request, SendOutcome};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{RemoteJob, context::Opener};
+use super::{RemoteJob, context::ContextIdSource};
 use crate::{
     Blocked,
-    client::{Client, RemoteReply},
+    client::{A2aClient, RemoteReply},
     credentials::FetchedToken,
     fault::{FaultKind, RemoteFault},
     following::{MISSING_PATIENCE, ids_of, reason},
@@ -24,7 +24,7 @@ const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 impl RemoteJob<'_> {
     /// Returns the remote's first reply, or nothing if the task waits again for the answer that this was.
-    pub(super) async fn deliver(&self) -> Result<Option<(Client, RemoteReply)>, Released> {
+    pub(super) async fn deliver(&self) -> Result<Option<(A2aClient, RemoteReply)>, Released> {
         let (clock, patience) = (&self.outbound.0.clock, self.run.timeouts().deliver);
         let mut outgoing = self.run.outgoing().await?;
         self.restore_session();
@@ -74,7 +74,7 @@ impl RemoteJob<'_> {
         &self,
         outgoing: &mut Outgoing,
         deadline: &mut Timestamp,
-    ) -> Result<Result<(Client, RemoteReply), RemoteFault>, Released> {
+    ) -> Result<Result<(A2aClient, RemoteReply), RemoteFault>, Released> {
         let mut registration = match self.open_registration().await {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
@@ -125,7 +125,7 @@ impl RemoteJob<'_> {
 
     async fn send(
         &self,
-        client: &Client,
+        client: &A2aClient,
         outgoing: &Outgoing,
         deadline: Timestamp,
     ) -> Result<RemoteReply, RemoteFault> {
@@ -177,10 +177,10 @@ impl RemoteJob<'_> {
         // A resend is recognised only if it is the same in every way, and a card that is missing may yet allow one.
         let opener = match self.run.facts().origin {
             _ if peer.dedup_window.is_some() => return true,
-            _ if peer.remote.card.is_none() => Opener::Caller,
-            Origin::Mcp => Opener::Thread,
-            _ if request.names_context => Opener::Caller,
-            _ => Opener::Nobody,
+            _ if peer.remote.card.is_none() => ContextIdSource::Caller,
+            Origin::Mcp => ContextIdSource::Thread,
+            _ if request.names_context => ContextIdSource::Caller,
+            _ => ContextIdSource::Nobody,
         };
         peer.learnt().contexts.offers_our_id(opener)
     }
@@ -218,7 +218,7 @@ impl RemoteJob<'_> {
     }
 
     /// The task is the remote's, and is as the remote shows it. Unless that shows it to have moved on, it waits again.
-    async fn abandon_answer(&self, fault: &RemoteFault) -> Result<Option<(Client, RemoteReply)>, Released> {
+    async fn abandon_answer(&self, fault: &RemoteFault) -> Result<Option<(A2aClient, RemoteReply)>, Released> {
         let may_have_arrived = self.is_in_doubt() || fault.leaves_doubt() || fault.kind == FaultKind::Failed;
         let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
         let (refusal, mut look) = (fault.refusal(self.is_in_doubt()), None);

@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep_until};
 use super::{RemoteJob, feed::Feed};
 use crate::{
     Blocked,
-    client::{Client, RemoteReply},
+    client::{A2aClient, RemoteReply},
     dialect::SendStyle,
     fault::RemoteFault,
-    following::{Follower, FollowingTerms, Heard, NextStep, Record, Start},
+    following::{Follower, FollowerInput, FollowingTerms, NextStep, Record, Start},
 };
 
 const MEASURE_AFTER_BYTES: usize = 64 * 1024;
@@ -20,7 +20,7 @@ const MEASURE_AFTER_BYTES: usize = 64 * 1024;
 /// One run's following of its task.
 struct Watch<'a> {
     job: &'a RemoteJob<'a>,
-    client: Client,
+    client: A2aClient,
     follower: Follower,
     began: Instant,
     feed: Option<Feed>,
@@ -34,7 +34,7 @@ struct Watch<'a> {
 
 impl RemoteJob<'_> {
     /// Without a `reply`, the remote has had the message for some time.
-    pub(super) async fn follow(&self, client: Client, reply: Option<RemoteReply>) -> Result<(), Released> {
+    pub(super) async fn follow(&self, client: A2aClient, reply: Option<RemoteReply>) -> Result<(), Released> {
         let start = if reply.is_some() { Start::Reply } else { Start::Stored(self.run.state()) };
         let terms = self.terms(&client, reply.as_ref());
         let mut watch = Box::new(Watch {
@@ -64,7 +64,7 @@ impl RemoteJob<'_> {
         outcome
     }
 
-    fn terms(&self, client: &Client, reply: Option<&RemoteReply>) -> FollowingTerms {
+    fn terms(&self, client: &A2aClient, reply: Option<&RemoteReply>) -> FollowingTerms {
         let (dialect, timeouts) = (client.link.peer.dialect(), self.run.timeouts());
         let is_current = dialect.route.version == Version::V1;
         FollowingTerms {
@@ -82,7 +82,7 @@ impl RemoteJob<'_> {
 }
 
 impl Watch<'_> {
-    async fn run(&mut self, mut heard: Vec<Heard>) -> Result<(), Released> {
+    async fn run(&mut self, mut heard: Vec<FollowerInput>) -> Result<(), Released> {
         loop {
             let now = self.began.elapsed();
             let bytes = self.claims.iter().map(Claim::amount).sum();
@@ -104,10 +104,10 @@ impl Watch<'_> {
         }
     }
 
-    fn open(&mut self, reply: RemoteReply) -> Vec<Heard> {
+    fn open(&mut self, reply: RemoteReply) -> Vec<FollowerInput> {
         self.feed = reply.rest.map(Feed::new);
-        let end = self.feed.is_none().then_some(Heard::End(None));
-        [Heard::Event(self.keep_claim(reply.first))].into_iter().chain(end).collect()
+        let end = self.feed.is_none().then_some(FollowerInput::End(None));
+        [FollowerInput::Event(self.keep_claim(reply.first))].into_iter().chain(end).collect()
     }
 
     fn keep_claim<T>(&mut self, said: Held<T>) -> T {
@@ -115,25 +115,25 @@ impl Watch<'_> {
         said.value
     }
 
-    async fn read(&mut self, until: Instant) -> Vec<Heard> {
-        let Some(feed) = &mut self.feed else { return vec![Heard::End(None)] };
+    async fn read(&mut self, until: Instant) -> Vec<FollowerInput> {
+        let Some(feed) = &mut self.feed else { return vec![FollowerInput::End(None)] };
         let batch = tokio::select! {
             biased;
-            () = self.job.interjected.notified() => return vec![Heard::Interjection],
+            () = self.job.interjected.notified() => return vec![FollowerInput::Interjection],
             batch = feed.batch() => batch,
-            () = self.job.memory.sleep_until(until) => return vec![Heard::Silence],
+            () = self.job.memory.sleep_until(until) => return vec![FollowerInput::Silence],
         };
         if batch.is_empty() {
-            return vec![Heard::End(None)];
+            return vec![FollowerInput::End(None)];
         }
         let hear = |read| match read {
-            Ok(event) => Heard::Event(self.keep_claim(event)),
-            Err(fault) => Heard::End(Some(fault)),
+            Ok(event) => FollowerInput::Event(self.keep_claim(event)),
+            Err(fault) => FollowerInput::End(Some(fault)),
         };
         batch.into_iter().map(hear).collect()
     }
 
-    async fn ask(&mut self, step: NextStep) -> Result<Vec<Heard>, Released> {
+    async fn ask(&mut self, step: NextStep) -> Result<Vec<FollowerInput>, Released> {
         let (NextStep::Get { at, .. } | NextStep::Subscribe { at } | NextStep::Read { until: at }) = step;
         if !matches!(step, NextStep::Get { keeps_stream: true, .. }) {
             self.feed = None;
@@ -143,13 +143,13 @@ impl Watch<'_> {
         if let NextStep::Subscribe { .. } = step {
             let reply = self.client.subscribe(self.follower.task()).await;
             self.job.save_session();
-            return Ok(reply.map_or_else(|fault| vec![Heard::End(Some(fault))], |reply| self.open(reply)));
+            return Ok(reply.map_or_else(|fault| vec![FollowerInput::End(Some(fault))], |reply| self.open(reply)));
         }
         let shown = self.client.get(self.follower.task()).await;
         // A remote that answers so is well. Whether the task is lost is for the follower to say.
         let is_unwell = |fault: &&RemoteFault| fault.may_pass() || fault.error.is_none();
         self.job.record(shown.as_ref().err().filter(is_unwell).map_or(Ok(()), Err));
-        Ok(vec![Heard::Task(shown.map(|task| self.keep_claim(task)))])
+        Ok(vec![FollowerInput::Task(shown.map(|task| self.keep_claim(task)))])
     }
 
     /// Picks up a changed credential, but not another origin: the task is not there.

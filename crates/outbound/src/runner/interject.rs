@@ -6,12 +6,12 @@ use postern_tasks::Released;
 
 use super::{RemoteJob, connector::is_silent, deliver::on_the_wire};
 use crate::{
-    client::Client,
+    client::A2aClient,
     fault::{FaultKind, RemoteFault},
 };
 
 impl RemoteJob<'_> {
-    pub(super) async fn forward_interjections(&self, first: &Client) -> Result<(), Released> {
+    pub(super) async fn forward_interjections(&self, first: &A2aClient) -> Result<(), Released> {
         loop {
             self.run.interjection_received().await;
             // Boxed, since every run keeps this future and few get such a message.
@@ -20,7 +20,7 @@ impl RemoteJob<'_> {
     }
 
     /// One attempt, whose outcome the caller is waiting for.
-    async fn interject(&self, first: &Client) -> Result<(), Released> {
+    async fn interject(&self, first: &A2aClient) -> Result<(), Released> {
         let outgoing = self.run.outgoing().await?;
         let client = match self.open_registration().await {
             Ok(_) => self.client_at_origin_of(first).await,

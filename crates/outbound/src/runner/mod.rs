@@ -27,10 +27,10 @@ use tokio::sync::Notify;
 pub(crate) use self::context::ContextHabits;
 use crate::{
     Blocked, Outbound,
-    client::{Client, RemoteSession, RemoteTask},
+    client::{A2aClient, RemoteSession, RemoteTask},
     fault::RemoteFault,
     following::{Question, ending_of},
-    registration::Registration,
+    registration::RegisteredRemote,
 };
 
 const HOPS: HeaderName = HeaderName::from_static("postern-hops");
@@ -105,13 +105,13 @@ impl<'a> RemoteJob<'a> {
         self.calling_agent.as_ref().map(|agent| &agent.name)
     }
 
-    async fn registration(&self) -> Result<Registration, Blocked> {
+    async fn registration(&self) -> Result<RegisteredRemote, Blocked> {
         let facts = self.run.facts();
         self.at_backend(self.outbound.registration(facts.tenant, &facts.target).await?).await
     }
 
     /// The registration, if it lets a message be sent.
-    async fn open_registration(&self) -> Result<Registration, Blocked> {
+    async fn open_registration(&self) -> Result<RegisteredRemote, Blocked> {
         let registration = self.registration().await?;
         self.outbound.require_open(&registration, self.calling_agent_name())?;
         if let Some(agent) = &self.calling_agent {
@@ -122,7 +122,7 @@ impl<'a> RemoteJob<'a> {
     }
 
     /// Calls with what came with the caller's latest message.
-    async fn client(&self, registration: &Registration) -> Result<Client, Blocked> {
+    async fn client(&self, registration: &RegisteredRemote) -> Result<A2aClient, Blocked> {
         let (facts, Request { by_agent_key, hops, extensions, headers, trace, groups, .. }) =
             (self.run.facts(), self.run.request());
         let mut link = self.outbound.link(registration, self.calling_agent_name().filter(|_| by_agent_key)).await?;
@@ -151,21 +151,21 @@ impl<'a> RemoteJob<'a> {
                 }
             }
         }
-        Ok(Client { link: link.into(), session: self.session.clone(), memory: self.memory.clone() })
+        Ok(A2aClient { link: link.into(), session: self.session.clone(), memory: self.memory.clone() })
     }
 
-    async fn current_client(&self) -> Result<Client, Blocked> {
+    async fn current_client(&self) -> Result<A2aClient, Blocked> {
         self.client(&self.registration().await?).await
     }
 
     /// Picks up a changed credential, but not another origin: the task is not there.
-    async fn client_at_origin_of(&self, first: &Client) -> Client {
+    async fn client_at_origin_of(&self, first: &A2aClient) -> A2aClient {
         let current = self.current_client().await.ok().filter(|client| client.link.has_origin_of(&first.link));
         current.unwrap_or_else(|| first.clone())
     }
 
     /// The way to a remote that already has the task.
-    async fn resume(&self) -> Result<Client, Released> {
+    async fn resume(&self) -> Result<A2aClient, Released> {
         self.restore_session();
         loop {
             match self.client_to_follow_with().await? {
@@ -226,7 +226,7 @@ impl<'a> RemoteJob<'a> {
     async fn fault_for(&self, blocked: Blocked) -> Result<RemoteFault, Released> {
         if matches!(blocked, Blocked::Gone) {
             Box::pin(self.run.clear_mark(None)).await?;
-            Box::pin(self.run.heed_deletions()).await?;
+            Box::pin(self.run.cancel_if_deleted()).await?;
         }
         Ok(blocked.into())
     }

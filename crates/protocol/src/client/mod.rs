@@ -79,9 +79,11 @@ impl Call<'_> {
         let version = route.version;
         let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1), extra };
         let (method, url, body) = match (route.binding, self) {
-            (Binding::JsonRpc, _) => {
-                (Method::POST, route.url.clone(), to_text(&version.encode(&Envelope { id: Uuid::new_v4(), params })))
-            }
+            (Binding::JsonRpc, _) => (
+                Method::POST,
+                route.url.clone(),
+                to_text(&version.encode(&RequestEnvelope { id: Uuid::new_v4(), params })),
+            ),
             (Binding::HttpJson, Self::Get(_)) => (Method::GET, self.rest_url(route), String::new()),
             (Binding::HttpJson, _) if version == Version::V03 => {
                 let body = self.rest_v03_body();
@@ -103,7 +105,7 @@ impl Call<'_> {
         match *self {
             Self::Send(outgoing) | Self::BlockingSend(outgoing) | Self::Stream(outgoing) => {
                 let blocking = !matches!(self, Self::Send(_));
-                to_text(&Version::V03.encode(&rest_v03::SendRequest { outgoing, blocking }))
+                to_text(&Version::V03.encode(&rest_v03::RestSendRequest { outgoing, blocking }))
             }
             Self::Cancel(id) => to_text(&Version::V03.encode(&("name", format!("tasks/{id}")))),
             Self::Get(_) | Self::Subscribe(_) => String::new(),
@@ -126,13 +128,13 @@ impl Call<'_> {
     }
 }
 
-struct Envelope<'a> {
+struct RequestEnvelope<'a> {
     /// Fresh each time, so that a repeated signed request is not taken for a replay.
     id: Uuid,
     params: Params<'a>,
 }
 
-impl Encode for Envelope<'_> {
+impl Encode for RequestEnvelope<'_> {
     fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         object.put("jsonrpc", "2.0")?;
         object.put("id", self.id)?;
@@ -160,18 +162,18 @@ impl Encode for Params<'_> {
             }
         };
         object.child("message", outgoing.message)?;
-        object.child("configuration", &Configuration { modes: outgoing.accepted_output_modes, blocking })?;
+        object.child("configuration", &SendConfiguration { modes: outgoing.accepted_output_modes, blocking })?;
         object.metadata(outgoing.metadata)
     }
 }
 
-struct Configuration<'a> {
+struct SendConfiguration<'a> {
     modes: &'a [String],
     /// `None` for a stream.
     blocking: Option<bool>,
 }
 
-impl Encode for Configuration<'_> {
+impl Encode for SendConfiguration<'_> {
     fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         match object.version {
             Version::V1 => {

@@ -16,12 +16,12 @@ use crate::{
 /// Something of the model, to be written in this dialect.
 struct Proto<'a, T>(&'a T);
 
-pub(crate) struct SendRequest<'a> {
+pub(crate) struct RestSendRequest<'a> {
     pub outgoing: Outgoing<'a>,
     pub blocking: bool,
 }
 
-impl Encode for SendRequest<'_> {
+impl Encode for RestSendRequest<'_> {
     fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         let Outgoing { message, metadata, accepted_output_modes } = self.outgoing;
         object.child("message", &Proto(message))?;
@@ -53,9 +53,9 @@ impl Encode for Proto<'_, Part> {
             Content::Text(text) => object.put("text", text)?,
             // The official Python SDK puts a file's base64 text, not the file, into the proto's bytes.
             Content::Bytes(base64) => {
-                object.child("file", &File { part, source: ("fileWithBytes", &STANDARD.encode(base64)) })?
+                object.child("file", &RestFile { part, source: ("fileWithBytes", &STANDARD.encode(base64)) })?
             }
-            Content::Url(url) => object.child("file", &File { part, source: ("fileWithUri", url) })?,
+            Content::Url(url) => object.child("file", &RestFile { part, source: ("fileWithUri", url) })?,
             Content::Data(data) if data.is_object() => object.child("data", &("data", data))?,
             Content::Data(value) => {
                 object.child("data", &("data", version.encode(&("value", value))))?;
@@ -66,12 +66,12 @@ impl Encode for Proto<'_, Part> {
     }
 }
 
-struct File<'a> {
+struct RestFile<'a> {
     part: &'a Part,
     source: (&'static str, &'a str),
 }
 
-impl Encode for File<'_> {
+impl Encode for RestFile<'_> {
     fn encode<M: SerializeMap>(&self, object: &mut Object<M>) -> Result<(), M::Error> {
         self.source.encode(object)?;
         object.put_some("name", self.part.filename.as_ref())?;

@@ -21,13 +21,13 @@ use crate::{
 pub(crate) use push::WirePushConfig;
 
 /// Becomes the error of the field being read.
-type Problem = &'static str;
+type DecodeProblem = &'static str;
 
 macro_rules! deserialize_through {
     ($($model:ty: $wire:ty => $convert:expr;)*) => {$(
         impl<'de> Deserialize<'de> for $model {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let converted: Result<Self, Problem> = $convert(<$wire>::deserialize(deserializer)?);
+                let converted: Result<Self, DecodeProblem> = $convert(<$wire>::deserialize(deserializer)?);
                 converted.map_err(de::Error::custom)
             }
         }
@@ -84,7 +84,7 @@ struct WireObject {
 }
 
 impl WireObject {
-    fn into_event(self) -> Result<StreamEvent, Problem> {
+    fn into_event(self) -> Result<StreamEvent, DecodeProblem> {
         match self {
             Self { task: Some(task), .. } => Ok(StreamEvent::Task(*task)),
             Self { status_update: Some(update), .. } => Ok(StreamEvent::Status(*update)),
@@ -104,7 +104,7 @@ impl WireObject {
         self.kind.as_deref().map_or(self.id.is_none(), |kind| kind == "status-update")
     }
 
-    fn into_task(self) -> Result<Task, Problem> {
+    fn into_task(self) -> Result<Task, DecodeProblem> {
         let artifacts = self.artifacts.map_or_else(Vec::new, Filled::into_vec).into_iter().enumerate();
         Ok(Task {
             id: self.id.ok_or("a task needs `id`")?,
@@ -124,7 +124,7 @@ impl WireObject {
             .into()
     }
 
-    fn into_status_update(self) -> Result<StatusUpdate, Problem> {
+    fn into_status_update(self) -> Result<StatusUpdate, DecodeProblem> {
         Ok(StatusUpdate {
             task_id: self.task_id.or(self.id).unwrap_or_default(),
             context_id: self.context_id.unwrap_or_default(),
@@ -133,7 +133,7 @@ impl WireObject {
         })
     }
 
-    fn into_artifact_update(self) -> Result<ArtifactUpdate, Problem> {
+    fn into_artifact_update(self) -> Result<ArtifactUpdate, DecodeProblem> {
         let artifact = self.artifact.ok_or("an artifact update needs `artifact`")?;
         Ok(ArtifactUpdate {
             task_id: self.task_id.or(self.id).unwrap_or_default(),

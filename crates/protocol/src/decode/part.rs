@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 
-use super::Problem;
+use super::DecodeProblem;
 use crate::{Content, Json, Metadata, Part, encode::WRAPPED_DATA};
 
 #[derive(Deserialize)]
@@ -47,7 +47,7 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Jso
 }
 
 impl WirePart {
-    pub fn into_part(self) -> Result<Part, Problem> {
+    pub fn into_part(self) -> Result<Part, DecodeProblem> {
         let file = self.file.unwrap_or_default();
         let given = [
             self.text.map(Content::Text),
@@ -77,7 +77,7 @@ fn kind_of(content: &Content) -> Kind {
 }
 
 /// Some encoders write every member of the union, leaving the unused ones blank.
-fn only(mut contents: impl Iterator<Item = Content>) -> Result<Content, Problem> {
+fn only(mut contents: impl Iterator<Item = Content>) -> Result<Content, DecodeProblem> {
     let first = contents.next().ok_or("a part needs `text`, `raw`, `url`, `data` or `file`, to match any `kind`")?;
     contents.try_fold(first, |chosen, other| match (is_blank(&chosen), is_blank(&other)) {
         (_, true) => Ok(chosen),
@@ -106,7 +106,7 @@ fn unwrapped(data: Json, metadata: &mut Metadata) -> Json {
 }
 
 /// ProtoJSON also allows the URL-safe alphabet and missing padding, which 0.3 readers refuse.
-fn standard_base64(mut text: String) -> Result<String, Problem> {
+fn standard_base64(mut text: String) -> Result<String, DecodeProblem> {
     let is_standard = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'));
     text.truncate(text.trim_end_matches(['=', '\r', '\n']).len());
     let mut valid = is_standard(&text);

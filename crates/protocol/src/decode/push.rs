@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Problem, scalars::non_empty};
+use super::{DecodeProblem, scalars::non_empty};
 use crate::{PushAuthentication, PushConfig};
 
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ struct WireAuthentication {
 }
 
 impl WirePushConfig {
-    pub fn into_config(self) -> Result<PushConfig, Problem> {
+    pub fn into_config(self) -> Result<PushConfig, DecodeProblem> {
         if let Some(nested) = self.push_notification_config {
             return Ok(nested);
         }
@@ -42,7 +42,7 @@ impl WirePushConfig {
 }
 
 impl WireAuthentication {
-    fn into_authentication(self) -> Result<PushAuthentication, Problem> {
+    fn into_authentication(self) -> Result<PushAuthentication, DecodeProblem> {
         let scheme = self.scheme.or(self.schemes.and_then(|schemes| schemes.into_iter().next()));
         let scheme = non_empty(scheme).ok_or("`authentication` needs a scheme, such as Bearer")?;
         Ok(PushAuthentication { scheme, credentials: non_empty(self.credentials) })

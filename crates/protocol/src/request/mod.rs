@@ -6,7 +6,7 @@ mod reply;
 use chrono::{DateTime, Utc};
 
 use crate::{Message, Metadata, PushConfig, TaskState, Version};
-pub(crate) use params::{Source, decode};
+pub(crate) use params::{ParamsSource, decode};
 pub(crate) use reply::EncodedReply;
 pub use reply::{Reply, TaskPage};
 

@@ -19,7 +19,7 @@ const MAX_ID_BYTES: usize = 1024;
 
 /// Where the parameters are.
 #[derive(Default)]
-pub(crate) struct Source<'a> {
+pub(crate) struct ParamsSource<'a> {
     /// Already checked for depth.
     pub json: Option<&'a [u8]>,
     /// Read when there is no JSON.
@@ -29,7 +29,7 @@ pub(crate) struct Source<'a> {
     pub config_id: Option<String>,
 }
 
-impl Source<'_> {
+impl ParamsSource<'_> {
     fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let Some(json) = self.json else {
             let pairs = url::form_urlencoded::parse(self.query.as_bytes());
@@ -45,7 +45,7 @@ impl Source<'_> {
     }
 }
 
-pub(crate) fn decode(operation: Operation, version: Version, source: Source<'_>) -> Result<Request, Error> {
+pub(crate) fn decode(operation: Operation, version: Version, source: ParamsSource<'_>) -> Result<Request, Error> {
     Ok(match operation {
         Operation::Send => Request::Send(source.read::<SendParams>()?.validate(version)?),
         Operation::Stream => Request::Stream(source.read::<SendParams>()?.validate(version)?),
@@ -116,13 +116,13 @@ struct CancelParams {
     metadata: Option<Metadata>,
 }
 
-fn task_id(source: Source<'_>) -> Result<String, Error> {
+fn task_id(source: ParamsSource<'_>) -> Result<String, Error> {
     let params: TaskParams = source.read()?;
     required("id", source.task_id.or(params.id))
 }
 
 /// The task's id and the config's. `id` is the config in 1.0 and the task in 0.3.
-fn push_config_ids(version: Version, source: Source<'_>) -> Result<(String, Option<String>), Error> {
+fn push_config_ids(version: Version, source: ParamsSource<'_>) -> Result<(String, Option<String>), Error> {
     let params: TaskParams = source.read()?;
     let (task_id, config_id) = match version {
         Version::V1 => (required("taskId", source.task_id.or(params.task_id))?, source.config_id.or(params.id)),

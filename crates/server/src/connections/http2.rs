@@ -3,7 +3,6 @@
 use std::{
     convert::Infallible,
     pin::{Pin, pin},
-    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
@@ -28,7 +27,8 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{BUFFER_BYTES, HEAD_TIMEOUT, QUIET, SILENCE, socket::Lent};
+use super::{BUFFER_BYTES, HEAD_TIMEOUT, QUIET, SILENCE, socket::LentSocket};
+use crate::reply_guard::holding_until_sent;
 
 /// A client that wants more at once waits, or opens another connection.
 const STREAMS: u32 = 1000;
@@ -46,8 +46,8 @@ const PING_INTERVAL: Duration = Duration::from_secs(20);
 const DISCARD_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Serves until the client leaves, the connection has been idle for too long, or `leave` resolves and all is answered.
-pub async fn serve(
-    socket: Lent,
+pub(crate) async fn serve(
+    socket: LentSocket,
     app: impl Fn(Request<Body>) -> BoxFuture<'static, Response>,
     leave: impl Future<Output = ()>,
 ) {
@@ -163,10 +163,10 @@ async fn discard_rest(mut unread: oneshot::Receiver<Incoming>) {
 
 /// Counts a connection's open streams.
 #[derive(Clone, Default)]
-struct Streams(watch::Sender<Count>);
+struct Streams(watch::Sender<StreamCount>);
 
 #[derive(Default)]
-struct Count {
+struct StreamCount {
     open: usize,
     takes_no_more: bool,
 }
@@ -197,42 +197,5 @@ impl Streams {
 impl Drop for OpenStream {
     fn drop(&mut self) {
         self.0.0.send_modify(|count| count.open -= 1);
-    }
-}
-
-/// Keeps `held` until the last byte of the reply has left. HTTP/2 takes a reply long before its client makes room.
-pub fn holding_until_sent(response: Response, held: impl Send + Sync + 'static) -> Response {
-    response.map(|body| Body::new(Holding { content: body, held: Arc::new(held) }))
-}
-
-struct Holding<T> {
-    content: T,
-    held: Arc<dyn Send + Sync>,
-}
-
-impl HttpBody for Holding<Body> {
-    type Data = Bytes;
-    type Error = axum::Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        let frame = Pin::new(&mut self.content).poll_frame(context);
-        frame.map_ok(|frame| frame.map_data(|content| Bytes::from_owner(Holding { content, held: self.held.clone() })))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.content.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.content.size_hint()
-    }
-}
-
-impl AsRef<[u8]> for Holding<Bytes> {
-    fn as_ref(&self) -> &[u8] {
-        &self.content
     }
 }

@@ -42,10 +42,9 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::http2::holding_until_sent;
 use self::{
     opening::Opened,
-    socket::{Lent, Socket},
+    socket::{LentSocket, Socket},
 };
 use crate::front::is_health_check;
 
@@ -65,7 +64,7 @@ const LONGEST_LEAVE: Duration = Duration::from_secs(5);
 /// Every client of a replica that has died arrives at once.
 const BACKLOG: u32 = 4096;
 
-pub struct Connections {
+pub(crate) struct Connections {
     tls: Option<Acceptor>,
     places: Arc<Semaphore>,
     open: TaskTracker,
@@ -82,7 +81,7 @@ struct LastReplies {
 }
 
 impl Connections {
-    pub fn new(limit: usize, tls: Option<Acceptor>) -> Self {
+    pub(crate) fn new(limit: usize, tls: Option<Acceptor>) -> Self {
         Self {
             tls,
             places: Semaphore::new(limit).into(),
@@ -93,7 +92,7 @@ impl Connections {
     }
 
     /// Dropping the future leaves the connections open.
-    pub async fn accept<F>(
+    pub(crate) async fn accept<F>(
         &self,
         listener: &mut TcpListener,
         app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static,
@@ -115,8 +114,11 @@ impl Connections {
     }
 
     /// Takes the connections that the kernel has already accepted, which would otherwise be reset with their requests.
-    pub fn close_port<F>(&self, listener: TcpListener, app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static)
-    where
+    pub(crate) fn close_port<F>(
+        &self,
+        listener: TcpListener,
+        app: impl Fn(Request<Body>) -> F + Clone + Send + Sync + 'static,
+    ) where
         F: Future<Output = Response> + Send + 'static,
     {
         let waiting: Vec<_> = match listener.into_std() {
@@ -137,7 +139,7 @@ impl Connections {
 
     /// Goes on serving while idle connections are being used up. Closing one just as a proxy writes a request to it
     /// gives that caller a 502.
-    pub async fn let_proxies_leave(&self) {
+    pub(crate) async fn wait_for_proxies(&self) {
         let quiet = async { while timeout(QUIET, self.last_replies.sent.notified()).await.is_ok() {} };
         tokio::select! {
             () = quiet => {}
@@ -146,12 +148,12 @@ impl Connections {
     }
 
     /// Each connection closes once it has answered the request in hand.
-    pub fn stop_taking_requests(&self) {
+    pub(crate) fn stop_taking_requests(&self) {
         self.draining.cancel();
     }
 
     /// Waits for every connection to close, after the port has. Returns how many have not.
-    pub async fn wait(&self, patience: Duration) -> usize {
+    pub(crate) async fn wait(&self, patience: Duration) -> usize {
         _ = timeout(patience, self.open.wait()).await;
         self.open.len()
     }
@@ -172,7 +174,7 @@ impl LastReplies {
     }
 }
 
-pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
@@ -231,7 +233,7 @@ impl AcceptedConnection {
         }
     }
 
-    async fn serve_http1<F>(&self, socket: Lent, app: impl Fn(Request<Body>) -> F)
+    async fn serve_http1<F>(&self, socket: LentSocket, app: impl Fn(Request<Body>) -> F)
     where
         F: Future<Output = Response> + Send + 'static,
     {

@@ -11,7 +11,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{HEAD_TIMEOUT, socket::Transport};
+use super::{HEAD_TIMEOUT, socket::ByteStream};
 
 /// From the connection's start.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -20,15 +20,15 @@ const TLS_HANDSHAKE: u8 = 0x16;
 /// How HTTP/2 starts, and no method of HTTP/1.
 const HTTP2_PREFACE: &[u8; 3] = b"PRI";
 
-pub struct Opened {
-    pub transport: Box<dyn Transport>,
-    pub is_http2: bool,
+pub(crate) struct Opened {
+    pub(crate) transport: Box<dyn ByteStream>,
+    pub(crate) is_http2: bool,
     /// It should have come with TLS. Only this machine's own commands may leave that out.
-    pub lacks_tls: bool,
+    pub(crate) lacks_tls: bool,
 }
 
 /// `None` if there is nothing to serve.
-pub async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Acceptor>) -> Option<Opened> {
+pub(crate) async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Acceptor>) -> Option<Opened> {
     // Without this, a small event waits for the acknowledgement of the one before it.
     socket.set_nodelay(true).ok();
     // The kernel drops a client that has stopped reading, or has vanished.

@@ -11,33 +11,33 @@ use tokio::{
     sync::{OwnedSemaphorePermit, oneshot},
 };
 
-pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
 
-pub struct Socket {
-    pub transport: Box<dyn Transport>,
+pub(crate) struct Socket {
+    pub(crate) transport: Box<dyn ByteStream>,
     /// In here, so that a connection still counts once it has been upgraded.
-    pub _place: OwnedSemaphorePermit,
+    pub(crate) _place: OwnedSemaphorePermit,
 }
 
 /// A socket that goes back to its lender when it is dropped. hyper must own one to upgrade it, and never returns it.
-pub struct Lent(Option<(Socket, oneshot::Sender<Socket>)>);
+pub(crate) struct LentSocket(Option<(Socket, oneshot::Sender<Socket>)>);
 
 impl Socket {
-    pub fn lend(self) -> (Lent, oneshot::Receiver<Self>) {
+    pub(crate) fn lend(self) -> (LentSocket, oneshot::Receiver<Self>) {
         let (back, returned) = oneshot::channel();
-        (Lent(Some((self, back))), returned)
+        (LentSocket(Some((self, back))), returned)
     }
 }
 
-impl Lent {
-    fn transport(&mut self) -> Pin<&mut dyn Transport> {
+impl LentSocket {
+    fn transport(&mut self) -> Pin<&mut dyn ByteStream> {
         Pin::new(&mut *self.0.as_mut().expect("it is taken only by the drop").0.transport)
     }
 }
 
-impl Drop for Lent {
+impl Drop for LentSocket {
     fn drop(&mut self) {
         if let Some((socket, back)) = self.0.take() {
             back.send(socket).ok();
@@ -45,13 +45,13 @@ impl Drop for Lent {
     }
 }
 
-impl AsyncRead for Lent {
+impl AsyncRead for LentSocket {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         self.transport().poll_read(context, into)
     }
 }
 
-impl AsyncWrite for Lent {
+impl AsyncWrite for LentSocket {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.transport().poll_write(context, bytes)
     }

@@ -24,13 +24,13 @@ const NUMBERS: [&str; 6] = [
 
 /// Reads the variables, and gathers the warnings. None quotes a value, which may hold a credential.
 #[derive(Default)]
-pub struct Variables {
-    pub warnings: Vec<String>,
+pub(crate) struct Variables {
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Variables {
     /// How spans are to be sent, if they are.
-    pub fn protocol(&mut self) -> Option<Protocol> {
+    pub(crate) fn protocol(&mut self) -> Option<Protocol> {
         if self.choice("OTEL_SDK_DISABLED", &["true", "false"]).is_some_and(|value| value == "true") {
             return None;
         }

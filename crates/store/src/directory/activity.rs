@@ -34,7 +34,7 @@ pub struct Activity {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Exchange {
+enum RemoteContact {
     Call,
     Card,
 }
@@ -45,8 +45,8 @@ impl TenantStore {
         if !activity.refusals.is_empty() {
             self.save_refusals(&transaction, activity.refusals).await?;
         }
-        let calls = activity.contacts.into_iter().map(|(target, contact)| (target, Exchange::Call, contact));
-        let cards = activity.card_readings.into_iter().map(|(target, contact)| (target, Exchange::Card, contact));
+        let calls = activity.contacts.into_iter().map(|(target, contact)| (target, RemoteContact::Call, contact));
+        let cards = activity.card_readings.into_iter().map(|(target, contact)| (target, RemoteContact::Card, contact));
         let mut contacts: Vec<_> = calls.chain(cards).collect();
         contacts.sort_by_key(|(target, _, contact)| (*target, contact.last_contact_at.max(contact.last_error_at)));
         for (target, exchange, contact) in contacts {
@@ -91,7 +91,7 @@ impl TenantStore {
         &self,
         transaction: &DatabaseTransaction,
         target: TargetId,
-        exchange: Exchange,
+        exchange: RemoteContact,
         contact: Contact,
     ) -> Result<(), StoreError> {
         let mut merge = OnConflict::columns([contact::Column::TenantId, contact::Column::TargetId]);
@@ -101,13 +101,13 @@ impl TenantStore {
         if contact.last_error.is_some() {
             merge.update_columns([contact::Column::LastError, contact::Column::LastErrorAt]);
         }
-        if exchange == Exchange::Call {
+        if exchange == RemoteContact::Call {
             merge.update_column(contact::Column::LastCallFailed);
         } else if contact.last_contact_at.is_some() {
             merge.action_and_where(contact::Column::LastCallFailed.eq(false));
         }
         let row = contact::Model {
-            last_call_failed: exchange == Exchange::Call && contact.last_error_at >= contact.last_contact_at,
+            last_call_failed: exchange == RemoteContact::Call && contact.last_error_at >= contact.last_contact_at,
             tenant_id: self.tenant.into(),
             target_id: target.into(),
             last_contact_at: contact.last_contact_at.map(|at| at.timestamp_millis()),

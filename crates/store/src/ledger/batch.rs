@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{
     Commit, CommitOutcome,
-    columns::{self, Column, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
+    columns::{self, Column, ColumnValue, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
     queue::LockedWorkloads,
     rows::id,
     unread,
@@ -109,7 +109,7 @@ async fn update_tasks(transaction: &DatabaseTransaction, commits: &[&Commit]) ->
 async fn insert_rows<const COLUMNS: usize>(
     transaction: &DatabaseTransaction,
     Insert { head, tail }: Insert,
-    rows: Vec<[Field<'_>; COLUMNS]>,
+    rows: Vec<[ColumnValue<'_>; COLUMNS]>,
 ) -> Result<(), StoreError> {
     if !rows.is_empty() {
         Sql::new(transaction, head).rows(rows.into_iter().map(values)).push(tail).execute().await?;
@@ -117,6 +117,6 @@ async fn insert_rows<const COLUMNS: usize>(
     Ok(())
 }
 
-fn values<'a>(row: impl IntoIterator<Item = Field<'a>>) -> impl Iterator<Item = Value> {
+fn values<'a>(row: impl IntoIterator<Item = ColumnValue<'a>>) -> impl Iterator<Item = Value> {
     row.into_iter().map(Value::from)
 }

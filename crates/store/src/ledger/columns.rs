@@ -15,7 +15,7 @@ use super::{
 
 /// A value to bind. It has a type even when it is null, which PostgreSQL needs.
 #[derive(Clone, Copy)]
-pub(super) enum Field<'a> {
+pub(super) enum ColumnValue<'a> {
     Text(&'a str),
     Id(Option<Uuid>),
     Number(Option<i64>),
@@ -23,16 +23,16 @@ pub(super) enum Field<'a> {
 }
 
 /// A column's name, and how to get its value from a `Row`.
-pub(super) struct Column<Row>(&'static str, fn(&Row) -> Field<'_>);
+pub(super) struct Column<Row>(&'static str, fn(&Row) -> ColumnValue<'_>);
 
 /// Of `task`: what a revision may change. The first two are in no index.
 pub(super) const REVISED: &[Column<Commit>] = &[
     Column("revision", |commit| commit.revision.into()),
-    Column("progress", |commit| Field::Text(&commit.progress)),
-    Column("state", |commit| Field::Text(commit.standing.state.as_str())),
+    Column("progress", |commit| ColumnValue::Text(&commit.progress)),
+    Column("state", |commit| ColumnValue::Text(commit.standing.state.as_str())),
     Column("status_at", |commit| time(Some(commit.standing.status_at))),
     Column("due_at", |commit| time(commit.standing.due_at)),
-    Column("holder", |commit| Field::Id(commit.standing.holder.map(uuid))),
+    Column("holder", |commit| ColumnValue::Id(commit.standing.holder.map(uuid))),
     Column("queued_at", |commit| time(commit.standing.queued_at)),
 ];
 
@@ -43,17 +43,17 @@ pub(super) const UNINDEXED: &[Column<Commit>] = REVISED.split_at(2).0;
 pub(super) const FIXED: &[Column<Commit>] = &[
     Column("id", task_id),
     Column("tenant_id", |commit| uuid(commit.facts.tenant).into()),
-    Column("caller_id", |commit| Field::Text(commit.facts.caller.as_str())),
-    Column("caller_name", |commit| Field::Text(&commit.facts.caller_name)),
+    Column("caller_id", |commit| ColumnValue::Text(commit.facts.caller.as_str())),
+    Column("caller_name", |commit| ColumnValue::Text(&commit.facts.caller_name)),
     Column("target_id", |commit| uuid(commit.facts.target.id).into()),
-    Column("target_name", |commit| Field::Text(&commit.facts.target.name)),
-    Column("target_kind", |commit| Field::Text(kind_name(commit.facts.target.kind))),
-    Column("context_id", |commit| Field::Text(&commit.facts.context_id)),
-    Column("origin", |commit| Field::Text(origin_name(commit.facts.origin))),
-    Column("in_reply_to", |commit| Field::Id(commit.facts.in_reply_to.map(uuid))),
+    Column("target_name", |commit| ColumnValue::Text(&commit.facts.target.name)),
+    Column("target_kind", |commit| ColumnValue::Text(kind_name(commit.facts.target.kind))),
+    Column("context_id", |commit| ColumnValue::Text(&commit.facts.context_id)),
+    Column("origin", |commit| ColumnValue::Text(origin_name(commit.facts.origin))),
+    Column("in_reply_to", |commit| ColumnValue::Id(commit.facts.in_reply_to.map(uuid))),
     Column("created_at", |commit| time(Some(commit.facts.created_at))),
-    Column("message_key", |commit| Field::Id(commit.keys.message)),
-    Column("label_key", |commit| Field::Id(commit.keys.label)),
+    Column("message_key", |commit| ColumnValue::Id(commit.keys.message)),
+    Column("label_key", |commit| ColumnValue::Id(commit.keys.label)),
 ];
 
 /// An `INSERT` without its rows, which go between the two.
@@ -80,7 +80,7 @@ pub(super) fn each<Row>(columns: &[Column<Row>], write: impl Fn(&str) -> String)
     columns.iter().map(|Column(name, _)| write(name)).collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
+pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = ColumnValue<'_>> {
     FIXED.iter().chain(REVISED).map(|Column(_, value)| value(commit))
 }
 
@@ -88,53 +88,53 @@ pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = Field<'_>> {
 pub(super) fn revised_task<'a>(
     changed: &'static [Column<Commit>],
     commit: &'a Commit,
-) -> impl Iterator<Item = Field<'a>> {
+) -> impl Iterator<Item = ColumnValue<'a>> {
     changed.iter().map(|Column(_, value)| value(commit)).chain([task_id(commit)])
 }
 
-pub(super) fn entry(commit: &Commit) -> Option<[Field<'_>; 3]> {
-    Some([task_id(commit), commit.revision.into(), Field::Text(commit.entry.as_deref()?)])
+pub(super) fn entry(commit: &Commit) -> Option<[ColumnValue<'_>; 3]> {
+    Some([task_id(commit), commit.revision.into(), ColumnValue::Text(commit.entry.as_deref()?)])
 }
 
-pub(super) fn outline(commit: &Commit) -> Option<[Field<'_>; 5]> {
+pub(super) fn outline(commit: &Commit) -> Option<[ColumnValue<'_>; 5]> {
     let Outline { omits, body } = commit.outline.as_deref()?;
-    let (history, artifacts) = (Field::Flag(omits.history), Field::Flag(omits.artifacts));
-    Some([task_id(commit), commit.revision.into(), history, artifacts, Field::Text(body)])
+    let (history, artifacts) = (ColumnValue::Flag(omits.history), ColumnValue::Flag(omits.artifacts));
+    Some([task_id(commit), commit.revision.into(), history, artifacts, ColumnValue::Text(body)])
 }
 
-fn task_id(commit: &Commit) -> Field<'_> {
+fn task_id(commit: &Commit) -> ColumnValue<'_> {
     uuid(commit.facts.id).into()
 }
 
-fn time(time: Option<Timestamp>) -> Field<'static> {
-    Field::Number(time.map(|time| time.timestamp_millis()))
+fn time(time: Option<Timestamp>) -> ColumnValue<'static> {
+    ColumnValue::Number(time.map(|time| time.timestamp_millis()))
 }
 
-impl From<Uuid> for Field<'_> {
+impl From<Uuid> for ColumnValue<'_> {
     fn from(id: Uuid) -> Self {
         Self::Id(Some(id))
     }
 }
 
-impl From<i64> for Field<'_> {
+impl From<i64> for ColumnValue<'_> {
     fn from(number: i64) -> Self {
         Self::Number(Some(number))
     }
 }
 
-impl From<Field<'_>> for Value {
-    fn from(field: Field<'_>) -> Self {
+impl From<ColumnValue<'_>> for Value {
+    fn from(field: ColumnValue<'_>) -> Self {
         match field {
-            Field::Text(text) => text.into(),
-            Field::Id(id) => id.into(),
-            Field::Number(number) => number.into(),
-            Field::Flag(flag) => flag.into(),
+            ColumnValue::Text(text) => text.into(),
+            ColumnValue::Id(id) => id.into(),
+            ColumnValue::Number(number) => number.into(),
+            ColumnValue::Flag(flag) => flag.into(),
         }
     }
 }
 
 /// In the forms that sqlx reads back.
-impl ToSql for Field<'_> {
+impl ToSql for ColumnValue<'_> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(ToSqlOutput::Borrowed(match self {
             Self::Text(text) => ValueRef::Text(text.as_bytes()),

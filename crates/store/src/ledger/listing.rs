@@ -16,7 +16,7 @@ const LISTED_FOR: &str = " AND origin <> 'answer' AND NOT content_expired AND ca
 const FENCE: &str = " AND coalesce(tenant_id, tenant_id) = ";
 const LATEST_FIRST: &str = " ORDER BY status_at DESC, id DESC";
 
-type Query<'a> = Sql<'a, DatabaseConnection>;
+type ListingQuery<'a> = Sql<'a, DatabaseConnection>;
 
 /// A caller's own tasks, latest status first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +46,7 @@ impl TenantStore {
             return Ok(Vec::new());
         }
         let _reader = self.reader_for(&listing.caller).await;
-        let latest = |query: Query<'a>| {
+        let latest = |query: ListingQuery<'a>| {
             let query = match after {
                 Some(ListPosition { status_at, id }) => {
                     query.bind(" AND (status_at, id) < (", status_at.timestamp_millis()).bind(", ", uuid(id)).push(")")
@@ -116,7 +116,7 @@ impl TenantStore {
     }
 
     /// Adds the whole `WHERE` clause.
-    fn matching<'a>(&self, query: Query<'a>, listing: &Listing, states: Vec<&str>) -> Query<'a> {
+    fn matching<'a>(&self, query: ListingQuery<'a>, listing: &Listing, states: Vec<&str>) -> ListingQuery<'a> {
         // Wrapped, the target keeps the planner on the index of the context.
         let by_target = match listing.context_id {
             Some(_) => " WHERE coalesce(target_id, target_id) IN ",
@@ -127,7 +127,7 @@ impl TenantStore {
     }
 
     /// Adds every condition but those on the target and the state.
-    fn narrow<'a>(&self, query: Query<'a>, listing: &Listing) -> Query<'a> {
+    fn narrow<'a>(&self, query: ListingQuery<'a>, listing: &Listing) -> ListingQuery<'a> {
         query
             .bind(FENCE, uuid(self.tenant))
             .bind(LISTED_FOR, listing.caller.as_str())

@@ -28,7 +28,8 @@ pub(crate) use limiter::DatabaseLimiter;
 pub use listing::{ListPosition, Listing};
 pub(crate) use loader::Loader;
 pub use queue::{
-    AtWork, LimitReached, Limits, NextInQueue, QueueLength, QueueRef, SpentQuota, Stage, StageChange, WaitingFilter,
+    AtWork, LimitReached, NextInQueue, QueueLength, QueueLimits, QueueRef, SpentQuota, Stage, StageChange,
+    WaitingFilter,
 };
 pub use rows::{CallingAgent, EntryRow, IndexedProgress, Origin, RetryKeys, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};

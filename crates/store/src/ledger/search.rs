@@ -21,7 +21,7 @@ const FAILED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'failed'");
 const REJECTED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'rejected'");
 const CANCELED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'canceled'");
 
-type Query<'a> = Sql<'a, DatabaseConnection>;
+type SearchQuery<'a> = Sql<'a, DatabaseConnection>;
 
 /// Every field that is set narrows the result.
 #[derive(Clone, Debug, Default)]
@@ -200,7 +200,7 @@ impl<'t> IndexScan<'t> {
         matches!(self, Self::Tenant | Self::Target(_) | Self::BadEnd(_))
     }
 
-    fn narrow<'a>(self, store: &'a TenantStore, up_to_where: &'static str) -> Query<'a> {
+    fn narrow<'a>(self, store: &'a TenantStore, up_to_where: &'static str) -> SearchQuery<'a> {
         let along_tenant = || Sql::new(store.reader(), up_to_where).bind("tenant_id = ", uuid(store.tenant));
         // Other tenants' rows are on these trails too, and count towards their length. `TaskFilter` leaves them out.
         let anywhere = || Sql::new(store.reader(), up_to_where);
@@ -218,7 +218,7 @@ impl<'t> IndexScan<'t> {
 
 impl TaskFilter {
     /// Wrapping the indexed columns keeps the planner on the scan's index.
-    fn narrow<'a>(&self, store: &TenantStore, query: Query<'a>, senders: &[CallerId]) -> Query<'a> {
+    fn narrow<'a>(&self, store: &TenantStore, query: SearchQuery<'a>, senders: &[CallerId]) -> SearchQuery<'a> {
         let milliseconds = |time: Option<Timestamp>| time.map(|time| time.timestamp_millis());
         let mut query = query.bind(" AND coalesce(tenant_id, tenant_id) = ", uuid(store.tenant));
         if let Some(agents) = &self.agents {

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::{
     Commit, CommitOutcome,
-    columns::{self, FIXED, Field, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
+    columns::{self, ColumnValue, FIXED, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
     usage::{self, ADD_USAGE},
 };
 use crate::{StoreError, tuning::sqlite_pragmas};
@@ -162,7 +162,7 @@ impl WriterConnection {
 
     fn execute_each<'a, Row>(&self, sql: &str, rows: impl IntoIterator<Item = Row>) -> rusqlite::Result<()>
     where
-        Row: IntoIterator<Item = Field<'a>>,
+        Row: IntoIterator<Item = ColumnValue<'a>>,
     {
         let mut statement = self.connection.prepare_cached(sql)?;
         rows.into_iter().try_for_each(|row| statement.execute(params_from_iter(row)).map(drop))

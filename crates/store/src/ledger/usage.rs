@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{
     Commit,
-    columns::{Field, Insert},
+    columns::{ColumnValue, Insert},
     rows::{kind_name, uuid},
 };
 use crate::{Store, StoreError, TenantStore, sql::Sql};
@@ -62,7 +62,7 @@ pub(super) const ADD_USAGE: Insert = Insert {
 };
 
 /// The rows for [`ADD_USAGE`] of the tasks that these commits end. `writer` names the rows that this process adds to.
-pub(super) fn rows<'a>(writer: Uuid, stored: &[&'a Commit]) -> Vec<[Field<'a>; COLUMNS]> {
+pub(super) fn rows<'a>(writer: Uuid, stored: &[&'a Commit]) -> Vec<[ColumnValue<'a>; COLUMNS]> {
     let mut sums = BTreeMap::new();
     for (commit, used) in stored.iter().filter_map(|&commit| Some((commit, commit.usage?))) {
         let (task, state) = (&*commit.facts, commit.standing.state);
@@ -74,9 +74,9 @@ pub(super) fn rows<'a>(writer: Uuid, stored: &[&'a Commit]) -> Vec<[Field<'a>; C
         sum.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
     }
     let rows = sums.into_iter().map(|((tenant, day, _, caller), (target, counts))| {
-        let [tenant, target_id, writer] = [uuid(tenant), uuid(target.id), writer].map(Field::from);
-        let [caller, name, kind] = [caller, &target.name, kind_name(target.kind)].map(Field::Text);
-        let [tasks, completed, failed, working_ms, bytes_in, bytes_out] = counts.map(Field::from);
+        let [tenant, target_id, writer] = [uuid(tenant), uuid(target.id), writer].map(ColumnValue::from);
+        let [caller, name, kind] = [caller, &target.name, kind_name(target.kind)].map(ColumnValue::Text);
+        let [tasks, completed, failed, working_ms, bytes_in, bytes_out] = counts.map(ColumnValue::from);
         let day = day.into();
         [tenant, day, target_id, caller, writer, name, kind, tasks, completed, failed, working_ms, bytes_in, bytes_out]
     });

@@ -58,7 +58,7 @@ impl Writer {
         let writer = Self { queue: sender, sqlite: sqlite.clone() };
         supervisor.spawn("storing tasks", async move {
             let mut writers = 0;
-            while let Some(Group { commits, replies, .. }) = Group::gather(&mut queue, writers).await {
+            while let Some(CommitGroup { commits, replies, .. }) = CommitGroup::gather(&mut queue, writers).await {
                 let commits = Arc::new(commits);
                 let outcomes = write(&connections, sqlite.as_ref(), &commits).await;
                 writers = commits.len() + queue.len();
@@ -78,13 +78,13 @@ impl Writer {
 }
 
 #[derive(Default)]
-struct Group {
+struct CommitGroup {
     commits: Vec<Commit>,
     replies: Vec<OutcomeSender>,
     bytes: usize,
 }
 
-impl Group {
+impl CommitGroup {
     /// `writers` is how many tasks were writing a moment ago. If they were many, they will be back soon, and a group
     /// that waits for them shares its cost more widely.
     async fn gather(queue: &mut mpsc::Receiver<(Commit, OutcomeSender)>, writers: usize) -> Option<Self> {

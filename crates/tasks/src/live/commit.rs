@@ -16,7 +16,7 @@ use postern_store::{
 };
 use postern_telemetry::meters;
 
-use super::{Live, NO_REVISION, State, state::StoredSize, uncancellable::Uncancellable};
+use super::{Live, LiveState, NO_REVISION, state::StoredSize, uncancellable::Uncancellable};
 use crate::{
     TaskError,
     capacity::LoadPurpose,
@@ -299,7 +299,7 @@ impl Live {
         self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, entry)), bytes);
 
         self.dispatch();
-        if self.read(State::is_long_conversation_waiting) {
+        if self.read(LiveState::is_long_conversation_waiting) {
             self.clone().keep_until_changed(NEXT_TURN_WAIT);
         }
         for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
@@ -322,7 +322,7 @@ impl Live {
     }
 }
 
-impl State {
+impl LiveState {
     fn is_long_conversation_waiting(&self) -> bool {
         self.progress.state.is_interrupted()
             && self.transcript.turns() >= LONG_CONVERSATION_TURNS
@@ -333,7 +333,7 @@ impl State {
 impl Drop for Restored<'_> {
     fn drop(&mut self) {
         self.claim.resize(0);
-        self.live.change_cache(State::fit_in_share);
+        self.live.change_cache(LiveState::fit_in_share);
     }
 }
 

@@ -9,7 +9,7 @@ use postern_store::{
     ledger::{Omissions, TaskFacts, TaskRef, WholeTask},
 };
 
-use super::{Live, NO_REVISION, State};
+use super::{Live, LiveState, NO_REVISION};
 use crate::{Ledger, TaskError, capacity::LoadPurpose, event::Entry, progress::Progress};
 
 impl Ledger {
@@ -100,7 +100,7 @@ impl Live {
         let mut entries = Vec::new();
         stored.read(|revision, entry| entries.push((revision, entry))).await?;
         if read_bytes != stored_bytes {
-            self.change_cache(State::drop_content);
+            self.change_cache(LiveState::drop_content);
         }
         without_stalling(read_bytes, || self.advance(revision, progress, entries, stored_bytes));
         Ok(())

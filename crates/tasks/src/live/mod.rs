@@ -21,7 +21,7 @@ pub(crate) use commit::{Creation, Persistence};
 pub(crate) use content::LoadedTask;
 use postern_budget::{Allowance, Claimant, MemoryStage};
 use postern_store::{TenantStore, ledger::TaskFacts};
-pub(crate) use state::{NO_REVISION, State};
+pub(crate) use state::{LiveState, NO_REVISION};
 pub(crate) use stored::StoredEntries;
 use tokio::sync::{Mutex, watch};
 
@@ -32,7 +32,7 @@ pub(crate) struct Live {
     pub ledger: Ledger,
     /// Its caller.
     pub claimant: Claimant,
-    state: watch::Sender<State>,
+    state: watch::Sender<LiveState>,
     /// Held across a commit or a read of the database, so that revisions are applied one at a time.
     revision_lock: Mutex<()>,
     pub subscribers: AtomicUsize,
@@ -43,7 +43,7 @@ pub(crate) struct Live {
 impl Live {
     fn new(ledger: &Ledger, facts: TaskFacts) -> Self {
         let claimant = claimant_of(&facts);
-        let state = State::new(&facts, ledger.0.capacity.footprint(&claimant));
+        let state = LiveState::new(&facts, ledger.0.capacity.footprint(&claimant));
         Self {
             facts: Arc::new(facts),
             ledger: ledger.clone(),
@@ -55,11 +55,11 @@ impl Live {
         }
     }
 
-    pub fn read<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+    pub fn read<T>(&self, read: impl FnOnce(&LiveState) -> T) -> T {
         read(&self.state.borrow())
     }
 
-    pub async fn until(&self, condition: impl FnMut(&State) -> bool) {
+    pub async fn until(&self, condition: impl FnMut(&LiveState) -> bool) {
         // Fails only without a sender, and `self` holds it.
         _ = self.state.subscribe().wait_for(condition).await;
     }
@@ -100,7 +100,7 @@ impl Live {
     }
 
     /// Changes only what is cached, which nobody waits for.
-    fn change_cache(&self, change: impl FnOnce(&mut State)) {
+    fn change_cache(&self, change: impl FnOnce(&mut LiveState)) {
         self.state.send_if_modified(|state| {
             change(state);
             false

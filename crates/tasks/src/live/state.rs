@@ -23,7 +23,7 @@ const RECENT_BYTES: usize = 1024 * 1024;
 /// The revision of a task that is not stored yet, or not loaded yet.
 pub(crate) const NO_REVISION: i64 = -1;
 
-pub(crate) struct State {
+pub(crate) struct LiveState {
     pub revision: i64,
     pub progress: Progress,
     /// That of the caller's latest message.
@@ -50,7 +50,7 @@ struct Recent {
     since: i64,
 }
 
-impl State {
+impl LiveState {
     pub(super) fn new(facts: &TaskFacts, footprint: Footprint) -> Self {
         Self {
             revision: NO_REVISION,

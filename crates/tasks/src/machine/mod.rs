@@ -24,7 +24,7 @@ use postern_domain::{BackendId, ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::{
     Compatibility,
-    ledger::{Limits, NewWebhook, RetryKeys, TaskFacts, TaskUsage},
+    ledger::{NewWebhook, QueueLimits, RetryKeys, TaskFacts, TaskUsage},
 };
 pub(crate) use remote::REMOTE_ID_BYTES;
 pub use remote::{MESSAGE_ARTIFACT, SendOutcome};
@@ -69,7 +69,7 @@ pub(crate) struct TaskChange {
     pub new_webhook: Option<NewWebhook>,
     pub answer: Option<Answer>,
     /// The store is to refuse the change if it would pass one of these.
-    pub limits: Option<Limits>,
+    pub limits: Option<QueueLimits>,
     /// Present if the change ends the task.
     pub usage: Option<TaskUsage>,
 }

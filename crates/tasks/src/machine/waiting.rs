@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use postern_domain::{TargetKind, WaitingFor};
 use postern_protocol::{ErrorKind, Message, TaskState};
-use postern_store::ledger::Limits;
+use postern_store::ledger::QueueLimits;
 
 use super::{Draft, FollowUpRefusal};
 use crate::{
@@ -19,7 +19,7 @@ const AWAY: &str = "Waiting in the queue: the agent is not connected.";
 /// What a message must get past on its way to its agent.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Conditions {
-    pub limits: Limits,
+    pub limits: QueueLimits,
     pub needs_approval: bool,
     pub is_paused: bool,
     /// It is a `connected` agent with no connector.
@@ -52,7 +52,7 @@ impl Draft<'_> {
     }
 
     /// Does nothing if the task is no longer in the queue, or the slot has been taken.
-    pub fn leave_queue(&mut self, limits: Limits) {
+    pub fn leave_queue(&mut self, limits: QueueLimits) {
         if self.waiting_for() != Some(WaitingFor::Queue) || self.was_refused_a_slot {
             return;
         }

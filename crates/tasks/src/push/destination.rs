@@ -24,12 +24,12 @@ const MAX_CREDENTIAL_BYTES: usize = 8192;
 
 /// A webhook's config and generation. It is stored sealed, since a URL is often as secret as a token.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Destination {
+pub(super) struct WebhookDestination {
     pub config: PushConfig,
     pub version: Version,
 }
 
-impl Destination {
+impl WebhookDestination {
     pub fn seal(&self, task: TaskRef, master_key: &MasterKey) -> Vec<u8> {
         master_key.seal(place(task), &serde_json::to_vec(self).expect("a push config always serialises"))
     }

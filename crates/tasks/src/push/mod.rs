@@ -9,7 +9,7 @@ use postern_protocol::{PushConfig, Version};
 use postern_store::ledger::NewWebhook;
 use uuid::Uuid;
 
-use self::destination::{Destination, credential_headers, url_of};
+use self::destination::{WebhookDestination, credential_headers, url_of};
 pub(crate) use self::sender::WebhookSender;
 use crate::{
     Ledger, TaskError, TaskHandle,
@@ -45,7 +45,7 @@ impl TaskHandle {
     pub async fn webhooks(&self) -> Result<Vec<PushConfig>, TaskError> {
         let stored = self.live.store().webhooks(self.facts().id).await?;
         let master_key = self.live.ledger.0.services.directory.master_key();
-        stored.iter().map(|webhook| Ok(Destination::of(webhook, master_key)?.config)).collect()
+        stored.iter().map(|webhook| Ok(WebhookDestination::of(webhook, master_key)?.config)).collect()
     }
 
     /// Without an id, which 0.3 allows, the first. So too with the task's id, which the SDKs give a config without one.
@@ -70,7 +70,7 @@ impl Live {
             // Its method is `set`, so doing it twice makes one config.
             Version::V03 => digest(&config.url).to_string(),
         });
-        let destination = Destination { config: PushConfig { id: Some(id.clone()), ..config }, version };
+        let destination = WebhookDestination { config: PushConfig { id: Some(id.clone()), ..config }, version };
         let master_key = self.ledger.0.services.directory.master_key();
         NewWebhook { id, sealed_config: destination.seal(self.facts.reference(), master_key) }
     }

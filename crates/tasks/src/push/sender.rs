@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::{
-    destination::Destination,
+    destination::WebhookDestination,
     notifications::{WebhookBacklog, WorkingTask},
 };
 use crate::{Ledger, Services, TaskError};
@@ -100,7 +100,7 @@ impl WebhookSender {
         let Some(row) = self.store.tenant(webhook.task.tenant).task(webhook.task.id).await? else {
             return self.delete(&webhook).await;
         };
-        let (task, destination) = (&row.facts, Destination::of(&webhook, &self.master_key)?);
+        let (task, destination) = (&row.facts, WebhookDestination::of(&webhook, &self.master_key)?);
         let Some(slots) = self.take_slots(task, &destination) else {
             return self.save(&webhook, POLL).await.map(drop);
         };
@@ -129,7 +129,7 @@ impl WebhookSender {
         self.save(&webhook, Duration::ZERO).await.map(drop)
     }
 
-    fn take_slots(&self, task: &TaskFacts, destination: &Destination) -> Option<[OwnedSemaphorePermit; 2]> {
+    fn take_slots(&self, task: &TaskFacts, destination: &WebhookDestination) -> Option<[OwnedSemaphorePermit; 2]> {
         let take = |origin, posts| {
             let slots = self.slots.entry((task.tenant, task.caller.clone(), origin));
             slots.or_insert_with(|| Arc::new(Semaphore::new(posts))).clone().try_acquire_owned().ok()
@@ -150,7 +150,7 @@ impl WebhookSender {
         }
     }
 
-    async fn post(&self, tenant: TenantId, destination: &Destination, body: Vec<u8>) -> Result<(), String> {
+    async fn post(&self, tenant: TenantId, destination: &WebhookDestination, body: Vec<u8>) -> Result<(), String> {
         let request = destination.request(body).map_err(|error| error.to_string())?;
         let response = self.egress.webhooks(tenant).send(request).await.map_err(|error| error.to_string())?;
         if response.status().is_success() { Ok(()) } else { Err(format!("it answered {}", response.status())) }

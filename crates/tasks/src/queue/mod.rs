@@ -8,7 +8,7 @@ mod serving;
 
 use postern_domain::{Principal, Tenant};
 use postern_rules::{RuleSubject, Ruling};
-use postern_store::ledger::Limits;
+use postern_store::ledger::QueueLimits;
 
 pub use self::oversight::Verdict;
 pub(crate) use self::serving::Queues;
@@ -41,9 +41,9 @@ impl Recipient {
         }
     }
 
-    fn limits(&self, ruling: &Ruling) -> Limits {
+    fn limits(&self, ruling: &Ruling) -> QueueLimits {
         let controls = self.controls();
-        Limits {
+        QueueLimits {
             max_concurrent: controls.max_concurrent,
             max_queued: controls.max_queued,
             at_target: ruling.at_target,

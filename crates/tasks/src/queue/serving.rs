@@ -7,7 +7,7 @@ use std::{collections::HashSet, mem, time::Duration};
 use dashmap::DashSet;
 use parking_lot::Mutex;
 use postern_domain::{Caller, Rule, TargetId, Tenant, TenantId};
-use postern_store::ledger::{AtWork, Limits, NextInQueue, QueueRef, TaskRef};
+use postern_store::ledger::{AtWork, NextInQueue, QueueLimits, QueueRef, TaskRef};
 use tokio::sync::Notify;
 
 use crate::{Ledger, TaskError, live::Persistence, send_rules::Recipient, sweeper::for_each};
@@ -28,7 +28,7 @@ pub(crate) struct Queues {
 /// What to do with a task that has reached the front of its queue.
 #[derive(Clone, Copy)]
 enum QueueAction {
-    Start(Limits),
+    Start(QueueLimits),
     /// Its caller has lost access since it was accepted.
     Cancel,
 }

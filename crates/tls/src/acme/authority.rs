@@ -7,14 +7,14 @@ use postern_egress::{Egress, EgressConfig};
 use postern_store::{Store, StoreError};
 use secrecy::ExposeSecret;
 
-use super::{host_name, order::OrderError, transport::Transport};
+use super::{host_name, order::OrderError, transport::AcmeTransport};
 use crate::{AcmeConfig, ConfigError};
 
 pub(crate) struct Authority {
     /// Its directory's.
     pub(super) url: String,
     contact: Vec<String>,
-    transport: Transport,
+    transport: AcmeTransport,
 }
 
 impl Authority {
@@ -36,7 +36,7 @@ impl Authority {
         Ok(Self {
             url: config.directory.to_string(),
             contact: config.contact.iter().map(|address| format!("mailto:{address}")).collect(),
-            transport: Transport::new(config.directory.clone(), egress).map_err(ConfigError::Directory)?,
+            transport: AcmeTransport::new(config.directory.clone(), egress).map_err(ConfigError::Directory)?,
         })
     }
 

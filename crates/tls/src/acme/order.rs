@@ -10,7 +10,7 @@ use postern_store::{CertificateRow, Store, StoreError};
 use secrecy::SecretString;
 use tokio::time::sleep;
 
-use super::schedule::Setback;
+use super::schedule::OrderFailure;
 use crate::certificate::Unusable;
 
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(60));
@@ -110,25 +110,25 @@ fn advice(problem: &Problem) -> &'static str {
 }
 
 impl OrderError {
-    pub fn is_account_gone(&self) -> bool {
+    pub(crate) fn is_account_gone(&self) -> bool {
         matches!(self, Self::Refused(problem) if kind(problem) == "accountDoesNotExist")
     }
 
-    pub fn setback(&self) -> Setback {
+    pub(crate) fn failure(&self) -> OrderFailure {
         match self {
             Self::Refused(problem) => match kind(problem) {
-                "rateLimited" => Setback::RateLimited,
-                "accountDoesNotExist" | "badNonce" | "serverInternal" => Setback::Passing,
-                _ => Setback::Refused,
+                "rateLimited" => OrderFailure::RateLimited,
+                "accountDoesNotExist" | "badNonce" | "serverInternal" => OrderFailure::Passing,
+                _ => OrderFailure::Refused,
             },
-            Self::Client(_) | Self::Garbled(_) => Setback::Passing,
+            Self::Client(_) | Self::Garbled(_) => OrderFailure::Passing,
             // Each of these may have cost a certificate, or a validation.
             Self::Invalid
             | Self::NotCollected(_)
             | Self::NoChallenge
             | Self::TooSlow
             | Self::Unusable(_)
-            | Self::Store(_) => Setback::Refused,
+            | Self::Store(_) => OrderFailure::Refused,
         }
     }
 }

@@ -153,7 +153,7 @@ impl Renewer {
             Ok(due_at) => return self.store.release_certificate(&row, due_at, None).await,
             Err(error) => error,
         };
-        let again_at = schedule::next_attempt(error.setback(), row.failures, self.clock.now());
+        let again_at = schedule::next_attempt(error.failure(), row.failures, self.clock.now());
         // The authority's words go to a log and a terminal.
         let cause: String =
             error.to_string().replace(char::is_control, " ").chars().take(MAX_ERROR_CHARACTERS).collect();

@@ -24,7 +24,7 @@ pub(super) struct Advice {
 
 /// How an order has failed, as far as the next attempt is concerned.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Setback {
+pub(super) enum OrderFailure {
     /// No fault of the order's, and counted by no authority.
     Passing,
     Refused,
@@ -49,11 +49,11 @@ pub(super) fn next_look(renewal: Timestamp, advice: Option<&Advice>, now: Timest
 }
 
 /// The pause doubles with each of the `earlier` failures in a row.
-pub(super) fn next_attempt(setback: Setback, earlier: i64, now: Timestamp) -> Timestamp {
+pub(super) fn next_attempt(setback: OrderFailure, earlier: i64, now: Timestamp) -> Timestamp {
     let backoff = match setback {
-        Setback::Passing => Backoff { first: Duration::from_secs(5), longest: Duration::from_mins(30) },
-        Setback::Refused => Backoff { first: Duration::from_mins(1), longest: Duration::from_hours(6) },
-        Setback::RateLimited => Backoff { first: Duration::from_hours(1), longest: Duration::from_hours(6) },
+        OrderFailure::Passing => Backoff { first: Duration::from_secs(5), longest: Duration::from_mins(30) },
+        OrderFailure::Refused => Backoff { first: Duration::from_mins(1), longest: Duration::from_hours(6) },
+        OrderFailure::RateLimited => Backoff { first: Duration::from_hours(1), longest: Duration::from_hours(6) },
     };
     now + backoff.pause(earlier.try_into().unwrap_or(u32::MAX))
 }
@@ -63,7 +63,7 @@ mod tests {
     use chrono::{DateTime, TimeDelta};
     use postern_domain::Timestamp;
 
-    use super::{Advice, Setback, next_attempt, next_look, renewal};
+    use super::{Advice, OrderFailure, next_attempt, next_look, renewal};
     use crate::Validity;
 
     fn day(number: i64) -> Timestamp {
@@ -92,7 +92,8 @@ mod tests {
 
     #[test]
     fn pauses_double_up_to_six_hours() {
-        let minutes = [0, 1, 2, 8, 9, i64::MAX].map(|earlier| next_attempt(Setback::Refused, earlier, day(0)) - day(0));
+        let minutes =
+            [0, 1, 2, 8, 9, i64::MAX].map(|earlier| next_attempt(OrderFailure::Refused, earlier, day(0)) - day(0));
         assert_eq!(minutes.map(|pause| pause.num_minutes()), [1, 2, 4, 256, 360, 360]);
     }
 }

@@ -11,12 +11,12 @@ use url::Url;
 const MAX_REPLY_BYTES: usize = 256 * 1024;
 
 #[derive(Clone)]
-pub(super) struct Transport {
+pub(super) struct AcmeTransport {
     directory: Url,
     egress: Egress,
 }
 
-impl Transport {
+impl AcmeTransport {
     pub fn new(directory: Url, egress: Egress) -> Result<Self, Forbidden> {
         egress.chosen_by_operator().check(&directory)?;
         Ok(Self { directory, egress })
@@ -52,7 +52,7 @@ impl Transport {
     }
 }
 
-impl HttpClient for Transport {
+impl HttpClient for AcmeTransport {
     fn request(&self, request: http::Request<BodyWrapper<Bytes>>) -> BoxFuture<'static, Result<BytesResponse, Error>> {
         Box::pin(self.clone().send(request))
     }

@@ -35,7 +35,7 @@ const NUMBERS: [&str; 7] =
     ["weight", "max_concurrent", "max_queued", "queue_seconds", "tasks_per_day", "tasks_per_month", "timeout_seconds"];
 
 /// Fields are paths such as `agents[2].owner`.
-pub struct Document<'a> {
+pub struct ManifestFile<'a> {
     file: &'a Path,
     lines: HashMap<String, u64>,
     /// The fields that held variables: each as it was filled in, and as it was written.
@@ -43,7 +43,7 @@ pub struct Document<'a> {
     text_bytes: usize,
 }
 
-impl<'a> Document<'a> {
+impl<'a> ManifestFile<'a> {
     pub fn read(file: &'a Path) -> anyhow::Result<(Self, Value)> {
         let source = text_file::read(file)?;
         let root = yaml::parse(&source).map_err(|cause| anyhow!("{}: {}", file.display(), plain(&cause)))?;

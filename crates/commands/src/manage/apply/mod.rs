@@ -12,11 +12,11 @@ use postern_admin::ApplyOptions;
 use reqwest::Method;
 use serde_json::Value;
 
-use self::document::Document;
+use self::document::ManifestFile;
 use super::{
-    Run,
-    api::Api,
-    output::{Output, items},
+    RunAction,
+    api::ManagementApi,
+    output::{Printer, items},
 };
 use crate::client::{self, Refused};
 
@@ -50,9 +50,9 @@ impl Drift {
     pub const EXIT_STATUS: u8 = 3;
 }
 
-impl Run for Apply {
-    async fn run(self, api: &Api) -> anyhow::Result<Output> {
-        let (document, manifest) = Document::read(&self.file)?;
+impl RunAction for Apply {
+    async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer> {
+        let (document, manifest) = ManifestFile::read(&self.file)?;
         let options = ApplyOptions { dry_run: self.dry_run, prune: self.prune };
         let report = client::json(api.request(Method::POST, "/apply")?.query(&options).json(&manifest)).await;
         let report: Value = report.map_err(|error| match error.downcast_ref() {
@@ -60,6 +60,6 @@ impl Run for Apply {
             _ => error,
         })?;
         let has_drifted = self.exit_code && !items(&report["changes"]).is_empty();
-        Ok(Output::new(plan_text::describe(&report), report).failing(has_drifted.then_some(Drift)))
+        Ok(Printer::new(plan_text::describe(&report), report).failing(has_drifted.then_some(Drift)))
     }
 }

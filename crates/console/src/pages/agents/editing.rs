@@ -8,26 +8,26 @@ use super::named;
 use crate::{
     failure::PageResult,
     form::{Form, invalid},
-    pages::{Confirmation, remote},
+    pages::{ConfirmationPage, remote},
     visit::Visit,
 };
 
 #[derive(Template)]
 #[template(path = "agents/new.html")]
-struct New<'a> {
+struct NewAgentPage<'a> {
     visit: &'a Visit,
 }
 
 #[derive(Template)]
 #[template(path = "agents/settings.html")]
-struct Settings<'a> {
+struct AgentSettingsPage<'a> {
     visit: &'a Visit,
     agent: AgentView,
 }
 
 pub async fn new(mut visit: Visit) -> PageResult {
     visit.form.suggest("type", "mcp");
-    visit.show(&New { visit: &visit })
+    visit.show(&NewAgentPage { visit: &visit })
 }
 
 pub async fn create(mut visit: Visit) -> PageResult {
@@ -100,7 +100,7 @@ fn template(form: &mut Form) -> Result<Option<String>, Error> {
 pub async fn show(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     suggest(&mut visit.form, &agent);
-    visit.show(&Settings { visit: &visit, agent })
+    visit.show(&AgentSettingsPage { visit: &visit, agent })
 }
 
 fn suggest(form: &mut Form, agent: &AgentView) {
@@ -155,7 +155,7 @@ fn changes(form: &mut Form, stored: &AgentView) -> Result<AgentChanges, Error> {
 
 pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Delete @{name}?"),
         consequence: "Its keys are revoked and its open tasks are canceled. Only an admin can use the name again.",

@@ -7,7 +7,7 @@ use postern_domain::AllowEntry;
 use crate::{
     failure::{PageError, PageResult},
     form::invalid,
-    pages::{Confirmation, first},
+    pages::{ConfirmationPage, first},
     visit::Visit,
 };
 
@@ -15,7 +15,7 @@ const RECENT_REFUSALS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "agents/exposure.html")]
-struct Exposure<'a> {
+struct ExposurePage<'a> {
     visit: &'a Visit,
     agent: AgentView,
     refusals: Page<RefusalView>,
@@ -34,7 +34,7 @@ pub async fn show(mut visit: Visit) -> PageResult {
     let query = RefusalQuery { agent: Some(agent.name.clone()), ..RefusalQuery::default() };
     let refusals = visit.admin.refusals(&visit.member, query, &first(RECENT_REFUSALS)).await?;
     visit.form.suggest("keep_tenant", true);
-    visit.show(&Exposure { visit: &visit, agent, refusals })
+    visit.show(&ExposurePage { visit: &visit, agent, refusals })
 }
 
 pub async fn expose(visit: Visit) -> PageResult {
@@ -75,7 +75,7 @@ async fn unseen_warnings(visit: &Visit, saved: &AgentView) -> Result<Vec<String>
 
 pub async fn confirm_removal(visit: Visit) -> PageResult {
     let (agent, entry) = (named(&visit).await?, visit.form.required::<AllowEntry>("entry")?);
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Remove {entry} from the allow-list?"),
         consequence: "Callers whom no other entry admits are refused from now on, and their open streams end.",
@@ -91,7 +91,7 @@ pub async fn remove(visit: Visit) -> PageResult {
     visit.done(&tab(&agent), "The entry is removed.", &[])
 }
 
-impl Exposure<'_> {
+impl ExposurePage<'_> {
     fn entries(&self) -> &[AllowEntry] {
         match self.agent.allow_list.entries() {
             [] => &[AllowEntry::Tenant],

@@ -19,7 +19,7 @@ const RECENT_TASKS: usize = 8;
 
 #[derive(Template)]
 #[template(path = "agents/list.html")]
-struct List<'a> {
+struct AgentsPage<'a> {
     visit: &'a Visit,
     /// Each with its last 24 hours.
     rows: Vec<(AgentView, Charts)>,
@@ -28,7 +28,7 @@ struct List<'a> {
 
 #[derive(Template)]
 #[template(path = "agents/activity.html")]
-struct Activity<'a> {
+struct ActivityPage<'a> {
     visit: &'a Visit,
     agent: AgentView,
     charts: Charts,
@@ -38,7 +38,7 @@ struct Activity<'a> {
 
 #[derive(Template)]
 #[template(path = "agents/connect.html")]
-struct Connect<'a> {
+struct ConnectPage<'a> {
     visit: &'a Visit,
     agent: AgentView,
     keys: Keys,
@@ -62,7 +62,7 @@ pub async fn list(visit: Visit) -> PageResult {
             rows.push((agent, Charts::new(Period::Day, trend?)));
         }
     }
-    visit.show(&List { visit: &visit, rows, next_page_token: agents.next_page_token })
+    visit.show(&AgentsPage { visit: &visit, rows, next_page_token: agents.next_page_token })
 }
 
 pub async fn show(visit: Visit) -> PageResult {
@@ -81,17 +81,17 @@ async fn activity(visit: Visit, test: Option<TestResult>) -> PageResult {
     let charts = Charts::new(period, admin.trend(member, Some(&agent.name), period).await?);
     let query = TaskQuery { agent: Some(agent.name.clone()), ..TaskQuery::default() };
     let tasks = admin.tasks(member, query, &first(RECENT_TASKS)).await?.items;
-    visit.show(&Activity { visit: &visit, agent, charts, tasks, test })
+    visit.show(&ActivityPage { visit: &visit, agent, charts, tasks, test })
 }
 
 pub async fn keys(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let keys = Keys::of(&visit, Holder::Agent(agent.name.clone())).await?;
-    visit.show(&Connect { visit: &visit, agent, keys })
+    visit.show(&ConnectPage { visit: &visit, agent, keys })
 }
 
 pub async fn create_key(mut visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
     let keys = Keys::add(&mut visit, Holder::Agent(agent.name.clone())).await?;
-    visit.show(&Connect { visit: &visit, agent, keys })
+    visit.show(&ConnectPage { visit: &visit, agent, keys })
 }

@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Template)]
 #[template(path = "agents/trial.html")]
-struct Trial<'a> {
+struct AgentTrialPage<'a> {
     visit: &'a Visit,
     agent: AgentView,
     conversation: Conversation,
@@ -20,7 +20,7 @@ struct Trial<'a> {
 
 pub async fn show(visit: Visit) -> PageResult {
     let agent = named(&visit).await?;
-    visit.show(&Trial { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
+    visit.show(&AgentTrialPage { visit: &visit, agent, conversation: Conversation::once_changed(&visit).await? })
 }
 
 pub async fn send(mut visit: Visit) -> PageResult {

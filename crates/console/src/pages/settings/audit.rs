@@ -28,7 +28,7 @@ const SUMMARISED: usize = 3;
 
 #[derive(Template)]
 #[template(path = "settings/audit.html")]
-struct Log<'a> {
+struct AuditPage<'a> {
     visit: &'a Visit,
     found: Option<Page<AuditView>>,
 }
@@ -49,10 +49,10 @@ pub async fn list(mut visit: Visit) -> PageResult {
     };
     let found = found.await;
     let found = visit.form.accepted(found)?;
-    visit.show(&Log { visit: &visit, found })
+    visit.show(&AuditPage { visit: &visit, found })
 }
 
-impl Log<'_> {
+impl AuditPage<'_> {
     /// A key's id means nothing to a reader, and its holder does.
     fn holder(&self, entry: &AuditView) -> Option<String> {
         let holder = entry.after.as_ref().or(entry.before.as_ref())?.get("holder")?;

@@ -6,7 +6,7 @@ use postern_domain::{CheckName, CheckStage};
 
 use crate::{
     failure::PageResult,
-    pages::{Confirmation, longest_page, remote},
+    pages::{ConfirmationPage, longest_page, remote},
     visit::Visit,
 };
 
@@ -14,7 +14,7 @@ const LIST: &str = "/settings/checks";
 
 #[derive(Template)]
 #[template(path = "settings/checks.html")]
-struct List<'a> {
+struct ChecksPage<'a> {
     visit: &'a Visit,
     checks: Vec<CheckView>,
 }
@@ -22,7 +22,7 @@ struct List<'a> {
 pub async fn list(mut visit: Visit) -> PageResult {
     let checks = visit.admin.checks(&visit.as_admin()?, &longest_page()).await?.items;
     visit.form.suggest("of_messages", true);
-    visit.show(&List { visit: &visit, checks })
+    visit.show(&ChecksPage { visit: &visit, checks })
 }
 
 pub async fn save(mut visit: Visit) -> PageResult {
@@ -49,7 +49,7 @@ pub async fn save(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = visit.admin.check(&visit.as_admin()?, &visit.name()?).await?.name;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Delete the check {name}?"),
         consequence: "Its credential is forgotten. A check that a rule names cannot be deleted.",

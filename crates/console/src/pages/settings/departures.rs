@@ -21,7 +21,7 @@ pub enum Leaving {
 
 #[derive(Template)]
 #[template(path = "settings/departure.html")]
-struct Departure<'a> {
+struct DeparturePage<'a> {
     visit: &'a Visit,
     person: &'a UserView,
     leaving: Leaving,
@@ -31,7 +31,7 @@ struct Departure<'a> {
 /// Its form posts to the address that it is shown at, with `confirmed` and what was posted there.
 pub async fn confirm(visit: &Visit, person: &UserView, leaving: Leaving) -> PageResult {
     let ends = visit.admin.departure(&visit.as_admin()?, &person.email).await?;
-    visit.show(&Departure { visit, person, leaving, ends })
+    visit.show(&DeparturePage { visit, person, leaving, ends })
 }
 
 /// What the confirmation's form says. The operator's role passes only to someone whom it has named.
@@ -69,7 +69,7 @@ pub async fn hand_over(mut visit: Visit) -> PageResult {
     }
 }
 
-impl Departure<'_> {
+impl DeparturePage<'_> {
     fn question(&self) -> String {
         let email = &self.person.email;
         match self.leaving {

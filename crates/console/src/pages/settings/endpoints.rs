@@ -10,7 +10,7 @@ use postern_domain::{AgentName, EndpointName};
 use crate::{
     failure::{PageError, PageResult},
     form::{Form, invalid},
-    pages::{Confirmation, longest_page, remote},
+    pages::{ConfirmationPage, longest_page, remote},
     visit::Visit,
 };
 
@@ -18,7 +18,7 @@ const REGISTRY: &str = "/settings/integrations";
 
 #[derive(Template)]
 #[template(path = "settings/integrations.html")]
-struct Registry<'a> {
+struct EndpointsPage<'a> {
     visit: &'a Visit,
     settings: SettingsView,
     endpoints: Vec<EndpointView>,
@@ -27,13 +27,13 @@ struct Registry<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/new_endpoint.html")]
-struct New<'a> {
+struct NewEndpointPage<'a> {
     visit: &'a Visit,
 }
 
 #[derive(Template)]
 #[template(path = "settings/endpoint.html")]
-struct Endpoint<'a> {
+struct EndpointPage<'a> {
     visit: &'a Visit,
     endpoint: EndpointView,
     test: Option<TestResult>,
@@ -46,7 +46,7 @@ async fn named(visit: &Visit) -> Result<EndpointView, PageError> {
 pub async fn list(visit: Visit) -> PageResult {
     let endpoints = visit.admin.endpoints(&visit.as_admin()?, &longest_page()).await?.items;
     let settings = visit.admin.settings(&visit.member);
-    visit.show(&Registry { visit: &visit, settings, endpoints, limit: MAX_ENDPOINTS })
+    visit.show(&EndpointsPage { visit: &visit, settings, endpoints, limit: MAX_ENDPOINTS })
 }
 
 pub async fn new(mut visit: Visit) -> PageResult {
@@ -55,7 +55,7 @@ pub async fn new(mut visit: Visit) -> PageResult {
     if !visit.form.is("users", "listed") {
         visit.form.suggest("users", "all");
     }
-    visit.show(&New { visit: &visit })
+    visit.show(&NewEndpointPage { visit: &visit })
 }
 
 pub async fn create(mut visit: Visit) -> PageResult {
@@ -106,7 +106,7 @@ pub async fn test(mut visit: Visit) -> PageResult {
 async fn details(mut visit: Visit, test: Option<TestResult>) -> PageResult {
     let endpoint = named(&visit).await?;
     suggest(&mut visit.form, &endpoint);
-    visit.show(&Endpoint { visit: &visit, endpoint, test })
+    visit.show(&EndpointPage { visit: &visit, endpoint, test })
 }
 
 fn suggest(form: &mut Form, endpoint: &EndpointView) {
@@ -135,7 +135,7 @@ pub async fn save(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Delete the endpoint {name}?"),
         consequence: "Its credential is forgotten, its open tasks are canceled, and agents can no longer call it.",

@@ -8,7 +8,7 @@ use secrecy::ExposeSecret;
 use crate::{
     failure::{PageError, PageResult},
     form::{Form, invalid},
-    pages::Confirmation,
+    pages::ConfirmationPage,
     visit::Visit,
 };
 
@@ -16,7 +16,7 @@ const LIST: &str = "/settings/oauth-clients";
 
 #[derive(Template)]
 #[template(path = "settings/oauth_clients.html")]
-struct List<'a> {
+struct OAuthClientsPage<'a> {
     visit: &'a Visit,
     clients: Page<OAuthClientView>,
     /// Made by this request; its secret is never shown again.
@@ -26,7 +26,7 @@ struct List<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/oauth_client.html")]
-struct One<'a> {
+struct OAuthClientPage<'a> {
     visit: &'a Visit,
     client: OAuthClientView,
 }
@@ -41,7 +41,7 @@ pub async fn list(visit: Visit) -> PageResult {
 
 async fn clients(visit: Visit, new: Option<CreatedOAuthClient>) -> PageResult {
     let clients = visit.admin.oauth_clients(&visit.as_admin()?, &visit.form.page()).await?;
-    visit.show(&List { visit: &visit, clients, new, endpoints: Endpoints::of(&visit.site.tenant) })
+    visit.show(&OAuthClientsPage { visit: &visit, clients, new, endpoints: Endpoints::of(&visit.site.tenant) })
 }
 
 pub async fn create(mut visit: Visit) -> PageResult {
@@ -71,7 +71,7 @@ pub async fn show(mut visit: Visit) -> PageResult {
     let client = named(&visit).await?;
     visit.form.suggest("name", &client.name);
     visit.form.suggest_lines("redirect_uris", &client.redirect_uris);
-    visit.show(&One { visit: &visit, client })
+    visit.show(&OAuthClientPage { visit: &visit, client })
 }
 
 pub async fn save(mut visit: Visit) -> PageResult {
@@ -92,7 +92,7 @@ pub async fn save(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let client = named(&visit).await?;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Delete the client “{}”?", client.name),
         consequence: "Its secret and its tokens are refused from now on. This cannot be undone.",

@@ -11,7 +11,7 @@ const MAX_SHOWN: usize = 60;
 
 #[derive(Template)]
 #[template(path = "settings/browse_endpoints.html")]
-struct Browse<'a> {
+struct PartnerPage<'a> {
     visit: &'a Visit,
     found: Option<Discovery>,
     /// The agent that the search was signed as.
@@ -21,7 +21,7 @@ struct Browse<'a> {
 
 pub async fn show(visit: Visit) -> PageResult {
     visit.as_admin()?;
-    visit.show(&Browse { visit: &visit, found: None, signer: None, max_shown: MAX_SHOWN })
+    visit.show(&PartnerPage { visit: &visit, found: None, signer: None, max_shown: MAX_SHOWN })
 }
 
 /// Posted, so that no link can make the server sign a request.
@@ -34,5 +34,5 @@ pub async fn browse(mut visit: Visit) -> PageResult {
     };
     let found = found.await;
     let (found, signer) = visit.form.accepted(found)?.unzip();
-    visit.show(&Browse { visit: &visit, found, signer: signer.flatten(), max_shown: MAX_SHOWN })
+    visit.show(&PartnerPage { visit: &visit, found, signer: signer.flatten(), max_shown: MAX_SHOWN })
 }

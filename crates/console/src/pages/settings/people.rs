@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Template)]
 #[template(path = "settings/people.html")]
-struct People<'a> {
+struct PeoplePage<'a> {
     visit: &'a Visit,
     people: Page<UserView>,
     invitation: Option<InvitationView>,
@@ -24,7 +24,7 @@ struct People<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/person.html")]
-struct Person<'a> {
+struct PersonPage<'a> {
     visit: &'a Visit,
     person: UserView,
     keys: Keys,
@@ -67,7 +67,7 @@ pub async fn create(mut visit: Visit) -> PageResult {
 async fn people(visit: Visit, invitation: Option<InvitationView>) -> PageResult {
     let query = NameQuery { query: visit.form.text("query") };
     let people = visit.admin.find_users(&visit.as_admin()?, query, &visit.form.page()).await?;
-    visit.show(&People { visit: &visit, people, invitation })
+    visit.show(&PeoplePage { visit: &visit, people, invitation })
 }
 
 pub async fn show(visit: Visit) -> PageResult {
@@ -97,7 +97,7 @@ async fn person(mut visit: Visit, keys: Option<Keys>, invitation: Option<Invitat
     visit.form.suggest_lines("groups", person.assigned_groups.iter());
     let grants = grants::of(&visit, &person.email).await?;
     let agents = visit.admin.agents_owned_by(&visit.as_admin()?, &person.email).await?;
-    visit.show(&Person { visit: &visit, person, keys, grants, agents, invitation })
+    visit.show(&PersonPage { visit: &visit, person, keys, grants, agents, invitation })
 }
 
 pub async fn save(mut visit: Visit) -> PageResult {

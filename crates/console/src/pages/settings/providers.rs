@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     failure::PageResult,
     form::{Form, invalid},
-    pages::Confirmation,
+    pages::ConfirmationPage,
     visit::Visit,
 };
 
@@ -18,14 +18,14 @@ const SIGN_IN: &str = "/settings/sso";
 
 #[derive(Template)]
 #[template(path = "settings/identity.html")]
-struct Identity<'a> {
+struct IdentityProviderPage<'a> {
     visit: &'a Visit,
     is_set: bool,
 }
 
 #[derive(Template)]
 #[template(path = "settings/sso.html")]
-struct SignIn<'a> {
+struct SignInSettingsPage<'a> {
     visit: &'a Visit,
     is_set: bool,
 }
@@ -33,7 +33,7 @@ struct SignIn<'a> {
 pub async fn identity_provider(mut visit: Visit) -> PageResult {
     let stored = visit.admin.settings(&*visit.as_admin()?).identity_provider;
     suggest_identity_provider(&mut visit.form, stored.as_ref());
-    visit.show(&Identity { visit: &visit, is_set: stored.is_some() })
+    visit.show(&IdentityProviderPage { visit: &visit, is_set: stored.is_some() })
 }
 
 fn suggest_identity_provider(form: &mut Form, stored: Option<&IdentityProviderFields>) {
@@ -77,7 +77,7 @@ pub async fn save_identity_provider(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_removal(visit: Visit) -> PageResult {
     visit.as_admin()?;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: "Remove the identity provider?".into(),
         consequence: "Its users' tokens are refused from now on. Keys and signed calls go on working.",
@@ -95,7 +95,7 @@ pub async fn remove_identity_provider(visit: Visit) -> PageResult {
 pub async fn sign_in(mut visit: Visit) -> PageResult {
     let stored = visit.admin.settings(&*visit.as_admin()?).sign_in;
     suggest_sign_in(&mut visit.form, stored.as_ref());
-    visit.show(&SignIn { visit: &visit, is_set: stored.is_some() })
+    visit.show(&SignInSettingsPage { visit: &visit, is_set: stored.is_some() })
 }
 
 fn suggest_sign_in(form: &mut Form, stored: Option<&SignInView>) {
@@ -137,7 +137,7 @@ pub async fn save_sign_in(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_sign_in_removal(visit: Visit) -> PageResult {
     visit.as_admin()?;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: "Remove single sign-on?".into(),
         consequence: "Everyone then signs in with a password, and those without one need an invitation link. Present \

@@ -10,7 +10,7 @@ const MODULES: &str = "/settings";
 
 #[derive(Template)]
 #[template(path = "settings/modules.html")]
-struct Modules<'a> {
+struct ModulesPage<'a> {
     visit: &'a Visit,
     settings: SettingsView,
 }
@@ -18,7 +18,7 @@ struct Modules<'a> {
 pub async fn modules(mut visit: Visit) -> PageResult {
     let settings = visit.admin.settings(&*visit.as_admin()?);
     suggest(&mut visit.form, &settings);
-    visit.show(&Modules { visit: &visit, settings })
+    visit.show(&ModulesPage { visit: &visit, settings })
 }
 
 fn suggest(form: &mut Form, settings: &SettingsView) {

@@ -8,13 +8,13 @@ use secrecy::ExposeSecret;
 use crate::{
     failure::{PageError, PageResult},
     form::{Form, invalid},
-    pages::Confirmation,
+    pages::ConfirmationPage,
     visit::Visit,
 };
 
 #[derive(Template)]
 #[template(path = "settings/tenants.html")]
-struct Tenants<'a> {
+struct TenantsPage<'a> {
     visit: &'a Visit,
     tenants: Page<TenantView>,
     invitation: Option<InvitationView>,
@@ -23,7 +23,7 @@ struct Tenants<'a> {
 
 #[derive(Template)]
 #[template(path = "settings/tenant.html")]
-struct Details<'a> {
+struct TenantPage<'a> {
     visit: &'a Visit,
     is_default: bool,
     tenant: TenantView,
@@ -40,7 +40,7 @@ pub async fn list(visit: Visit) -> PageResult {
 
 fn tenants(visit: &Visit, invitation: Option<InvitationView>, admin_token: Option<&str>) -> PageResult {
     let tenants = visit.admin.tenants(&visit.as_operator()?, &visit.form.page())?;
-    visit.show(&Tenants { visit, tenants, invitation, admin_token })
+    visit.show(&TenantsPage { visit, tenants, invitation, admin_token })
 }
 
 pub async fn create(mut visit: Visit) -> PageResult {
@@ -92,7 +92,12 @@ pub async fn invite(mut visit: Visit) -> PageResult {
 async fn details(mut visit: Visit, invitation: Option<InvitationView>) -> PageResult {
     let tenant = named(&visit).await?;
     suggest(&mut visit.form, &tenant);
-    visit.show(&Details { visit: &visit, is_default: tenant.name.as_str() == Tenant::DEFAULT_NAME, tenant, invitation })
+    visit.show(&TenantPage {
+        visit: &visit,
+        is_default: tenant.name.as_str() == Tenant::DEFAULT_NAME,
+        tenant,
+        invitation,
+    })
 }
 
 fn suggest(form: &mut Form, tenant: &TenantView) {
@@ -120,7 +125,7 @@ pub async fn save(mut visit: Visit) -> PageResult {
 
 pub async fn confirm_deletion(visit: Visit) -> PageResult {
     let name = named(&visit).await?.name;
-    visit.show(&Confirmation {
+    visit.show(&ConfirmationPage {
         visit: &visit,
         question: format!("Delete the tenant {name}?"),
         consequence: "Its people, keys, agents and endpoints are deleted, and its open tasks are canceled. This cannot \

@@ -18,7 +18,7 @@ use postern_protocol::{
 use crate::{
     client::RemoteTask,
     fault::RemoteFault,
-    following::{Follower, FollowingTerms, Heard, NextStep, Question, Record, Start},
+    following::{Follower, FollowerInput, FollowingTerms, NextStep, Question, Record, Start},
 };
 
 /// A 1.0 remote that streams.
@@ -63,7 +63,7 @@ fn check(mut follower: Follower, table: &str) {
     }
 }
 
-fn heard(input: &str) -> Heard {
+fn heard(input: &str) -> FollowerInput {
     let mut words = input.split_whitespace();
     let (kind, subject) = (words.next().unwrap(), words.next().unwrap_or_default());
     let details: HashMap<_, _> = words.map(|word| word.split_once('=').unwrap()).collect();
@@ -86,13 +86,13 @@ fn heard(input: &str) -> Heard {
         metadata: Metadata::new(),
     };
     match (kind, status) {
-        ("task", Some(status)) => Heard::Event(StreamEvent::Task(task(status))),
+        ("task", Some(status)) => FollowerInput::Event(StreamEvent::Task(task(status))),
         ("status", Some(status)) => {
-            Heard::Event(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }))
+            FollowerInput::Event(StreamEvent::Status(StatusUpdate { task_id, context_id, status, metadata }))
         }
         ("chunk" | "whole", _) => {
             let (artifact, append, last_chunk) = (artifact(subject), kind == "chunk", false);
-            Heard::Event(StreamEvent::Artifact(ArtifactUpdate {
+            FollowerInput::Event(StreamEvent::Artifact(ArtifactUpdate {
                 task_id,
                 context_id,
                 artifact,
@@ -103,12 +103,12 @@ fn heard(input: &str) -> Heard {
         }
         ("message", _) => {
             let task_id = details.get("task").map(|id| id.to_string());
-            Heard::Event(StreamEvent::Message(Message { task_id, ..said(subject) }))
+            FollowerInput::Event(StreamEvent::Message(Message { task_id, ..said(subject) }))
         }
-        ("shown", status) => Heard::Task(status.map(task).ok_or_else(|| fault(subject))),
-        ("end", _) => Heard::End((!subject.is_empty()).then(|| fault(subject))),
-        ("silence", _) => Heard::Silence,
-        ("interjection", _) => Heard::Interjection,
+        ("shown", status) => FollowerInput::Task(status.map(task).ok_or_else(|| fault(subject))),
+        ("end", _) => FollowerInput::End((!subject.is_empty()).then(|| fault(subject))),
+        ("silence", _) => FollowerInput::Silence,
+        ("interjection", _) => FollowerInput::Interjection,
         _ => panic!("{input}"),
     }
 }

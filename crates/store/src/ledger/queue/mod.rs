@@ -6,7 +6,7 @@ mod reads;
 mod workload;
 mod writes;
 
-use postern_domain::{Allowance, Limit, Timestamp, WaitingFor};
+use postern_domain::{CallerLimits, Limit, Timestamp, WaitingFor};
 pub use reads::{NextInQueue, QueueLength, QueueRef, WaitingFilter};
 pub(super) use writes::LockedWorkloads;
 
@@ -27,19 +27,19 @@ pub struct StageChange {
     pub from: Option<Stage>,
     pub to: Option<Stage>,
     /// The commit is stored only within these. Without them it records what has happened anyway.
-    pub limits: Option<Limits>,
+    pub limits: Option<QueueLimits>,
 }
 
 /// All that bounds one caller's tasks at one agent or endpoint.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct QueueLimits {
     pub max_concurrent: Option<Limit>,
     pub max_queued: Limit,
-    pub at_target: Allowance,
-    pub in_tenant: Allowance,
+    pub at_target: CallerLimits,
+    pub in_tenant: CallerLimits,
 }
 
-/// How many tasks hold a slot, in each of the three counts that [`Limits`] bound.
+/// How many tasks hold a slot, in each of the three counts that [`QueueLimits`] bound.
 #[derive(Clone, Copy, Debug)]
 pub struct AtWork {
     pub of_all_callers: i64,
@@ -64,7 +64,7 @@ pub struct SpentQuota {
     pub renews_at: Timestamp,
 }
 
-impl Limits {
+impl QueueLimits {
     pub fn have_slot(&self, at_work: AtWork) -> bool {
         is_below(at_work.of_all_callers, self.max_concurrent)
             && is_below(at_work.at_target, self.at_target.max_concurrent)

@@ -1,9 +1,9 @@
 //! The counts that one task's commit is judged by, and what the commit does to them.
 
 use chrono::{Datelike, Days, Months, NaiveDate, NaiveTime};
-use postern_domain::{Allowance, Limit, Timestamp, WaitingFor};
+use postern_domain::{CallerLimits, Limit, Timestamp, WaitingFor};
 
-use super::{AtWork, LimitReached, Limits, SpentQuota, Stage, StageChange, is_below};
+use super::{AtWork, LimitReached, QueueLimits, SpentQuota, Stage, StageChange, is_below};
 use crate::AlertEvent;
 
 /// Puts an answer's position before that of all new work.
@@ -88,12 +88,12 @@ impl Workloads {
     }
 
     /// Of those that are spent, the one that renews last.
-    fn spent_quota(&self, limits: &Limits, now: Timestamp) -> Option<SpentQuota> {
+    fn spent_quota(&self, limits: &QueueLimits, now: Timestamp) -> Option<SpentQuota> {
         let spent = self.at_target.spent(limits.at_target, now).chain(self.in_tenant.spent(limits.in_tenant, now));
         spent.max_by_key(|quota| quota.renews_at)
     }
 
-    fn have_slot(&self, limits: &Limits) -> bool {
+    fn have_slot(&self, limits: &QueueLimits) -> bool {
         limits.have_slot(AtWork {
             of_all_callers: self.of_all_callers.at_work,
             at_target: self.at_target.at_work,
@@ -102,12 +102,12 @@ impl Workloads {
     }
 
     /// Those who fill a queue may be held by limits of their own, so a free slot is taken sooner than a task refused.
-    fn others_come_first(&self, limits: &Limits) -> bool {
+    fn others_come_first(&self, limits: &QueueLimits) -> bool {
         let may_want_the_slot = limits.max_concurrent.is_some() && self.of_all_callers.queued > 0;
         self.at_target.queued > 0 || (may_want_the_slot && !self.is_queue_full(limits))
     }
 
-    fn is_queue_full(&self, limits: &Limits) -> bool {
+    fn is_queue_full(&self, limits: &QueueLimits) -> bool {
         !is_below(self.of_all_callers.queued + self.of_all_callers.unapproved, Some(limits.max_queued))
     }
 }
@@ -125,12 +125,12 @@ impl Workload {
         }
     }
 
-    fn spent(&self, allowance: Allowance, now: Timestamp) -> impl Iterator<Item = SpentQuota> {
+    fn spent(&self, allowance: CallerLimits, now: Timestamp) -> impl Iterator<Item = SpentQuota> {
         let day = self.day.spent(allowance.tasks_per_day, "day", now);
         day.into_iter().chain(self.month.spent(allowance.tasks_per_month, "month", now))
     }
 
-    fn use_quotas(&mut self, allowance: Allowance, now: Timestamp) {
+    fn use_quotas(&mut self, allowance: CallerLimits, now: Timestamp) {
         if allowance.tasks_per_day.or(allowance.tasks_per_month).is_some() {
             let today = now.date_naive();
             self.day.add_task(now, today + Days::new(1));
@@ -155,16 +155,16 @@ impl QuotaUse {
 
 #[cfg(test)]
 mod tests {
-    use postern_domain::{Allowance, Limit, Timestamp};
+    use postern_domain::{CallerLimits, Limit, Timestamp};
 
-    use super::{LimitReached, Limits, Stage, StageChange, Workloads};
+    use super::{LimitReached, QueueLimits, Stage, StageChange, Workloads};
 
     #[test]
     fn quotas_renew_with_the_day_and_the_month_of_utc() {
         let limit = |number: i64| Limit::try_from(number).unwrap();
-        let at_target = Allowance { tasks_per_day: Some(limit(2)), ..Allowance::default() };
-        let in_tenant = Allowance { tasks_per_month: Some(limit(4)), ..Allowance::default() };
-        let limits = Some(Limits { max_concurrent: None, max_queued: limit(1), at_target, in_tenant });
+        let at_target = CallerLimits { tasks_per_day: Some(limit(2)), ..CallerLimits::default() };
+        let in_tenant = CallerLimits { tasks_per_month: Some(limit(4)), ..CallerLimits::default() };
+        let limits = Some(QueueLimits { max_concurrent: None, max_queued: limit(1), at_target, in_tenant });
         let (change, mut workloads) =
             (StageChange { from: None, to: Some(Stage::AtWork), limits }, Workloads::default());
         for (time, refused_until) in [

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use postern_domain::{TaskId, TenantId, Timestamp};
+use postern_domain::{TargetKind, TaskId, TenantId, Timestamp};
 use sea_orm::{DatabaseTransaction, QueryResult, Value};
 use uuid::Uuid;
 
@@ -11,17 +11,17 @@ use super::{
     workload::{QuotaUse, Workload, Workloads},
 };
 use crate::{
-    Alert, StoreError, alerts,
+    Alert, AlertEvent, StoreError, alerts,
     ledger::{Commit, TaskFacts, rows::uuid},
     sql::Sql,
 };
 
 /// A row's scope and caller.
-type Key = (Uuid, String);
+type WorkloadKey = (Uuid, String);
 
 /// The rows of `workload` that a group of commits touches, locked until its transaction ends.
 #[derive(Clone, Default)]
-pub struct LockedWorkloads(BTreeMap<Key, (TenantId, Workload)>);
+pub struct LockedWorkloads(BTreeMap<WorkloadKey, (TenantId, Workload)>);
 
 impl LockedWorkloads {
     /// Costs nothing if no commit changes a stage. Replicas lock in the order of the keys, and so do not deadlock.
@@ -61,7 +61,7 @@ impl LockedWorkloads {
             let task = &commit.facts;
             let position = self.with_workloads(task, |workloads| workloads.apply(change, created_at(commit)));
             let raised = self.with_workloads(task, |workloads| workloads.alerts(change, created_at(commit)));
-            alerts.extend(raised.into_iter().flatten().map(|event| Alert::about(task, event)));
+            alerts.extend(raised.into_iter().flatten().map(|event| alert_about(task, event)));
             if let Some(Stage::Waiting { .. }) = change.from {
                 left.push(uuid(task.id));
             }
@@ -91,7 +91,7 @@ impl LockedWorkloads {
     }
 
     async fn save(&self, transaction: &DatabaseTransaction) -> Result<(), StoreError> {
-        let row = |(key, (tenant, workload)): (&Key, &(TenantId, Workload))| {
+        let row = |(key, (tenant, workload)): (&WorkloadKey, &(TenantId, Workload))| {
             let Workload { at_work, queued, queued_answers, unapproved, position, day, month } = *workload;
             let counts = [at_work, queued, queued_answers, unapproved, position];
             let quotas = [day.ends_at, day.tasks, month.ends_at, month.tasks];
@@ -134,16 +134,16 @@ fn created_at(commit: &Commit) -> Option<Timestamp> {
 }
 
 /// In the order of the fields of [`Workloads`].
-fn keys(task: &TaskFacts) -> [Key; 3] {
+fn keys(task: &TaskFacts) -> [WorkloadKey; 3] {
     let (target, caller) = (uuid(task.target.id), task.caller.as_str());
     [(target, String::new()), (target, caller.into()), (uuid(task.tenant), caller.into())]
 }
 
-fn identity((scope, caller): &Key, tenant: TenantId) -> [Value; 3] {
+fn identity((scope, caller): &WorkloadKey, tenant: TenantId) -> [Value; 3] {
     [(*scope).into(), caller.as_str().into(), uuid(tenant).into()]
 }
 
-fn read(row: &QueryResult) -> Result<(Key, (TenantId, Workload)), StoreError> {
+fn read(row: &QueryResult) -> Result<(WorkloadKey, (TenantId, Workload)), StoreError> {
     let number = |column| row.try_get_by::<i64, _>(column);
     let workload = Workload {
         at_work: number("at_work")?,
@@ -156,4 +156,18 @@ fn read(row: &QueryResult) -> Result<(Key, (TenantId, Workload)), StoreError> {
     };
     let key = (row.try_get_by("scope_id")?, row.try_get_by("caller_id")?);
     Ok((key, (row.try_get_by::<Uuid, _>("tenant_id")?.into(), workload)))
+}
+
+/// A new alert about `task`, which names its target and its caller.
+fn alert_about(task: &TaskFacts, event: AlertEvent) -> Alert {
+    Alert {
+        id: Uuid::now_v7(),
+        tenant: task.tenant,
+        event,
+        target_name: task.target.name.to_string(),
+        is_endpoint: task.target.kind == TargetKind::Endpoint,
+        detail: task.caller_name.clone(),
+        task: Some(task.id),
+        attempts: 0,
+    }
 }
