@@ -7,6 +7,7 @@ use postern_domain::{AgentName, EndpointName};
 
 pub const GRID_PATH: &str = "/a2a/v1/grid";
 
+/// What a path names behind a door: search, a card, or a binding's root or resource.
 #[derive(Debug, PartialEq)]
 pub enum Address<'a> {
     Search(Family),
@@ -17,7 +18,8 @@ pub enum Address<'a> {
     Resource(Entrance, &'a str),
 }
 
-/// A name is `None` if nothing could be called that. Strangers are not told so before they are authenticated.
+/// The door that a path names, with the name of its agent or endpoint. A name is `None` if nothing could be called
+/// that. Strangers are not told so before they are authenticated.
 #[derive(Debug, PartialEq)]
 pub enum Entrance {
     Agent(Family, Option<AgentName>),
@@ -25,7 +27,7 @@ pub enum Entrance {
     Endpoint(Option<EndpointName>),
 }
 
-/// The same agents are served under two prefixes.
+/// The prefix of a door's path. The same agents are served under two prefixes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
     Standard,
@@ -68,7 +70,7 @@ impl Entrance {
         }
     }
 
-    /// `None` if its name is malformed.
+    /// The door's path, or `None` if its name is malformed.
     pub fn path(&self) -> Option<String> {
         match self {
             Self::Agent(family, agent) => agent.as_ref().map(|agent| family.agent_path(agent)),

@@ -42,7 +42,7 @@ enum ReplyWriter {
     },
 }
 
-/// `path` is the HTTP+JSON resource; without one the request is JSON-RPC.
+/// Serves one A2A request over HTTP. `path` is the HTTP+JSON resource; without one the request is JSON-RPC.
 pub async fn serve(
     services: &Services,
     entrance: &Entrance,

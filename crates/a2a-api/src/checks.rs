@@ -21,7 +21,7 @@ pub enum CallerAccess {
 }
 
 impl Doors {
-    /// For a call that is refused before its credential is checked. A look at a public card is no call.
+    /// Records a call that is refused before its credential is checked. A look at a public card is no call.
     pub async fn record_refusal(&self, request: &Parts, cause: &str) {
         let path = request.uri.path();
         let Some(address) = Address::parse(path).filter(|_| !is_public(&request.method, path)) else { return };

@@ -80,7 +80,8 @@ pub fn protocol_error(error: TaskError) -> Error {
     Error::new(kind, error.to_string())
 }
 
-/// For a stream, whose status has already been sent. A task that its caller may not see is a missing one.
+/// The error that ends a stream whose caller has lost access, since its status has already been sent. A task that its
+/// caller may not see is a missing one.
 pub fn lost_access(refusal: Refusal) -> Error {
     let kind = if refusal.status().is_server_error() { ErrorKind::Internal } else { ErrorKind::TaskNotFound };
     Error::new(kind, refusal.to_string())

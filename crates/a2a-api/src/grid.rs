@@ -11,7 +11,8 @@ use crate::{Services, failure::CallError};
 
 const TO: &str = "message.metadata.to";
 
-/// Takes `to` out of the message's metadata, since it is addressed to us.
+/// Admits the caller to the agent that a grid message names. Takes `to` out of the message's metadata, since it is
+/// addressed to us.
 pub async fn admit_to_recipient(
     services: &Services,
     who: &Authenticated,

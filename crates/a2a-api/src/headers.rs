@@ -16,13 +16,14 @@ const A2A_JSON: &str = "application/a2a+json";
 /// Goes with a public document whoever asks for it, since a cache may hand the same copy to a web page.
 pub const OPEN_TO_PAGES: (HeaderName, &str) = (ACCESS_CONTROL_ALLOW_ORIGIN, "*");
 
-/// Without its parameters.
+/// The request's media type, without its parameters.
 pub fn media_type(request: &Parts) -> Option<String> {
     let value = String::from_utf8_lossy(request.headers.get(CONTENT_TYPE)?.as_bytes());
     Some(value.split(';').next()?.trim().to_ascii_lowercase())
 }
 
-/// For HTTP+JSON: the one of the two JSON types that the client asks for, or else the one that it sent.
+/// The media type of an HTTP+JSON reply: the one of the two JSON types that the client asks for, or else the one that
+/// it sent.
 pub fn media_type_of_reply(request: &Parts) -> &'static str {
     match (preference(request, A2A_JSON), preference(request, JSON)) {
         (Some(a2a), plain) => {

@@ -5,7 +5,7 @@
 
 use postern_protocol::{Message, Part, Role, SendRequest, Task};
 
-/// True of a 0.3 send that says nothing of how it is to be answered.
+/// Whether this is a 0.3 send that says nothing of how it is to be answered.
 pub fn may_be_all_that_is_read(send: &SendRequest) -> bool {
     send.blocking.is_none() && send.history_length.is_none()
 }

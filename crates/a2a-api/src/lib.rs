@@ -46,6 +46,7 @@ use postern_tasks::Ledger;
 
 use crate::address::{Address, Entrance, Family};
 
+/// What the A2A doors work with.
 pub struct Services {
     pub gate: Gate,
     pub modules: Modules,
@@ -55,6 +56,7 @@ pub struct Services {
     pub clock: Clock,
 }
 
+/// The state that the A2A doors' handlers share.
 struct Doors {
     services: Services,
     request_bytes: usize,

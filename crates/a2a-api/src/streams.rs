@@ -12,7 +12,7 @@ use postern_tasks::Subscription;
 
 use crate::failure::{lost_access, protocol_error};
 
-/// An error is the last item.
+/// A task's events, as a stream for its caller. An error is the last item.
 pub type Events = BoxStream<'static, Result<StreamEvent, Error>>;
 
 /// Below the 5 seconds after which the Python clients, by default, give up on a response.

@@ -8,6 +8,7 @@ pub const SIGNATURE_ERROR: HeaderName = HeaderName::from_static("signature-error
 pub const AGENT_TOKEN_REQUIRED: (HeaderName, HeaderValue) =
     (HeaderName::from_static("aauth-requirement"), HeaderValue::from_static("requirement=agent-token"));
 
+/// Why a signed request is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {cause}", code.as_str())]
 pub struct Fault {
@@ -16,6 +17,7 @@ pub struct Fault {
     pub cause: String,
 }
 
+/// The protocol's error code for a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     InvalidSignature,

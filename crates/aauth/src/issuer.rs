@@ -15,12 +15,13 @@ pub const AGENT_METADATA_PATH: &str = "/.well-known/aauth-agent.json";
 pub const RESOURCE_METADATA_PATH: &str = "/.well-known/aauth-resource.json";
 pub const JWKS_PATH: &str = "/.well-known/jwks.json";
 
-/// `https://<host>` and nothing else.
+/// A server identifier: `https://<host>` and nothing else.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Issuer {
     host: String,
 }
 
+/// The error for text that is not a server identifier.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("signing needs a public URL of the form https://host, with a host name and no port or path, but it is {0}")]
 pub struct NotAnIssuer(String);

@@ -14,6 +14,7 @@ use crate::jose;
 /// A peer fetches our keys at most once a minute, so it could not verify a key that signed as soon as it was made.
 const NOTICE: TimeDelta = TimeDelta::minutes(2);
 
+/// A tenant's signing keys, one of which is current.
 #[derive(Clone, Copy)]
 pub struct Keyring<'a> {
     keys: &'a [Arc<SigningKey>],

@@ -22,7 +22,8 @@ pub struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    /// `parameters` is the signature's member of `Signature-Input`, which lists the same `components`.
+    /// Builds the signature base, which is the text that gets signed. `parameters` is the signature's member of
+    /// `Signature-Input`, which lists the same `components`.
     pub(crate) fn base(&self, components: &[impl AsRef<str>], parameters: &str) -> Result<String, Fault> {
         let mut base = String::new();
         for name in components.iter().map(AsRef::as_ref) {
@@ -65,7 +66,7 @@ impl<'a> Message<'a> {
     }
 }
 
-/// For values that this crate has put together from printable ASCII.
+/// Makes a header value of text that this crate has put together from printable ASCII.
 pub(crate) fn ascii(value: String) -> HeaderValue {
     value.try_into().expect("printable ASCII is a valid header value")
 }

@@ -34,6 +34,7 @@ pub fn is_signed(headers: &HeaderMap) -> bool {
         || (headers.contains_key("signature-input") && !headers.contains_key(http::header::AUTHORIZATION))
 }
 
+/// A request's signature, as read from its headers.
 pub(crate) struct Signature {
     pub value: [u8; 64],
     /// What was signed.
@@ -74,7 +75,8 @@ pub fn claimed_identity(message: &Message) -> Option<AgentIdentity> {
     claims["sub"].as_str()?.parse().ok()
 }
 
-/// Also for an empty body, or the body of a signed request could be removed on the way.
+/// Checks the body against its digest, even if it is empty, or the body of a signed request could be removed on the
+/// way.
 pub(crate) fn check_digest(message: &Message) -> Result<(), Fault> {
     if message.body.is_empty() && !message.headers.contains_key("content-digest") {
         return Ok(());

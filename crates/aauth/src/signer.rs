@@ -18,6 +18,7 @@ use crate::{Fault, Keyring, Message, message::ascii, signature::required_compone
 const RENEW_AFTER: TimeDelta = TimeDelta::seconds(token::LIFETIME.num_seconds() / 2);
 const MAX_CREDENTIALS: usize = 10_000;
 
+/// Signs outgoing requests as a tenant's agents.
 #[derive(Clone)]
 pub struct Signer {
     /// By agent and issuer key.

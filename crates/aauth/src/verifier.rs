@@ -17,6 +17,7 @@ use crate::{
 
 const MAX_TOKENS: usize = 10_000;
 
+/// Verifies signed requests, and caches their issuers' keys and tokens.
 #[derive(Clone)]
 pub struct Verifier {
     client: Client,
@@ -39,6 +40,7 @@ pub struct Claim<'a> {
     known: Arc<KnownToken>,
 }
 
+/// A request whose signature holds: who sent it, and what identifies a replay of it.
 #[derive(Debug)]
 pub struct Verified {
     pub identity: AgentIdentity,
@@ -50,7 +52,7 @@ pub struct Verified {
 }
 
 impl Verifier {
-    /// `client` fetches issuers' keys.
+    /// Makes a verifier that fetches issuers' keys with `client`.
     pub fn new(client: Client, clock: Clock) -> Self {
         Self { client, issuer_keys: KeyCache::new(clock.clone()), tokens: Cache::new(MAX_TOKENS).into(), clock }
     }
@@ -68,7 +70,7 @@ impl Verifier {
         Ok(Claim { message, signature, token_digest, known })
     }
 
-    /// May fetch keys from the host of [`Claim::identity`].
+    /// Verifies a claim's token and signature. May fetch keys from the host of [`Claim::identity`].
     pub async fn verify(&self, claim: Claim<'_>) -> Result<Verified, Fault> {
         self.verify_token(&claim).await?;
         let Claim { message, signature, known, .. } = claim;

@@ -21,6 +21,7 @@ pub struct Member {
 #[derive(Clone, Debug)]
 pub struct TenantAdmin(Member);
 
+/// The admin of the default tenant who also manages tenants.
 #[derive(Clone, Debug)]
 pub struct Operator(Member);
 
@@ -50,7 +51,7 @@ impl Admin {
         agent.filter(|agent| member.manages(&agent.owner)).ok_or(Error::NotFound("agent"))
     }
 
-    /// By name.
+    /// The agents that `member` manages, by name.
     pub(crate) async fn managed_agents(&self, member: &Member) -> Result<Vec<Arc<Agent>>, Error> {
         let agents = self.directory.agents(member.tenant.id).await?;
         Ok(agents.iter().filter(|agent| member.manages(&agent.owner)).cloned().collect())

@@ -181,7 +181,7 @@ impl Admin {
 }
 
 impl Member {
-    /// For [`Admin::enter`], when the operator goes on to act in another tenant.
+    /// This person as a [`Manager`], for [`Admin::enter`] when the operator goes on to act in another tenant.
     pub fn as_manager(&self) -> Manager {
         Manager { tenant: self.tenant.clone(), person: self.person.clone(), actor: self.actor.clone() }
     }

@@ -63,7 +63,8 @@ macro_rules! as_written {
 
 pub(crate) use {as_written, with_controls};
 
-/// What is `None` stays as it is, and `Some(None)` goes back to its default.
+/// Changes to an agent's or an endpoint's controls. What is `None` stays as it is, and `Some(None)` goes back to its
+/// default.
 #[derive(Clone, Debug, Default)]
 pub struct ControlChanges {
     pub max_concurrent: Option<Option<Limit>>,

@@ -91,7 +91,7 @@ impl Admin {
         Ok(warnings)
     }
 
-    /// By name.
+    /// The names of `owner`'s agents, in order.
     pub async fn agents_owned_by(&self, admin: &TenantAdmin, owner: &Email) -> Result<Vec<AgentName>, Error> {
         let agents = self.directory.agents(admin.tenant.id).await?;
         Ok(agents.iter().filter(|agent| agent.owner == *owner).map(|agent| agent.name.clone()).collect())

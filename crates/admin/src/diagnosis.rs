@@ -15,6 +15,7 @@ use crate::{Admin, Error, Member, TenantAdmin};
 /// Enough to try every endpoint in one go, too few to flood a remote.
 const TESTS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(60).expect("not zero");
 
+/// Limits how often remotes are tested.
 pub(crate) struct TestQuota(DefaultKeyedRateLimiter<PersonId>);
 
 #[derive(Debug, Default, Deserialize, ToSchema)]

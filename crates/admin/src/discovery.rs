@@ -57,7 +57,7 @@ pub struct PartnerAgent {
 }
 
 impl Admin {
-    /// Fails only if neither the catalog nor the signed search can be read.
+    /// Asks a partner which agents it has. Fails only if neither the catalog nor the signed search can be read.
     pub async fn discover(&self, admin: &TenantAdmin, request: DiscoveryRequest) -> Result<Discovery, Error> {
         let (url, caller) = (web_url("url", request.url.trim())?, request.caller.as_ref());
         let query = Query { query: request.query, ..Query::default() };

@@ -7,6 +7,7 @@ use postern_egress::Forbidden;
 use postern_store::StoreError;
 use postern_tasks::TaskError;
 
+/// Why a management use case was refused or failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]

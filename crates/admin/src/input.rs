@@ -6,12 +6,13 @@ use url::Url;
 
 use crate::Error;
 
-/// For `#[serde(default, deserialize_with)]`: only an absent field is `None`. A null is for `T` to accept or refuse.
+/// Deserializes a field so that only an absent one is `None`, for `#[serde(default, deserialize_with)]`. A null is for
+/// `T` to accept or refuse.
 pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
-/// For `#[serde(default, deserialize_with)]`: a time, or null.
+/// Deserializes a time or null, for `#[serde(default, deserialize_with)]`.
 pub fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
     let read = |text: String| {
         // A query string turns the `+` of an offset into a space.
@@ -23,7 +24,7 @@ pub fn time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timesta
     Option::deserialize(deserializer)?.map(read).transpose()
 }
 
-/// [`time`], where null differs from absent.
+/// Like [`time`], but tells null from absent.
 pub fn given_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<Timestamp>>, D::Error> {
     time(deserializer).map(Some)
 }

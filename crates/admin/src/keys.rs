@@ -173,7 +173,7 @@ pub(crate) fn holder(user: Option<Email>, agent: Option<AgentName>) -> Result<Op
     }
 }
 
-/// For the one reply that shows a new secret.
+/// Serializes a secret in the clear, for the one reply that shows a new one.
 pub(crate) fn reveal<S: Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(secret.expose_secret())
 }

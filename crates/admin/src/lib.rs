@@ -86,6 +86,7 @@ pub use crate::{
 };
 use crate::{diagnosis::TestQuota, passwords::Passwords};
 
+/// The management use cases, which the JSON API and the console both call.
 #[derive(Clone)]
 pub struct Admin {
     directory: Directory,

@@ -59,7 +59,7 @@ impl PageRequest {
 }
 
 impl<K: Serialize + Ord> Cursor<K> {
-    /// One more than fits, which shows whether another page follows.
+    /// How many items to read: one more than fits, which shows whether another page follows.
     pub fn limit(&self) -> u32 {
         self.size as u32 + 1
     }
@@ -83,7 +83,7 @@ fn token(key: impl Serialize) -> String {
 }
 
 impl<T> Page<T> {
-    /// For a search that stopped at `key` before it could fill the page.
+    /// Makes the next page start from `key`, for a search that stopped there before it could fill this one.
     pub(crate) fn or_on_from(self, key: Option<impl Serialize>) -> Self {
         Self { next_page_token: self.next_page_token.or_else(|| key.map(token)), ..self }
     }

@@ -28,6 +28,7 @@ const QUEUE_LENGTH: usize = 32;
 
 type AccountKey = (TenantId, Email);
 
+/// Hashes and verifies passwords, and limits attempts.
 pub(crate) struct Passwords {
     /// Each hash takes a core and 19 MiB.
     cores: Arc<Semaphore>,
@@ -75,7 +76,8 @@ impl Passwords {
         self.in_turn(move || hash(&password)).await?.map_err(|cause| Error::invalid("new_password", cause))
     }
 
-    /// Takes as long without a hash as with one, so that the time does not tell who has an account.
+    /// Checks a password against its stored hash. Takes as long without a hash as with one, so that the time does not
+    /// tell who has an account.
     pub async fn verify(&self, password: SecretString, stored: Option<String>) -> Result<bool, Error> {
         self.in_turn(move || match stored.and_then(|stored| PasswordHash::new(&stored).ok()) {
             Some(stored) => Argon2::default().verify_password(password.expose_secret().as_bytes(), &stored).is_ok(),

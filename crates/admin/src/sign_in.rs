@@ -33,7 +33,7 @@ pub struct InvitationView {
 }
 
 impl Admin {
-    /// Also how a lost password is reset.
+    /// Invites a person to set a password, which is also how a lost one is reset.
     pub async fn invite(&self, admin: &TenantAdmin, email: &Email) -> Result<InvitationView, Error> {
         self.require_say_over(admin, email).await?;
         if let Some(person) = self.directory.person(admin.tenant.id, email).await? {
@@ -87,7 +87,7 @@ impl Admin {
         self.directory.invited(visitor.tenant.id, token).await?.ok_or(Error::NotFound("invitation"))
     }
 
-    /// A guest's `password` is ignored.
+    /// Accepts an invitation. A guest's `password` is ignored.
     pub async fn accept_invitation(
         &self,
         visitor: &Visitor,
@@ -130,7 +130,7 @@ impl Admin {
         Ok(may_use_one && self.directory.password_hash(member.tenant.id, member.person.id).await?.is_some())
     }
 
-    /// For [`Admin::enter`].
+    /// The person whose sign-in `token` is, for [`Admin::enter`].
     pub async fn signed_in(&self, visitor: &Visitor, token: &str) -> Result<Option<Manager>, Error> {
         let person = self.directory.signed_in(visitor.tenant.id, token).await?;
         Ok(person.map(|person| Manager {

@@ -30,7 +30,7 @@ pub struct Failing {
 }
 
 impl Admin {
-    /// Of one agent, or of all that the person manages.
+    /// The trend of one agent, or of all that the person manages.
     pub async fn trend(&self, member: &Member, agent: Option<&AgentName>, period: Period) -> Result<Trend, Error> {
         let targets = match agent {
             Some(name) => Some(vec![self.managed_agent(member, name).await?.id.into()]),
@@ -39,7 +39,7 @@ impl Admin {
         Ok(self.ledger.statistics().trend(member.tenant.id, targets.as_deref(), period).await?)
     }
 
-    /// Most failures first.
+    /// The agents and endpoints whose tasks have failed, most failures first.
     pub async fn failing(&self, member: &Member, period: Period) -> Result<Vec<Failing>, Error> {
         let (tenant, overseen) = (member.tenant.id, self.overseen_targets(member).await?);
         let failures = TaskFilter {
@@ -115,7 +115,7 @@ impl Admin {
         Ok(newest.into_iter().max_by_key(|task| (task.status_at, task.facts.id)))
     }
 
-    /// `None` for the whole tenant.
+    /// The targets that `member` oversees, or `None` for the whole tenant.
     pub(crate) async fn overseen_targets(&self, member: &Member) -> Result<Option<Vec<TargetId>>, Error> {
         if member.is_admin() {
             return Ok(None);

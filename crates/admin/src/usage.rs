@@ -34,6 +34,7 @@ pub struct UsageQuery {
     pub format: Option<UsageFormat>,
 }
 
+/// The format of a usage report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum UsageFormat {
@@ -84,7 +85,7 @@ struct Grouping {
 }
 
 impl Admin {
-    /// By time, and then by name.
+    /// Sums of usage, by time and then by name.
     pub async fn usage(
         &self,
         member: &Member,

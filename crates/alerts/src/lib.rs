@@ -20,6 +20,7 @@ const PAUSE_MS: i64 = 30_000;
 /// Some hour and a half, at that pace.
 const MAX_ATTEMPTS: i64 = 20;
 
+/// The background job that posts stored alerts.
 pub struct Alerts {
     pub store: Store,
     pub directory: Directory,
@@ -28,7 +29,7 @@ pub struct Alerts {
 }
 
 impl Alerts {
-    /// Never returns.
+    /// Posts alerts as they fall due. Never returns.
     pub async fn run(self) {
         loop {
             if let Err(error) = self.pass().await {

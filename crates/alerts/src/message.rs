@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 const NAMED_CALLERS: usize = 5;
 
-/// One message for `alike`, which have the same event and agent.
+/// Builds one message for `alike`, which have the same event and agent.
 pub fn of(tenant: &Tenant, alike: &[Alert]) -> Value {
     let Alert { event, target_name: name, is_endpoint, detail, task, .. } = &alike[alike.len() - 1];
     let (target, page) = match is_endpoint {

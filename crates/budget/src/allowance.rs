@@ -81,7 +81,7 @@ impl Allowance {
         claim
     }
 
-    /// `claim` is of the same budget and claimant.
+    /// Adds `bytes` to a claim. `claim` is of the same budget and claimant.
     pub async fn grow(&self, claim: &mut Claim, bytes: usize) {
         if claim.amount() + bytes <= SMALL_BYTES {
             claim.add(bytes);

@@ -21,6 +21,7 @@ const LOG_PAUSE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Budget(pub(crate) Arc<BudgetState>);
 
+/// What the clones of a budget share.
 pub(crate) struct BudgetState {
     /// Its key under `[limits]`.
     name: &'static str,
@@ -84,7 +85,7 @@ impl Budget {
         timeout(patience, self.claim_in_turn(claimant, bytes)).await.map_err(|_| self.refuse(claimant, bytes))
     }
 
-    /// For the claims of one job that must not be refused.
+    /// Makes an allowance for the claims of one job that must not be refused.
     pub fn allowance(&self, claimant: Claimant, stage: MemoryStage) -> Allowance {
         Allowance::new(self.clone(), claimant, stage)
     }

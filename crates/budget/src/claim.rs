@@ -35,7 +35,7 @@ impl Claim {
         self.amount.overdraft > 0
     }
 
-    /// For what can still be refused.
+    /// Adds to the claim if there is room, for what can still be refused.
     pub fn try_add(&mut self, amount: usize) -> Result<(), Overloaded> {
         if self.add_if_it_fits(amount) { Ok(()) } else { Err(self.budget.refuse(&self.claimant, amount)) }
     }
@@ -45,7 +45,8 @@ impl Claim {
         self.grow(amount, self.budget.0.capacity, |_, _| false)
     }
 
-    /// For what cannot be refused any more. It may overdraw, and then nothing new is admitted for its claimant.
+    /// Adds to the claim unconditionally, for what cannot be refused any more. It may overdraw, and then nothing new is
+    /// admitted for its claimant.
     pub fn add(&mut self, amount: usize) {
         self.grow(amount, self.budget.0.capacity, |_, _| true);
     }

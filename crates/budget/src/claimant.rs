@@ -22,7 +22,7 @@ pub struct Claimant {
 }
 
 impl ShareGroup {
-    /// One of this group, by the name that a refusal shows: a caller's, or a stranger's address.
+    /// A member of this group, by the name that a refusal shows: a caller's, or a stranger's address.
     pub fn member(self, name: impl Into<Arc<str>>) -> Claimant {
         Claimant { holder: self, name: Some(name.into()) }
     }

@@ -20,6 +20,7 @@ pub(crate) struct Amount {
     pub overdraft: usize,
 }
 
+/// How much of a budget each tenant, group and claimant holds.
 #[derive(Default)]
 pub(crate) struct Holdings {
     pub total: Amount,

@@ -4,7 +4,7 @@ use std::{error::Error, fmt, sync::Arc};
 
 use crate::Claimant;
 
-/// A share is used up. The text says by whom, and names no caller but the one who reads it.
+/// The error for a claim whose share is used up. The text says by whom, and names no caller but the one who reads it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overloaded {
     pub(crate) used_by: UsedBy,
@@ -28,7 +28,7 @@ pub(crate) enum LimitedResource {
 }
 
 impl Overloaded {
-    /// For a claimant whose own reads have kept this one from the database for too long.
+    /// The refusal for a claimant whose own reads have kept this one from the database for too long.
     pub fn readers(claimant: &Claimant) -> Self {
         Self {
             used_by: claimant.name.clone().map_or(UsedBy::Tenant, UsedBy::Caller),

@@ -21,6 +21,7 @@ const CARDS_PER_TURN: usize = 16;
 /// How soon a new tenant is noticed, and a failure retried.
 const PAUSE: Duration = Duration::from_secs(2);
 
+/// Searches each tenant's agents, by keyword and by meaning.
 #[derive(Clone)]
 pub struct Catalog {
     directory: Directory,

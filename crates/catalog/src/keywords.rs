@@ -13,6 +13,7 @@ use crate::words::{compounds, keywords, stem, words, words_and_parts};
 const SHORTEST_PREFIX: usize = 3;
 const PREFIX_WEIGHT: f32 = 0.5;
 
+/// The keyword index of one field of all agents.
 pub(crate) struct FieldIndex {
     embedder: Embedder<u64, Stems>,
     scorer: Scorer<usize, u64>,
@@ -48,7 +49,7 @@ impl FieldIndex {
         }
     }
 
-    /// `text` is what was inserted.
+    /// Takes a slot's text out of the index. `text` is what was inserted.
     pub fn remove(&mut self, slot: usize, text: &str) {
         self.scorer.remove(&slot);
         for word in words_and_parts(text) {
@@ -96,7 +97,7 @@ impl FieldIndex {
     }
 }
 
-/// By slot: BM25 for each word of `text`, on average, over `fields` that each have a weight.
+/// Scores each slot: BM25 for each word of `text`, on average, over `fields` that each have a weight.
 pub(crate) fn weighted_scores<'a>(
     fields: impl Iterator<Item = (&'a FieldIndex, f32)>,
     text: &str,

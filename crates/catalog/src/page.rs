@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Query, SearchError};
 
+/// One page of search results.
 #[derive(Debug)]
 pub struct Page {
     pub agents: Vec<Arc<Agent>>,
@@ -19,6 +20,7 @@ pub struct Page {
     pub mode: Mode,
 }
 
+/// How results were ranked: by keyword alone, or by meaning too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -32,7 +34,7 @@ pub(crate) struct ScoredAgent<'a> {
 }
 
 impl Page {
-    /// `hits` are by falling score, and then by name.
+    /// Cuts the page that `query` asks for out of a ranking. `hits` are by falling score, and then by name.
     pub(crate) fn of(hits: &[ScoredAgent], query: &Query, mode: Mode) -> Result<Self, SearchError> {
         let rest = match query.page_token() {
             Some(token) => PageToken::read(token, query).ok_or_else(foreign_token)?.rest(hits),

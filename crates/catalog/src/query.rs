@@ -7,7 +7,7 @@ const DEFAULT_PAGE_SIZE: u32 = 100;
 const MAX_PAGE_SIZE: u32 = 1_000;
 const MAX_TEXT_CHARACTERS: usize = 1_000;
 
-/// A blank text counts as absent.
+/// A search of the catalog. A blank text counts as absent.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Query {
     /// Ranks agents by any of its words, or its meaning. Without it, agents are listed by name.
@@ -20,6 +20,7 @@ pub struct Query {
     pub page_token: Option<String>,
 }
 
+/// Why a search failed.
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {
     /// Names the field, in words fit for the caller.
@@ -62,12 +63,12 @@ impl Query {
         }
     }
 
-    /// `query`, unless it is blank.
+    /// The text of `query`, unless it is blank.
     pub fn text(&self) -> Option<&str> {
         given(&self.query)
     }
 
-    /// In the order of the index's fields.
+    /// The query's filters, in the order of the index's fields.
     pub(crate) fn filters(&self) -> [Option<&str>; 3] {
         [&self.name, &self.description, &self.skills].map(given)
     }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 /// Every model's number of dimensions is a multiple of this.
 const LANES: usize = 16;
 
-/// Of length one.
+/// A text's meaning, as a vector of length one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Vector(Arc<[f32]>);
 
 impl Vector {
-    /// `None` unless `values` are a direction in a model's space.
+    /// Makes a vector of `values`, or `None` unless they are a direction in a model's space.
     pub fn new(values: &[f32]) -> Option<Self> {
         let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
         let is_direction = length.is_normal() && values.len().is_multiple_of(LANES);

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use deunicode::deunicode_with_tofu;
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// In lower-case ASCII, so that case and accents do not matter. `_` and `-` separate words too.
+/// Splits `text` into words in lower-case ASCII, so that case and accents do not matter. `_` and `-` separate words
+/// too.
 pub(crate) fn words(text: &str) -> Vec<String> {
     written_words(&deunicode_with_tofu(text, " ")).map(str::to_ascii_lowercase).collect()
 }
@@ -16,7 +17,7 @@ pub(crate) fn words_and_parts(text: &str) -> Vec<String> {
     wholes_and_parts.flatten().collect()
 }
 
-/// Each word with its parts, of which it has none unless it is in camelCase.
+/// Splits `text` into words, each with its parts, of which it has none unless it is in camelCase.
 pub(crate) fn compounds(text: &str) -> Vec<(String, Vec<String>)> {
     let compound = |word: &str| {
         let parts = split_camel_case(word);
@@ -25,7 +26,7 @@ pub(crate) fn compounds(text: &str) -> Vec<(String, Vec<String>)> {
     written_words(&deunicode_with_tofu(text, " ")).map(compound).collect()
 }
 
-/// With a space before each capital that begins a word: `parseHTTPLogs` is "parse HTTP Logs". `PDFs` and `B2B` stay.
+/// Puts a space before each capital that begins a word: `parseHTTPLogs` is "parse HTTP Logs". `PDFs` and `B2B` stay.
 pub(crate) fn split_camel_case(text: &str) -> String {
     let letters: Vec<char> = text.chars().collect();
     let is_lower = |place: usize| letters.get(place).is_some_and(|letter| letter.is_lowercase());

@@ -23,6 +23,7 @@ use super::terminal::plain;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// An HTTP client for one server, with one credential.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -45,7 +46,7 @@ impl Client {
         Ok(Self { http: http(&base)?, base, credential })
     }
 
-    /// For the management API: `POSTERN_URL` with `POSTERN_TOKEN`, or the local server with its `admin.token`.
+    /// A client for the management API: `POSTERN_URL` with `POSTERN_TOKEN`, or the local server with its `admin.token`.
     pub fn manager() -> anyhow::Result<Self> {
         Self::manager_of(&local_config_if_needed()?)
     }
@@ -62,7 +63,7 @@ impl Client {
         Self::new(url_of(config)?, token)
     }
 
-    /// For A2A and MCP: `POSTERN_URL` or the local server, with `POSTERN_KEY`.
+    /// A client for A2A and MCP: `POSTERN_URL` or the local server, with `POSTERN_KEY`.
     pub fn caller() -> anyhow::Result<Self> {
         Self::new(server_url()?, call_key()?)
     }
@@ -73,7 +74,7 @@ impl Client {
         Ok(Self { http: http_builder(&base).http1_only().build()?, base, credential })
     }
 
-    /// Someone else at the same server.
+    /// A client for the same server, with another credential.
     pub fn holding(&self, credential: SecretString) -> Self {
         Self { credential, ..self.clone() }
     }
@@ -172,7 +173,7 @@ pub fn server_url() -> anyhow::Result<Url> {
     url_of(&local_config_if_needed()?)
 }
 
-/// `POSTERN_URL`, or else the server that has `config`.
+/// The server's URL: `POSTERN_URL`, or else that of the server that has `config`.
 pub fn url_of(config: &Config) -> anyhow::Result<Url> {
     if let Some(text) = named_server() {
         return http_url(&text).context("POSTERN_URL must be an http or https URL, such as http://127.0.0.1:7700");

@@ -1,6 +1,6 @@
 //! Showing other people's text in a terminal.
 
-/// `text` without the control characters that could move the cursor or retitle the window. Lines and tabs stay.
+/// Returns `text` without the control characters that could move the cursor or retitle the window. Lines and tabs stay.
 pub fn plain(text: &str) -> String {
     text.chars().filter(|&character| !character.is_control() || matches!(character, '\n' | '\t')).collect()
 }

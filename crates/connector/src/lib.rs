@@ -19,6 +19,7 @@ use postern_tasks::Ledger;
 
 pub use crate::door::router;
 
+/// What the connectors' door works with.
 pub struct ConnectorServices {
     pub gate: Gate,
     pub modules: Modules,

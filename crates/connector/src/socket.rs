@@ -24,8 +24,8 @@ const PIECE_BYTES: usize = 4 * 1024;
 const PIPE_BYTES: usize = 32 * 1024;
 const MAX_MESSAGE_BYTES: usize = 64 * 1024;
 
-/// Takes a connection that has been upgraded. Bytes pass between it and the pipe while the future is polled; that ends
-/// when either is closed, and dropping it closes both.
+/// Turns a connection that has been upgraded into a pipe of bytes. Bytes pass between it and the pipe while the future
+/// is polled; that ends when either is closed, and dropping it closes both.
 pub fn open<S>(upgraded: S, role: Role) -> (DuplexStream, impl Future<Output = io::Result<()>>)
 where
     S: AsyncRead + AsyncWrite + Unpin,

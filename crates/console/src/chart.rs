@@ -24,6 +24,7 @@ const BAR_WIDTH: f64 = 0.68;
 const LEAST_BAR_HEIGHT: f64 = 0.8;
 const TIMES_ON_THE_AXIS: usize = 4;
 
+/// A trend, laid out for drawing.
 pub struct Charts {
     pub period: Period,
     /// From when the figures count.
@@ -36,6 +37,7 @@ pub struct Charts {
     pub latency_scale: [String; 3],
 }
 
+/// One stretch of time in the charts.
 pub struct Step {
     pub start: Timestamp,
     pub totals: Totals,
@@ -48,12 +50,14 @@ pub struct Step {
     pub points: Vec<Point>,
 }
 
+/// The tasks of one outcome in a step.
 pub struct Bar {
     pub outcome: &'static str,
     pub top: f64,
     pub height: f64,
 }
 
+/// One series' value in a step.
 pub struct Point {
     pub series: &'static str,
     pub top: f64,
@@ -132,7 +136,7 @@ impl Step {
     }
 }
 
-/// Rounded down, so that it reads 100% only if nothing failed.
+/// The share of tasks that succeeded, rounded down so that it reads 100% only if nothing failed.
 pub fn success_rate(totals: &Totals) -> String {
     match (1000 * totals.completed).checked_div(totals.completed + totals.failed) {
         Some(per_mille) => format!("{}%", per_mille as f64 / 10.0),

@@ -16,6 +16,7 @@ use crate::site::Site;
 const MAX_WARNINGS: usize = 2;
 const MAX_WARNING_CHARACTERS: usize = 280;
 
+/// One of the console's cookies: its name and its lifetime.
 #[derive(Clone, Copy)]
 pub struct Cookie {
     name: &'static str,

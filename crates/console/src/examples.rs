@@ -83,7 +83,7 @@ impl Site {
         )
     }
 
-    /// For the official Python SDK, 1.x.
+    /// An example call for the official Python SDK, 1.x.
     pub fn python_example(&self, agent: &str) -> String {
         let url = Value::from(self.agent_url(agent));
         format!(

@@ -54,7 +54,8 @@ impl PageError {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "The server cannot do this just now. Try again in a moment.")
     }
 
-    /// Someone who has been made a guest is refused every page that has the usual way to sign out.
+    /// Renders the error as a page. Someone who has been made a guest is refused every page that has the usual way to
+    /// sign out.
     pub fn page(self, site: &Site, has_sign_in: bool) -> Response {
         let offers_sign_out = has_sign_in && self.status == StatusCode::FORBIDDEN;
         let title = match self.status {

@@ -23,6 +23,7 @@ const SHOWN: &str = "shown.";
 /// After a time field's name, names the one in which the page's script says how many minutes it is behind UTC.
 const OFFSET: &str = ".offset";
 
+/// A submitted form: its values, its files, and what was wrong with it.
 #[derive(Default)]
 pub struct Form {
     values: BTreeMap<String, String>,
@@ -124,12 +125,12 @@ impl Form {
         Ok(Some(text.into()))
     }
 
-    /// Exactly as typed.
+    /// A field's value, exactly as typed.
     pub fn get(&self, name: &str) -> &str {
         self.values.get(name).map_or("", String::as_str)
     }
 
-    /// Without the spaces around it; `None` if that leaves nothing.
+    /// A field's value without the spaces around it; `None` if that leaves nothing.
     pub fn text(&self, name: &str) -> Option<String> {
         Some(self.get(name).trim().to_owned()).filter(|text| !text.is_empty())
     }
@@ -164,13 +165,14 @@ impl Form {
         self.text(name).map(read).transpose()
     }
 
-    /// One of an enum's variants, spelled as in the management API.
+    /// Reads a field as one of an enum's variants, spelled as in the management API.
     pub fn choice<T: DeserializeOwned>(&self, name: &'static str) -> Result<Option<T>, Error> {
         let read = |text: String| T::deserialize(text.into_deserializer());
         self.text(name).map(read).transpose().map_err(|cause: value::Error| invalid(name, cause))
     }
 
-    /// Split by commas, semicolons, spaces or lines, as lists are when they are pasted. What is in `"` stays whole.
+    /// Reads a field as a list, split by commas, semicolons, spaces or lines, as lists are when they are pasted. What
+    /// is in `"` stays whole.
     pub fn list<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Vec<T>, Error> {
         let stretches = self.get(name).split('"').zip([false, true].into_iter().cycle());
         let words = stretches.flat_map(|(stretch, is_quoted)| {
@@ -185,13 +187,13 @@ impl Form {
         words.filter(|word| !word.is_empty()).map(read).collect()
     }
 
-    /// One on each line.
+    /// Reads a field as a list with one item on each line.
     pub fn lines<T: FromStr<Err: Display>>(&self, name: &'static str) -> Result<Vec<T>, Error> {
         let lines = self.get(name).lines().map(str::trim).filter(|line| !line.is_empty());
         lines.map(|line| line.parse().map_err(|cause| invalid(name, cause))).collect()
     }
 
-    /// One on each line, since a group's name may hold spaces and commas.
+    /// Reads a field as groups, one on each line, since a group's name may hold spaces and commas.
     pub fn groups(&self, name: &'static str) -> Result<Groups, Error> {
         self.lines(name)?.try_into().map_err(|cause| invalid(name, cause))
     }

@@ -33,6 +33,7 @@ pub use crate::routes::routes;
 /// Room for the largest template and allow-list. `limits.request_bytes` may be lower.
 const MAX_BODY_BYTES: usize = 1024 * 1024;
 
+/// The state that the console's handlers share.
 #[derive(Clone)]
 struct Console {
     admin: Admin,

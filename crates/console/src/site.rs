@@ -10,6 +10,7 @@ use axum::{
 };
 use postern_domain::Tenant;
 
+/// Where a tenant's console is.
 #[derive(Clone)]
 pub struct Site {
     pub tenant: Arc<Tenant>,
@@ -40,7 +41,7 @@ impl Site {
         self.tenant.settings.takes_passwords()
     }
 
-    /// `page` is a path below the root.
+    /// Redirects to `page`, a path below the root.
     pub fn redirect(&self, page: &str) -> Response {
         Redirect::to(&format!("{}{page}", self.root)).into_response()
     }

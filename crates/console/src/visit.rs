@@ -23,6 +23,7 @@ use crate::{
     words,
 };
 
+/// A request from anyone, signed in or not.
 pub struct Arrival {
     pub admin: Admin,
     pub site: Site,
@@ -37,6 +38,7 @@ pub struct Arrival {
     pub oauth: AuthorizationServer,
 }
 
+/// A request from a signed-in member.
 pub struct Visit {
     pub admin: Admin,
     pub site: Site,
@@ -131,7 +133,7 @@ fn below_root(path: &str) -> &str {
 }
 
 impl Visit {
-    /// Nothing is stored under a name that does not parse.
+    /// Parses the name in the path. Nothing is stored under a name that does not parse.
     pub fn name<T: FromStr>(&self) -> Result<T, PageError> {
         self.name.as_ref().and_then(|name| name.parse().ok()).ok_or_else(PageError::not_found)
     }
@@ -152,7 +154,7 @@ impl Visit {
         &self.path
     }
 
-    /// Of the path, from 0. Empty beyond its end.
+    /// A segment of the path, counted from 0. Empty beyond its end.
     pub fn segment(&self, index: usize) -> &str {
         self.path.split('/').nth(index + 1).unwrap_or_default()
     }
@@ -176,6 +178,7 @@ impl Visit {
     }
 }
 
+/// A template that is shown inside the console's layout.
 pub trait Page {
     fn answer(&self, form: &Form) -> PageResult;
 }

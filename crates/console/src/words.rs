@@ -39,7 +39,7 @@ pub fn lesson(learnt: &str) -> &str {
     learnt.split_once(" (").map_or(learnt, |(lesson, _)| lesson)
 }
 
-/// For one segment of a path, or one value of a query.
+/// Percent-encodes `text` for one segment of a path, or one value of a query.
 pub fn segment(text: impl Display) -> String {
     let Ok(encoded) = askama::filters::urlencode_strict(text);
     encoded.to_string()
@@ -73,7 +73,7 @@ pub fn between(start: &Timestamp, end: &Timestamp) -> String {
     duration((*end - *start).to_std().unwrap_or_default())
 }
 
-/// With commas between the thousands.
+/// Formats a number with commas between the thousands.
 pub fn count(number: &u64) -> String {
     match number {
         ..1000 => number.to_string(),

@@ -42,7 +42,7 @@ impl Access {
 }
 
 impl Directory {
-    /// `None` if the token is unknown or has expired, or its grant has ended.
+    /// Looks up an access token. `None` if the token is unknown or has expired, or its grant has ended.
     pub async fn present_access_token(&self, token: &str) -> Result<Option<Access>, StoreError> {
         let (cache, digest) = (&self.inner.caches.access_tokens, token::digest(token));
         let token = match cache.get(&digest) {
@@ -62,7 +62,7 @@ impl Directory {
         Ok(self.grantee(token.tenant, token.grant).await?.map(|grantee| Access { token, grantee }))
     }
 
-    /// `None` once the grant has ended.
+    /// Whom a grant's client calls as, or `None` once the grant has ended.
     pub async fn grantee(&self, tenant: TenantId, id: GrantId) -> Result<Option<Arc<Grantee>>, StoreError> {
         self.cached(&self.inner.caches.grantees, tenant, id, |_| self.load_grantee(tenant, id)).await
     }

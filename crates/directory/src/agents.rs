@@ -35,7 +35,7 @@ pub struct AgentSpec {
 }
 
 impl AgentSpec {
-    /// Not exposed, open to the tenant, and deduplicating.
+    /// The defaults for a new agent: not exposed, open to the tenant, and deduplicating.
     pub fn owned_by(owner: Email) -> Self {
         let allow_list = AllowList::default();
         Self {
@@ -112,7 +112,7 @@ impl Directory {
         self.cached(&self.inner.caches.agents_by_id, tenant, id, load).await
     }
 
-    /// By name. The list, and each agent in it, stays the same `Arc` until it changes.
+    /// The tenant's agents, by name. The list, and each agent in it, stays the same `Arc` until it changes.
     pub async fn agents(&self, tenant: TenantId) -> Result<Arc<[Arc<Agent>]>, StoreError> {
         let load =
             |outdated: Option<_>| async { self.update_list(tenant, outdated.unwrap_or_default()).await.map(Some) };
@@ -160,12 +160,12 @@ impl Directory {
         self.records(tenant).embeddings().await
     }
 
-    /// This is no change: it is not audited, and nobody is told.
+    /// Stores an agent's embedding. This is no change: it is not audited, and nobody is told.
     pub async fn save_embedding(&self, tenant: TenantId, embedding: Embedding) -> Result<(), StoreError> {
         self.inner.store.tenant(tenant).save_embedding(embedding).await
     }
 
-    /// `role` is the actor's: only an admin may use a deleted agent's name.
+    /// Creates an agent. `role` is the actor's: only an admin may use a deleted agent's name.
     pub async fn create_agent(
         &self,
         tenant: TenantId,
@@ -189,7 +189,7 @@ impl Directory {
         Ok(agent)
     }
 
-    /// `alter` sees the agent as it is inside the transaction, and may refuse.
+    /// Changes an agent. `alter` sees the agent as it is inside the transaction, and may refuse.
     pub async fn update_agent<E: From<ChangeError>>(
         &self,
         tenant: TenantId,
@@ -295,7 +295,7 @@ impl AuditedEdit<'_> {
         Ok(altered)
     }
 
-    /// And from the exceptions of all rules.
+    /// Takes `entry` out of all allow-lists, and out of the exceptions of all rules.
     pub async fn withdraw_from_allow_lists(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
         for before in self.records().agents_mentioning(&Mention::of(entry)).await? {
             let mut after = Agent { updated_at: self.now, ..before.clone() };

@@ -69,7 +69,7 @@ impl AuditedEdit<'_> {
 }
 
 impl Directory {
-    /// Newest first, from just after the entry `before`.
+    /// Reads the audit log, newest first, from just after the entry `before`.
     pub async fn audit(
         &self,
         tenant: TenantId,
@@ -111,7 +111,8 @@ impl Audited for Settings {
     }
 }
 
-/// Otherwise a new one would leave a row in which nothing differs.
+/// Marks a change of the sign-in secret in the audit log. Otherwise a new one would leave a row in which nothing
+/// differs.
 pub(crate) struct SignInSecret;
 
 impl Audited for SignInSecret {

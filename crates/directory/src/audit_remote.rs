@@ -65,7 +65,7 @@ pub(crate) fn replaces_credential(old: &RemoteAuth, new: &RemoteAuth) -> bool {
     old.secret().is_some() && new.secret().is_some() && old_secrets.ne(new_secrets)
 }
 
-/// Some services take their key in the query.
+/// Cuts the query off a URL, since some services take their key there.
 pub(crate) fn without_query(url: &Url) -> &str {
     &url[..Position::AfterPath]
 }

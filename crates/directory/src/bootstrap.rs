@@ -40,7 +40,8 @@ impl Bootstrap {
 }
 
 impl Directory {
-    /// Also returns the operator's manage token if this is the first start and none was given.
+    /// Opens the directory for a server that is starting. Also returns the operator's manage token if this is the first
+    /// start and none was given.
     pub async fn open(
         store: Store,
         master_key: MasterKey,
@@ -69,7 +70,7 @@ impl Directory {
         Ok((directory, generated_token))
     }
 
-    /// For a command that works beside the server: takes the directory as the last start left it.
+    /// Opens the directory as the last start left it, for a command that works beside the server.
     pub async fn attach(store: Store, master_key: MasterKey, clock: Clock) -> Result<Self, StartError> {
         let edit = store.edit_default_tenant(&master_key).await?;
         require_keys(&edit.installation().await?, &master_key)?;

@@ -17,6 +17,7 @@ use crate::{Credential, Directory, Grantee, end_users::Disabled, token::TokenDig
 /// Of each cache. Only what exists gets in, so strangers cannot push anything out.
 const CAPACITY: usize = 100_000;
 
+/// The directory's in-memory caches.
 pub(crate) struct Caches {
     /// Only says where to look: whether the key still exists is for `credentials` to say.
     pub key_ids: Cache<TokenDigest, (TenantId, KeyId)>,
@@ -73,7 +74,8 @@ impl Caches {
 }
 
 impl Directory {
-    /// `load` is given the entry that is out of date, if there is one. Those who miss together share one load.
+    /// Returns a cached value, loading it if need be. `load` is given the entry that is out of date, if there is one.
+    /// Those who miss together share one load.
     pub(crate) async fn cached<K, V, F>(
         &self,
         cache: &TenantCache<K, V>,

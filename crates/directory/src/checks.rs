@@ -11,7 +11,7 @@ use crate::{ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 pub const MAX_CHECKS: usize = 50;
 
 impl Directory {
-    /// By name.
+    /// The tenant's checks, by name.
     pub async fn checks(&self, tenant: TenantId) -> Result<Arc<[Check]>, StoreError> {
         let load = |_| async { Ok(Some(self.records(tenant).checks().await?.into())) };
         Ok(self.cached(&self.inner.caches.checks, tenant, (), load).await?.unwrap_or_default())

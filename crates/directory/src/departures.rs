@@ -85,7 +85,7 @@ impl AuditedEdit<'_> {
         self.end_grants(GrantFilter { person: Some(person.email.clone()), ..GrantFilter::default() }).await
     }
 
-    /// `person` is to be an active admin no longer.
+    /// Checks that `person` may stop being an active admin, and passes on the operator's role if they have it.
     pub async fn step_down(&self, person: &Person, named: Option<&Email>) -> Result<(), ChangeError> {
         if !person.is_active_admin() {
             return Ok(());

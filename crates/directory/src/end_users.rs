@@ -45,7 +45,7 @@ impl Directory {
         Ok(stored.0)
     }
 
-    /// As their latest token described them.
+    /// An end user, as their latest token described them.
     pub async fn end_user(&self, tenant: TenantId, id: &CallerId) -> Result<Option<(EndUser, Subject)>, StoreError> {
         self.inner.store.tenant(tenant).end_user_by_id(id).await
     }

@@ -41,7 +41,7 @@ impl Directory {
         self.cached(&self.inner.caches.endpoints_by_id, tenant, id, load).await
     }
 
-    /// By name.
+    /// The tenant's endpoints, by name.
     pub async fn endpoints(&self, tenant: TenantId) -> Result<Arc<[Arc<Endpoint>]>, StoreError> {
         let load = |_| async { Ok(Some(self.records(tenant).endpoints().await?.into_iter().map(Arc::new).collect())) };
         Ok(self.cached(&self.inner.caches.endpoint_lists, tenant, (), load).await?.unwrap_or_default())
@@ -83,7 +83,7 @@ impl Directory {
         Ok(endpoint)
     }
 
-    /// Its tasks are the ledger's to cancel.
+    /// Deletes an endpoint. Its tasks are the ledger's to cancel.
     pub async fn delete_endpoint(&self, tenant: TenantId, actor: &Actor, id: EndpointId) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let endpoint = change.endpoint_by_id(id).await?;

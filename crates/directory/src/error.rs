@@ -3,6 +3,7 @@
 use postern_domain::{AgentName, CheckName, Email, InvalidValue};
 use postern_store::{StoreError, UpgradePending};
 
+/// Why a change to the directory was refused or failed.
 #[derive(Debug, thiserror::Error)]
 pub enum ChangeError {
     /// Holds the kind of record, such as `agent`.
@@ -42,6 +43,7 @@ impl ChangeError {
     }
 }
 
+/// Why the directory could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(
@@ -62,7 +64,7 @@ pub enum StartError {
     Store(#[from] StoreError),
 }
 
-/// For text that gets a column of its own, where PostgreSQL refuses a NUL.
+/// Checks text that gets a column of its own, where PostgreSQL refuses a NUL.
 pub(crate) fn check_text(field: &str, text: Option<&str>, max_characters: usize) -> Result<(), ChangeError> {
     match text {
         Some(text) if text.contains('\0') => Err(ChangeError::invalid(format!("`{field}` holds a NUL character"))),

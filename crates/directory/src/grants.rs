@@ -43,6 +43,7 @@ pub struct Consent {
     pub resource: Resource,
 }
 
+/// The tokens that a client is issued under a grant.
 #[derive(Debug)]
 pub struct Tokens {
     pub access_token: SecretString,
@@ -56,7 +57,7 @@ impl Directory {
         self.records(tenant).grant(id).await
     }
 
-    /// Those that people have consented to, oldest first.
+    /// The grants that people have consented to, oldest first.
     pub async fn grants(&self, tenant: TenantId, filter: &GrantFilter, limit: u32) -> Result<Vec<Grant>, StoreError> {
         self.records(tenant).consents(filter, self.inner.clock.now(), limit).await
     }
@@ -103,7 +104,7 @@ impl Directory {
         Ok(code)
     }
 
-    /// For a client that has proved itself, and calls as its holder. `None` if it has none.
+    /// Issues tokens to a client that has proved itself, and calls as its holder. `None` if it has none.
     pub async fn grant_to_client(
         &self,
         tenant: TenantId,
@@ -166,7 +167,7 @@ impl Directory {
         self.end_grant(tenant, &Actor::default(), spent.grant).await.map(|()| None)
     }
 
-    /// Does nothing if it has ended already.
+    /// Ends a grant, unless it has ended already.
     pub async fn end_grant(&self, tenant: TenantId, actor: &Actor, id: GrantId) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let Some(grant) = change.records().grant(id).await? else { return Ok(()) };
@@ -203,7 +204,7 @@ impl Directory {
 }
 
 impl AuditedEdit<'_> {
-    /// Each gets its own entry in the audit log.
+    /// Ends the grants that match `filter`. Each gets its own entry in the audit log.
     pub async fn end_grants(&self, filter: GrantFilter) -> Result<(), ChangeError> {
         for grant in self.consents(filter).await? {
             self.end_grant(&grant).await?;

@@ -25,6 +25,7 @@ const REMEMBERED_CONTACTS: usize = 100_000;
 /// Covers a replica whose clock is behind ours, and which would still accept the signature.
 const REPLAY_ID_MARGIN: TimeDelta = TimeDelta::minutes(1);
 
+/// Gathers refusals and other activity in memory, to be stored together.
 pub(crate) struct Journal {
     pending: Mutex<UnflushedActivity>,
     noted: Notify,
@@ -78,7 +79,7 @@ impl Journal {
 }
 
 impl Directory {
-    /// `identity` is whose credential the caller showed, and `agent` what they called.
+    /// Records a refused call. `identity` is whose credential the caller showed, and `agent` what they called.
     pub fn record_refusal(
         &self,
         tenant: TenantId,
@@ -116,14 +117,15 @@ impl Directory {
         }
     }
 
-    /// A card is often public, so reading it shows that the remote is up, and never that calls have stopped failing.
+    /// Records an attempt to read a remote's card. A card is often public, so reading it shows that the remote is up,
+    /// and never that calls have stopped failing.
     pub fn record_card_reading(&self, tenant: TenantId, target: TargetId, outcome: Result<(), String>) {
         let (journal, now) = (&self.inner.journal, self.inner.clock.now());
         journal.note(tenant, |activity| add_outcome(activity.card_readings.entry(target).or_default(), &outcome, now));
         journal.last_outcomes.remove(&target);
     }
 
-    /// Cheap enough to call after every exchange with a remote.
+    /// Records how an exchange with a remote went. Cheap enough to call after every exchange with a remote.
     pub fn record_contact(&self, tenant: TenantId, target: TargetId, outcome: Result<(), String>) {
         let (journal, now) = (&self.inner.journal, self.inner.clock.now());
         if journal.last_outcomes.get(&target).is_some_and(|(at, last)| last == outcome && now - at < CONTACT_INTERVAL) {
@@ -133,7 +135,7 @@ impl Directory {
         journal.last_outcomes.insert(target, (now, outcome));
     }
 
-    /// Newest first, from just after the refusal `before`.
+    /// Lists refused calls, newest first, from just after the refusal `before`.
     pub async fn refusals(
         &self,
         tenant: TenantId,

@@ -46,7 +46,7 @@ pub struct EndedKey {
 }
 
 impl Directory {
-    /// For a token that [`Self::present_token`] did not take: what became of it, if it was ever this tenant's.
+    /// What became of a token that [`Self::present_token`] did not take, if it was ever this tenant's.
     pub async fn ended_key(&self, tenant: TenantId, token: &str) -> Result<Option<EndedKey>, StoreError> {
         let (records, digest) = (self.records(tenant), token::digest(token));
         if let Some(Key { holder, expires_at: Some(ended_at), .. }) = records.key_with_digest(&digest).await? {
@@ -68,7 +68,7 @@ impl Directory {
         Ok(Some(credential))
     }
 
-    /// `None` once the key is revoked or has expired.
+    /// A key with its caller, or `None` once it is revoked or has expired.
     pub async fn credential(&self, tenant: TenantId, id: KeyId) -> Result<Option<Arc<Credential>>, StoreError> {
         let found =
             self.cached(&self.inner.caches.credentials, tenant, id, |_| self.load_credential(tenant, id)).await?;
@@ -105,7 +105,7 @@ impl Directory {
         self.records(tenant).key(id).await
     }
 
-    /// Oldest first.
+    /// Lists keys, oldest first.
     pub async fn keys(
         &self,
         tenant: TenantId,
@@ -116,7 +116,7 @@ impl Directory {
         self.records(tenant).keys(filter, after, limit).await
     }
 
-    /// The secret cannot be had again.
+    /// Creates a key, and returns it with its secret. The secret cannot be had again.
     pub async fn create_key(
         &self,
         tenant: TenantId,
@@ -196,7 +196,7 @@ impl AuditedEdit<'_> {
         Ok((key, secret))
     }
 
-    /// Their keys, and the OAuth clients that call as them. Each gets its own entry in the audit log.
+    /// Revokes a holder's keys, and the OAuth clients that call as them. Each gets its own entry in the audit log.
     pub async fn revoke_credentials_of(&self, holder: Holder) -> Result<(), ChangeError> {
         self.delete_oauth_clients(|client| client.holder.as_ref() == Some(&holder)).await?;
         for key in self.keys_of(holder).await? {

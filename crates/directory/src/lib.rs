@@ -68,11 +68,13 @@ pub use crate::{
 };
 use crate::{cache::Caches, journal::Journal, tenant_registry::TenantRegistry};
 
+/// A handle to the tenants and all that their admins manage, with its caches and its audit log.
 #[derive(Clone)]
 pub struct Directory {
     inner: Arc<DirectoryState>,
 }
 
+/// What the clones of a directory share.
 struct DirectoryState {
     store: Store,
     master_key: MasterKey,

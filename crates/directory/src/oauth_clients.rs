@@ -30,12 +30,12 @@ impl Directory {
         self.records(tenant).oauth_client(id).await
     }
 
-    /// Those that admins have registered, oldest first.
+    /// The OAuth clients that admins have registered, oldest first.
     pub async fn registered_oauth_clients(&self, tenant: TenantId) -> Result<Vec<OAuthClient>, StoreError> {
         self.records(tenant).registered_oauth_clients().await
     }
 
-    /// The secret cannot be had again.
+    /// Registers an OAuth client. The secret cannot be had again.
     pub async fn create_oauth_client(
         &self,
         tenant: TenantId,
@@ -98,7 +98,7 @@ impl Directory {
         Ok(after)
     }
 
-    /// With its grants.
+    /// Deletes an OAuth client with its grants.
     pub async fn delete_oauth_client(
         &self,
         tenant: TenantId,
@@ -134,7 +134,7 @@ pub fn has_secret(client: &OAuthClient, secret: &str) -> bool {
 }
 
 impl AuditedEdit<'_> {
-    /// Of those that admins have registered.
+    /// Deletes some of the OAuth clients that admins have registered.
     pub async fn delete_oauth_clients(&self, which: impl Fn(&OAuthClient) -> bool) -> Result<(), ChangeError> {
         for client in self.records().registered_oauth_clients().await? {
             if which(&client) {

@@ -2,8 +2,9 @@
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// `text` without a Markdown fence, and with plain spaces in its indentation and after its keys. A no-break space
-/// there cannot be seen, and YAML would take it for part of a key. Values and the numbers of lines stay as they are.
+/// Returns `text` without a Markdown fence, and with plain spaces in its indentation and after its keys. A no-break
+/// space there cannot be seen, and YAML would take it for part of a key. Values and the numbers of lines stay as they
+/// are.
 pub fn tidy_pasted(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     text.split(['\n', '\r']).map(tidy_line).collect::<Vec<_>>().join("\n")

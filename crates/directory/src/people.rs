@@ -39,7 +39,7 @@ impl Directory {
         self.records(tenant).person(email).await
     }
 
-    /// By email address.
+    /// Lists people by email address.
     pub async fn people(&self, tenant: TenantId, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
         self.records(tenant).people(after, limit).await
     }
@@ -170,7 +170,7 @@ impl AuditedEdit<'_> {
         self.insert_person(&self.new_person(email, standing).await?).await
     }
 
-    /// Not stored yet.
+    /// Makes a person, who is not stored yet.
     pub async fn new_person(&self, email: Email, Standing { role, disabled }: Standing) -> Result<Person, ChangeError> {
         if self.records().person(&email).await?.is_some() {
             return Err(ChangeError::NameTaken(email.to_string()));

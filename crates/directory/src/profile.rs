@@ -28,7 +28,7 @@ pub(crate) fn compose(name: &AgentName, spec: &AgentSpec) -> Profile {
     complete_profile(name.as_str(), profile)
 }
 
-/// `profile` with all that a valid card needs, made from `name` where it is missing, and with no mode twice.
+/// Returns `profile` with all that a valid card needs, made from `name` where it is missing, and with no mode twice.
 pub fn complete_profile(name: &str, mut profile: Profile) -> Profile {
     let display_name = filled(profile.display_name).unwrap_or_else(|| name.into());
     let description = filled(profile.description).unwrap_or_else(|| format!("The {display_name} agent."));

@@ -34,7 +34,7 @@ pub struct Confirmation {
     pub refresh_token: Option<SecretString>,
 }
 
-/// Each is fit to show to the person.
+/// Why the provider's sign-in opens no account, in words fit to show to the person.
 #[derive(Debug, thiserror::Error)]
 pub enum SignInRefusal {
     #[error("the provider gave no verified email address for you, so there is no account to sign you in to")]
@@ -131,7 +131,7 @@ impl Directory {
         }
     }
 
-    /// For a session that the provider could not be asked about. It ends once the provider's last word is too old.
+    /// Records that the provider could not be asked about a session. It ends once the provider's last word is too old.
     pub async fn leave_provider_session_unconfirmed(&self, session: ProviderSession) -> Result<(), ChangeError> {
         let lapses_at = session.confirmed_at + CONFIRMATION_LIFE;
         if lapses_at <= self.inner.clock.now() {

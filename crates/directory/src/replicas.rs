@@ -42,7 +42,7 @@ impl Directory {
         if self.inner.store.is_shared() { Box::pin(self.catch_up()).await } else { Ok(()) }
     }
 
-    /// If so, nothing in memory may be used before a `refresh`.
+    /// Whether this replica may have missed changes. If so, nothing in memory may be used before a `refresh`.
     pub(crate) fn is_out_of_touch(&self) -> bool {
         self.inner.store.is_shared() && self.inner.registry.freshness.read().is_stale()
     }
@@ -62,7 +62,8 @@ impl Directory {
         }
     }
 
-    /// While nothing changes this reads one row, however many tenants there are.
+    /// Reads the changes that other replicas have made. While nothing changes this reads one row, however many tenants
+    /// there are.
     pub(crate) async fn catch_up(&self) -> Result<(), StoreError> {
         let (store, registry) = (&self.inner.store, &self.inner.registry);
         let (since, began) = (registry.freshness.read().revision, Instant::now());

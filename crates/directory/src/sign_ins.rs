@@ -28,6 +28,7 @@ pub(crate) const SIGN_IN_IDLE: TimeDelta = TimeDelta::hours(12);
 const SIGN_IN_LIFE: TimeDelta = TimeDelta::days(30);
 const BETWEEN_RECORDED_USES: TimeDelta = TimeDelta::minutes(1);
 
+/// A link with which a person sets their password.
 #[derive(Debug)]
 pub struct Invitation {
     pub email: Email,
@@ -54,7 +55,8 @@ impl Directory {
         Ok(invitation)
     }
 
-    /// `None` unless the operator has never been invited: after the first start, or if another replica was faster.
+    /// Makes the operator's first invitation. `None` unless the operator has never been invited: after the first start,
+    /// or if another replica was faster.
     pub async fn invite_operator(&self) -> Result<Option<Invitation>, ChangeError> {
         let actor = Actor::default();
         let change = self.begin(self.default_tenant().id, &actor).await?;
@@ -117,7 +119,7 @@ impl Directory {
         self.records(tenant).password_hash(person).await
     }
 
-    /// For a person who has given the password behind `proven_hash`; `new_hash` replaces it. `None` if it has been
+    /// Signs in a person who has given the password behind `proven_hash`; `new_hash` replaces it. `None` if it has been
     /// changed since, or the person disabled.
     pub async fn sign_in(
         &self,

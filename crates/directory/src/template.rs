@@ -17,6 +17,7 @@ const MAX_BYTES: usize = 256 * 1024;
 const KEYS: [&str; 8] =
     ["name", "display_name", "description", "tagline", "version", "skills", "capabilities", "use_cases"];
 
+/// Why a template could not be read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TemplateError {
     #[error("the template is larger than {} KiB, counting whatever it repeats", MAX_BYTES / 1024)]
@@ -36,7 +37,7 @@ struct Template {
     skills: Option<Vec<ListedSkill>>,
 }
 
-/// Read apart, and only where it is used: beside `skills` these keys may hold anything.
+/// A template's capabilities, read apart and only where they are used: beside `skills` these keys may hold anything.
 #[derive(Default, Deserialize)]
 struct Capabilities {
     capabilities: Texts,

@@ -109,7 +109,7 @@ impl Directory {
         self.find_tenant(|| self.tenants().into_iter().find(|tenant| tenant.name == *name)).await
     }
 
-    /// `host` is in lower case, without port or closing dot.
+    /// Finds the tenant at a host. `host` is in lower case, without port or closing dot.
     pub async fn tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
         self.find_tenant(|| self.inner.registry.at_host(host)).await
     }
@@ -127,7 +127,7 @@ impl Directory {
         self.inner.registry.tenants.read().retired_hosts.contains(host)
     }
 
-    /// By name.
+    /// All tenants, by name.
     pub fn tenants(&self) -> Vec<Arc<Tenant>> {
         let mut all: Vec<_> =
             self.inner.registry.tenants.read().by_id.values().map(|tenant| tenant.borrow().clone()).collect();
@@ -135,7 +135,7 @@ impl Directory {
         all
     }
 
-    /// Subscribe first and look second, or a change in between is missed.
+    /// Subscribes to a tenant's changes. Subscribe first and look second, or a change in between is missed.
     pub fn changes(&self, tenant: TenantId) -> Changes {
         Changes(self.inner.registry.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
     }

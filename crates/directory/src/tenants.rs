@@ -27,7 +27,7 @@ impl TenantSpec {
 }
 
 impl Directory {
-    /// With its first admin, whose manage token is returned.
+    /// Creates a tenant with its first admin, whose manage token is returned.
     pub async fn create_tenant(
         &self,
         actor: &Actor,
@@ -40,7 +40,7 @@ impl Directory {
         Ok((self.commit_tenant(change).await?, token))
     }
 
-    /// For when nobody is there to be shown a token.
+    /// Creates a tenant when nobody is there to be shown a token.
     pub async fn create_tenant_without_token(
         &self,
         actor: &Actor,
@@ -70,7 +70,7 @@ impl Directory {
         self.commit_tenant(change).await
     }
 
-    /// With its people, keys, agents, endpoints and audit log. Its tasks are the ledger's to end.
+    /// Deletes a tenant with its people, keys, agents, endpoints and audit log. Its tasks are the ledger's to end.
     pub async fn delete_tenant(&self, tenant: TenantId, actor: &Actor) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let tenant = change.tenant_other_than_default().await?;
@@ -145,7 +145,7 @@ impl Directory {
 }
 
 impl AuditedEdit<'_> {
-    /// With its signing key and its first admin.
+    /// Adds a tenant with its signing key and its first admin.
     pub async fn add_tenant(&self, name: TenantName, spec: TenantSpec, admin: Email) -> Result<Tenant, ChangeError> {
         if self.edit.tenant_named(&name).await?.is_some() {
             return Err(ChangeError::NameTaken(name.to_string()));

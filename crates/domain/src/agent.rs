@@ -6,6 +6,7 @@ use crate::{
     AgentId, AgentName, AllowList, Controls, Email, Principal, Profile, Remote, Target, TargetKind, Timestamp,
 };
 
+/// A name in a tenant that takes tasks, and can call others.
 #[derive(Clone, Debug)]
 pub struct Agent {
     pub id: AgentId,
@@ -35,6 +36,7 @@ pub struct Agent {
     pub updated_at: Timestamp,
 }
 
+/// An agent's type, which says what does its work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AgentKind {

@@ -12,11 +12,12 @@ use crate::{
 /// Every call walks the list.
 const MAX_ENTRIES: usize = 1_000;
 
-/// An empty list means `tenant`.
+/// Who may call an agent, besides its owner. An empty list means `tenant`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<AllowEntry>")]
 pub struct AllowList(Vec<AllowEntry>);
 
+/// One caller or one class of callers, as an allow-list or a rule names them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum AllowEntry {

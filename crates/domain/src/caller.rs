@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::{AgentId, AgentIdentity, AgentName, Email, EndUser, Groups, PersonId, TenantId, end_user::ID_PREFIX};
 
+/// What a person may do in their tenant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -15,12 +16,14 @@ pub enum Role {
     Guest,
 }
 
+/// Who is calling, and in which tenant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
     pub tenant: TenantId,
     pub principal: Principal,
 }
 
+/// The person, agent, signed identity or end user behind a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Principal {
     Person {
@@ -48,7 +51,7 @@ impl Principal {
         }
     }
 
-    /// `None` for those who cannot be in any.
+    /// The caller's groups, or `None` for those who cannot be in any.
     pub fn groups(&self) -> Option<&Groups> {
         match self {
             Self::Person { groups, .. } | Self::EndUser(EndUser { groups, .. }) => Some(groups),

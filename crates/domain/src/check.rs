@@ -5,6 +5,7 @@ use url::Url;
 
 use crate::{CheckId, CheckName, RemoteAuth, Timestamp};
 
+/// A tenant's service that is shown messages or answers, and may stop or change them.
 #[derive(Clone, Debug)]
 pub struct Check {
     pub id: CheckId,

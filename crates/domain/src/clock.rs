@@ -10,7 +10,7 @@ use std::{
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 
-/// Whole milliseconds, which is what the database keeps.
+/// A point in time, in whole milliseconds, which is what the database keeps.
 pub type Timestamp = DateTime<Utc>;
 
 /// The system's clock, which tests can move forward. Clones move together.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{InvalidValue, Rules};
 
+/// The queue's settings and the rules of an agent or an endpoint.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Controls {

@@ -6,6 +6,7 @@ use crate::{AppName, CallerId, Email, Groups, InvalidValue};
 
 pub(crate) const ID_PREFIX: &str = "user:";
 
+/// A caller who comes with a token of the tenant's identity provider.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EndUser {
     /// Stands for the provider's issuer and subject, so it outlasts a change of name and is not passed on with one.
@@ -34,7 +35,7 @@ impl EndUser {
         Self { id: format!("{ID_PREFIX}{name}").into(), name, groups: Groups::default() }
     }
 
-    /// For a later holder of a name.
+    /// A fresh id, for a later holder of a name.
     pub fn unused_id() -> CallerId {
         format!("{ID_PREFIX}{}", uuid::Uuid::now_v7()).into()
     }

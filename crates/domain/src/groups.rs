@@ -9,7 +9,7 @@ use crate::{GroupName, InvalidValue};
 /// Five times what Entra ID puts in a token.
 const MAX_GROUPS: usize = 1_000;
 
-/// In order, and none twice.
+/// A set of groups' names, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Vec<GroupName>")]
 pub struct Groups(Arc<[GroupName]>);

@@ -15,7 +15,7 @@ pub struct Actor {
     pub address: Option<IpAddr>,
 }
 
-/// Never holds secrets or messages.
+/// One change in the audit log. Never holds secrets or messages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AuditEntry {
     /// Ordered by time.
@@ -32,7 +32,7 @@ pub struct AuditEntry {
     pub after: Option<Value>,
 }
 
-/// Every condition that is given must hold.
+/// A filter on the audit log. Every condition that is given must hold.
 #[derive(Clone, Debug, Default)]
 pub struct AuditFilter {
     /// By name, so that a deleted agent's entries can be found.
@@ -48,6 +48,7 @@ pub struct AuditFilter {
     pub until: Option<Timestamp>,
 }
 
+/// The record of a call that was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RefusedCall {
     /// Ordered by time.
@@ -64,7 +65,7 @@ pub struct RefusedCall {
     pub cause: String,
 }
 
-/// Every condition that is given must hold.
+/// A filter on refused calls. Every condition that is given must hold.
 #[derive(Clone, Debug, Default)]
 pub struct RefusalFilter {
     pub request_id: Option<Uuid>,

@@ -13,7 +13,7 @@ macro_rules! id {
         pub struct $name(Uuid);
 
         impl $name {
-            /// Ordered by time, which keeps inserts at the end of an index.
+            /// Makes a new id. Ids are ordered by time, which keeps inserts at the end of an index.
             pub fn generate() -> Self {
                 Self(Uuid::now_v7())
             }

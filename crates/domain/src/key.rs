@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{AgentName, Email, KeyId, Timestamp};
 
+/// A call key or a manage token, without its secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Key {
     pub id: KeyId,
@@ -20,7 +21,8 @@ pub struct Key {
     pub last_used_at: Option<Timestamp>,
 }
 
-/// A key is deleted with its holder, so the name never comes to mean someone else.
+/// The person or agent that a key belongs to. A key is deleted with its holder, so the name never comes to mean someone
+/// else.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Holder {
@@ -38,6 +40,7 @@ impl fmt::Display for Holder {
     }
 }
 
+/// What a key may do: call, or manage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
@@ -48,7 +51,7 @@ pub enum Scope {
     Manage,
 }
 
-/// Every condition that is given must hold.
+/// A filter on keys. Every condition that is given must hold.
 #[derive(Clone, Debug, Default)]
 pub struct KeyFilter {
     pub holder: Option<Holder>,

@@ -2,7 +2,7 @@
 
 use crate::{AgentId, AgentName, Email, GrantId, Holder, OAuthClientId, PersonId, Timestamp};
 
-/// One that an admin has registered, or that has registered itself.
+/// An OAuth client that an admin has registered, or that has registered itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OAuthClient {
     pub id: OAuthClientId,
@@ -18,7 +18,7 @@ pub struct OAuthClient {
     pub created_at: Timestamp,
 }
 
-/// Leave for one client to call as a person or an agent. Its tokens end with it.
+/// Permission for one client to call as a person or an agent. Its tokens end with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grant {
     pub id: GrantId,

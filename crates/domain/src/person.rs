@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::{Email, Groups, PersonId, Principal, Role, Subject, Timestamp};
 
+/// A person's account in a tenant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Person {
     pub id: PersonId,

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In a template's or a remote's profile, whatever the source leaves out is empty.
+/// What an agent says about itself on a card. In a template's or a remote's profile, whatever the source leaves out is
+/// empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
     pub display_name: String,
@@ -19,6 +20,7 @@ pub struct Profile {
     pub documentation_url: Option<String>,
 }
 
+/// One thing that an agent says it can do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skill {
     pub id: String,
@@ -31,6 +33,7 @@ pub struct Skill {
     pub output_modes: Vec<String>,
 }
 
+/// An A2A extension that an agent declares.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Extension {
     pub uri: String,

@@ -7,6 +7,7 @@ use crate::{
     AgentName, Controls, EndpointId, EndpointName, FixedHeaders, Profile, RemoteOptions, Target, TargetKind, Timestamp,
 };
 
+/// An A2A server that Postern calls: its address, its credential and its card.
 #[derive(Clone, Debug)]
 pub struct Remote {
     /// The agent's address, its origin or its card.
@@ -84,7 +85,7 @@ impl RemoteAuth {
         }
     }
 
-    /// [`Self::secret`], and an AWS key's session token.
+    /// All of the credential's secrets: [`Self::secret`], and an AWS key's session token.
     pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
         let session_token = if let Self::Aws(key) = self { key.session_token.as_ref() } else { None };
         self.secret().into_iter().chain(session_token)
@@ -92,7 +93,7 @@ impl RemoteAuth {
 }
 
 impl Remote {
-    /// Its own URL, and those of its other backends.
+    /// The remote's own URL, and those of its other backends.
     pub fn addresses(&self) -> impl Iterator<Item = &Url> {
         let others = self.options.backends.iter().map(|backend| &backend.url).filter(|url| **url != self.url);
         [&self.url].into_iter().chain(others)
@@ -103,7 +104,8 @@ impl Remote {
         self.addresses().any(|address| address.origin() == url.origin())
     }
 
-    /// `card_url` for the backend at `url`. A card that one backend serves is taken to be at the same path of the others.
+    /// The `card_url` for the backend at `url`. A card that one backend serves is taken to be at the same path of the
+    /// others.
     pub fn card_url_at(&self, url: &Url) -> Option<Url> {
         let card_url = self.card_url.as_ref()?;
         if *url != self.url && url.origin() == self.url.origin() {
@@ -148,6 +150,7 @@ impl Remote {
     }
 }
 
+/// A partner's A2A server that is registered for the tenant's agents to call.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub id: EndpointId,

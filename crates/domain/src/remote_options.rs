@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Backend, CustomHeader};
 
-/// With the defaults, all is taken from the remote's card and its replies.
+/// How a remote is called, beside its address and its credential. With the defaults, all is taken from the remote's
+/// card and its replies.
 #[derive(Clone, Debug, Default)]
 pub struct RemoteOptions {
     /// The generation to speak, whatever the card says.

@@ -9,6 +9,7 @@ use crate::{AllowEntry, AllowList, CheckName, InvalidValue, Limit};
 /// Every send walks them.
 const MAX_RULES: usize = 50;
 
+/// Limits and conditions for some of the callers of an agent or a tenant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a rule, such as {\"tasks_per_day\": 100}")]
 pub struct Rule {
@@ -43,6 +44,7 @@ pub enum Output {
     Answers,
 }
 
+/// The rules of one agent, endpoint or tenant.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Rule>")]
 pub struct Rules(Vec<Rule>);
@@ -70,7 +72,7 @@ impl Rules {
         self.0.iter().filter_map(|rule| rule.check.as_ref())
     }
 
-    /// Those who are exempt from one of the rules.
+    /// The callers who are exempt from one of the rules.
     pub fn exceptions(&self) -> impl Iterator<Item = &AllowEntry> {
         self.0.iter().flat_map(|rule| rule.except.entries())
     }

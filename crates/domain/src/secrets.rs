@@ -18,7 +18,7 @@ use crate::{InvalidValue, TenantId, Timestamp};
 const KEY_ID_BYTES: usize = 8;
 const NONCE_BYTES: usize = 24;
 
-/// Written as 32 bytes in base64.
+/// The key that encrypts stored secrets. Written as 32 bytes in base64.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct MasterKey {
@@ -37,6 +37,7 @@ pub struct Place {
     pub purpose: Purpose,
 }
 
+/// The kind of secret that a sealed value holds.
 #[derive(Clone, Copy, Debug)]
 pub enum Purpose {
     SigningKey,
@@ -51,6 +52,7 @@ pub enum Purpose {
     CertificateKey,
 }
 
+/// Why a sealed value could not be decrypted.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OpenError {
     #[error("a stored secret was sealed with another master key")]
@@ -79,7 +81,7 @@ impl MasterKey {
         ids.chunks(KEY_ID_BYTES).all(|id| self.with_id(id).is_some())
     }
 
-    /// `ids` with this key's among them.
+    /// Returns `ids` with this key's among them.
     pub fn join(&self, ids: &[u8]) -> Vec<u8> {
         if ids.chunks(KEY_ID_BYTES).any(|id| id == self.id) { ids.into() } else { [ids, &self.id].concat() }
     }
@@ -172,7 +174,7 @@ impl SigningKey {
     }
 }
 
-/// From the operating system, fit for secrets.
+/// Random bytes from the operating system, fit for secrets.
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the operating system has a source of randomness");

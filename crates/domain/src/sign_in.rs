@@ -11,7 +11,7 @@ pub const DEFAULT_GROUPS_CLAIM: &str = "groups";
 /// Claims by name, each with the value that it must be, or hold in its list.
 pub type RequiredClaims = BTreeMap<String, String>;
 
-/// The client's secret is kept apart, and sealed.
+/// How a tenant's people sign in through its OpenID Connect provider. The client's secret is kept apart, and sealed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SignInSettings {
     /// As typed, because a token's `iss` must match it exactly.

@@ -12,6 +12,7 @@ id!(
     TargetId
 );
 
+/// What a task is addressed to: an agent or an endpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     pub id: TargetId,
@@ -20,7 +21,7 @@ pub struct Target {
     pub kind: TargetKind,
 }
 
-/// Picks the runner.
+/// The kind of a target, which picks its runner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TargetKind {
@@ -45,12 +46,12 @@ impl From<EndpointId> for TargetId {
 }
 
 impl Target {
-    /// `None` for an endpoint.
+    /// The agent's id, or `None` for an endpoint.
     pub fn agent_id(&self) -> Option<AgentId> {
         (self.kind != TargetKind::Endpoint).then(|| self.id.0.into())
     }
 
-    /// `None` for an agent.
+    /// The endpoint's id, or `None` for an agent.
     pub fn endpoint_id(&self) -> Option<EndpointId> {
         (self.kind == TargetKind::Endpoint).then(|| self.id.0.into())
     }

@@ -11,6 +11,7 @@ use crate::{InvalidValue, RequiredClaims, Rules, SignInSettings, TenantId, Tenan
 /// Counts changes to the directory. A later change has a higher number, whichever replica made it.
 pub type Revision = i64;
 
+/// One organisation's part of a server, with its own address and settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tenant {
     pub id: TenantId,
@@ -93,7 +94,8 @@ impl Default for Settings {
     }
 }
 
-/// A chat service's webhook has its secret in its path, so this prints only its origin.
+/// Where a tenant's alerts are posted. A chat service's webhook has its secret in its path, so this prints only its
+/// origin.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AlertUrl(pub Url);
 
@@ -145,7 +147,7 @@ impl PublicUrl {
         self.0.as_str().trim_end_matches('/')
     }
 
-    /// Lower case, without port or closing dot.
+    /// The host in lower case, without port or closing dot.
     pub fn host(&self) -> &str {
         self.0.host_str().unwrap_or_default().trim_end_matches('.')
     }

@@ -35,6 +35,7 @@ impl EgressRequest {
     }
 }
 
+/// An HTTP client for one kind of destination, behind the address guard.
 #[derive(Clone)]
 pub struct Client {
     transport: Arc<SchemePools>,
@@ -58,8 +59,8 @@ impl Client {
         self.transport.guard.check_url(url).map(drop)
     }
 
-    /// [`Self::check`], and the host's present addresses too. A name that does not resolve passes: this is for an early,
-    /// useful refusal, and safety comes from the check of each connection.
+    /// Like [`Self::check`], and checks the host's present addresses too. A name that does not resolve passes: this is
+    /// for an early, useful refusal, and safety comes from the check of each connection.
     pub async fn check_resolved(&self, url: &Url) -> Result<(), Forbidden> {
         let guard = &self.transport.guard;
         if let (scheme, AddressKind::Name(name)) = guard.check_url(url)?
@@ -70,7 +71,7 @@ impl Client {
         Ok(())
     }
 
-    /// Any status is an answer, a redirect too.
+    /// Sends a request. Any status is an answer, a redirect too.
     pub async fn send(&self, request: EgressRequest) -> Result<Response, EgressError> {
         let slot = self.quota.take(self.tenant, &request.url)?;
         let deadline = Instant::now() + request.timeout;

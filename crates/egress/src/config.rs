@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::address;
 
+/// The `[egress]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EgressConfig {
@@ -46,7 +47,7 @@ impl Default for EgressConfig {
     }
 }
 
-/// Carries requests to public addresses. Listed networks and `connect_to` hosts are dialled directly.
+/// A proxy that carries requests to public addresses. Listed networks and `connect_to` hosts are dialled directly.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProxyConfig {
@@ -57,7 +58,7 @@ pub struct ProxyConfig {
     pub filters_addresses: bool,
 }
 
-/// `10.0.0.7:443`, or `http://127.0.0.1:7701` to leave out TLS.
+/// An address to dial in place of a host's: `10.0.0.7:443`, or `http://127.0.0.1:7701` to leave out TLS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Destination {
@@ -89,6 +90,7 @@ impl TryFrom<String> for Destination {
     }
 }
 
+/// Why the `[egress]` table was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("an egress.connect_to value looks like \"10.0.0.7:443\" or \"http://127.0.0.1:7701\"")]

@@ -2,6 +2,7 @@
 
 use std::{error::Error, io, iter};
 
+/// Why a request failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EgressError {
     #[error(transparent)]
@@ -33,7 +34,7 @@ pub enum Forbidden {
     Metadata,
 }
 
-/// No request was written, so trying again is safe.
+/// Why a server could not be reached. No request was written, so trying again is safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreachable {
     #[error("the host name does not resolve")]
@@ -57,12 +58,13 @@ pub enum Unreachable {
 }
 
 impl EgressError {
-    /// False only if it is certain that the other side saw nothing of the request.
+    /// Whether the request may have arrived. False only if it is certain that the other side saw nothing of the
+    /// request.
     pub fn may_have_arrived(&self) -> bool {
         !matches!(self, Self::Forbidden(_) | Self::Unreachable(_))
     }
 
-    /// `error` itself is dropped: its text and its sources name URLs and addresses.
+    /// Classifies a request's failure. `error` itself is dropped: its text and its sources name URLs and addresses.
     pub(crate) fn of_request(error: &(dyn Error + 'static), was_connecting: bool) -> Self {
         if !was_connecting {
             return Self::Broken;

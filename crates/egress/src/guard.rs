@@ -32,6 +32,7 @@ pub(crate) enum AddressKind<'a> {
     Overridden(Destination),
 }
 
+/// Decides which URLs and addresses may be dialled.
 pub(crate) struct Guard {
     pub(crate) network: Arc<Network>,
     listed: Vec<IpNet>,
@@ -88,7 +89,8 @@ impl Guard {
         address::within(&self.listed, address::unwrapped(dialled, self.network.nat64_prefix))
     }
 
-    /// One bad answer refuses the name: which of them gets dialled is up to whoever runs its DNS.
+    /// Resolves a name, and checks its addresses. One bad answer refuses the name: which of them gets dialled is up to
+    /// whoever runs its DNS.
     pub(crate) async fn resolve(&self, name: &str, scheme: Scheme) -> Result<Vec<IpAddr>, EgressError> {
         if let Some(to) = self.network.destination(name) {
             return Ok(vec![to.address.ip()]);

@@ -41,9 +41,11 @@ use crate::{
 #[deprecated(note = "use `EgressRequest`")]
 pub type Request = EgressRequest;
 
+/// The source of all the server's HTTP clients, each of which is behind the address guard.
 #[derive(Clone)]
 pub struct Egress(Arc<EgressState>);
 
+/// What the clones of an [`Egress`] share.
 struct EgressState {
     network: Arc<Network>,
     quota: Arc<Quota>,
@@ -73,7 +75,7 @@ impl Egress {
         })))
     }
 
-    /// For URLs that a tenant's admin registered.
+    /// The client for URLs that a tenant's admin registered.
     pub fn registered(&self, tenant: TenantId, allow_networks: &[IpNet]) -> Client {
         let mut transports = self.0.registered.lock();
         let transport = transports.get(allow_networks).cloned().unwrap_or_else(|| {
@@ -84,17 +86,17 @@ impl Egress {
         Client::new(transport, self.0.quota.clone(), Some(tenant))
     }
 
-    /// For webhook URLs, which a tenant's callers supply.
+    /// The client for webhook URLs, which a tenant's callers supply.
     pub fn webhooks(&self, tenant: TenantId) -> Client {
         Client::new(self.0.webhooks.clone(), self.0.quota.clone(), Some(tenant))
     }
 
-    /// For a URL in the operator's own configuration, which may be on a private network.
+    /// The client for a URL in the operator's own configuration, which may be on a private network.
     pub fn chosen_by_operator(&self) -> Client {
         Client::new(self.0.operators.clone(), self.0.quota.clone(), None)
     }
 
-    /// For documents that a stranger's request makes us fetch: public addresses only.
+    /// The client for documents that a stranger's request makes us fetch: public addresses only.
     pub fn strangers(&self) -> Client {
         Client::new(self.0.strangers.clone(), self.0.quota.clone(), None)
     }

@@ -44,7 +44,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const KEEP_ALIVE_PROBES: u32 = 3;
 
-/// The outer TLS is the server's, and the inner a proxy's.
+/// A connection's byte stream. The outer TLS is the server's, and the inner a proxy's.
 type Stream = MaybeHttpsStream<MaybeHttpsStream<TokioIo<TcpStream>>>;
 
 /// Connections that were all dialled in the same way.

@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use crate::Unreachable;
 
+/// Limits the requests under way, in all and for each host.
 pub(crate) struct Quota {
     per_tenant: usize,
     per_host: usize,

@@ -41,6 +41,7 @@ pub struct Response {
 /// The `data` of each server-sent event.
 pub type Events = stream::BoxStream<'static, Result<String, EgressError>>;
 
+/// The limits of size and time on a stream of events.
 #[derive(Clone, Copy)]
 pub struct StreamLimits {
     pub event_bytes: usize,
@@ -67,7 +68,7 @@ impl Response {
         self.answer.headers()
     }
 
-    /// Absent, too, if it is not visible ASCII.
+    /// A header's value, unless it is absent or not visible ASCII.
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         self.headers().get(name)?.to_str().ok()
     }
@@ -77,7 +78,7 @@ impl Response {
         media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("text/event-stream"))
     }
 
-    /// `Retry-After` in either of its forms, and an hour at most.
+    /// The pause that `Retry-After` asks for in either of its forms, and an hour at most.
     pub fn retry_after(&self, now: Timestamp) -> Option<Duration> {
         let value = self.header(RETRY_AFTER)?;
         let wait = match value.parse() {

@@ -19,7 +19,8 @@ const NO_HOST: Forbidden = Forbidden::Url("have a host");
 /// A pool that is made when it is first needed.
 type LazyPool = OnceLock<Result<Pool, Unreachable>>;
 
-/// A resolver is not told the scheme, and plain HTTP may reach fewer addresses, so each scheme has its own pool.
+/// The connection pools of one client. A resolver is not told the scheme, and plain HTTP may reach fewer addresses, so
+/// each scheme has its own pool.
 pub(crate) struct SchemePools {
     pub(crate) guard: Arc<Guard>,
     https: LazyPool,

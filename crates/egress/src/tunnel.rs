@@ -46,7 +46,8 @@ struct TunnelState {
 }
 
 impl Tunnel {
-    /// `agent` is the URL that the connector says it serves. The tunnel lasts until `pipe` is closed.
+    /// Opens a tunnel over `pipe`. `agent` is the URL that the connector says it serves. The tunnel lasts until `pipe`
+    /// is closed.
     pub async fn open(pipe: DuplexStream, agent: &Url) -> Result<Self, EgressError> {
         let handshake = Builder::new(TokioExecutor::new())
             .initial_stream_window_size(STREAM_WINDOW)
@@ -65,7 +66,7 @@ impl Tunnel {
         Ok(Self(Arc::new(TunnelState { sender, origin: agent.origin(), calls, closed })))
     }
 
-    /// It takes no new request, though earlier ones may still be answered.
+    /// Whether the tunnel takes no new request, though earlier ones may still be answered.
     pub fn is_closed(&self) -> bool {
         self.0.closed.is_cancelled()
     }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::{Authenticated, Door, Gate, Refusal, refusal::Denial, rule};
 
-/// Leave for one caller to use one target, through one door.
+/// The proof that one caller may use one target, through one door.
 #[derive(Clone, Debug)]
 pub struct Permit {
     pub(crate) who: Authenticated,
@@ -44,7 +44,7 @@ impl Permit {
         self.deduplicates
     }
 
-    /// Only then may a call be signed as the calling agent.
+    /// Whether the caller showed an agent's own credential. Only then may a call be signed as the calling agent.
     pub fn holds_agent_key(&self) -> bool {
         self.who.holds_agent_key()
     }
@@ -57,15 +57,15 @@ impl Gate {
             .map_err(|denial| self.record(who, Some(name.as_str()), denial))
     }
 
-    /// `who` must be an agent, by its own key or through [`Gate::act_as`].
+    /// Admits a caller to an outbound endpoint. `who` must be an agent, by its own key or through [`Gate::act_as`].
     pub async fn admit_endpoint(&self, who: &Authenticated, name: &EndpointName) -> Result<Permit, Refusal> {
         let endpoint = self.directory.endpoint(who.tenant.id, name).await?;
         self.permit_for_endpoint(who, endpoint.as_deref(), None)
             .map_err(|denial| self.record(who, Some(name.as_str()), denial))
     }
 
-    /// For the target of a task or context that the caller already has. An agent may still look at its calls to an
-    /// endpoint once outbound calls are off, or the endpoint is gone.
+    /// Admits a caller to the target of a task or context that it already has. An agent may still look at its calls to
+    /// an endpoint once outbound calls are off, or the endpoint is gone.
     pub async fn admit_task(&self, who: &Authenticated, target: &Target, door: Door) -> Result<Permit, Refusal> {
         let permit = self.permit_for(who, target, door, PermitPurpose::FollowUp).await;
         permit.map_err(|denial| self.record(who, Some(&target.name), denial))

@@ -63,7 +63,7 @@ impl Authenticated {
         &self.caller
     }
 
-    /// As it was when the request arrived.
+    /// The tenant as it was when the request arrived.
     pub fn tenant(&self) -> &Arc<Tenant> {
         &self.tenant
     }
@@ -73,7 +73,7 @@ impl Authenticated {
         self.trace.as_ref()
     }
 
-    /// Or an access token that was granted to act as the agent.
+    /// Whether the caller showed an agent's key, or an access token that was granted to act as the agent.
     pub fn holds_agent_key(&self) -> bool {
         matches!((self.proof, &self.caller.principal), (Proof::Own(_), Principal::Agent { .. }))
     }
@@ -102,8 +102,8 @@ impl Authenticated {
 }
 
 impl Gate {
-    /// For the A2A doors: takes a call key, an access token, a signature or an end user's JWT. `addressee` is the agent
-    /// or endpoint that the URL names, for the record of a refusal.
+    /// Authenticates a request at an A2A door, by a call key, an access token, a signature or an end user's JWT.
+    /// `addressee` is the agent or endpoint that the URL names, for the record of a refusal.
     pub async fn authenticate(
         &self,
         request: &Parts,
@@ -151,7 +151,7 @@ impl Gate {
         Ok(checked)
     }
 
-    /// For the MCP door: takes a call key, an access token or an end user's JWT.
+    /// Authenticates a request at the MCP door, by a call key, an access token or an end user's JWT.
     pub async fn authenticate_bearer(&self, request: &Parts) -> Result<Authenticated, Refusal> {
         let tenant = self.tenant(request).await?;
         match self.federated.authenticate_token(&tenant, request).await {
@@ -167,7 +167,7 @@ impl Gate {
         }
     }
 
-    /// Takes only what Postern has issued: call keys and access tokens.
+    /// Authenticates a request only by what Postern has issued: call keys and access tokens.
     pub async fn authenticate_key(&self, request: &Parts) -> Result<Authenticated, Refusal> {
         self.key_holder(self.tenant(request).await?, request, None).await
     }
@@ -236,7 +236,7 @@ impl Gate {
         Err(Refusal::Unauthenticated)
     }
 
-    /// Takes manage tokens only.
+    /// Authenticates a request by a manage token, and by nothing else.
     pub async fn manager(&self, request: &Parts) -> Result<Manager, Refusal> {
         // Any form will do, because the configured admin token is any secret.
         let credential = self.directory.present_token(bearer(request).ok_or(Refusal::Unauthenticated)?).await?;

@@ -44,6 +44,7 @@ pub type Holder = postern_budget::ShareGroup;
 #[deprecated(note = "moved to `postern_budget`")]
 pub type Overloaded = postern_budget::Overloaded;
 
+/// Authenticates callers, limits their rates, and admits them to targets.
 #[derive(Clone)]
 pub struct Gate {
     directory: Directory,
@@ -68,7 +69,7 @@ impl Gate {
         }
     }
 
-    /// Whoever else talks to a tenant's provider shares its keys with the gate.
+    /// The client of identity providers. Whoever else talks to a tenant's provider shares its keys with the gate.
     pub fn providers(&self) -> &Providers {
         &self.providers
     }

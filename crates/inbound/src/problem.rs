@@ -40,7 +40,7 @@ pub struct Problem {
 impl Problem {
     pub const MEDIA_TYPE: &str = "application/problem+json";
 
-    /// With the `code` that goes with `status`.
+    /// Makes a problem with the `code` that goes with `status`.
     pub fn new(status: StatusCode, detail: impl Display) -> Self {
         let code = match status {
             StatusCode::UNAUTHORIZED => "unauthenticated",
@@ -57,7 +57,7 @@ impl Problem {
         Self::coded(status, code, detail)
     }
 
-    /// With a more exact `code`, which must never change.
+    /// Makes a problem with a more exact `code`, which must never change.
     pub fn coded(status: StatusCode, code: &'static str, detail: impl Display) -> Self {
         Self {
             kind: "about:blank".into(),

@@ -11,7 +11,7 @@ use crate::{Authenticated, Gate, Refusal};
 /// Beyond so many callers, those who call least are forgotten.
 const MAX_COUNTED: usize = 100_000;
 
-/// Zero means no limit.
+/// How fast each caller may go. Zero means no limit.
 #[derive(Clone, Copy, Debug)]
 pub struct RateLimits {
     pub requests_per_second: u32,

@@ -21,7 +21,7 @@ impl Gate {
         self.directory.record_refusal(who.tenant.id, who.request_id.0, Some(&who.caller.to_string()), addressee, cause);
     }
 
-    /// For a request without a key that works at `tenant`: whose key it once was, and what is wrong with it.
+    /// Explains a request without a key that works at `tenant`: whose key it once was, and what is wrong with it.
     pub(crate) async fn explain_bad_key(&self, tenant: &Tenant, request: &Parts) -> (Option<String>, String) {
         let Some(token) = bearer(request) else { return (None, "no credential was sent".into()) };
         match self.ended_key(tenant.id, token).await {

@@ -18,7 +18,7 @@ pub const NOT_ON_ALLOW_LIST: &str = "the caller is not on the agent's allow-list
 /// In the cause of a signed call that was refused before its signature was checked.
 pub const HOST_ON_NO_ALLOW_LIST: &str = "no allow-list here names the host";
 
-/// Its text is safe to show to the caller.
+/// Why the gate refused a request. Its text is safe to show to the caller.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(transparent)]

@@ -95,8 +95,8 @@ pub fn client_address(request: &Parts) -> Option<IpAddr> {
     request.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip().to_canonical())
 }
 
-/// Each proxy appends the address that it saw, so the last that is no trusted proxy's is the client's. Those before it
-/// are the client's own word.
+/// Finds the client's address behind trusted proxies. Each proxy appends the address that it saw, so the last that is
+/// no trusted proxy's is the client's. Those before it are the client's own word.
 pub fn see_through_proxies(request: &mut Parts, trusted: &[IpNet]) {
     let is_trusted = |address: &IpAddr| trusted.iter().any(|network| network.contains(address));
     if !client_address(request).is_some_and(|peer| is_trusted(&peer)) {
@@ -116,7 +116,7 @@ pub(crate) fn bearer(request: &Parts) -> Option<&str> {
     (scheme.eq_ignore_ascii_case(SCHEME) && token.is_ascii()).then(|| str::from_utf8(token.trim_ascii()).ok())?
 }
 
-/// In lower case, without port or closing dot. HTTP/2 puts it in the URI.
+/// The request's host in lower case, without port or closing dot. HTTP/2 puts it in the URI.
 pub(crate) fn host(request: &Parts) -> Option<String> {
     let authority = match request.uri.authority() {
         Some(authority) => authority.clone(),

@@ -36,7 +36,7 @@ impl Room {
         self.0.lock().body.resize(0);
     }
 
-    /// For a request that came as a stranger's, and has proved to be `claimant`'s.
+    /// Moves the claims of a request that came as a stranger's, and has proved to be `claimant`'s.
     pub fn move_to(request: &Parts, claimant: Claimant) -> Result<(), Refusal> {
         let Some(room) = request.extensions.get::<Self>() else { return Ok(()) };
         Ok(room.0.lock().connection.try_transfer(claimant)?)

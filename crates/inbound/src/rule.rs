@@ -61,7 +61,7 @@ pub fn is_welcome(caller: &Principal, agent: &Agent) -> bool {
     agent.allow_list.admits(caller) || may_try(caller, agent, Ok(())).is_ok()
 }
 
-/// An end user is never the account of the same email.
+/// Whether the caller owns the agent. An end user is never the account of the same email.
 pub(crate) fn owns(caller: &Principal, agent: &Agent) -> bool {
     matches!(caller, Principal::Person { email, .. } if *email == agent.owner)
 }

@@ -12,7 +12,7 @@ use serde_json::{
 
 use crate::error::ToolError;
 
-/// `schema` is the input schema of `T`.
+/// Reads a tool's arguments. `schema` is the input schema of `T`.
 pub(crate) fn read<T: DeserializeOwned>(written: &RawValue, schema: &Value) -> Result<T, ToolError> {
     let meant = as_meant(written, schema);
     Ok(postern_protocol::read(meant.as_deref().unwrap_or(written).get().as_bytes())?)

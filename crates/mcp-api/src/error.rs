@@ -12,6 +12,7 @@ use postern_tasks::TaskError;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+/// Why a call of a tool failed.
 #[derive(Debug, Serialize)]
 pub(crate) struct ToolError {
     pub code: &'static str,
@@ -33,7 +34,7 @@ impl ToolError {
         Self::new("invalid_argument", problem)
     }
 
-    /// For the tools that call a task a message.
+    /// Converts an error for the tools that call a task a message.
     pub fn of_message(error: TaskError) -> Self {
         match error {
             TaskError::NotFound => Self::new(
@@ -45,7 +46,7 @@ impl ToolError {
         }
     }
 
-    /// For a failure that came once a message had been accepted.
+    /// Marks a failure as one that came once a message had been accepted.
     pub fn after_storing(self, task: TaskId) -> Self {
         let message =
             format!("your message is stored as {task}, so do not send it again. The wait ended: {}", self.message);

@@ -57,7 +57,7 @@ impl Image {
     }
 }
 
-/// As many of `images` as one result has room for.
+/// Makes content blocks of as many of `images` as one result has room for.
 pub(crate) fn blocks(images: Vec<Image>) -> Vec<ContentBlock> {
     let mut room = MAX_IMAGE_BYTES;
     let fitting =

@@ -4,7 +4,8 @@ use rmcp::model::JsonObject;
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde_json::{Value, json};
 
-/// Without `additionalProperties`, which Gemini refuses. Unknown arguments are refused all the same.
+/// A tool's input schema, without `additionalProperties`, which Gemini refuses. Unknown arguments are refused all the
+/// same.
 pub(crate) fn of_input<T: JsonSchema>() -> JsonObject {
     let plain = RecursiveTransform(|schema: &mut Schema| _ = schema.remove("additionalProperties"));
     generate::<T>(SchemaSettings::draft2020_12().with_transform(plain))

@@ -11,7 +11,8 @@ use rmcp::model::RequestId;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-/// Without sessions, two clients of one caller may share this. The other one then merely has its wait cut short.
+/// Identifies a call in progress. Without sessions, two clients of one caller may share this. The other one then merely
+/// has its wait cut short.
 type CallKey = (CallerId, RequestId);
 
 /// The calls in progress in this process.
@@ -32,7 +33,7 @@ impl Withdrawals {
         Withdrawable { calls: self, key, abandoned }
     }
 
-    /// Does nothing for any other notification.
+    /// Withdraws the call that a cancellation names. Does nothing for any other notification.
     pub fn handle_notification(&self, caller: CallerId, notification: &[u8]) {
         #[derive(Deserialize)]
         #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]

@@ -36,6 +36,7 @@ pub enum Off {
     SignedIdentity,
 }
 
+/// Tells whether a module is on for a tenant, by the operator's switches and its own.
 #[derive(Clone, Debug)]
 pub struct Modules {
     operator: ModulesConfig,
@@ -54,20 +55,20 @@ impl Modules {
         (self.operator.a2a && tenant.settings.a2a_enabled).then_some(()).ok_or(Off::A2a)
     }
 
-    /// Part of A2A, so off with it.
+    /// Fails if outbound calls are off. They are part of A2A, so off with it.
     pub fn outbound(&self, tenant: &Tenant) -> Result<(), Off> {
         self.a2a(tenant)?;
         tenant.settings.outbound_enabled.then_some(()).ok_or(Off::Outbound)
     }
 
-    /// Part of A2A, so off with it.
+    /// Fails if signed identity is off. It is part of A2A, so off with it.
     pub fn signed_identity(&self, tenant: &Tenant) -> Result<(), Off> {
         self.a2a(tenant)?;
         tenant.settings.signed_identity_enabled.then_some(()).ok_or(Off::SignedIdentity)
     }
 }
 
-/// Middleware. It goes inside the one that gives the request its tenant.
+/// Middleware that answers 404 while A2A is off. It goes inside the one that gives the request its tenant.
 pub async fn require_a2a(
     State(modules): State<Modules>,
     Extension(tenant): Extension<Arc<Tenant>>,
@@ -77,7 +78,7 @@ pub async fn require_a2a(
     serve_if(modules.a2a(&tenant), request, next).await
 }
 
-/// Middleware. It goes inside the one that gives the request its tenant.
+/// Middleware that answers 404 while signed identity is off. It goes inside the one that gives the request its tenant.
 pub async fn require_signed_identity(
     State(modules): State<Modules>,
     Extension(tenant): Extension<Arc<Tenant>>,

@@ -18,6 +18,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// About as long as a person takes to consent.
 const DOCUMENT_LIFE: Duration = Duration::from_secs(300);
 
+/// Fetches and caches clients' metadata documents.
 #[derive(Clone)]
 pub(crate) struct ClientDocuments {
     http: Client,

@@ -33,6 +33,7 @@ pub(crate) enum OAuthErrorCode {
     Unavailable,
 }
 
+/// An error response of the OAuth endpoints.
 #[derive(Debug)]
 pub(crate) struct OAuthError {
     pub code: OAuthErrorCode,

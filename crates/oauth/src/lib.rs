@@ -45,6 +45,7 @@ use crate::{
 /// Far above any honest registration.
 const MAX_BODY_BYTES: usize = 64 * 1024;
 
+/// The OAuth 2.1 authorization server of every tenant.
 #[derive(Clone)]
 pub struct AuthorizationServer {
     directory: Directory,
@@ -52,7 +53,8 @@ pub struct AuthorizationServer {
     rates: Arc<Rates>,
 }
 
-/// A hosted client's users share a few addresses, so only registration, which has nothing else, is limited by address.
+/// The rate limits of the OAuth endpoints. A hosted client's users share a few addresses, so only registration, which
+/// has nothing else, is limited by address.
 struct Rates {
     registrations: PerMinute<(TenantId, Option<IpAddr>)>,
     /// So that no registration is pushed out within minutes, before its client has been allowed.

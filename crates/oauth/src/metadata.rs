@@ -45,7 +45,7 @@ pub fn challenge(tenant: &Tenant, path: &str, had_token: bool) -> HeaderValue {
     challenge.try_into().expect("a URL is valid in a header")
 }
 
-/// RFC 8414.
+/// Serves the authorization server's metadata (RFC 8414).
 pub(crate) async fn of_server(Extension(tenant): Extension<Arc<Tenant>>, uri: Uri) -> Result<Json<Value>, StatusCode> {
     if !below(&tenant, &uri, SERVER_METADATA_PATH).is_empty() {
         return Err(StatusCode::NOT_FOUND);
@@ -68,7 +68,7 @@ pub(crate) async fn of_server(Extension(tenant): Extension<Arc<Tenant>>, uri: Ur
     })))
 }
 
-/// RFC 9728. It does not tell whether an agent exists.
+/// Serves a protected resource's metadata (RFC 9728). It does not tell whether an agent exists.
 pub(crate) async fn of_resource(
     Extension(tenant): Extension<Arc<Tenant>>,
     uri: Uri,

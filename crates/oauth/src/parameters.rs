@@ -4,7 +4,7 @@ use url::form_urlencoded;
 
 use crate::error::{OAuthError, OAuthErrorCode};
 
-/// One without a value counts as absent, and one that is unknown is ignored.
+/// The parameters of an OAuth request. One without a value counts as absent, and one that is unknown is ignored.
 pub(crate) struct Parameters(Vec<(String, String)>);
 
 impl Parameters {

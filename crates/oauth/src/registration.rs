@@ -37,7 +37,7 @@ pub(crate) struct ClientMetadata {
 }
 
 impl ClientMetadata {
-    /// Short, on one line, and with nothing that turns the text around it backwards.
+    /// The client's name: short, on one line, and with nothing that turns the text around it backwards.
     pub fn name(&self) -> String {
         let is_shown = |character: &char| {
             !character.is_control()

@@ -18,7 +18,7 @@ pub(crate) fn is_door(path: &str) -> bool {
         && (path == MCP_DOOR || A2A_ROOTS.iter().any(|root| Resource((*root).into()).covers(path)))
 }
 
-/// `None` if the request names none.
+/// The resource that a request names, if any.
 pub(crate) fn asked_for(tenant: &Tenant, parameters: &Parameters) -> Result<Option<Resource>, OAuthError> {
     let read = |text: &str| {
         let (url, own) = (Url::parse(text).ok()?, tenant.public_url.as_url());

@@ -9,6 +9,7 @@ use crate::TokenFault;
 /// As OpenID Connect allows.
 const MAX_SUBJECT_BYTES: usize = 255;
 
+/// What a provider's token says of its holder.
 #[derive(Clone, Debug)]
 pub struct Claims(pub(crate) Value);
 
@@ -51,7 +52,8 @@ impl Claims {
         sign_in_name.ok_or_else(|| self.address_in(claim).map_or_else(missing, |_| TokenFault::UnverifiedEmail))
     }
 
-    /// False if [`Self::address`] could only give Entra ID's `preferred_username`, which is not verified.
+    /// Whether the address is verified. False if [`Self::address`] could only give Entra ID's `preferred_username`,
+    /// which is not verified.
     pub fn has_verified_address(&self) -> bool {
         self.is_true("email_verified")
             || self.is_true("xms_edov")
@@ -72,7 +74,7 @@ impl Claims {
         format!("app:{client}").parse().ok().filter(|_| is_its_own)
     }
 
-    /// A missing claim is no groups. A name that no allow-list could hold is left out.
+    /// The groups that the token names. A missing claim is no groups. A name that no allow-list could hold is left out.
     pub fn groups(&self, claim: &str) -> Result<Groups, TokenFault> {
         let is_left_out =
             self.0["_claim_names"].get(claim).is_some() || (claim == "groups" && self.is_true("hasgroups"));

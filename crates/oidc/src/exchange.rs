@@ -19,7 +19,7 @@ use crate::{Claims, Registration, TokenFault};
 const TIMEOUT: Duration = Duration::from_secs(8);
 const MAX_REPLY_BYTES: usize = 256 * 1024;
 
-/// Each is fit to show to whoever is signing in.
+/// Why a request to a provider failed, in words fit to show to whoever is signing in.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ProviderFault {
     #[error("the identity provider does not answer: {0}")]
@@ -78,7 +78,7 @@ pub(crate) async fn request_tokens(
     }
 }
 
-/// `None` if the provider does not take the token there.
+/// Asks the provider's UserInfo endpoint for claims. `None` if the provider does not take the token there.
 pub(crate) async fn request_user_info(
     http: &Client,
     endpoint: &Url,

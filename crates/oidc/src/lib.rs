@@ -26,9 +26,10 @@ use crate::{metadata::CachedMetadata, verify::ProviderKey};
 
 const MAX_PROVIDERS: usize = 10_000;
 
-/// By tenant too, because a private address is another host for each of them.
+/// The key under which a provider is cached. By tenant too, because a private address is another host for each of them.
 type ProviderId = (TenantId, String);
 
+/// A client of OpenID Connect providers, which caches their metadata and keys.
 #[derive(Clone)]
 pub struct Providers {
     egress: Egress,

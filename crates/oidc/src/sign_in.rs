@@ -35,12 +35,14 @@ pub struct Attempt {
     verifier: String,
 }
 
+/// What a provider says of someone who has finished signing in.
 pub struct SignedIn {
     pub subject: Subject,
     pub claims: Claims,
     pub refresh_token: Option<SecretString>,
 }
 
+/// What a provider answers to a refresh token.
 pub struct Renewal {
     /// `None` unless the provider has said anew all that the tenant goes by.
     pub claims: Result<Option<Claims>, ProviderFault>,
@@ -72,7 +74,7 @@ impl Providers {
         Ok((url, attempt))
     }
 
-    /// For an answer whose `state` is the attempt's. `named_issuer` is its `iss`.
+    /// Redeems the code of an answer whose `state` is the attempt's. `named_issuer` is its `iss`.
     pub async fn finish_sign_in(
         &self,
         client: Registration<'_>,
@@ -99,7 +101,8 @@ impl Providers {
         Ok(SignedIn { subject: Subject { issuer: issuer.clone(), id }, claims, refresh_token: issued.refresh_token })
     }
 
-    /// Fails with [`ProviderFault::Ended`] once the provider has ended the person's session, or removed them.
+    /// Asks the provider again, with a refresh token. Fails with [`ProviderFault::Ended`] once the provider has ended
+    /// the person's session, or removed them.
     pub async fn renew_sign_in(
         &self,
         client: Registration<'_>,

@@ -21,7 +21,7 @@ const LEEWAY: TimeDelta = TimeDelta::seconds(60);
 const RSA: &[Algorithm] =
     &[Algorithm::RS256, Algorithm::RS384, Algorithm::RS512, Algorithm::PS256, Algorithm::PS384, Algorithm::PS512];
 
-/// Each is fit to show to the caller.
+/// Why a JWT was refused, in words fit to show to the caller.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TokenFault {
     #[error("this tenant has no identity provider, so it takes no JWT")]
@@ -59,7 +59,8 @@ pub enum TokenFault {
     Disabled,
 }
 
-/// The key's own kind limits the algorithm, so a token cannot have it used as a shared secret.
+/// One of a provider's public keys. The key's own kind limits the algorithm, so a token cannot have it used as a shared
+/// secret.
 #[derive(Clone)]
 pub(crate) struct ProviderKey {
     key: DecodingKey,

@@ -11,6 +11,7 @@ use crate::{Outbound, link::Link, peer::Peer};
 /// How long a backend that could not be reached gets no new context, while there is another.
 pub(crate) const PASSED_OVER: Duration = Duration::from_secs(10);
 
+/// One of a remote's backends, with what this process knows of it.
 pub(crate) struct KnownBackend {
     pub(crate) id: BackendId,
     backend: Backend,
@@ -34,7 +35,7 @@ impl KnownBackend {
     }
 }
 
-/// One for a new context, by weight: of those that are up or, if none is, of all.
+/// Chooses a backend for a new context, by weight: of those that are up or, if none is, of all.
 pub(crate) fn choose(backends: &[Arc<KnownBackend>], now: Timestamp) -> Option<&Arc<KnownBackend>> {
     let any_is_up = backends.iter().any(|known| known.takes_new_contexts(now));
     let weight =

@@ -32,7 +32,7 @@ pub(crate) struct ConnectorConnection {
     down_until: Mutex<Option<Timestamp>>,
 }
 
-/// Lets tasks use a connection until it is dropped.
+/// A guard that lets tasks use a connection until it is dropped.
 pub struct Connected {
     outbound: Outbound,
     tenant: TenantId,
@@ -42,6 +42,7 @@ pub struct Connected {
     pub warning: Option<String>,
 }
 
+/// Why a connector's connection was not taken into use.
 #[derive(Debug, thiserror::Error)]
 pub enum NotConnected {
     /// Nothing that speaks A2A is behind the connector.
@@ -122,7 +123,7 @@ impl Outbound {
 }
 
 impl Connected {
-    /// Never returns. A card that cannot be fetched stays as it was.
+    /// Keeps the connector's card up to date. Never returns. A card that cannot be fetched stays as it was.
     pub async fn refresh_card(&self) {
         loop {
             tokio::time::sleep(self.outbound.0.card_refresh).await;

@@ -10,6 +10,7 @@ use url::Url;
 /// The last segments of the URLs of a JSON-RPC server that has one URL for each method.
 const SEND_SEGMENTS: [&str; 2] = ["message:send", "message:stream"];
 
+/// The way in which a remote is spoken to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Dialect {
     pub(crate) route: Route,

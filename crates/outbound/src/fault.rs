@@ -102,7 +102,7 @@ impl RemoteFault {
         matches!(self.kind, FaultKind::Unavailable | FaultKind::Lost | FaultKind::Failed)
     }
 
-    /// The remote may have acted on the request, and has not said how.
+    /// Whether the remote may have acted on the request, and has not said how.
     pub(crate) fn leaves_doubt(&self) -> bool {
         matches!(self.kind, FaultKind::Lost | FaultKind::Garbled)
     }
@@ -156,7 +156,7 @@ impl RemoteFault {
         self.kind == FaultKind::Refused && (self.is_wrong_path() || self.is_wrong_dialect())
     }
 
-    /// Nothing that speaks A2A is at this path.
+    /// Whether nothing that speaks A2A is at this path.
     pub(crate) fn is_wrong_path(&self) -> bool {
         self.error.is_none() && matches!(self.status.map(u16::from), Some(404 | 405))
     }

@@ -45,6 +45,7 @@ use crate::{connectors::ConnectorConnections, credentials::CallerTokens, peer::P
 
 const MAX_PEERS: usize = 10_000;
 
+/// The operator's settings for calls to remotes.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OutboundConfig {
@@ -60,9 +61,11 @@ impl Default for OutboundConfig {
     }
 }
 
+/// The client side of A2A: it finds remotes' cards, calls remotes, and runs their tasks.
 #[derive(Clone)]
 pub struct Outbound(Arc<OutboundState>);
 
+/// What the clones of an [`Outbound`] share.
 struct OutboundState {
     directory: Directory,
     modules: Modules,

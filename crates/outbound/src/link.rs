@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::{Outbound, credentials::CallerStatement, peer::Peer};
 
+/// What requests to one remote are sent with.
 #[derive(Clone)]
 pub(crate) struct Link {
     pub(crate) outbound: Outbound,
@@ -50,7 +51,8 @@ impl Link {
         }
     }
 
-    /// A connector's origin may change: a task is only ever taken to one that has it.
+    /// Whether this link has the origin of `other`. A connector's origin may change: a task is only ever taken to one
+    /// that has it.
     pub(crate) fn has_origin_of(&self, other: &Self) -> bool {
         self.peer.tunnel.is_some() || self.peer.remote.url.origin() == other.peer.remote.url.origin()
     }

@@ -11,13 +11,14 @@ use url::Url;
 
 use crate::fault::{FaultKind, RemoteFault};
 
+/// The span and the metrics of one call to a remote.
 pub(crate) struct Observation {
     span: Span,
     began: Instant,
 }
 
 impl Observation {
-    /// While tracing is on, this call replaces the `traceparent` in `headers`.
+    /// Starts observing a call. While tracing is on, this call replaces the `traceparent` in `headers`.
     pub(crate) fn begin(call: Call<'_>, task: Option<TaskId>, url: &Url, headers: &mut HeaderMap) -> Self {
         let operation = match call {
             Call::Send(_) | Call::BlockingSend(_) => "SendMessage",

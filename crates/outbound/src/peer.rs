@@ -15,6 +15,7 @@ use crate::{
     runner::ContextHabits,
 };
 
+/// What this process keeps about one remote between calls.
 pub(crate) struct Peer {
     pub(crate) remote: Remote,
     /// As the card and the registration have it.
@@ -34,6 +35,7 @@ pub(crate) struct Peer {
     learnt: Arc<Mutex<PeerKnowledge>>,
 }
 
+/// What has been found out about how to call a remote.
 #[derive(Clone)]
 pub(crate) struct PeerKnowledge {
     pub(crate) dialect: Dialect,

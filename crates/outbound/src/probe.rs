@@ -38,6 +38,7 @@ pub struct Probe {
     pub warnings: Vec<String>,
 }
 
+/// What a test of a remote has found.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
     /// Absent if the guard refuses one of the remote's URLs.
@@ -49,7 +50,7 @@ pub struct Diagnosis {
 }
 
 impl Outbound {
-    /// For a registration: checks the remote's URLs and looks for its card. A remote that is down gets a warning.
+    /// Checks a remote's URLs and looks for its card, for a registration. A remote that is down gets a warning.
     pub async fn probe(&self, tenant: &Tenant, remote: &Remote) -> Result<Probe, ForbiddenUrl> {
         self.check_urls(tenant, remote).await?;
         let link = Link::new(self, tenant, Arc::new(Peer::new(remote.clone())));

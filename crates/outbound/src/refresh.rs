@@ -17,7 +17,7 @@ use crate::{
 const REMOTES_AT_ONCE: usize = 16;
 
 impl Outbound {
-    /// Never returns. A card that cannot be fetched stays as it was.
+    /// Keeps the remotes' cards up to date. Never returns. A card that cannot be fetched stays as it was.
     pub async fn refresh_cards(self) {
         loop {
             tokio::time::sleep(self.0.card_refresh).await;

@@ -65,7 +65,8 @@ impl Link {
         RemoteError { message: self.redact(&error.message, secret), ..error }
     }
 
-    /// `secret` is the one that the request carried. Those that are stored are always left out.
+    /// Takes secrets out of a remote's text. `secret` is the one that the request carried. Those that are stored are
+    /// always left out.
     pub(crate) fn redact(&self, text: &str, secret: Option<&SecretString>) -> String {
         let remote = &self.peer.remote;
         let secrets = remote.secrets().chain(secret).map(SecretString::expose_secret);
@@ -94,7 +95,7 @@ fn reason_in(body: &[u8], is_text: bool) -> Option<String> {
     Some(reason).filter(|reason| !reason.trim().is_empty() && !reason.trim_start().starts_with('<'))
 }
 
-/// [`redact`], for each word of any number of secrets.
+/// Like [`redact`], for each word of any number of secrets.
 pub(crate) fn without_secrets<'a>(text: &str, host: &str, secrets: impl Iterator<Item = &'a str>) -> String {
     let words = secrets.flat_map(|secret| {
         let scheme = secret.split_once(' ').filter(|(first, _)| SCHEMES.contains(&&*first.to_ascii_lowercase()));

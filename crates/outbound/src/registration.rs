@@ -36,6 +36,7 @@ pub enum Blocked {
     Store(#[from] StoreError),
 }
 
+/// Why a call cannot be signed.
 #[derive(Debug, thiserror::Error)]
 pub enum CannotSign {
     #[error(transparent)]
@@ -117,7 +118,8 @@ impl Outbound {
         agent.is_none_or(|agent| endpoint.is_open_to(agent)).then_some(()).ok_or(Blocked::Gone)
     }
 
-    /// `key_holder` is the agent whose own key made the call, if one did.
+    /// Makes the link for calls to a registered remote. `key_holder` is the agent whose own key made the call, if one
+    /// did.
     pub(crate) async fn link(
         &self,
         registration: &RegisteredRemote,
@@ -139,7 +141,7 @@ impl Outbound {
         Ok(link)
     }
 
-    /// `None` unless the remote takes caller tokens.
+    /// What tokens say of the caller, or `None` unless the remote takes caller tokens.
     pub(crate) async fn caller_statement(
         &self,
         RegisteredRemote { tenant, peer, .. }: &RegisteredRemote,

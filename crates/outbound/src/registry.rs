@@ -13,7 +13,7 @@ use crate::Outbound;
 pub const MAX_ENDPOINTS: u64 = 50;
 const MAX_URL_BYTES: usize = 2048;
 
-/// Text that is no URL to call. It is not repeated, since a mistyped URL may hold a password.
+/// The error for text that is no URL to call. It is not repeated, since a mistyped URL may hold a password.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("use a whole URL, such as https://example.com, of at most {MAX_URL_BYTES} bytes")]
 pub struct MalformedUrl;

@@ -23,7 +23,7 @@ impl Version {
         self.encode(value)
     }
 
-    /// `value` as this generation writes it.
+    /// Wraps `value` so that it serializes as this generation writes it.
     pub fn encode<T: Encode>(self, value: &T) -> impl Serialize {
         Versioned(self, value)
     }

@@ -8,6 +8,7 @@ use crate::Malformed;
 /// The `domain` of an error's `google.rpc.ErrorInfo`.
 pub const ERROR_DOMAIN: &str = "a2a-protocol.org";
 
+/// The errors that A2A and JSON-RPC define.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     Parse,

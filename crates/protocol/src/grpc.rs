@@ -6,12 +6,12 @@ use crate::{
     request::{self, ParamsSource},
 };
 
-/// gRPC names its methods as JSON-RPC does.
+/// The operation of a gRPC method, which is named as in JSON-RPC.
 pub fn operation(method: &str) -> Option<Operation> {
     Operation::from_method(method).and_then(|(operation, version)| (version == Version::V1).then_some(operation))
 }
 
-/// `json` is the request's message as ProtoJSON.
+/// Reads a request from `json`, its message as ProtoJSON.
 pub fn read_request(operation: Operation, json: &[u8]) -> Result<Request, Error> {
     check_depth(json)?;
     request::decode(operation, Version::V1, ParamsSource { json: Some(json), ..ParamsSource::default() })

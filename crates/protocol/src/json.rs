@@ -14,6 +14,7 @@ pub const MAX_DEPTH: usize = 64;
 #[serde(transparent)]
 pub struct Json(Box<RawValue>);
 
+/// The free-form `metadata` object of A2A.
 pub type Metadata = IndexMap<String, Json>;
 
 impl Json {
@@ -102,7 +103,7 @@ pub fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
     parse(bytes)
 }
 
-/// For a piece of a document whose depth has been checked.
+/// Parses a piece of a document whose depth has been checked.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
     serde_json::from_slice(bytes).map_err(|error| {
         if let Err(error) = serde_json::from_slice::<&RawValue>(bytes) {
@@ -125,7 +126,7 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
 }
 
-/// serde's own limit does not apply inside a raw value or an ignored field.
+/// Fails if a document is nested too deeply. serde's own limit does not apply inside a raw value or an ignored field.
 pub(crate) fn check_depth(bytes: &[u8]) -> Result<(), Malformed> {
     let mut depth = 0_usize;
     for (_, byte) in outside_strings(bytes) {

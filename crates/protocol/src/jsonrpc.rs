@@ -52,7 +52,7 @@ struct ErrorResponse<'a> {
     error: serde_json::Value,
 }
 
-/// Even a request that is refused yields as much of the exchange as could be read.
+/// Reads a JSON-RPC request. Even a request that is refused yields as much of the exchange as could be read.
 pub fn read_request(body: &[u8]) -> (Exchange, Result<Request, Error>) {
     read_request_within(body, usize::MAX)
 }

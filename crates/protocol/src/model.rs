@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{Json, Metadata};
 
+/// An A2A task: its status, its artifacts and its history.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub id: String,
@@ -45,6 +46,7 @@ pub fn text_of<'a>(parts: impl IntoIterator<Item = &'a Part>) -> String {
     parts.into_iter().filter_map(Part::as_text).collect()
 }
 
+/// A task's state, with its message and its time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskStatus {
     pub state: TaskState,
@@ -52,6 +54,7 @@ pub struct TaskStatus {
     pub timestamp: Option<DateTime<Utc>>,
 }
 
+/// Where a task is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TaskState {
     Submitted,
@@ -86,7 +89,7 @@ impl TaskState {
         matches!(self, Self::InputRequired | Self::AuthRequired)
     }
 
-    /// The agent's turn is over: a blocking send returns.
+    /// Whether the agent's turn is over, so that a blocking send returns.
     pub fn is_settled(self) -> bool {
         self.is_terminal() || self.is_interrupted()
     }
@@ -127,6 +130,7 @@ impl TaskState {
     }
 }
 
+/// Which side sent a message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
     #[default]
@@ -134,6 +138,7 @@ pub enum Role {
     Agent,
 }
 
+/// One message between a caller and an agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
     /// Empty if the sender gave none.
@@ -153,6 +158,7 @@ impl Message {
     }
 }
 
+/// One piece of a message or an artifact.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     pub content: Content,
@@ -161,6 +167,7 @@ pub struct Part {
     pub metadata: Metadata,
 }
 
+/// What a part holds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Text(String),
@@ -189,6 +196,7 @@ impl Part {
     }
 }
 
+/// An output of a task.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Artifact {
     pub artifact_id: String,
@@ -199,6 +207,7 @@ pub struct Artifact {
     pub extensions: Vec<String>,
 }
 
+/// The event of a task's new status.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StatusUpdate {
     pub task_id: String,
@@ -207,6 +216,7 @@ pub struct StatusUpdate {
     pub metadata: Metadata,
 }
 
+/// The event of a new artifact, or of a chunk of one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ArtifactUpdate {
     pub task_id: String,
@@ -235,6 +245,7 @@ pub struct PushConfig {
     pub authentication: Option<PushAuthentication>,
 }
 
+/// The credentials that push notifications are posted with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PushAuthentication {
     pub scheme: String,

@@ -2,6 +2,7 @@
 
 use crate::{Content, Part, Role, Task, TaskState, text_of};
 
+/// What came of a task, as text and attachments.
 pub struct Outcome<'a> {
     /// The answer, or else the question or the reason for a failure. A question that is only data is its JSON.
     pub text: String,

@@ -10,7 +10,7 @@ use crate::{
     request::{self, EncodedReply, ParamsSource},
 };
 
-/// `path` is relative to the interface's URL, and still percent-encoded.
+/// Reads an HTTP+JSON request. `path` is relative to the interface's URL, and still percent-encoded.
 pub fn read_request(method: &Method, path: &str, query: &str, body: &[u8]) -> Result<Request, Error> {
     let (operation, task_id, config_id) = route(method, path)
         .ok_or_else(|| Error::new(ErrorKind::MethodNotFound, "A2A has no operation with this method and path"))?;

@@ -57,7 +57,7 @@ impl Size {
 }
 
 impl Census {
-    /// Text that is not JSON gets some count too, and fails when it is parsed.
+    /// Counts what a JSON text holds. Text that is not JSON gets some count too, and fails when it is parsed.
     pub fn of(json: &[u8]) -> Self {
         let mut census = Self { size: Size { bytes: json.len(), items: 0 }, ..Self::default() };
         // Each with its number of items. What is deeper than any document may be is counted with the last.

@@ -91,7 +91,7 @@ pub struct Joiner {
 }
 
 impl Joiner {
-    /// `event` with its edges joined, after any chunk that has to come before it.
+    /// Yields `event` with its edges joined, after any chunk that has to come before it.
     pub fn pass(&mut self, mut event: StreamEvent, edges: Edges) -> impl Iterator<Item = StreamEvent> + use<> {
         let mut before = None;
         let continues = matches!(event, StreamEvent::Artifact(ArtifactUpdate { append: true, .. }));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("a2a-version");
 
+/// A generation of A2A.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Version {
     #[serde(rename = "0.3")]
@@ -53,6 +54,7 @@ pub fn extensions_asked_for(headers: &HeaderMap) -> Vec<String> {
     uris.filter(|uri| !uri.is_empty() && seen.insert(*uri)).map(String::from).collect()
 }
 
+/// The form in which A2A travels over HTTP.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Binding {
     #[serde(rename = "JSONRPC")]

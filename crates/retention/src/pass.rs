@@ -27,6 +27,7 @@ impl Retention {
     }
 }
 
+/// One round of deleting what has expired.
 struct Pass<'a> {
     store: &'a Store,
     rested_at: Instant,

@@ -6,11 +6,12 @@ use chrono::TimeDelta;
 use postern_domain::Timestamp;
 use serde::Deserialize;
 
+/// The `[retention]` table: how long each kind of record is kept.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(try_from = "Periods")]
 pub struct Retention(pub(crate) Periods);
 
-/// A task's are counted from its end.
+/// The retention period of each kind of record. A task's are counted from its end.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Periods {
@@ -19,8 +20,8 @@ pub(crate) struct Periods {
     pub audit_days: Period,
 }
 
-/// Never zero, which some would take for "at once" and others for "never". A day also outlasts the time in which a
-/// retry joins its task, and a webhook's attempts.
+/// How long something is kept. Never zero, which some would take for "at once" and others for "never". A day also
+/// outlasts the time in which a retry joins its task, and a webhook's attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(untagged, expecting = "expected a number of days from 1 to 65535, or \"forever\"")]
 pub(crate) enum Period {

@@ -31,7 +31,7 @@ const TRACE_DATA: [&str; 2] = [r#"{"tool_results":"#, r#"{"tool_calls":"#];
 const TRACE_MEDIA_TYPES: [&str; 3] =
     ["application/vnd.ag2.tool-call+json", "application/vnd.ag2.tool-result+json", "application/vnd.ag2.history+json"];
 
-/// `is_progress` says that the task's status message is only news of its work.
+/// Cuts a task down to its answers. `is_progress` says that the task's status message is only news of its work.
 pub fn task(mut task: Task, is_progress: bool) -> Task {
     task.status = status(task.status, is_progress);
     task.metadata.retain(|key, _| key == POSSIBLY_DELIVERED);
@@ -56,7 +56,7 @@ pub fn status_update(mut update: StatusUpdate, is_progress: bool) -> StatusUpdat
     StatusUpdate { status: status(update.status, is_progress), ..update }
 }
 
-/// Nothing if the update only adds a trace.
+/// Cuts an update down to its answers, or to nothing if it only adds a trace.
 pub fn artifact_update(update: ArtifactUpdate) -> Option<ArtifactUpdate> {
     let mut update = ArtifactUpdate { artifact: artifact(update.artifact), metadata: Metadata::new(), ..update };
     if update.artifact.parts.is_empty() {

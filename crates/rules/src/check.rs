@@ -17,6 +17,7 @@ pub struct Inquiry<'a> {
     pub metadata: &'a Metadata,
 }
 
+/// What a check has decided about a message or an answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
     Allow,

@@ -10,6 +10,7 @@ pub struct RuleSubject<'a> {
     pub owner: Option<&'a Email>,
 }
 
+/// What all the matching rules come to for one caller.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ruling {
     /// Counted over the caller's tasks at this agent or endpoint.

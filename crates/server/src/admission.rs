@@ -33,6 +33,7 @@ const MOST_VALUES: usize = 1 << 20;
 /// A connection queues only a few pieces of a reply, so smaller ones are not worth counting.
 const LARGE_PIECE: usize = 4 * 1024;
 
+/// Makes room for each request in the server's budgets, or refuses it.
 pub(crate) struct Admission {
     gate: Gate,
     store: Store,

@@ -9,13 +9,14 @@ use postern_telemetry::meters::{self, AgentReading};
 
 const AGENTS_PER_READ: usize = 500;
 
+/// Reads the metrics that name an agent.
 pub(crate) struct AgentMetrics {
     pub(crate) directory: Directory,
     pub(crate) ledger: Ledger,
 }
 
 impl AgentMetrics {
-    /// In Prometheus's text format.
+    /// Renders the metrics in Prometheus's text format.
     pub(crate) async fn render(&self) -> Result<String, TaskError> {
         let recorder = PrometheusBuilder::new().build_recorder();
         for tenant in self.directory.tenants() {

@@ -54,6 +54,7 @@ const TOML_KEYS: [&str; 12] = [
     "metrics",
 ];
 
+/// The server's configuration.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -120,7 +121,7 @@ impl Default for Config {
     }
 }
 
-/// Secret, since it may hold a password.
+/// A PostgreSQL URL, which is secret since it may hold a password.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct PostgresUrl(pub SecretString);
@@ -136,6 +137,7 @@ impl TryFrom<String> for PostgresUrl {
     }
 }
 
+/// The `[timeouts]` table.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
@@ -174,6 +176,7 @@ impl From<Timeouts> for postern_tasks::Timeouts {
     }
 }
 
+/// The `[limits]` table.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
@@ -210,7 +213,7 @@ impl Default for Limits {
 }
 
 impl Config {
-    /// Without a `file`, the one that `POSTERN_CONFIG` names, if any.
+    /// Loads the configuration from the variables and `file`, or else the file that `POSTERN_CONFIG` names, if any.
     pub fn load(file: Option<PathBuf>) -> anyhow::Result<Self> {
         Self::load_with(file, |_| {})
     }
@@ -244,7 +247,7 @@ impl Config {
         Ok(config)
     }
 
-    /// `None` if the server speaks plain HTTP.
+    /// Where certificates come from, or `None` if the server speaks plain HTTP.
     pub fn tls_source(&self) -> Result<Option<postern_tls::Source>, postern_tls::ConfigError> {
         postern_tls::Source::open(&self.tls, &self.egress, self.public_url.as_ref())
     }

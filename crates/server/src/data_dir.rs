@@ -18,6 +18,7 @@ pub const ADMIN_TOKEN: &str = "admin.token";
 /// Where the server listens, so that commands on this machine find it.
 pub const SERVER_URL: &str = "server.url";
 
+/// The folder of the server's own files.
 pub struct DataDir<'a>(pub &'a Path);
 
 impl DataDir<'_> {

@@ -36,7 +36,8 @@ const HEALTH: &str = "health";
 const GRPC: &str = "grpc";
 const OTHER: &str = "other";
 
-/// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
+/// What every request passes through before its door. Not a layer: a router's layers run only after it has chosen a
+/// route, and each costs every request its allocations.
 pub(crate) struct Front {
     routes: Router,
     a2a: A2aDoors,
@@ -46,7 +47,7 @@ pub(crate) struct Front {
 }
 
 impl Front {
-    /// `doors` are all but the A2A ones.
+    /// Puts the front before the doors. `doors` are all but the A2A ones.
     pub(crate) fn new(
         doors: Router,
         a2a: A2aDoors,

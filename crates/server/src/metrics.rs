@@ -28,7 +28,7 @@ const UPKEEP: Duration = Duration::from_secs(5);
 /// A scrape matters most when the database is in trouble, so it does not wait for it.
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Counts from its opening on. A process has at most one.
+/// The port that serves Prometheus metrics. Counts from its opening on. A process has at most one.
 pub(crate) struct Metrics {
     listener: TcpListener,
     recorded: PrometheusHandle,
@@ -53,7 +53,7 @@ impl Metrics {
         Ok(Self { listener, recorded })
     }
 
-    /// Never returns.
+    /// Answers scrapes. Never returns.
     pub(crate) async fn serve(mut self, gauges: Gauges) {
         let app = Router::new().route("/metrics", get(scrape)).with_state((self.recorded.clone(), Arc::new(gauges)));
         let app = move |request| app.clone().oneshot(request).map(IntoResponse::into_response);

@@ -9,7 +9,8 @@ use crate::Config;
 /// For the database, the search model and name lookups.
 const RESERVED: usize = 128;
 
-/// Running out of files would fail every tenant at once, where a limit refuses only the greedy one.
+/// Fits the configuration's limits to the number of files that the process may open. Running out of files would fail
+/// every tenant at once, where a limit refuses only the greedy one.
 pub(crate) fn fit(mut config: Config) -> Config {
     let (connections, egress) = (config.limits.connections.get(), &mut config.egress);
     let files = raise_to(connections.saturating_add(egress.requests_per_tenant).saturating_mul(2));

@@ -75,7 +75,7 @@ impl Server {
         self.services.announce_first_sign_in().await;
     }
 
-    /// [`Self::serve`], with no way to cut its stop short.
+    /// Like [`Self::serve`], with no way to cut its stop short.
     ///
     /// # Panics
     ///

@@ -29,6 +29,7 @@ use crate::{
     storage,
 };
 
+/// The services of a running server, and their background loops.
 pub(crate) struct RunningServices {
     pub(crate) ledger: Ledger,
     pub(crate) store: Store,
@@ -39,7 +40,7 @@ pub(crate) struct RunningServices {
 }
 
 impl RunningServices {
-    /// Also returns the routes that serve them.
+    /// Starts the services. Also returns the routes that serve them.
     pub(crate) async fn start(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Self, Front)> {
         let metrics = config.metrics.listen.map(Metrics::open).transpose()?;
         let egress = Egress::new(config.egress.clone())?;
@@ -161,7 +162,7 @@ impl RunningServices {
         Ok((Self { ledger, store, tls, directory, background: closing.drop_guard() }, front))
     }
 
-    /// On the first start only.
+    /// Announces the operator's invitation, on the first start only.
     pub(crate) async fn announce_first_sign_in(&self) {
         match self.directory.invite_operator().await {
             Ok(Some(Invitation { email, url, .. })) => {

@@ -43,7 +43,7 @@ pub fn database(config: &Config) -> Database {
     }
 }
 
-/// With its spare, during a rotation.
+/// Loads the master key, with its spare during a rotation.
 pub async fn master_key(config: &Config, store: &Store) -> anyhow::Result<MasterKey> {
     let (files, spare) = (DataDir(&config.data_dir), config.spare_master_key.clone());
     Ok(match &config.master_key {

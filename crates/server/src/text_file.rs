@@ -31,7 +31,7 @@ pub fn template(path: &Path) -> anyhow::Result<String> {
     Ok(text)
 }
 
-/// UTF-8, or the UTF-16 that Windows tools write. A byte-order mark is dropped.
+/// Reads text in UTF-8, or in the UTF-16 that Windows tools write. A byte-order mark is dropped.
 pub fn decode(source: impl Read, name: impl Display) -> anyhow::Result<String> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
     let mut bytes = Vec::new();
@@ -43,7 +43,7 @@ pub fn decode(source: impl Read, name: impl Display) -> anyhow::Result<String> {
     })
 }
 
-/// Counted from 1.
+/// The number of the line that holds `offset`, counted from 1.
 pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }

@@ -10,6 +10,7 @@ use crate::{Store, StoreError, TenantStore, sql::Sql};
 const QUIET_AFTER_RECOVERY_MS: i64 = 60_000;
 const IS_FAILING: &str = "(coalesce(last_error_at, -1) >= coalesce(last_contact_at, 0))";
 
+/// What an alert is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AlertEvent {
     ApprovalWaiting,
@@ -18,6 +19,7 @@ pub enum AlertEvent {
     QuotaSpent,
 }
 
+/// An alert that waits to be posted.
 #[derive(Clone, Debug)]
 pub struct Alert {
     pub id: Uuid,
@@ -64,7 +66,7 @@ impl Alert {
     }
 }
 
-/// They are due at once.
+/// Stores alerts, which are due at once.
 pub(crate) async fn raise(transaction: &DatabaseTransaction, alerts: Vec<Alert>) -> Result<(), StoreError> {
     if alerts.is_empty() {
         return Ok(());

@@ -74,7 +74,7 @@ impl Store {
             .await
     }
 
-    /// `None` if another replica has just added it.
+    /// Adds a host's row, or returns `None` if another replica has just added it.
     pub async fn add_certificate(
         &self,
         default_tenant: TenantId,
@@ -121,7 +121,7 @@ impl Store {
         update.execute().await.map(drop)
     }
 
-    /// Unless a replica has been at the row since it was read.
+    /// Sets when the row is next due, unless a replica has been at it since it was read.
     pub async fn reschedule_certificate(&self, row: &CertificateRow, due_at: Timestamp) -> Result<(), StoreError> {
         let update = Sql::new(&self.0.connections.writer, "UPDATE certificate")
             .bind(" SET due_at = ", due_at.timestamp_millis())
@@ -130,14 +130,14 @@ impl Store {
         update.execute().await.map(drop)
     }
 
-    /// Also after its lease has ended: an authority issues only so many.
+    /// Stores an issued certificate, even after its lease has ended: an authority issues only so many.
     pub async fn save_certificate(&self, row: &CertificateRow, issued: IssuedCertificate) -> Result<(), StoreError> {
         let update = "UPDATE certificate SET revision = revision + 1, failures = 0, last_error = NULL";
         let update = Sql::new(&self.0.connections.writer, update).bind(", chain = ", issued.chain);
         update.bind(", sealed_key = ", issued.sealed_key).bind(" WHERE id = ", row.id).execute().await.map(drop)
     }
 
-    /// Unless a replica has been at the row since it was read.
+    /// Deletes the row, unless a replica has been at it since it was read.
     pub async fn delete_certificate(&self, row: &CertificateRow) -> Result<(), StoreError> {
         let delete = Sql::new(&self.0.connections.writer, "DELETE FROM certificate").bind(" WHERE id = ", row.id);
         delete.bind(" AND due_at = ", row.due_at.timestamp_millis()).execute().await.map(drop)
@@ -164,7 +164,7 @@ impl Store {
         found.await
     }
 
-    /// If another replica was faster, its account stays.
+    /// Stores an account at an authority. If another replica was faster, its account stays.
     pub async fn add_acme_account(
         &self,
         default_tenant: TenantId,

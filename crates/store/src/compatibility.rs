@@ -19,7 +19,7 @@ pub struct Feature {
 }
 
 impl Feature {
-    /// `name` is what a refusal calls it, such as "a remote's \`headers\`".
+    /// A feature that 0.1.0 does not know. `name` is what a refusal calls it, such as "a remote's \`headers\`".
     pub const fn after_0_1_0(name: &'static str) -> Self {
         Self { name, unknown_until: FORMAT_OF_0_1_0 }
     }
@@ -32,6 +32,7 @@ pub struct Compatibility {
     oldest_format: Option<usize>,
 }
 
+/// The error for a feature that some live replica does not know yet.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error(
     "{} cannot be used while a replica of an older release is running, which would misread or bypass it; upgrade or \
@@ -41,12 +42,12 @@ pub struct Compatibility {
 pub struct UpgradePending(Feature);
 
 impl Compatibility {
-    /// For a feature that Postern can do without until the upgrade is over.
+    /// Whether a feature may be used, for one that Postern can do without until the upgrade is over.
     pub fn allows(self, feature: Feature) -> bool {
         self.oldest_format.is_none_or(|oldest| oldest > feature.unknown_until)
     }
 
-    /// For a feature that someone has asked for.
+    /// Fails unless a feature may be used, for one that someone has asked for.
     pub fn require(self, feature: Feature) -> Result<(), UpgradePending> {
         if self.allows(feature) { Ok(()) } else { Err(UpgradePending(feature)) }
     }
@@ -57,7 +58,7 @@ impl Compatibility {
 }
 
 impl Store {
-    /// As [`Self::update_compatibility`] last found it.
+    /// The features that all replicas know, as [`Self::update_compatibility`] last found them.
     pub fn compatibility(&self) -> Compatibility {
         *self.0.compatibility.read()
     }

@@ -24,6 +24,7 @@ use crate::{
 /// Twice what SQLite needs for the index of an empty write-ahead log.
 const ROOM_TO_OPEN: usize = 64 * 1024;
 
+/// Which database to open: a SQLite file, or a PostgreSQL server.
 #[derive(Clone, Debug)]
 pub enum Database {
     Sqlite(PathBuf),
@@ -47,7 +48,7 @@ impl Database {
         }
     }
 
-    /// One connection to a database that exists, which keeps the journal mode that it has.
+    /// Opens one connection to a database that exists, which keeps the journal mode that it has.
     pub(crate) async fn connect_once(&self, access: AccessMode) -> Result<DatabaseConnection, OpenError> {
         let mut options = match self {
             Self::Sqlite(path) if !path.is_file() => return Err(OpenError::Missing(path.clone())),

@@ -17,6 +17,7 @@ pub enum Deleted {
     Tenant,
 }
 
+/// A deletion whose tasks are still to be canceled.
 #[derive(Clone, Copy, Debug)]
 pub struct Deletion {
     pub tenant: TenantId,

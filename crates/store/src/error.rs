@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, sync::Arc};
 
 use sea_orm::DbErr;
 
-/// Cloneable, because one failed commit answers everyone who shared it.
+/// Why a read or a write failed. Cloneable, because one failed commit answers everyone who shared it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the database failed: {0}")]
@@ -29,6 +29,7 @@ impl From<DbErr> for StoreError {
     }
 }
 
+/// Why the database could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("another Postern process is using {0}; stop it, or use PostgreSQL for several replicas")]

@@ -24,6 +24,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(6);
 /// After a failure: more than the scraps that a failed commit leaves free on a full disk.
 const ROOM_TO_WORK: usize = 256 * 1024;
 
+/// Whether the database takes reads and writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Condition {
     #[default]
@@ -33,6 +34,7 @@ pub enum Condition {
     Down,
 }
 
+/// The database's condition, and the means of having it probed.
 #[derive(Default)]
 pub(crate) struct Health {
     /// Sent after every probe, changed or not.
@@ -50,7 +52,7 @@ pub struct Backlog {
 }
 
 impl Store {
-    /// As last found.
+    /// The database's condition, as last found.
     pub fn condition(&self) -> Condition {
         *self.0.health.condition.borrow()
     }

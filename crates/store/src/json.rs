@@ -14,7 +14,7 @@ pub struct Original {
 }
 
 impl Original {
-    /// None if `understood`, which was read from `stored`, is all that there is.
+    /// Keeps `stored`, unless `understood`, which was read from it, is all that there is.
     pub fn of(stored: &str, understood: &impl Serialize) -> Result<Option<Self>, StoreError> {
         if serde_json::to_string(understood).map_err(StoreError::corrupt)? == stored {
             return Ok(None);
@@ -41,7 +41,7 @@ pub(crate) fn rewrite<T: Serialize + DeserializeOwned>(stored: Option<&str>, new
     .map_err(StoreError::corrupt)
 }
 
-/// For `deserialize_with`: reads a variant that this build does not know as the default. Never for a value that says
+/// Reads a variant that this build does not know as the default, for `deserialize_with`. Never for a value that says
 /// who may do what.
 pub fn known_or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(from: D) -> Result<T, D::Error> {
     Ok(T::deserialize(Value::deserialize(from)?).unwrap_or_default())

@@ -51,6 +51,7 @@ pub type News = NotificationListener;
 #[derive(Clone)]
 pub struct Store(Arc<StoreParts>);
 
+/// What the clones of a store share.
 struct StoreParts {
     connections: Arc<ConnectionPools>,
     writer: Writer,
@@ -76,7 +77,7 @@ impl Store {
         ConnectionPools::open(database).await.map(Self::on)
     }
 
-    /// For a command that works beside a running server: creates, locks and upgrades nothing.
+    /// Opens the database for a command that works beside a running server: creates, locks and upgrades nothing.
     pub async fn attach(database: &Database) -> Result<Self, OpenError> {
         ConnectionPools::attach(database).await.map(Self::on)
     }

@@ -18,6 +18,7 @@ const IDS_PER_NOTIFICATION: usize = 200;
 /// A connection that has died silently says nothing either, so after this long it is asked, and has as long to answer.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
+/// What a notification between replicas is about.
 #[derive(Clone, Copy)]
 pub enum Topic {
     /// The ids are of tasks and mailboxes.

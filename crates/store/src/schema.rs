@@ -66,7 +66,7 @@ pub(crate) async fn begin_in_turn(database: &DatabaseConnection) -> Result<Datab
     Ok(transaction)
 }
 
-/// Zero for a database that Postern has never used. Refuses a format that this build does not know.
+/// The database's format, which is zero if Postern has never used it. Refuses a format that this build does not know.
 pub(crate) async fn format_of(database: &DatabaseTransaction) -> Result<usize, OpenError> {
     if !SchemaManager::new(database).has_table(MIGRATIONS_TABLE).await.map_err(OpenError::Read)? {
         return Ok(0);

@@ -7,7 +7,7 @@ use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement, Value};
 
 use crate::{StoreError, postgres::in_time};
 
-/// Text is always a literal of ours; everything else is bound.
+/// A builder of one SQL statement. Text is always a literal of ours; everything else is bound.
 pub(crate) struct Sql<'a, C> {
     connection: &'a C,
     text: String,
@@ -78,7 +78,7 @@ impl<'a, C: ConnectionTrait> Sql<'a, C> {
         Ok(self.push(" LIMIT 1").all(read).await?.pop())
     }
 
-    /// For a `SELECT count(*)`.
+    /// Runs a `SELECT count(*)`.
     pub async fn count(self) -> Result<u64, StoreError> {
         Ok(self.first(|row| Ok(row.try_get_by_index::<i64>(0)?)).await?.unwrap_or_default().unsigned_abs())
     }
@@ -88,7 +88,7 @@ impl<'a, C: ConnectionTrait> Sql<'a, C> {
     }
 }
 
-/// `text` in a LIKE pattern whose escape character is `!`. PostgreSQL refuses a NUL, and no column holds one.
+/// Escapes `text` for a LIKE pattern whose escape character is `!`. PostgreSQL refuses a NUL, and no column holds one.
 pub(crate) fn like_literal(text: &str) -> String {
     text.replace('!', "!!").replace('%', "!%").replace('_', "!_").replace('\0', "\u{fffd}")
 }

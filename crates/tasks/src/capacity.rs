@@ -13,6 +13,7 @@ pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(3);
 /// A reply is in memory as a copy of the content, and as JSON.
 const REPLY_COPIES: usize = 2;
 
+/// The budgets that bound the ledger's memory.
 pub(crate) struct Capacity {
     tasks: Budget,
     /// Content that is being worked on, and content that is kept in case it will be.
@@ -85,7 +86,8 @@ pub(crate) fn claimant_of(task: &TaskFacts) -> Claimant {
 }
 
 impl Ledger {
-    /// Each refusal here proves to the caller that nothing was stored.
+    /// Fails if there is no room for another of the caller's messages. Each refusal here proves to the caller that
+    /// nothing was stored.
     pub(crate) fn require_room(&self, caller: &Caller) -> Result<(), TaskError> {
         if self.store().condition() != Condition::Working {
             return Err(TaskError::Unavailable);

@@ -22,7 +22,7 @@ pub struct Chain {
 }
 
 impl Ledger {
-    /// For a new task whose sender has `named` a parent, or else has one in its `headers`.
+    /// Finds the chain of a new task whose sender has `named` a parent, or else has one in its `headers`.
     pub(crate) async fn chain_for(
         &self,
         permit: &Permit,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+/// The ledger's limits and timeouts.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
     pub timeouts: Timeouts,
@@ -18,6 +19,7 @@ pub struct Config {
     pub unread_messages: u64,
 }
 
+/// How long the ledger waits for each step of a task.
 #[derive(Clone, Copy, Debug)]
 pub struct Timeouts {
     /// How long a send waits if its caller did not ask to block.

@@ -26,7 +26,7 @@ pub(crate) struct Connectors {
     changed: Notify,
 }
 
-/// Keeps a connector among its agent's until it is dropped.
+/// A guard that keeps a connector among its agent's until it is dropped.
 pub struct Presence {
     ledger: Ledger,
     connector: Connector,
@@ -40,7 +40,7 @@ impl Connectors {
 }
 
 impl Ledger {
-    /// This process.
+    /// The id of this process as a replica.
     pub fn replica(&self) -> ReplicaId {
         self.0.replica
     }
@@ -55,7 +55,7 @@ impl Ledger {
         Presence { ledger: self.clone(), connector }
     }
 
-    /// Those of `agents`, at all replicas, oldest first.
+    /// The connectors of `agents`, at all replicas, oldest first.
     pub async fn connectors(&self, tenant: TenantId, agents: &[TargetId]) -> Result<Vec<Connector>, StoreError> {
         let mut all = Vec::new();
         if self.store().is_shared() && !agents.is_empty() {
@@ -110,7 +110,7 @@ impl Drop for Presence {
 }
 
 impl Run {
-    /// Those of the task's agent, oldest first. While the database is down, only this replica's.
+    /// The connectors of the task's agent, oldest first. While the database is down, only this replica's.
     pub async fn connectors(&self) -> Vec<Connector> {
         let (ledger, agent) = (&self.live.ledger, [self.facts().target.id]);
         ledger.connectors(self.facts().tenant, &agent).await.unwrap_or_else(|_| ledger.0.connectors.of(&agent))
@@ -129,7 +129,8 @@ impl Run {
         Released
     }
 
-    /// For an agent that has lost its last connector. Does nothing unless the message is certainly unsent.
+    /// Returns the task to its queue, for an agent that has lost its last connector. Does nothing unless the message is
+    /// certainly unsent.
     pub async fn return_to_queue(&self) -> Result<(), Released> {
         let recipient = self.live.ledger.recipient(self.facts().tenant, &self.facts().target).await.ok().flatten();
         let queue_time = recipient.map_or(Controls::default().queue_time(), |found| found.controls().queue_time());

@@ -56,8 +56,8 @@ impl Ledger {
 }
 
 impl Run {
-    /// For a runner that finds its target or its caller gone. If that was deleted, the task is canceled as the sweeper
-    /// would cancel it, instead of failing.
+    /// Cancels the task if its target or its caller was deleted, for a runner that finds one of them gone. If that was
+    /// deleted, the task is canceled as the sweeper would cancel it, instead of failing.
     pub async fn cancel_if_deleted(&self) -> Result<(), Released> {
         let facts = self.facts();
         let caller = facts.caller.as_str().parse::<Uuid>().ok().map(TargetId::from);

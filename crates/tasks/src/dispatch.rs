@@ -35,7 +35,8 @@ impl Live {
         self.ledger.store().condition() == Condition::Working && started.await.is_ok()
     }
 
-    /// Does nothing unless the task is this process's, under a lease for which no runner has been started.
+    /// Starts the task's runner. Does nothing unless the task is this process's, under a lease for which no runner has
+    /// been started.
     pub(crate) fn dispatch(self: &Arc<Self>) {
         let (holder, lease) = self.read(|state| (state.progress.holder, state.progress.lease));
         if holder != Some(self.ledger.0.replica) || self.dispatched.fetch_max(lease, Ordering::Relaxed) >= lease {

@@ -5,6 +5,7 @@ use postern_protocol::{Artifact, Metadata, Part, StreamEvent, Task, TaskState, T
 
 use crate::{Released, Run, Runner};
 
+/// The runner of `echo` agents.
 pub(crate) struct Echo;
 
 #[async_trait]

@@ -10,6 +10,7 @@ use postern_store::{StoreError, ledger::SpentQuota};
 
 use crate::FollowUpRefusal;
 
+/// Why the ledger refused or failed.
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
     /// Also for a task that is someone else's.
@@ -79,7 +80,7 @@ impl TaskError {
     }
 }
 
-/// For the ids that callers choose, which end up in indexes.
+/// Checks an id that a caller has chosen, since it ends up in indexes.
 pub(crate) fn check_id(field: &'static str, id: &str) -> Result<(), TaskError> {
     const MAX_ID_BYTES: usize = 1024;
     if id.len() > MAX_ID_BYTES || id.chars().any(char::is_control) {
@@ -89,7 +90,7 @@ pub(crate) fn check_id(field: &'static str, id: &str) -> Result<(), TaskError> {
     Ok(())
 }
 
-/// For what stays in memory with a task even when its content does not.
+/// Limits the size of what stays in memory with a task even when its content does not.
 pub(crate) fn check_small(field: &'static str, size: Size) -> Result<(), TaskError> {
     const MAX_BYTES: usize = 16 * 1024;
     const MAX_ITEMS: usize = 100;

@@ -22,6 +22,7 @@ pub struct Entry {
     pub events: Vec<Event>,
 }
 
+/// One thing that happened to a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {

@@ -22,7 +22,8 @@ use crate::{
 /// How long a read waits for the remote to say whether a task still waits.
 const CHECK_WAIT: Duration = Duration::from_secs(1);
 
-/// Follows the task for as long as it is held: each reading is of the latest stored state.
+/// A caller's handle to one task. Follows the task for as long as it is held: each reading is of the latest stored
+/// state.
 #[derive(Clone)]
 pub struct TaskHandle {
     pub(crate) live: Arc<Live>,
@@ -38,7 +39,7 @@ impl TaskHandle {
         Self { live, reader: None }
     }
 
-    /// For someone other than the task's caller, whose share their reading must not use.
+    /// Counts readings against someone other than the task's caller, whose share they must not use.
     pub fn read_by(self, reader: Claimant) -> Self {
         Self { reader: Some(reader), ..self }
     }
@@ -55,7 +56,8 @@ impl TaskHandle {
         self.live.read(|state| state.progress.state)
     }
 
-    /// With the newest `history_length` messages, or all of them. Waits for memory, and is never refused for lack of it.
+    /// Copies the task, with the newest `history_length` messages or all of them. Waits for memory, and is never
+    /// refused for lack of it.
     pub async fn show(&self, history_length: Option<usize>) -> Result<Snapshot, TaskError> {
         let needs = Needs { history_length, artifacts: true };
         self.live.with_content(needs, LoadPurpose::Outcome(self.reader()), |task| task.transcript.snapshot(needs)).await
@@ -110,8 +112,8 @@ impl TaskHandle {
         })
     }
 
-    /// Call it before showing the task to its caller. Nobody follows a task that waits for input, so its remote is
-    /// asked now whether it has ended the task by itself.
+    /// Brings a task that waits for input up to date; call it before showing the task to its caller. Nobody follows a
+    /// task that waits for input, so its remote is asked now whether it has ended the task by itself.
     pub async fn check_at_remote(&self) {
         if self.live.start_check().await {
             let checked = self.live.until(|state| state.progress.holder.is_none());
@@ -119,7 +121,7 @@ impl TaskHandle {
         }
     }
 
-    /// A send may have reached the remote, and nothing confirms it.
+    /// Whether a send may have reached the remote, with nothing to confirm it.
     pub fn possibly_delivered(&self) -> bool {
         self.live.read(|state| state.progress.possibly_delivered())
     }
@@ -140,7 +142,7 @@ impl TaskHandle {
         self.state().is_settled()
     }
 
-    /// For a send that returns before the agent's turn is over: stores a `submitted` task as `working`.
+    /// Stores a `submitted` task as `working`, for a send that returns before the agent's turn is over.
     pub async fn stop_waiting(&self) -> Result<(), TaskError> {
         let working = self.live.change(Persistence::Once, |draft| {
             draft.show_as_working();

@@ -19,7 +19,8 @@ struct RawEntry<'a> {
     events: Vec<&'a RawValue>,
 }
 
-/// Each event of an unknown kind becomes a note. A damaged one of a known kind is still an error.
+/// Reads an entry that a later release may have written. Each event of an unknown kind becomes a note. A damaged one of
+/// a known kind is still an error.
 pub(crate) fn read(body: &str) -> serde_json::Result<Entry> {
     let RawEntry { at, events } = serde_json::from_str(body)?;
     let read_event = |event: &RawValue| match kind_of(event.get()) {

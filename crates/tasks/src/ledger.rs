@@ -30,6 +30,7 @@ use crate::{
     storage::{StorageCaps, StorageUse},
 };
 
+/// A handle to all tasks: it accepts messages, stores every change, and starts runners.
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<LedgerState>);
 
@@ -46,6 +47,7 @@ pub struct Services {
     pub storage_caps: StorageCaps,
 }
 
+/// What the clones of a ledger share.
 pub(crate) struct LedgerState {
     pub services: Services,
     pub config: Config,
@@ -70,7 +72,7 @@ pub(crate) struct LedgerState {
 }
 
 impl Ledger {
-    /// Also resumes the work that an earlier process left, in the background.
+    /// Starts the ledger. Also resumes the work that an earlier process left, in the background.
     pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
         let statistics = Statistics::new(services.store.clone(), services.clock.clone());
         let ledger = Self(Arc::new(LedgerState {

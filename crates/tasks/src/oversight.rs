@@ -34,6 +34,7 @@ pub struct Summary {
     pub content_expired: bool,
 }
 
+/// A task with its content and its timeline, as an admin or an owner sees it.
 #[derive(Clone, Debug)]
 pub struct Inspection {
     pub summary: Summary,
@@ -95,7 +96,7 @@ impl Ledger {
         Ok(None)
     }
 
-    /// Any of the tenant's tasks, whoever its caller is.
+    /// Opens any of the tenant's tasks, whoever its caller is.
     pub async fn oversee(&self, tenant: TenantId, id: TaskId) -> Result<TaskHandle, TaskError> {
         Ok(TaskHandle::new(self.load(TaskRef { tenant, id }).await?).read_by(ShareGroup::Managers(tenant).into()))
     }

@@ -24,6 +24,7 @@ const LEAST_CHECK_PAUSE: Duration = Duration::from_secs(1);
 /// For a waiting task that is only listed, or whose webhooks want its ending.
 const UNREAD_CHECK_PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(3600));
 
+/// The part of a task's row that changes: its state, who runs it, and whether its message has been delivered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     pub state: TaskState,
@@ -278,7 +279,7 @@ impl Progress {
         }
     }
 
-    /// The remote has the task, and has no earlier message still to take.
+    /// Whether the remote has the task, and has no earlier message still to take.
     pub fn takes_interjection(&self) -> bool {
         self.delivery == Delivery::Delivered && self.remote.task_id.is_some() && self.remote.interjection.is_none()
     }
@@ -312,7 +313,7 @@ impl Progress {
         self.holder.is_some() && self.lease == lease
     }
 
-    /// A send may have arrived, and nothing confirms it.
+    /// Whether a send may have arrived, with nothing to confirm it.
     pub fn possibly_delivered(&self) -> bool {
         matches!(self.delivery, Delivery::Sending | Delivery::InDoubt)
     }

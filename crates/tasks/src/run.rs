@@ -21,6 +21,7 @@ use crate::{
     retry,
 };
 
+/// What does the work of tasks for one kind of target.
 #[async_trait]
 pub trait Runner: Send + Sync {
     /// Works until the task has ended or waits for input, which releases the run. The future is dropped soon after a
@@ -39,7 +40,7 @@ pub trait Runner: Send + Sync {
     }
 }
 
-/// The task is no longer this run's: it ended, waits for input, or changed hands. Stop.
+/// The error for a task that is no longer this run's: it ended, waits for input, or changed hands. Stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Released;
 
@@ -93,7 +94,8 @@ impl Run {
         self.progress(|progress| progress.state)
     }
 
-    /// Of the caller's latest message. A run that starts at [`Delivery::Sending`] has not sent it yet.
+    /// Whether the caller's latest message has been delivered. A run that starts at [`Delivery::Sending`] has not sent
+    /// it yet.
     pub fn delivery(&self) -> Delivery {
         self.progress(|progress| progress.delivery)
     }
@@ -118,7 +120,8 @@ impl Run {
         self.allowance.get_or_init(|| self.live.allowance(MemoryStage::Reply)).clone()
     }
 
-    /// Known from the remote's first reply on. With an undelivered message, that message answers a question.
+    /// The remote's id for the task, known from its first reply on. With an undelivered message, that message answers a
+    /// question.
     pub fn remote_task_id(&self) -> Option<String> {
         self.progress(|progress| progress.remote.task_id.clone())
     }
@@ -127,7 +130,7 @@ impl Run {
         self.progress(|progress| progress.remote.context_id.clone())
     }
 
-    /// The task has waited for input or authorisation, now or earlier.
+    /// Whether the task has waited for input or authorisation, now or earlier.
     pub fn has_asked(&self) -> bool {
         self.live.read(|state| state.question().is_some())
     }
@@ -151,7 +154,8 @@ impl Run {
         self.live.read(LiveState::has_artifacts)
     }
 
-    /// Forward it once the remote's task id is known, then `report` the reply or call `cancel_refused`.
+    /// Waits until cancellation is requested. Forward it once the remote's task id is known, then `report` the reply or
+    /// call `cancel_refused`.
     pub async fn cancel_requested(&self) {
         self.live.until(|state| state.progress.cancel_by.is_some()).await;
     }
@@ -182,7 +186,8 @@ impl Run {
         self.live.open(Purpose::RemoteSession, &sealed?)
     }
 
-    /// Stored with the next change that is worth a commit, since some load balancers renew a cookie in every reply.
+    /// Notes the remote's session. Stored with the next change that is worth a commit, since some load balancers renew
+    /// a cookie in every reply.
     pub fn note_session(&self, session: &[u8]) {
         *self.session.lock() = Some(self.live.seal(Purpose::RemoteSession, session));
     }
@@ -196,13 +201,13 @@ impl Run {
         *self.backend.lock()
     }
 
-    /// Stored with the next mark or reply.
+    /// Notes the task's backend, which is stored with the next mark or reply.
     pub fn note_backend(&self, backend: Option<BackendId>) {
         *self.backend.lock() = backend;
     }
 
-    /// Call just before each send. Costs nothing while the mark is there. A server that is stopping gives the task away
-    /// instead, since it would have to wait for the reply.
+    /// Marks the message as being sent; call it just before each send. Costs nothing while the mark is there. A server
+    /// that is stopping gives the task away instead, since it would have to wait for the reply.
     pub async fn mark_sending(&self) -> Result<(), Released> {
         if self.is_held() && self.delivery() != Delivery::Unsent {
             return Ok(());
@@ -212,20 +217,22 @@ impl Run {
             .await
     }
 
-    /// Nothing was sent, or the latest send provably did not arrive. Call it before any wait that precedes a send,
-    /// so that a crash during the wait casts no doubt. A reason is shown to the agent's owner as a failed attempt.
+    /// Clears the mark, when nothing was sent or the latest send provably did not arrive. Call it before any wait that
+    /// precedes a send, so that a crash during the wait casts no doubt. A reason is shown to the agent's owner as a
+    /// failed attempt.
     pub async fn clear_mark(&self, reason: Option<&str>) -> Result<(), Released> {
         let reason = reason.map(str::to_owned);
         self.change(move |draft| draft.clear_mark(reason.as_deref())).await
     }
 
-    /// Contact broke, and the runner will try again. Before the first reply, this puts the delivery in doubt.
+    /// Records that contact broke, and that the runner will try again. Before the first reply, this puts the delivery
+    /// in doubt.
     pub async fn lose_contact(&self, reason: &str) -> Result<(), Released> {
         let reason = reason.to_owned();
         self.change(move |draft| draft.lose_contact(&reason)).await
     }
 
-    /// Stored with the next report.
+    /// Notes what a send has settled, which is stored with the next report.
     pub fn note_handshake(&self, mut handshake: Handshake) {
         let mut bytes = 0;
         handshake.activated_extensions.retain(|uri| {
@@ -255,18 +262,18 @@ impl Run {
         .await
     }
 
-    /// The reason is shown to the caller.
+    /// Fails the task, with a reason that is shown to the caller.
     pub async fn fail(&self, failure: SendOutcome, reason: &str) -> Result<(), Released> {
         let reason = reason.to_owned();
         self.change(move |draft| draft.fail(failure, &reason)).await
     }
 
-    /// The remote has not taken an answer, and its task still waits for one.
+    /// Records that the remote has not taken an answer, and its task still waits for one.
     pub async fn refuse_answer(&self, refused: FollowUpRefusal) -> Result<(), Released> {
         self.change(move |draft| draft.refuse_answer(&refused)).await
     }
 
-    /// The remote has replied to an answer with a message, and its task still waits.
+    /// Records that the remote has replied to an answer with a message, and its task still waits.
     pub async fn remark(&self, mut message: Message) -> Result<(), Released> {
         if self.has_answer_checks()
             && let Some(parts) = self.check_answer(&message.parts, &message.metadata).await?
@@ -284,7 +291,7 @@ impl Run {
         self.change(|draft| draft.settle_interjection()).await
     }
 
-    /// The remote has not taken the latest message, and its task is not waiting for another.
+    /// Records that the remote has not taken the latest message, and its task is not waiting for another.
     pub async fn refuse_message(&self, refused: FollowUpRefusal) -> Result<(), Released> {
         self.change(move |draft| draft.refuse_message(&refused)).await
     }
@@ -299,7 +306,7 @@ impl Run {
         self.change(|draft| draft.progress().remote.hung_up_at = Some(draft.now)).await
     }
 
-    /// The remote has taken the request, and its task has not ended yet.
+    /// Records that the remote has taken the request to cancel, and its task has not ended yet.
     pub async fn cancel_pending(&self) -> Result<(), Released> {
         self.change(|draft| draft.progress().remote.is_canceling = true).await
     }
@@ -316,7 +323,8 @@ impl Run {
         self.live.until(|state| !state.progress.is_held_under(self.lease)).await;
     }
 
-    /// Fails if the run is released before the change, or by it: either way there is nothing more to do.
+    /// Commits a change to the task. Fails if the run is released before the change, or by it: either way there is
+    /// nothing more to do.
     pub(crate) async fn change(&self, mut change: impl FnMut(&mut Draft) + Send + 'static) -> Result<(), Released> {
         let (lease, session, backend) = (self.lease, self.session.lock().clone(), self.backend());
         let fenced = self.live.change(Persistence::UntilStored, move |draft| {

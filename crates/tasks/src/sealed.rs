@@ -7,12 +7,14 @@ use secrecy::SecretSlice;
 use crate::{live::Live, retry::context_key};
 
 impl Live {
-    /// In base64. It opens only in this task's context, so that its tasks can share a session and no other caller's can.
+    /// Encrypts `plain`, and returns it in base64. It opens only in this task's context, so that its tasks can share a
+    /// session and no other caller's can.
     pub(crate) fn seal(&self, purpose: Purpose, plain: &[u8]) -> String {
         STANDARD.encode(self.ledger.0.services.directory.master_key().seal(self.place(purpose), plain))
     }
 
-    /// Nothing if the master key has been replaced since: a remote then starts another session.
+    /// Decrypts what [`Self::seal`] made. Nothing if the master key has been replaced since: a remote then starts
+    /// another session.
     pub(crate) fn open(&self, purpose: Purpose, sealed: &str) -> Option<SecretSlice<u8>> {
         self.ledger.0.services.directory.master_key().open(self.place(purpose), &STANDARD.decode(sealed).ok()?).ok()
     }

@@ -62,14 +62,14 @@ impl Ledger {
 }
 
 impl Recipient {
-    /// Those of a request's `headers` that are to reach it.
+    /// Which of a request's `headers` are to reach the recipient.
     pub fn forwarded(&self, headers: &HeaderMap) -> Vec<(String, String)> {
         let named = self.remote().into_iter().flat_map(|remote| &remote.options.forward_headers);
         let values = named.flat_map(|name| headers.get_all(name.as_str()).iter().map(move |value| (name, value)));
         values.map(|(name, value)| (name.as_str().into(), String::from_utf8_lossy(value.as_bytes()).into())).collect()
     }
 
-    /// Those of `caller`'s groups that are to reach it: all or none.
+    /// Which of `caller`'s groups are to reach the recipient: all or none.
     pub fn told_groups(&self, caller: &Principal) -> Groups {
         let is_told = self.remote().is_some_and(|remote| remote.options.caller_token);
         caller.groups().filter(|_| is_told).cloned().unwrap_or_default()

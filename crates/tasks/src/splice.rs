@@ -61,7 +61,7 @@ impl Measured for Splice {
 }
 
 impl Splice {
-    /// Nothing if the two have too little in common.
+    /// The splice that turns `old` into `new`, or nothing if the two have too little in common.
     pub(crate) fn between(old: &[Part], new: &[Part]) -> Option<Self> {
         let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
         let parts = new.iter().enumerate().skip(same).map(|(place, part)| NewPart::of(old.get(place), part));

@@ -38,6 +38,7 @@ pub struct Totals {
     speeds: BTreeMap<u8, u64>,
 }
 
+/// The totals of a period, step by step and as a whole.
 #[derive(Clone, Debug)]
 pub struct Trend {
     /// When each step began, oldest first. The period begins within the first, and the last is still running.
@@ -53,6 +54,7 @@ pub struct Statistics {
     tallies: Arc<Tallies>,
 }
 
+/// This process's counts of ended tasks.
 #[derive(Default)]
 struct Tallies {
     /// In the shortest period's steps, by target.
@@ -90,12 +92,13 @@ impl Statistics {
         self.tallies.ended_here.lock().get(&target).cloned().unwrap_or_default()
     }
 
-    /// At most `limit` sums. Unlike the rest, they are exact: a task's usage is stored in the commit that ends it.
+    /// Reads at most `limit` sums of usage. Unlike the rest, they are exact: a task's usage is stored in the commit
+    /// that ends it.
     pub async fn usage(&self, tenant: TenantId, filter: &UsageFilter, limit: u32) -> Result<Vec<UsageRow>, TaskError> {
         Ok(self.store.tenant(tenant).usage(filter, limit).await?)
     }
 
-    /// Of the tasks sent to `targets`, or of all the tenant's.
+    /// The trend of the tasks sent to `targets`, or of all the tenant's.
     pub async fn trend(
         &self,
         tenant: TenantId,
@@ -118,7 +121,7 @@ impl Statistics {
         Ok(trend)
     }
 
-    /// Those of `targets`, or of all the tenant's, whose tasks failed most often.
+    /// Which of `targets`, or of all the tenant's, had the most failed tasks.
     pub async fn failing(
         &self,
         tenant: TenantId,
@@ -211,7 +214,7 @@ impl Period {
         whole + 1
     }
 
-    /// From when its figures count: the start of the step in which it began.
+    /// When the period's figures begin: the start of the step in which it began.
     pub fn start(self, now: Timestamp) -> Timestamp {
         Timestamp::from_timestamp_millis(self.range(now, None).since).unwrap_or(now)
     }
@@ -227,7 +230,7 @@ impl Period {
 }
 
 impl Totals {
-    /// Without latencies.
+    /// Makes totals without latencies.
     pub fn of(completed: u64, failed: u64, canceled: u64) -> Self {
         Self { completed, failed, canceled, speeds: BTreeMap::new() }
     }

@@ -45,6 +45,7 @@ pub struct Submission {
     pub refuse_if_blocked: bool,
 }
 
+/// The task of an accepted message, and whether that was a retry.
 pub struct Accepted {
     pub task: TaskHandle,
     /// The message was a retry, and this is its first attempt's task.
@@ -86,7 +87,7 @@ enum Added {
     Interjection,
 }
 
-/// A listener is there if the message was new and its caller streams.
+/// A message that a task has taken. A listener is there if the message was new and its caller streams.
 type Taken = (Accepted, Option<Listener>);
 
 impl Ledger {

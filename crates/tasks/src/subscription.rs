@@ -22,7 +22,7 @@ use crate::{
 /// How often the remote of a task that waits for input is asked about it, while someone subscribes.
 const CHECK_PAUSE: Duration = Duration::from_secs(5);
 
-/// While one exists, its task keeps recent entries in memory.
+/// A registration for a task's events. While one exists, its task keeps recent entries in memory.
 pub(crate) struct Listener {
     live: Arc<Live>,
     /// The revision up to which everything has been taken.
@@ -32,6 +32,7 @@ pub(crate) struct Listener {
     hung_up_at: Option<Timestamp>,
 }
 
+/// A task's events, as a stream.
 pub struct Subscription {
     listener: Listener,
     /// What the task that opens the stream is to hold, until it has been loaded.
@@ -51,13 +52,13 @@ impl Listener {
         Self { live, seen, state, hung_up_at }
     }
 
-    /// For a listener made before its caller's message was stored: opens with the task as that message left it.
+    /// Opens a subscription with the task as its caller's message left it, for a listener made before that was stored.
     pub fn since_message(mut self, history_length: Option<usize>) -> Subscription {
         self.seen = self.live.read(|state| state.message_revision);
         self.opened(history_length)
     }
 
-    /// For a retry: if the agent's turn is over, the task alone says it all.
+    /// Opens a subscription for a retry: if the agent's turn is over, the task alone says it all.
     pub fn rest_of_turn(self, history_length: Option<usize>) -> Subscription {
         Subscription { is_complete: self.state.is_settled(), ..self.opened(history_length) }
     }

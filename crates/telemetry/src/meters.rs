@@ -153,7 +153,7 @@ pub fn backlog(overdue: Duration, unread: Duration) {
     gauge!(UNREAD).set(unread);
 }
 
-/// As the management API spells an agent's type.
+/// An agent's type, as the management API spells it.
 pub(crate) fn kind_name(kind: TargetKind) -> &'static str {
     match kind {
         TargetKind::Echo => "echo",

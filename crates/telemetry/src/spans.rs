@@ -37,7 +37,7 @@ pub fn store_message(parent: Option<&TraceParent>, target: &Target) -> Span {
     under(parent, info_span!(parent: None, "store message", postern.target.name = &*target.name))
 }
 
-/// For a span that began before its task was known.
+/// Names the task in a span that began before its task was known.
 pub fn name_task(span: &Span, task: TaskId, parent: Option<TaskId>) {
     if !span.is_disabled() {
         span.set_attribute("postern.task.id", task.to_string());
@@ -79,7 +79,7 @@ pub fn call_remote(operation: &str, host: Option<&str>, headers: &mut HeaderMap)
     span
 }
 
-/// `kind` is one of our own words, never the remote's.
+/// Marks a span as failed. `kind` is one of our own words, never the remote's.
 pub fn failed(span: &Span, kind: &'static str) {
     span.set_attribute("error.type", kind);
     span.set_status(Status::error(kind));

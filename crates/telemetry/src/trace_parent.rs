@@ -11,8 +11,8 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 const HEADER: &str = "traceparent";
 
-/// Stored with a message, so that its trace goes on after a restart and on another replica. `tracestate` is left
-/// behind: it is one organisation's own, and calls go to others.
+/// A place in a trace, as W3C Trace Context writes it. Stored with a message, so that its trace goes on after a restart
+/// and on another replica. `tracestate` is left behind: it is one organisation's own, and calls go to others.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TraceParent(Arc<str>);
 
@@ -28,7 +28,7 @@ impl TraceParent {
         }
     }
 
-    /// `None` while tracing is off.
+    /// A span's place in its trace, or `None` while tracing is off.
     pub fn of(span: &Span) -> Option<Self> {
         if span.is_disabled() { None } else { Self::from_context(&span.context()) }
     }

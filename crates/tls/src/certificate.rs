@@ -11,6 +11,7 @@ use rustls::{
     sign::CertifiedKey,
 };
 
+/// A certificate with its chain and its key, known to fit each other.
 #[derive(Clone, Debug)]
 pub(crate) struct Certificate {
     pub with_key: Arc<CertifiedKey>,
@@ -24,6 +25,7 @@ pub struct Validity {
     pub until: Timestamp,
 }
 
+/// Why a certificate or its key cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error("the certificate's file holds no certificate in PEM form")]
@@ -61,7 +63,7 @@ impl Certificate {
 }
 
 impl Validity {
-    /// `None` if `der` is no certificate.
+    /// Reads a certificate's validity, or returns `None` if `der` is no certificate.
     pub fn of(der: &[u8]) -> Option<Self> {
         let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
         let validity = certificate.validity();

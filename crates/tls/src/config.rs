@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::certificate::Unusable;
 
-/// Either both files or `acme`. With neither, the server speaks plain HTTP.
+/// The `[tls]` table: either both files or `acme`. With neither, the server speaks plain HTTP.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TlsConfig {
@@ -25,6 +25,7 @@ impl TlsConfig {
     }
 }
 
+/// The `[tls.acme]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AcmeConfig {
@@ -60,6 +61,7 @@ fn addresses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Email>, D
     given.map(|address| address.trim_start_matches("mailto:").parse().map_err(de::Error::custom)).collect()
 }
 
+/// Why the `[tls]` table was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("tls.cert_file and tls.key_file go together; set both")]

@@ -24,6 +24,7 @@ const PAUSE: Duration = Duration::from_secs(2);
 /// Far above any chain.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// A certificate's files, which are watched for changes.
 pub(crate) struct Files {
     paths: Paths,
     /// The last good one.
@@ -56,7 +57,7 @@ impl Files {
         }
     }
 
-    /// Never returns.
+    /// Loads the certificate again whenever its files change. Never returns.
     pub async fn follow(mut self, in_use: Arc<InUse>, clock: Clock) {
         let (mut accepted, mut last_complaint) = (None, None);
         loop {

@@ -12,6 +12,7 @@ const HTTP_2: &[u8] = b"h2";
 /// An authority asks for this protocol to see its challenge answered (RFC 8737).
 const ACME: &[u8] = b"acme-tls/1";
 
+/// Answers clients' TLS handshakes.
 #[derive(Clone)]
 pub struct Acceptor(Arc<AcceptorState>);
 
@@ -31,7 +32,7 @@ impl Acceptor {
         Self(Arc::new(AcceptorState { config: config(in_use, &[HTTP_2, b"http/1.1", b"http/1.0"]), challenges }))
     }
 
-    /// `None` if the client came only for the answer to a challenge.
+    /// Makes the handshake with a client. `None` if the client came only for the answer to a challenge.
     ///
     /// The caller limits handshakes in time, and in number as connections. Under a smaller limit of their own, a few
     /// clients that stall would keep everyone else out.

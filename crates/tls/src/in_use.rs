@@ -10,6 +10,7 @@ use rustls::{
 
 use crate::certificate::Certificate;
 
+/// The certificates that handshakes are answered with now.
 #[derive(Debug, Default)]
 pub(crate) struct InUse(RwLock<Certificates>);
 

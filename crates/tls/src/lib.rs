@@ -47,7 +47,8 @@ pub struct Tls {
 }
 
 impl Source {
-    /// `None` if the server is to speak plain HTTP. `public_url` is the configured one.
+    /// Checks the configuration, and returns `None` if the server is to speak plain HTTP. `public_url` is the
+    /// configured one.
     pub fn open(
         config: &TlsConfig,
         egress: &EgressConfig,
@@ -66,7 +67,7 @@ impl Source {
         Ok(Some(Self(kind)))
     }
 
-    /// That of the certificate in the files, if it comes from files.
+    /// The validity of the certificate in the files, if it comes from files.
     pub fn validity(&self) -> Option<Validity> {
         match &self.0 {
             SourceKind::Files(files) => Some(files.certificate().validity),

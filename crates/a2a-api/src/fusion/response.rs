@@ -29,7 +29,8 @@ const TASK: FusionShape = FusionShape {
 };
 const UPDATE: FusionShape = FusionShape { inner: &[("status", &STATUS), ("artifact", &ARTIFACT)], ..PLAIN };
 
-/// `response` is valid A2A 0.3. If its request had no `id`, it takes its task's, which is what a client polls with.
+/// Rewrites a response in Fusion's shape. `response` is valid A2A 0.3. If its request had no `id`, it takes its task's,
+/// which is what a client polls with.
 pub fn reshape(response: &str, method: Option<&str>) -> serde_json::Result<String> {
     let mut response: Members = serde_json::from_str(response)?;
     if let Some(result) = response.get("result")

@@ -18,7 +18,7 @@ use crate::failure::CallError;
 /// A request may grow by this much as JSON. Files grow by a third, and only control characters by more than this.
 const MOST_GROWTH: usize = 3;
 
-/// Takes the message, so that it is freed before any long wait.
+/// Reads a request from its protobuf message. Takes the message, so that it is freed before any long wait.
 pub fn read(operation: Operation, message: Bytes, parts: usize, request_bytes: usize) -> Result<Request, CallError> {
     let json = match operation {
         Operation::Send | Operation::Stream => {

@@ -22,6 +22,7 @@ pub enum WireField<'a> {
     Bytes(&'a [u8]),
 }
 
+/// The error for bytes that are not a protobuf message.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("the request is not valid protobuf")]
 pub struct NotProtobuf;
@@ -50,7 +51,7 @@ pub fn framed(message: &impl Message) -> Bytes {
     frame.into()
 }
 
-/// Each field with its number. An error is the last item.
+/// Iterates over a message's fields, each with its number. An error is the last item.
 pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Result<(u32, WireField<'_>), NotProtobuf>> {
     iter::from_fn(move || {
         let field = (!message.is_empty()).then(|| next_field(&mut message))?;

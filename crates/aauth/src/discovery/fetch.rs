@@ -56,7 +56,7 @@ impl<Key> KeySet<Key> {
         self.keys.is_empty()
     }
 
-    /// A token may leave out `kid` only while there is one key to mean.
+    /// Finds the key that a token names. A token may leave out `kid` only while there is one key to mean.
     pub fn find(&self, kid: Option<&str>) -> Option<&Key> {
         match (kid, self.keys.as_slice()) {
             (None, [(_, only)]) => Some(only),

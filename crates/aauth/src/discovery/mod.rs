@@ -19,7 +19,7 @@ const FETCH_INTERVAL: TimeDelta = TimeDelta::minutes(1);
 const LONGEST_USE: TimeDelta = TimeDelta::hours(24);
 const MAX_ISSUERS: usize = 10_000;
 
-/// Each is fit to show to the caller.
+/// Why an issuer's key could not be found, in words fit to show to the caller.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DiscoveryError {
     #[error("the issuer's {document} could not be read: {reason}; it is asked again after a minute")]
@@ -34,6 +34,7 @@ pub enum DiscoveryError {
     UnknownKey,
 }
 
+/// A cache of issuers' public keys.
 #[derive(Clone)]
 pub struct KeyCache<Id, Key> {
     issuers: Arc<Cache<Id, Arc<CacheEntry<Key>>>>,

@@ -23,7 +23,8 @@ pub struct ConnectorView {
 }
 
 impl Admin {
-    /// Has a list for each of `agents` that is of type `connected`, and reads nothing if none is.
+    /// Lists the agents' connectors. Has a list for each of `agents` that is of type `connected`, and reads nothing if
+    /// none is.
     pub(super) async fn connectors_of(
         &self,
         tenant: TenantId,

@@ -257,7 +257,7 @@ fn remote_of(agent: &Agent) -> Option<(TargetId, &Remote)> {
     Some((agent.id.into(), agent.remote.as_ref()?))
 }
 
-/// An owner must be able to manage the agent.
+/// Fails unless the owner is able to manage the agent.
 pub(crate) fn check_owner(owner: &Email, standing: Standing) -> Result<(), Error> {
     let fault = match standing {
         Standing { disabled: true, .. } => "is disabled",

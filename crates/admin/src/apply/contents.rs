@@ -28,6 +28,7 @@ use crate::{
     remote::with_options_of,
 };
 
+/// Compares a manifest with what is stored, and plans the changes.
 pub(super) struct Planner<'a> {
     pub plan: &'a mut Plan,
     pub service: &'a Admin,

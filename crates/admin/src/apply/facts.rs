@@ -26,7 +26,7 @@ pub(super) struct Fact {
     unseen: Option<[u8; 32]>,
 }
 
-/// Two records of one kind give the same fields in the same order.
+/// The fields of a record, as a plan compares them. Two records of one kind give the same fields in the same order.
 pub(super) trait Facts {
     fn facts(&self) -> Vec<(&'static str, Fact)>;
 }

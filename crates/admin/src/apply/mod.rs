@@ -40,6 +40,7 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
+/// Why a manifest was refused, or applied only in part.
 #[derive(Debug)]
 pub enum ApplyError {
     /// Nothing has changed. `field` is a path such as `agents[2].owner`, or empty.

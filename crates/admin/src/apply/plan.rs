@@ -12,6 +12,7 @@ use super::{
     step::ApplyStep,
 };
 
+/// The changes that applying a manifest would make.
 #[derive(Default)]
 pub(super) struct Plan {
     pub steps: Vec<(Change, ApplyStep)>,

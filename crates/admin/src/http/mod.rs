@@ -36,6 +36,7 @@ const PREFIX: &str = "/api/v1";
 /// Room for a manifest with a thousand templates. `limits.request_bytes` may be lower.
 pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
+/// The state that the management API's handlers share.
 #[derive(Clone)]
 struct ApiState {
     admin: Admin,

@@ -97,7 +97,7 @@ pub enum AuthView {
     },
 }
 
-/// Read flat, because serde cannot say where inside a tagged enum a fault lies.
+/// A credential's fields, read flat because serde cannot say where inside a tagged enum a fault lies.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a credential with a `type`")]
 struct AuthFields {

@@ -22,6 +22,7 @@ pub struct BackendInput {
     pub weight: Option<Weight>,
 }
 
+/// A backend's share of the work, as it was given.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Weight(u32);
@@ -48,7 +49,7 @@ impl TryFrom<i64> for Weight {
 }
 
 impl BackendInput {
-    /// From a URL, and perhaps a space and a weight.
+    /// Reads a backend from a URL, and perhaps a space and a weight.
     pub fn read(line: &str) -> Result<Self, Error> {
         let (url, weight) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), "1"));
         let weight = Weight::try_from(weight.trim().parse::<i64>().unwrap_or(-1));

@@ -171,7 +171,7 @@ impl RemoteInput {
         )
     }
 
-    /// For a replacement: what is left out gets its default, except for what holds a secret.
+    /// Makes this input a replacement: what is left out gets its default, except for what holds a secret.
     pub(crate) fn with_defaults(self) -> Self {
         let has_backends = self.backends.iter().flatten().flatten().next().is_some();
         Self {

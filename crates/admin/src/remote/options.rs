@@ -78,13 +78,13 @@ macro_rules! with_options_of {
 pub(crate) use {with_options_of, with_remote_options};
 
 impl RemoteInput {
-    /// [`Self::options_over`], for a remote without a credential.
+    /// Like [`Self::options_over`], for a remote without a credential.
     pub(crate) fn checked_options_over(&self, options: RemoteOptions) -> Result<RemoteOptions, Error> {
         let options = self.options_over(options)?;
         check_overlaps(&options, &RemoteAuth::None).map(|()| options)
     }
 
-    /// `options` with the changes that this input makes.
+    /// Returns `options` with the changes that this input makes.
     pub(super) fn options_over(&self, mut options: RemoteOptions) -> Result<RemoteOptions, Error> {
         set(&mut options.protocol, self.protocol);
         set(&mut options.binding, self.binding);

@@ -29,7 +29,7 @@ pub struct ProviderAnswer {
     pub error: Option<String>,
 }
 
-/// Each is fit to show to whoever is signing in.
+/// Why single sign-on failed, in words fit to show to whoever is signing in.
 #[derive(Debug, thiserror::Error)]
 pub enum SignInError {
     #[error("this sign-in was not begun in this browser, or has taken too long; start again")]
@@ -44,6 +44,7 @@ pub enum SignInError {
     Other(#[from] Error),
 }
 
+/// What is remembered, sealed in the browser, while a sign-in is at the provider.
 #[derive(Deserialize, Serialize)]
 struct SignInCookie {
     attempt: Attempt,

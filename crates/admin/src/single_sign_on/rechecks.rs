@@ -15,7 +15,8 @@ const IDLE_PAUSE: Duration = Duration::from_secs(600);
 const AT_ONCE: u32 = 16;
 
 impl Admin {
-    /// Never returns. Each session is checked by one replica at a time.
+    /// Checks sessions with their providers as they fall due. Never returns. Each session is checked by one replica at
+    /// a time.
     pub async fn follow_providers(self) {
         let mut idle_until = self.clock.now() + IDLE_PAUSE;
         loop {

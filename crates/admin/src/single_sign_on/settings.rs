@@ -58,7 +58,7 @@ pub struct SignInView {
 }
 
 impl SignInFields {
-    /// `guard` judges the issuer's URL.
+    /// Validates the fields, and makes settings of them. `guard` judges the issuer's URL.
     pub(crate) async fn check(self, guard: &Client) -> Result<SignInSettings, Error> {
         line("sign_in.client_id", &self.client_id)?;
         self.client_secret.map(|given| secret("sign_in.client_secret", given)).transpose()?;

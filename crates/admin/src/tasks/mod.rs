@@ -37,7 +37,7 @@ impl Admin {
         Ok(self.details(member, task, reader).await?.0)
     }
 
-    /// For a task that the person has been found to be allowed to see. Also returns the size of its content.
+    /// The details of a task that the person has been found to be allowed to see. Also returns the size of its content.
     pub(crate) async fn details(
         &self,
         member: &Member,
@@ -93,7 +93,7 @@ impl Admin {
         Ok(chain)
     }
 
-    /// With the cause of its failure, if it failed.
+    /// The view of a task, with the cause of its failure if it failed.
     pub(crate) async fn task_view(&self, summary: Summary) -> Result<TaskView, Error> {
         let last_words = if has_failed(summary.state) { self.ledger.last_words(&summary.facts).await? } else { None };
         Ok(TaskView::from(summary).failed_with(&last_words.map(|message| text_of(&message.parts)).unwrap_or_default()))

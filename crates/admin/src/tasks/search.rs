@@ -54,7 +54,8 @@ pub struct TaskQuery {
 }
 
 impl Admin {
-    /// One page searches a bounded number of tasks, so it may be short, even empty, and still not be the last.
+    /// Searches the tasks that `member` may see. One page searches a bounded number of tasks, so it may be short, even
+    /// empty, and still not be the last.
     pub async fn tasks(&self, member: &Member, query: TaskQuery, page: &PageRequest) -> Result<Page<TaskView>, Error> {
         let cursor = page.cursor()?;
         let filter = TaskFilter { before: cursor.after, ..self.task_filter(member, query).await? };
@@ -169,7 +170,8 @@ impl Admin {
     }
 }
 
-/// In the spelling that tasks are stored with. Only a signed identity and an application keep their letter case.
+/// A caller's name in the spelling that tasks are stored with. Only a signed identity and an application keep their
+/// letter case.
 pub(super) fn caller_name(actor: &str) -> String {
     match actor {
         _ if actor.starts_with("app:") => actor.into(),

@@ -14,6 +14,7 @@ use crate::{
 /// More than the model reads.
 const PASSAGE_CHARACTERS: usize = 2_000;
 
+/// One agent as the index holds it.
 pub(super) struct IndexedAgent {
     pub agent: Arc<Agent>,
     /// The words of its name, and of its display name, each run together.
@@ -32,7 +33,7 @@ impl IndexedAgent {
         Self { agent, titles, vector: None }
     }
 
-    /// Name, description and skills.
+    /// The texts that are indexed: name, description and skills.
     pub fn fields(&self) -> [String; 3] {
         let profile = &self.agent.profile;
         let skills = profile.skills.iter().flat_map(|skill| {
@@ -53,8 +54,8 @@ impl IndexedAgent {
 }
 
 impl Summary {
-    /// Stored beside a vector, to tell whether it is still the agent's. It starts from the revision of 0.1.0's model,
-    /// whose stored vectors therefore stay good.
+    /// The digest that is stored beside a vector, to tell whether it is still the agent's. It starts from the revision
+    /// of 0.1.0's model, whose stored vectors therefore stay good.
     pub fn digest(&self) -> Vec<u8> {
         Sha256::new().chain_update(MINILM.revision).chain_update(self.0.join("\0")).finalize().to_vec()
     }

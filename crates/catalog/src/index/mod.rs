@@ -16,6 +16,7 @@ pub use document::Summary;
 pub(crate) const TYPICAL_WORDS: [f32; 3] = [3.0, 15.0, 20.0];
 pub(crate) const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 
+/// One tenant's agents, arranged for searching.
 pub struct Index {
     /// As last followed.
     agents: Arc<[Arc<Agent>]>,
@@ -69,7 +70,7 @@ impl Index {
         lacking.map(|(_, document)| (document.agent.id, document.summary()))
     }
 
-    /// Does nothing if the agent is gone, or no longer has the summary with this `digest`.
+    /// Sets an agent's vector. Does nothing if the agent is gone, or no longer has the summary with this `digest`.
     pub fn set_vector(&mut self, agent: AgentId, digest: &[u8], vector: Vector) {
         let document = self.slots.get(&agent).map(|slot| &mut self.documents[*slot]);
         if let Some(document) = document.filter(|document| document.summary().digest() == digest) {

@@ -2,6 +2,7 @@
 
 use super::BoxError;
 
+/// Stands in for the encoder in a build without search by meaning.
 pub(super) enum Encoder {}
 
 impl Encoder {

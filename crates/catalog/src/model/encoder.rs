@@ -11,6 +11,7 @@ use super::{BoxError, MAX_TOKENS};
 const MPNET_FIRST_POSITION: usize = 2;
 const MPNET_DISTANCE_BUCKETS: usize = 32;
 
+/// Turns a text into a vector with the sentence model.
 pub(super) struct Encoder {
     tokenizer: Tokenizer,
     words: Embedding,

@@ -64,6 +64,7 @@ pub(crate) const MINILM: KnownModel = KnownModel {
     digest_suffix: b"",
 };
 
+/// A model that Postern can run, with its pinned files.
 pub struct KnownModel {
     pub name: &'static str,
     /// At Hugging Face.
@@ -76,6 +77,7 @@ pub struct KnownModel {
     pub(crate) digest_suffix: &'static [u8],
 }
 
+/// One of a model's files, with its size and its digest.
 pub struct ModelFile {
     pub name: &'static str,
     pub bytes: u64,

@@ -41,6 +41,7 @@ pub struct Config {
     pub model_dir: Option<PathBuf>,
 }
 
+/// Why the model could not be loaded or run.
 #[derive(Debug, thiserror::Error)]
 pub enum ModelError {
     #[error("cannot read the search model's file {0}; `postern model fetch` downloads it")]
@@ -51,8 +52,8 @@ pub enum ModelError {
     Failed(#[from] BoxError),
 }
 
-/// Queries have one thread and agents' cards another, so that the model leaves cores for other requests and no search
-/// waits for a backlog of cards.
+/// The loaded sentence model. Queries have one thread and agents' cards another, so that the model leaves cores for
+/// other requests and no search waits for a backlog of cards.
 pub struct Model {
     pub(crate) known: &'static KnownModel,
     encoder: Arc<Encoder>,
@@ -71,7 +72,7 @@ impl Config {
 }
 
 impl Model {
-    /// `None` if no model was fetched or named. Blocks for a second or two.
+    /// Loads the model, or returns `None` if none was fetched or named. Blocks for a second or two.
     pub fn open(config: &Config, data_dir: &Path) -> Result<Option<Self>, ModelError> {
         let fetched = cfg!(feature = "semantic") && KNOWN_MODELS.iter().any(|model| model.is_fetched(data_dir));
         (fetched || config.model_dir.is_some()).then(|| Self::load(&config.folder(data_dir))).transpose()

@@ -9,7 +9,7 @@ use postern_protocol::{Content, Part};
 /// Far above what servers take in one request, and small enough to hold in memory.
 const MAX_MEBIBYTES: u64 = 100;
 
-/// With its name, and the media type that the name suggests.
+/// Reads a file as a part, with its name and the media type that the name suggests.
 pub fn part(path: &Path) -> anyhow::Result<Part> {
     let (limit, mut bytes) = (MAX_MEBIBYTES << 20, Vec::new());
     let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));

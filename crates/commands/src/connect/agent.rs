@@ -27,6 +27,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const POOL_IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
 const REMEMBERED_TASKS: usize = 10_000;
 
+/// The local A2A server that a connector passes calls on to.
 pub struct LocalAgent {
     url: Url,
     http: reqwest::Client,
@@ -63,7 +64,7 @@ impl LocalAgent {
         Ok(Self { url, http, shown_tasks: Cache::new(REMEMBERED_TASKS), unanswered, failure: Mutex::default() })
     }
 
-    /// Without the query, which may hold a key.
+    /// The URL without its query, which may hold a key.
     pub fn shown_url(&self) -> &str {
         &self.url[..Position::AfterPath]
     }

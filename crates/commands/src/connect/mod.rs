@@ -45,6 +45,7 @@ fn http_url(text: &str) -> Result<Url, &'static str> {
     client::http_url(text).ok_or("expected an http or https URL, such as http://127.0.0.1:9999")
 }
 
+/// Keeps a connection to the server open, and dials again when it ends.
 struct ConnectLoop {
     server: Client,
     hello: (HeaderName, HeaderValue),

@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::client::{self, Client};
 
+/// Someone in the demo: one credential at one tenant.
 #[derive(Clone)]
 pub struct Party {
     client: Client,

@@ -14,7 +14,7 @@ use super::report::{DoctorReport, Finding};
 /// Any renewal should have come by now, or by the last quarter of a short life.
 const LATE: TimeDelta = TimeDelta::days(14);
 
-/// Those that the configuration and the database of this machine's server hold.
+/// Checks the certificates that the configuration and the database of this machine's server hold.
 pub async fn examine(config: &Config, report: &mut DoctorReport) -> Option<()> {
     let now = Clock::system().now();
     let source = report.require("certificate", config.tls_source().map_err(Into::into))?;

@@ -13,6 +13,7 @@ enum Severity {
     Failed,
 }
 
+/// The result of one check.
 #[derive(Serialize)]
 pub struct Finding {
     verdict: Severity,
@@ -36,6 +37,7 @@ struct Line {
     finding: Finding,
 }
 
+/// The findings so far, printed as text or gathered for JSON.
 pub struct DoctorReport {
     as_json: bool,
     lines: Vec<Line>,
@@ -61,7 +63,7 @@ impl DoctorReport {
         self.lines.push(Line { check, finding });
     }
 
-    /// For what later checks depend on. Only a failure gets a line.
+    /// Unwraps an outcome that later checks depend on. Only a failure gets a line.
     pub fn require<T>(&mut self, check: impl Into<String>, outcome: anyhow::Result<T>) -> Option<T> {
         outcome.map_err(|error| self.add(check, Err(error))).ok()
     }

@@ -26,6 +26,7 @@ const REMOTES_AT_ONCE: usize = 8;
 /// The server allows one test a second, after the first sixty.
 const TEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// Runs the checks of one tenant.
 pub struct TenantChecks {
     api: ManagementApi,
     tenant: Option<TenantName>,

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::client::{self, Client};
 
+/// A client of the management API, acting in one tenant.
 pub struct ManagementApi {
     /// Made on first use, because `agent search` needs no manage token.
     client: OnceCell<Client>,
@@ -50,7 +51,7 @@ impl ManagementApi {
         self.first(usize::MAX, path, &()).await
     }
 
-    /// For a command's `--limit`: up to that many items, and whether there are more.
+    /// Lists up to `limit` items, and says whether there are more, for a command's `--limit`.
     pub async fn limited(
         &self,
         limit: usize,
@@ -64,7 +65,7 @@ impl ManagementApi {
         Ok((items, has_more))
     }
 
-    /// Up to `limit` of the items that match `filter`, over as many pages as that takes.
+    /// Lists up to `limit` of the items that match `filter`, over as many pages as that takes.
     pub async fn first(&self, limit: usize, path: &str, filter: &impl Serialize) -> anyhow::Result<Vec<Value>> {
         let (mut items, mut token) = (Vec::new(), None);
         while items.len() < limit {
@@ -98,7 +99,7 @@ impl ManagementApi {
     }
 }
 
-/// `fields` without its nulls: an option that was not given leaves its field alone.
+/// Returns `fields` without its nulls: an option that was not given leaves its field alone.
 pub fn given(mut fields: Value) -> Value {
     if let Some(fields) = fields.as_object_mut() {
         fields.retain(|_, value| !value.is_null());

@@ -90,7 +90,8 @@ fn rule(text: &str) -> Result<Rule, String> {
         .map_err(|cause| cause.render_with_formatter(&serde_saphyr::UserMessageFormatter))
 }
 
-/// For an agent or an endpoint. Its queue is left out if nothing could make a task wait, and none does.
+/// Describes the controls of an agent or an endpoint. Its queue is left out if nothing could make a task wait, and none
+/// does.
 pub fn describe(target: &Value) -> String {
     let is_counted = |count| target["queue"][count].as_u64() > Some(0);
     let has_queue = target["paused"] == true
@@ -100,7 +101,7 @@ pub fn describe(target: &Value) -> String {
     queue + &rules(target)
 }
 
-/// Each as `--rule` takes it.
+/// Describes the holder's rules, each as `--rule` takes it.
 pub fn rules(holder: &Value) -> String {
     let lines: String = items(&holder["rules"]).iter().map(|rule| format!("\n  {rule}")).collect();
     if lines.is_empty() { lines } else { format!("\n\nRules:{lines}") }

@@ -92,6 +92,7 @@ struct Options {
     tenant: Option<TenantName>,
 }
 
+/// A management command that can be run.
 trait RunAction {
     async fn run(self, api: &ManagementApi) -> anyhow::Result<Printer>;
 }

@@ -14,6 +14,7 @@ use crate::terminal::plain;
 /// Headings, each with the JSON pointer of what goes under it.
 pub type Fields = &'static [(&'static str, &'static str)];
 
+/// Prints a command's result, as JSON or as text.
 pub struct Printer {
     json: Value,
     text: String,
@@ -74,7 +75,7 @@ pub fn table(columns: &[(&str, &str)], items: &[Value]) -> String {
     table.trim_fmt()
 }
 
-/// One line for each field that has a value.
+/// Formats an item, with one line for each field that has a value.
 pub fn record(fields: Fields, item: &Value) -> String {
     let mut table = borderless();
     table.set_content_arrangement(ContentArrangement::Disabled);

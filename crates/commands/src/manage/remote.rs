@@ -211,7 +211,8 @@ pub fn secret() -> anyhow::Result<String> {
     secret_from(SECRET_VARIABLE, "the remote's")
 }
 
-/// Never an argument: those are kept in the shell's history and shown to the machine's other users.
+/// Reads a secret from a variable or standard input, never from an argument: those are kept in the shell's history and
+/// shown to the machine's other users.
 pub fn secret_from(variable: &str, whose: &str) -> anyhow::Result<String> {
     let mut secret = env::var(variable).unwrap_or_default();
     if secret.is_empty() && !io::stdin().is_terminal() {

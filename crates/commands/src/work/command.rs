@@ -27,6 +27,7 @@ const GRACE: Duration = Duration::from_millis(1500);
 const GRACE_CHECK: Duration = Duration::from_millis(25);
 const STDERR_TAIL_BYTES: usize = 2_000;
 
+/// The program to run for each message, with its arguments and environment.
 pub struct Command {
     program: OsString,
     arguments: Vec<OsString>,
@@ -35,6 +36,7 @@ pub struct Command {
     pub timeout: Option<Duration>,
 }
 
+/// One running instance of the command.
 pub struct Process {
     pub child: Child,
     pub output: OutputReader,

@@ -15,6 +15,7 @@ use crate::terminal::plain;
 const HEARTBEAT: Duration = Duration::from_millis(1500);
 const ASKS_FOR_INPUT: i32 = 10;
 
+/// The work on one message.
 struct MessageJob<'a> {
     worker: &'a Worker,
     message: &'a MailboxMessage,

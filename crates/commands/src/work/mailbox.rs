@@ -24,6 +24,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(90);
 const REPLY_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
+/// Reads and answers the agent's mailbox through the MCP tools.
 pub struct MailboxClient {
     client: Client,
     has_answered: AtomicBool,
@@ -32,6 +33,7 @@ pub struct MailboxClient {
     backlog: RwLock<()>,
 }
 
+/// A message as `read_messages` returns it.
 #[derive(Deserialize)]
 pub struct MailboxMessage {
     pub message_id: String,
@@ -50,6 +52,7 @@ pub struct MailboxMessage {
     lease: u32,
 }
 
+/// The state that a reply gives its task.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum AnswerState {
@@ -59,7 +62,7 @@ pub enum AnswerState {
     Failed,
 }
 
-/// The server's no, which asking again would not change.
+/// The server's refusal of a call, which asking again would not change.
 #[derive(Debug, Deserialize, thiserror::Error)]
 #[error("{}", plain(message))]
 pub struct ToolRefusal {
@@ -70,7 +73,7 @@ pub struct ToolRefusal {
 }
 
 impl ToolRefusal {
-    /// The task is still this worker's, unlike after any other refusal.
+    /// Whether the reply was refused for its size. The task is still this worker's, unlike after any other refusal.
     pub fn is_too_large(&self) -> bool {
         self.code == "too_large"
     }
@@ -122,7 +125,8 @@ impl MailboxClient {
         }
     }
 
-    /// `seq` must be higher than in any earlier reply to `message`. It is what makes repeating the call safe.
+    /// Replies to a message. `seq` must be higher than in any earlier reply to `message`. It is what makes repeating
+    /// the call safe.
     pub async fn reply(
         &self,
         message: &MailboxMessage,

@@ -12,6 +12,7 @@ const PIECE_BYTES: usize = 128 * 1024;
 /// How long output waits for more, so that a command that prints line by line stays within the server's rate limit.
 const GATHERING: Duration = Duration::from_millis(100);
 
+/// Reads a command's standard output in pieces.
 pub struct OutputReader {
     /// `None` once it has closed.
     pipe: Option<ChildStdout>,

@@ -9,6 +9,7 @@ const MAX_TEXT_BYTES: usize = 100_000;
 /// Deeper data is indented no further, which bounds how much it can grow.
 const MAX_INDENTS: usize = 12;
 
+/// A part that is shown apart from the text: code, a link or a file.
 pub enum Attachment<'a> {
     /// To be shown as it is: data, or an address that is no link.
     Code(Cow<'a, str>),
@@ -45,7 +46,7 @@ pub fn attachment(part: &Part) -> Attachment<'_> {
     }
 }
 
-/// As JSON, one object on each line.
+/// Formats metadata as JSON, one object on each line.
 pub fn metadata(objects: &[Metadata]) -> String {
     let json = Vec::from_iter(objects.iter().map(|object| serde_json::json!(object).to_string())).join("\n");
     match excerpt(&json) {
@@ -63,7 +64,7 @@ pub fn file_name(part: &Part) -> String {
     format!("{:.200}", part.filename.as_deref().unwrap_or(unnamed))
 }
 
-/// Its type as the sender gave it, and its size if it is here.
+/// A part's type as the sender gave it, and its size if it is here.
 pub fn type_and_size(part: &Part) -> String {
     let bytes = match &part.content {
         Content::Bytes(encoded) => Some(size(&(encoded.trim_end_matches('=').len() * 3 / 4))),

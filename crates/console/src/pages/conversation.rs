@@ -16,6 +16,7 @@ use crate::{
 /// Names a context that no task is in.
 const NEW: &str = "new";
 
+/// A person's trial conversation with an agent, ready to be shown.
 pub struct Conversation {
     pub agent: AgentName,
     pub is_mailbox: bool,

@@ -64,7 +64,7 @@ pub async fn sign_out(arrival: Arrival) -> PageResult {
     Ok(SIGN_IN.clear(&arrival.site, arrival.site.redirect("/sign-in")))
 }
 
-/// Opening the link does not use it up, since mail scanners open links too.
+/// Shows the page of an invitation. Opening the link does not use it up, since mail scanners open links too.
 pub async fn join_page(arrival: Arrival) -> PageResult {
     match arrival.admin.invited(&arrival.visitor, arrival.form.get("token")).await {
         Ok(person) => arrival.show(&JoinPage { visit: &arrival, person }),
@@ -113,7 +113,7 @@ pub(super) async fn end_sign_in(arrival: &Arrival) -> Result<(), Error> {
     }
 }
 
-/// `next` if it is a path, and so stays on this host after the root. Otherwise the overview.
+/// The page to go on to: `next` if it is a path, and so stays on this host after the root. Otherwise the overview.
 pub(super) fn local_page(next: &str) -> &str {
     if next.starts_with(['/', '?']) && next.is_ascii() && next.parse::<PathAndQuery>().is_ok() { next } else { "" }
 }

@@ -20,6 +20,7 @@ struct AllKeysPage<'a> {
     keys: Page<KeyView>,
 }
 
+/// The section of a holder's page that lists their keys.
 pub struct Keys {
     pub page: Page<KeyView>,
     /// Made by this request, and never shown again.
@@ -32,7 +33,7 @@ impl Keys {
         Ok(Self { page, new: None })
     }
 
-    /// With one more, if the form is right.
+    /// Creates a key if the form is right, and lists the holder's keys.
     pub async fn add(visit: &mut Visit, holder: Holder) -> Result<Self, PageError> {
         let Visit { admin, member, form, clock, .. } = &*visit;
         let created = async {

@@ -40,7 +40,8 @@ pub fn read_options(form: &Form) -> Result<RemoteInput, Error> {
     })
 }
 
-/// A credential stays with its origin, so a mistyped host or port must not be saved until its loss has been chosen.
+/// Refuses a change of origin that would lose the credential unasked. A credential stays with its origin, so a mistyped
+/// host or port must not be saved until its loss has been chosen.
 pub fn protect_credential(form: &Form, stored: &RemoteView) -> Result<(), Error> {
     let known =
         Vec::from_iter(stored.backends.iter().map(|backend| &backend.url).chain([&stored.url]).map(Url::origin));

@@ -20,7 +20,7 @@ pub async fn begin(arrival: Arrival) -> PageResult {
     Ok(PENDING.set(&arrival.site, &pending, Redirect::to(url.as_str()).into_response()))
 }
 
-/// By a form, so that no other site can start it.
+/// Starts linking an account to the provider, by a form so that no other site can start it.
 pub async fn link(visit: Visit) -> PageResult {
     if !visit.site.has_single_sign_on() {
         return Ok(visit.site.redirect("/account"));

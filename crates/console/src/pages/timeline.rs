@@ -27,6 +27,7 @@ pub const LONGEST_WAIT: Duration = Duration::from_secs(25);
 /// A browser chokes on much more. The management API gives all of them.
 const MAX_EVENTS: usize = 500;
 
+/// What happened in a task, ready to be shown.
 pub struct Timeline {
     pub task: TaskView,
     pub revision: i64,

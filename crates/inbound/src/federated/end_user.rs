@@ -7,11 +7,12 @@ use postern_oidc::{Claims, Providers, TokenFault};
 use super::{CredentialRejection, FederatedCaller};
 use crate::Refusal;
 
-/// Postern's own keys and tokens have no dots.
+/// Whether a bearer token looks like a JWT. Postern's own keys and tokens have no dots.
 pub(super) fn is_jwt(bearer: &str) -> bool {
     bearer.matches('.').count() == 2
 }
 
+/// Authenticates end users by their provider's tokens.
 pub(super) struct EndUsers {
     pub directory: Directory,
     pub providers: Providers,

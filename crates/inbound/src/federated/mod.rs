@@ -17,11 +17,13 @@ use end_user::{EndUsers, is_jwt};
 pub(crate) use signed::ReplayId;
 use signed::SignedCallers;
 
+/// Authenticates callers whose credentials Postern did not issue.
 pub(crate) struct Federated {
     signed_callers: SignedCallers,
     end_users: EndUsers,
 }
 
+/// A caller whose signature or JWT has been verified.
 pub(crate) struct FederatedCaller {
     pub principal: Principal,
     pub expires_at: Timestamp,
@@ -44,7 +46,8 @@ impl Federated {
         }
     }
 
-    /// `None` if the request has neither a signature nor a JWT. A signature decides alone, whatever else is sent.
+    /// Authenticates a request by its signature or its JWT, or returns `None` if it has neither. A signature decides
+    /// alone, whatever else is sent.
     pub async fn authenticate(
         &self,
         tenant: &Tenant,
@@ -58,7 +61,7 @@ impl Federated {
         self.authenticate_token(tenant, request).await
     }
 
-    /// `None` if the request has no JWT.
+    /// Authenticates a request by its JWT, or returns `None` if it has none.
     pub async fn authenticate_token(
         &self,
         tenant: &Tenant,

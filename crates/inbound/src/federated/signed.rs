@@ -10,6 +10,7 @@ use postern_modules::Modules;
 use super::{CredentialRejection, FederatedCaller};
 use crate::{HOST_ON_NO_ALLOW_LIST, Refusal};
 
+/// Authenticates peers' agents by their signatures.
 pub(super) struct SignedCallers {
     directory: Directory,
     modules: Modules,
@@ -74,7 +75,7 @@ pub(crate) struct ReplayId {
 }
 
 impl ReplayId {
-    /// Fails if another request has had it. This is a write to the database.
+    /// Uses up the id, and fails if another request has had it. This is a write to the database.
     pub async fn claim(self, directory: &Directory, tenant: TenantId) -> Result<(), Refusal> {
         directory.claim_replay_id(tenant, &self.digest, self.until).await?.then_some(()).ok_or_else(replay)
     }

@@ -161,7 +161,8 @@ impl Tool for CancelTask {
     }
 }
 
-/// The same code whichever switch is in the way; the message names it.
+/// The error for outbound calls that are off, with the same code whichever switch is in the way; the message
+/// names it.
 pub(super) fn outbound_refusal(off: Off) -> ToolError {
     ToolError::new("outbound_disabled", off)
 }

@@ -36,6 +36,7 @@ pub(crate) static TOOLS: LazyLock<[ToolEntry; 9]> = LazyLock::new(|| {
     ]
 });
 
+/// A tool, implemented by the type of its arguments.
 trait Tool: DeserializeOwned + JsonSchema + Send {
     const NAME: &str;
     const AUDIENCE: Audience;
@@ -77,7 +78,7 @@ pub(crate) struct ToolOutput {
     pub images: Vec<ContentBlock>,
 }
 
-/// From the arguments and their schema to the result.
+/// A function from a tool's arguments and their schema to its result.
 type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
 
 impl ToolEntry {

@@ -25,6 +25,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// Always the same, because a host may start a machine for each session.
 const CARD_SESSION: HeaderValue = HeaderValue::from_static("7c1f0a52-3b9e-4d68-a2c4-5e80b6d917f3");
 
+/// A remote's card, and where it was found.
 #[derive(Clone, Debug)]
 pub struct FoundCard {
     pub url: Url,
@@ -54,7 +55,8 @@ struct CardResponse {
 }
 
 impl Link {
-    /// The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that it is up and has no card.
+    /// Looks for the remote's card. The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that
+    /// it is up and has no card.
     pub(crate) async fn find_card(&self) -> Result<FoundCard, RemoteFault> {
         let address = &self.peer.remote.url;
         let mut first_miss = None;

@@ -24,7 +24,7 @@ pub(super) enum CardLocation {
     CardRoute,
 }
 
-/// In the order in which they are tried.
+/// The URLs at which a remote's card may be, in the order in which they are tried.
 pub(super) fn places(remote: &Remote) -> Vec<(Url, CardLocation)> {
     if let Some(given) = remote.card_url.as_ref().or(Some(&remote.url).filter(|url| names_a_card(url))) {
         return vec![(given.clone(), CardLocation::Own)];

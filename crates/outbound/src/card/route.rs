@@ -12,6 +12,7 @@ const NO_INTERFACE: &str =
 const ELSEWHERE: &str =
     "the card's address is not at the registered origin; calls and the credential go to the registered one";
 
+/// The way of calling a remote that was chosen from its card.
 pub(crate) struct ChosenRoute {
     pub(crate) route: Route,
     /// Where the card and the registration differ on the path, the one that was not chosen.

@@ -34,6 +34,7 @@ pub(super) struct PostAttempt {
     is_exception: bool,
 }
 
+/// Decides whether a refused call is posted again, and how.
 pub(super) struct PostAttempts<'a> {
     kind: CallKind,
     alternatives: &'a Alternatives,
@@ -130,7 +131,7 @@ impl<'a> PostAttempts<'a> {
         ways
     }
 
-    /// If the remote has understood the current attempt: the dialect in which to begin next time, where that differs.
+    /// The dialect in which to begin next time, where that differs, if the remote has understood the current attempt.
     pub(super) fn learned_dialect(&self) -> Option<Dialect> {
         let (first, _) = self.failed.first().filter(|_| !self.current.is_exception)?;
         let mut dialect = self.current.dialect.clone();

@@ -42,7 +42,7 @@ impl RemoteSession {
         &self.key
     }
 
-    /// Takes what [`Self::unsaved`] gave.
+    /// Restores the session from what [`Self::unsaved`] gave.
     pub(crate) fn restore(&self, saved: &[u8]) {
         *self.given.lock() = serde_json::from_slice(saved).ok();
     }

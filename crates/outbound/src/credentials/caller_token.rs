@@ -33,7 +33,7 @@ struct CallerClaims {
     groups: Groups,
 }
 
-/// By their claims and their key's id, each with the time at which it was signed.
+/// A cache of caller tokens by their claims and their key's id, each with the time at which it was signed.
 pub(crate) struct CallerTokens(Cache<(Arc<CallerClaims>, Uuid), (Timestamp, HeaderValue), ByBytes>);
 
 /// Weighs a token by its length, doubled for the claims that it repeats.

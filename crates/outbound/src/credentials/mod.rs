@@ -95,7 +95,7 @@ impl Link {
         true
     }
 
-    /// For a request that is known to go to the registered origin.
+    /// Adds the remote's fixed headers to a request that is known to go to the registered origin.
     pub(crate) fn add_fixed_headers(&self, request: &mut EgressRequest) -> Result<(), RemoteFault> {
         let mut headers = self.peer.remote.options.headers.iter();
         headers.try_for_each(|(header, value)| put_secret(request, header.name().clone(), value.expose_secret()))

@@ -55,7 +55,8 @@ impl Follower {
         self.ask_again();
     }
 
-    /// For a task that waits on its old question. True if the stream ended on an error, which was then about the answer.
+    /// Handles a refused answer, for a task that waits on its old question. True if the stream ended on an error, which
+    /// was then about the answer.
     pub(super) fn refuse_answer(&mut self) -> bool {
         let Some(refused) = self.last_word.as_mut().and_then(|word| word.refusal.take()) else { return false };
         self.last_word = None;
@@ -142,7 +143,7 @@ impl Follower {
         self.finish(StreamEvent::Task(task));
     }
 
-    /// `message` is all that the remote has replied to an answer.
+    /// Handles `message`, which is all that the remote has replied to an answer.
     pub(super) fn place_reply(&mut self, message: Message, shown: Result<Task, RemoteFault>) {
         let Ok(mut task) = shown else { return self.finish(StreamEvent::Message(message)) };
         self.may_show_old_question = false;
@@ -173,7 +174,7 @@ impl Follower {
         }
     }
 
-    /// Noted once for each outage, since a note is a commit.
+    /// Notes that contact is lost, once for each outage, since a note is a commit.
     pub(super) fn lose_contact(&mut self, fault: &RemoteFault) {
         if self.failing_since.is_none() {
             self.failing_since = Some(self.now);

@@ -19,7 +19,7 @@ pub(super) struct LastWord {
 }
 
 impl LastWord {
-    /// Without a message, the answer is what has been stored.
+    /// An ending that completes the task. Without a message, the answer is what has been stored.
     pub(super) fn answer(message: Option<Message>, patience: Duration) -> Box<Self> {
         Self::new(TaskState::Completed, message, None, patience)
     }

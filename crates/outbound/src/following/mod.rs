@@ -30,6 +30,7 @@ use crate::{client::RemoteTask, fault::RemoteFault};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// The state machine that follows one task at its remote, without I/O.
 pub(crate) struct Follower {
     terms: FollowingTerms,
     phase: Phase,
@@ -88,6 +89,7 @@ pub(crate) enum Start {
     Stored(TaskState),
 }
 
+/// What the runner has got from the remote, for the follower to take in.
 #[derive(Debug)]
 pub(crate) enum FollowerInput {
     /// A reply, or an event of a stream.
@@ -153,7 +155,7 @@ enum Phase {
 }
 
 impl Follower {
-    /// `task` is empty for a first message, and `question` absent.
+    /// Starts following a task. `task` is empty for a first message, and `question` absent.
     pub(crate) fn new(start: Start, task: RemoteTask, question: Option<Question>, terms: FollowingTerms) -> Self {
         let mut follower = Self {
             terms,
@@ -239,7 +241,7 @@ impl Follower {
         mem::take(&mut self.records)
     }
 
-    /// There always is one. The following ends when something that is stored releases its run.
+    /// The next step, of which there always is one. The following ends when something that is stored releases its run.
     pub(crate) fn step(&self) -> NextStep {
         let at = self.due;
         match self.phase {

@@ -48,7 +48,7 @@ impl Narration {
         Self { hides_progress, ..Self::default() }
     }
 
-    /// The agent has made an artifact in this turn.
+    /// Whether the agent has made an artifact in this turn.
     pub(super) fn has_output(&self) -> bool {
         self.has_output
     }

@@ -92,7 +92,7 @@ impl Follower {
         self.enter(Phase::Overtaken, AFTERWORD);
     }
 
-    /// The stream is over, and its task is not.
+    /// Handles a stream that is over while its task is not.
     pub(super) fn end_stream(&mut self, fault: Option<RemoteFault>) {
         self.last_word = match &fault {
             Some(fault) if fault.is_from_the_agent() => {
@@ -163,7 +163,7 @@ impl Follower {
         }
     }
 
-    /// The remote cannot be asked about the task, so how its stream ended is all that there is to know.
+    /// Ends the task as its stream ended, for a remote that cannot be asked about it.
     pub(super) fn end_on_last_word(&mut self, fault: RemoteFault) {
         if self.may_show_old_question && self.refuse_answer() {
             return;

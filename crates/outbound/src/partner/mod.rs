@@ -36,7 +36,8 @@ pub struct Partner {
 }
 
 impl Outbound {
-    /// `url` is the partner's public URL, or that of its catalog. Searches are signed as `agent`.
+    /// Prepares to ask a partner for its agents. `url` is the partner's public URL, or that of its catalog. Searches
+    /// are signed as `agent`.
     pub async fn partner(&self, tenant: &Tenant, url: Url, agent: Option<&AgentName>) -> Result<Partner, Blocked> {
         self.0.modules.a2a(tenant).map_err(Blocked::Off)?;
         let is_catalog = url.path().ends_with(".json");

@@ -33,6 +33,7 @@ pub struct Offer {
     pub card_url: Url,
 }
 
+/// The agents that a partner lists.
 #[derive(Debug, Default)]
 pub struct Offers {
     pub agents: Vec<Offer>,
@@ -48,7 +49,7 @@ struct First<T, const LIMIT: usize> {
     has_more: bool,
 }
 
-/// Each is read on its own, so that a malformed one costs only itself.
+/// A list's entries, each read on its own, so that a malformed one costs only itself.
 type Entries = First<Box<RawValue>, MAX_ENTRIES>;
 type SkillList<T> = Option<First<T, MAX_SKILLS>>;
 

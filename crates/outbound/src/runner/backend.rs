@@ -35,7 +35,7 @@ impl RemoteJob<'_> {
         Ok(registration)
     }
 
-    /// Call it before the first attempt, if the message is its context's first.
+    /// Lets the message go to any backend. Call it before the first attempt, if the message is its context's first.
     pub(super) fn allow_any_backend(&self) {
         if !self.is_in_doubt() {
             self.opens_context.store(true, Relaxed);

@@ -107,7 +107,8 @@ impl RemoteJob<'_> {
         }
     }
 
-    /// [`Self::current_client`], for a task that the agent has. If that is behind a connector, it waits for this one.
+    /// Like [`Self::current_client`], for a task that the agent has. If that is behind a connector, it waits for this
+    /// one.
     pub(super) async fn client_to_follow_with(&self) -> Result<Result<A2aClient, Blocked>, Released> {
         let mut wait = ConnectorWait::begin();
         loop {
@@ -144,7 +145,8 @@ impl RemoteJob<'_> {
         }
     }
 
-    /// For a connector that does not answer, or cannot reach its server. A message that opens its context may go on.
+    /// Passes over a connector that does not answer, or cannot reach its server. A message that opens its context may
+    /// go on.
     pub(super) fn pass_over_connector(&self) {
         if let Some(connection) = self.connection() {
             connection.mark_down(self.outbound.0.clock.now());

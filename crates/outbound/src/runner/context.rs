@@ -62,7 +62,8 @@ impl ContextHabits {
         }
     }
 
-    /// `outcome` is the id of the context that the reply names, which may be empty.
+    /// Records how a remote has taken a new context's id. `outcome` is the id of the context that the reply names,
+    /// which may be empty.
     pub(super) fn learn(&mut self, offered_our_id: bool, outcome: Result<&str, &RemoteFault>) {
         let (tried, other) = match offered_our_id {
             true => (&mut self.with_our_id, &mut self.without_id),

@@ -16,6 +16,7 @@ const READ_AHEAD_BYTES: usize = 2 * 1024 * 1024;
 
 type Read = Result<Held<StreamEvent>, RemoteFault>;
 
+/// Reads a remote's stream of events ahead of the runner.
 pub(super) struct Feed {
     /// Boxed, because even an idle channel keeps room for 32.
     events: mpsc::Receiver<Box<(Read, OwnedSemaphorePermit)>>,
@@ -42,7 +43,7 @@ impl Feed {
         batch.into_iter().map(|queued| queued.0).collect()
     }
 
-    /// Only a connection that was read to its end can be used again.
+    /// Reads the stream to its end, since only then can its connection be used again.
     pub(super) async fn drain(mut self) {
         while self.events.recv().await.is_some() {}
     }

@@ -33,7 +33,7 @@ struct Watch<'a> {
 }
 
 impl RemoteJob<'_> {
-    /// Without a `reply`, the remote has had the message for some time.
+    /// Follows the task at its remote. Without a `reply`, the remote has had the message for some time.
     pub(super) async fn follow(&self, client: A2aClient, reply: Option<RemoteReply>) -> Result<(), Released> {
         let start = if reply.is_some() { Start::Reply } else { Start::Stored(self.run.state()) };
         let terms = self.terms(&client, reply.as_ref());

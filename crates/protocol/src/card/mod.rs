@@ -14,7 +14,7 @@ pub use write::{CardSignature, signing_payload_as_served};
 pub const DEDUP_EXTENSION: &str = "urn:postern:dedup:1";
 const DEDUP_WINDOW: &str = "window_seconds";
 
-/// Serialises as the 1.0 card, less its security schemes.
+/// An agent's card, of either generation. Serialises as the 1.0 card, less its security schemes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentCard {
@@ -60,12 +60,14 @@ pub struct OAuthServer {
     pub scope: String,
 }
 
+/// The organisation behind an agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Provider {
     pub organization: String,
     pub url: String,
 }
 
+/// A URL at which an agent is served, with its binding and version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Interface {
     /// As the card has it, which may be no valid URL.
@@ -79,6 +81,7 @@ pub struct Interface {
     pub tenant: Option<String>,
 }
 
+/// The optional parts of A2A that an agent supports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Capabilities {
@@ -88,6 +91,7 @@ pub struct Capabilities {
     pub extensions: Vec<Extension>,
 }
 
+/// An extension that a card declares.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Extension {
     pub uri: String,
@@ -99,6 +103,7 @@ pub struct Extension {
     pub params: Metadata,
 }
 
+/// A skill that a card lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Skill {

@@ -31,6 +31,7 @@ impl Route {
     }
 }
 
+/// A request that Postern makes of an agent.
 #[derive(Clone, Copy, Debug)]
 pub enum Call<'a> {
     /// Never blocks, so that the task's id is learnt early.
@@ -43,6 +44,7 @@ pub enum Call<'a> {
     Subscribe(&'a str),
 }
 
+/// A message to send, with what goes beside it.
 #[derive(Clone, Copy, Debug)]
 pub struct Outgoing<'a> {
     pub message: &'a Message,
@@ -50,6 +52,7 @@ pub struct Outgoing<'a> {
     pub accepted_output_modes: &'a [String],
 }
 
+/// A call as an HTTP request.
 #[derive(Debug)]
 pub struct Encoded {
     pub method: Method,
@@ -74,7 +77,8 @@ impl Call<'_> {
         self.encode_with(route, &Metadata::new())
     }
 
-    /// `extra` are more parameters of a call about a task. They are left out where the request has no room for them.
+    /// Encodes the call for `route`. `extra` are more parameters of a call about a task. They are left out where the
+    /// request has no room for them.
     pub fn encode_with(&self, route: &Route, extra: &Metadata) -> Encoded {
         let version = route.version;
         let params = Params { call: *self, tenant: route.tenant.as_deref().filter(|_| version == Version::V1), extra };

@@ -10,6 +10,7 @@ use crate::{Binding, ErrorKind, Json, Malformed, StreamEvent, json};
 /// Enough for a model's error, which an agent often passes on whole.
 const MAX_MESSAGE_CHARACTERS: usize = 4_000;
 
+/// Why a reply holds no result: the agent refused, or the reply is malformed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReplyError {
     #[error(transparent)]

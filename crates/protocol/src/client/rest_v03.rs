@@ -132,7 +132,8 @@ fn to_json(value: &impl Serialize) -> Json {
     serde_json::from_str(&to_text(value)).expect("serde_json reads what it wrote")
 }
 
-/// This dialect gives an error no code, so the official server's status stands for one.
+/// Tells the kind of an error from its status and its message. This dialect gives an error no code, so the official
+/// server's status stands for one.
 pub(crate) fn error_kind(status: StatusCode, message: &str) -> Option<ErrorKind> {
     Some(match status.as_u16() {
         400 => ErrorKind::InvalidRequest,

@@ -20,7 +20,7 @@ use crate::{
 };
 pub(crate) use push::WirePushConfig;
 
-/// Becomes the error of the field being read.
+/// What is wrong with a value, which becomes the error of the field being read.
 type DecodeProblem = &'static str;
 
 macro_rules! deserialize_through {

@@ -10,7 +10,7 @@ use serde::{
 
 use crate::{Role, TaskState};
 
-/// ProtoJSON does not tell an empty string from a missing one.
+/// Treats an empty string as missing, since ProtoJSON does not tell the two apart.
 pub(crate) fn non_empty(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }

@@ -10,6 +10,7 @@ pub(crate) use params::{ParamsSource, decode};
 pub(crate) use reply::EncodedReply;
 pub use reply::{Reply, TaskPage};
 
+/// An A2A operation, without its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Send,
@@ -70,6 +71,7 @@ impl Operation {
     }
 }
 
+/// An A2A operation with its parameters.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     Send(Box<SendRequest>),
@@ -109,6 +111,7 @@ pub enum Request {
     GetExtendedCard,
 }
 
+/// The parameters of a send, whether streamed or not.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SendRequest {
     pub message: Message,
@@ -120,6 +123,7 @@ pub struct SendRequest {
     pub blocking: Option<bool>,
 }
 
+/// The parameters of `ListTasks`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskQuery {
     pub context_id: Option<String>,

@@ -7,6 +7,7 @@ use crate::{
     encode::{Encode, Object},
 };
 
+/// The result of an operation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
     /// The result of a send, or one item of a stream.
@@ -24,6 +25,7 @@ pub enum Reply {
     Deleted,
 }
 
+/// One page of `ListTasks`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskPage {
     pub tasks: Vec<Task>,

@@ -64,6 +64,7 @@ const LONGEST_LEAVE: Duration = Duration::from_secs(5);
 /// Every client of a replica that has died arrives at once.
 const BACKLOG: u32 = 4096;
 
+/// Accepts and serves the server's connections, up to a limit.
 pub(crate) struct Connections {
     tls: Option<Acceptor>,
     places: Arc<Semaphore>,
@@ -72,7 +73,8 @@ pub(crate) struct Connections {
     draining: CancellationToken,
 }
 
-/// Once the port is closed, each reply tells its client that it is the connection's last. HTTP/2 says so at once.
+/// The state in which, once the port is closed, each reply tells its client that it is the connection's last. HTTP/2
+/// says so at once.
 #[derive(Default)]
 struct LastReplies {
     have_begun: AtomicBool,
@@ -91,7 +93,7 @@ impl Connections {
         }
     }
 
-    /// Dropping the future leaves the connections open.
+    /// Accepts connections, and serves each with `app`. Dropping the future leaves the connections open.
     pub(crate) async fn accept<F>(
         &self,
         listener: &mut TcpListener,
@@ -113,7 +115,8 @@ impl Connections {
         }
     }
 
-    /// Takes the connections that the kernel has already accepted, which would otherwise be reset with their requests.
+    /// Closes the port. Takes the connections that the kernel has already accepted, which would otherwise be reset with
+    /// their requests.
     pub(crate) fn close_port<F>(
         &self,
         listener: TcpListener,
@@ -147,7 +150,7 @@ impl Connections {
         }
     }
 
-    /// Each connection closes once it has answered the request in hand.
+    /// Has each connection close once it has answered the request in hand.
     pub(crate) fn stop_taking_requests(&self) {
         self.draining.cancel();
     }

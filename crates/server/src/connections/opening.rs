@@ -20,6 +20,7 @@ const TLS_HANDSHAKE: u8 = 0x16;
 /// How HTTP/2 starts, and no method of HTTP/1.
 const HTTP2_PREFACE: &[u8; 3] = b"PRI";
 
+/// A connection whose protocol is known, after any TLS handshake.
 pub(crate) struct Opened {
     pub(crate) transport: Box<dyn ByteStream>,
     pub(crate) is_http2: bool,
@@ -27,7 +28,7 @@ pub(crate) struct Opened {
     pub(crate) lacks_tls: bool,
 }
 
-/// `None` if there is nothing to serve.
+/// Finds out what a new connection speaks, or returns `None` if there is nothing to serve.
 pub(crate) async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Acceptor>) -> Option<Opened> {
     // Without this, a small event waits for the acknowledgement of the one before it.
     socket.set_nodelay(true).ok();

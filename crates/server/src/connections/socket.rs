@@ -11,10 +11,12 @@ use tokio::{
     sync::{OwnedSemaphorePermit, oneshot},
 };
 
+/// A connection's stream, with or without TLS.
 pub(crate) trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
 
+/// A connection's stream, and its place under the limit on connections.
 pub(crate) struct Socket {
     pub(crate) transport: Box<dyn ByteStream>,
     /// In here, so that a connection still counts once it has been upgraded.

@@ -24,11 +24,11 @@ use crate::environment;
 
 const LAST_EXPORT: Duration = Duration::from_secs(2);
 
-/// Dropping it sends the spans that are left.
+/// The exporter of spans. Dropping it sends the spans that are left.
 pub struct Traces(SdkTracerProvider);
 
 impl Traces {
-    /// `None` unless a variable asks for traces. Also returns warnings about the variables, for the log.
+    /// Starts the exporter, if a variable asks for traces. Also returns warnings about the variables, for the log.
     pub fn from_env() -> (Option<Self>, Vec<String>) {
         let mut variables = Variables::default();
         let exporter = variables.protocol().and_then(|protocol| {
@@ -44,7 +44,8 @@ impl Traces {
         (traces, variables.warnings)
     }
 
-    /// It takes our own spans and no log line, so nothing leaves that `postern_telemetry` does not name.
+    /// The layer that feeds the exporter. It takes our own spans and no log line, so nothing leaves that
+    /// `postern_telemetry` does not name.
     pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(&self) -> impl Layer<S> + use<S> {
         let layer = tracing_opentelemetry::layer().with_tracer(self.0.tracer("postern"));
         let bare = layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);

@@ -31,7 +31,7 @@ impl Store {
         Ok(Some((tenants::read(default)?, Installation { master_key_ids, admin_token_digest })))
     }
 
-    /// Every edit up to this one has been committed.
+    /// The directory's latest revision. Every edit up to this one has been committed.
     pub async fn directory_revision(&self) -> Result<Revision, StoreError> {
         Ok(self.installation().await?.revision)
     }
@@ -40,7 +40,7 @@ impl Store {
         installation_row(in_time(self.reader(), installation::Entity::find().all(self.reader())).await?)
     }
 
-    /// In the order of their last changes.
+    /// The tenants that have changed since `revision`, in the order of their last changes.
     pub async fn tenants_changed_since(&self, revision: Revision) -> Result<Vec<Tenant>, StoreError> {
         let changed = tenant::Entity::find().filter(tenant::Column::Revision.gt(revision));
         let changed = changed.order_by_asc(tenant::Column::Revision).all(self.reader());
@@ -70,7 +70,8 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// On the first start the tenant does not exist yet, and the edit holds a new id for it.
+    /// Begins an edit of the default tenant. On the first start the tenant does not exist yet, and the edit holds a new
+    /// id for it.
     pub async fn edit_default_tenant(&self, master_key: &MasterKey) -> Result<Edit, StoreError> {
         let edit = Edit::begin(self, TenantId::generate(), master_key).await?;
         let found = edit.tenant_with(tenant::Column::Name, Tenant::DEFAULT_NAME).await?;

@@ -22,7 +22,7 @@ const REFUSALS_KEPT: u64 = 1_000;
 /// So that one known caller in a loop does not push out the others either.
 const REFUSALS_KEPT_PER_CALLER: u64 = 250;
 
-/// One tenant's, gathered for one commit. In order, so that replicas that write the same rows do not deadlock.
+/// One tenant's activity, gathered for one commit. In order, so that replicas that write the same rows do not deadlock.
 #[derive(Debug, Default)]
 pub struct Activity {
     pub refusals: Vec<RefusedCall>,
@@ -145,7 +145,7 @@ async fn keep_newest_refusals(transaction: &DatabaseTransaction, of: Condition, 
 }
 
 impl Records<'_> {
-    /// Newest first.
+    /// Lists refused calls, newest first.
     pub async fn refusals(
         &self,
         filter: &RefusalFilter,

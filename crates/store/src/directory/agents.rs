@@ -176,7 +176,7 @@ impl Edit {
         Ok(())
     }
 
-    /// With its keys. Its name is retired.
+    /// Deletes an agent with its keys. Its name is retired.
     pub async fn delete_agent(&self, agent: &Agent) -> Result<(), StoreError> {
         self.delete::<Entity>().filter(Column::Id.eq(Uuid::from(agent.id))).exec(&self.transaction).await?;
         self.delete_contact(agent.id.into()).await?;
@@ -186,7 +186,7 @@ impl Edit {
 }
 
 impl TenantStore {
-    /// Does nothing if the agent has been deleted meanwhile.
+    /// Stores an agent's embedding, unless the agent has been deleted meanwhile.
     pub async fn save_embedding(&self, Embedding { agent, digest, vector }: Embedding) -> Result<(), StoreError> {
         let transaction = self.begin().await?;
         let row = embedding::Model { agent_id: agent.into(), tenant_id: self.tenant.into(), digest, vector };

@@ -16,7 +16,7 @@ use super::{
 use crate::StoreError;
 
 impl Records<'_> {
-    /// Newest first.
+    /// Reads the audit log, newest first.
     pub async fn audit(
         &self,
         filter: &AuditFilter,
@@ -55,8 +55,8 @@ fn concerns(text: &str) -> Condition {
 }
 
 impl Edit {
-    /// `log` is the edit's own tenant, or the operator's for a change to a tenant as a whole. An entry with the id of
-    /// an earlier one replaces it.
+    /// Adds an entry to an audit log. `log` is the edit's own tenant, or the operator's for a change to a tenant as a
+    /// whole. An entry with the id of an earlier one replaces it.
     pub async fn append_audit(&self, log: TenantId, entry: AuditEntry) -> Result<(), StoreError> {
         let (agent_id, agent_name) = entry.agent.map(|(id, name)| (Uuid::from(id), name.to_string())).unzip();
         let row = Model {

@@ -13,7 +13,7 @@ use super::{
 use crate::StoreError;
 
 impl Records<'_> {
-    /// By name.
+    /// The tenant's checks, by name.
     pub async fn checks(&self) -> Result<Vec<Check>, StoreError> {
         let read = |row: Model| {
             let Remote { url, auth, .. } = self.open_remote(row.id, &row.remote, &row.sealed_auth)?;

@@ -8,7 +8,7 @@ use super::columns::{from_json, parsed, time, to_json};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 impl TenantStore {
-    /// With the time at which they were last saved.
+    /// Finds an end user, with the time at which they were last saved.
     pub async fn end_user(&self, subject: &Subject) -> Result<Option<(EndUser, Timestamp)>, StoreError> {
         let found = self.end_users().bind(" AND issuer = ", &*subject.issuer).bind(" AND subject = ", &*subject.id);
         found.first(|row| Ok((read(row)?, time(row.try_get_by("seen_at")?)?))).await
@@ -26,7 +26,7 @@ impl TenantStore {
         self.end_users().bind(" AND name = ", name.to_string()).push(" ORDER BY seen_at DESC").all(read).await
     }
 
-    /// Does nothing if the subject has a row, or another has that id.
+    /// Adds an end user, unless the subject has a row or another has that id.
     pub async fn add_end_user(&self, subject: &Subject, user: &EndUser, now: Timestamp) -> Result<(), StoreError> {
         let row: [Value; 7] = [
             Uuid::from(self.tenant).into(),

@@ -21,7 +21,7 @@ impl Records<'_> {
         Ok(self.read_endpoints(self.find().filter(Column::Id.eq(Uuid::from(id)))).await?.pop())
     }
 
-    /// By name.
+    /// The tenant's endpoints, by name.
     pub async fn endpoints(&self) -> Result<Vec<Endpoint>, StoreError> {
         // Sorted here, because PostgreSQL's order depends on its locale.
         let mut endpoints = self.read_endpoints(self.find()).await?;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{StoreError, TenantStore, sql::Sql};
 
-/// Every condition that is given must hold.
+/// A filter on grants. Every condition that is given must hold.
 #[derive(Clone, Debug, Default)]
 pub struct GrantFilter {
     pub person: Option<Email>,
@@ -20,7 +20,7 @@ pub struct GrantFilter {
 }
 
 impl<'a> Records<'a> {
-    /// Even if it has expired.
+    /// Finds a grant, even if it has expired.
     pub async fn grant(&self, id: GrantId) -> Result<Option<Grant>, StoreError> {
         self.grants().bind(" AND g.id = ", Uuid::from(id)).first(read).await
     }
@@ -50,7 +50,7 @@ impl Edit {
         insert(&self.transaction, self.tenant, grant, code).await
     }
 
-    /// With its tokens.
+    /// Deletes a grant with its tokens.
     pub async fn delete_grant(&self, id: GrantId) -> Result<(), StoreError> {
         let delete = Sql::new(&self.transaction, "DELETE FROM oauth_grant").bind(" WHERE id = ", Uuid::from(id));
         delete.bind(" AND tenant_id = ", Uuid::from(self.tenant)).execute().await.map(drop)
@@ -58,7 +58,7 @@ impl Edit {
 }
 
 impl TenantStore {
-    /// For client credentials. This is no edit, so it outdates no cache.
+    /// Adds a grant for client credentials. This is no edit, so it invalidates no cache.
     pub async fn add_grant(&self, grant: &Grant, access_token: &StoredToken) -> Result<(), StoreError> {
         let transaction = self.begin().await?;
         insert(&transaction, self.tenant, grant, access_token).await?;

@@ -24,7 +24,7 @@ impl Records<'_> {
         self.find::<Entity>().filter(has_id(id)).one(&self.database).await?.map(read).transpose()
     }
 
-    /// Oldest first.
+    /// Lists keys, oldest first.
     pub async fn keys(&self, filter: &KeyFilter, after: Option<KeyId>, limit: u64) -> Result<Vec<Key>, StoreError> {
         let keys = self
             .find::<Entity>()

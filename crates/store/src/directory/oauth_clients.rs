@@ -15,7 +15,7 @@ impl<'a> Records<'a> {
         self.oauth_clients().bind(" AND id = ", Uuid::from(id)).first(read).await
     }
 
-    /// Those that admins have registered, oldest first.
+    /// The OAuth clients that admins have registered, oldest first.
     pub async fn registered_oauth_clients(&self) -> Result<Vec<OAuthClient>, StoreError> {
         self.oauth_clients().bind(" AND is_dynamic = ", false).push(" ORDER BY id").all(read).await
     }
@@ -28,12 +28,12 @@ impl<'a> Records<'a> {
 }
 
 impl Edit {
-    /// Of one that exists, only the name and the redirects change.
+    /// Adds or updates an OAuth client. Of one that exists, only the name and the redirects change.
     pub async fn save_oauth_client(&self, client: &OAuthClient) -> Result<(), StoreError> {
         save(&self.transaction, self.tenant, client).await
     }
 
-    /// With its grants.
+    /// Deletes an OAuth client with its grants.
     pub async fn delete_oauth_client(&self, id: OAuthClientId) -> Result<(), StoreError> {
         let delete = Sql::new(&self.transaction, "DELETE FROM oauth_client").bind(" WHERE id = ", Uuid::from(id));
         delete.bind(" AND tenant_id = ", Uuid::from(self.tenant)).execute().await.map(drop)
@@ -41,7 +41,8 @@ impl Edit {
 }
 
 impl TenantStore {
-    /// This is no edit. Of the dynamic clients before the newest `kept`, it deletes those that hold no grant.
+    /// Adds a client that has registered itself. This is no edit. Of the dynamic clients before the newest `kept`, it
+    /// deletes those that hold no grant.
     pub async fn add_dynamic_client(&self, client: &OAuthClient, kept: u32) -> Result<(), StoreError> {
         let (transaction, tenant) = (self.begin().await?, Uuid::from(self.tenant));
         save(&transaction, self.tenant, client).await?;

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::columns::{optional_time, time};
 use crate::{Store, StoreError, TenantStore, sql::Sql};
 
+/// Whether a stored token is a code, an access token or a refresh token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     Code,
@@ -14,6 +15,7 @@ pub enum TokenKind {
     Refresh,
 }
 
+/// An OAuth code or token, known by its digest.
 #[derive(Clone, Debug)]
 pub struct StoredToken {
     pub digest: Vec<u8>,
@@ -43,7 +45,7 @@ impl TokenKind {
 }
 
 impl Store {
-    /// Of any tenant, and even if it has expired.
+    /// Finds a token of any tenant, even if it has expired.
     pub async fn find_oauth_token(&self, digest: &[u8]) -> Result<Option<StoredToken>, StoreError> {
         let select = "SELECT digest, tenant_id, grant_id, kind, resource, redirect_uri, challenge, used_at, \
             expires_at FROM oauth_token";

@@ -46,7 +46,7 @@ impl Records<'_> {
         self.first_person(others.order_by_asc(Column::Id)).await
     }
 
-    /// By email address.
+    /// Lists people by email address.
     pub async fn people(&self, after: Option<&Email>, limit: u64) -> Result<Vec<Person>, StoreError> {
         self.people_matching(None, after, limit).await
     }
@@ -94,7 +94,7 @@ impl Edit {
         save(&self.transaction, row).await
     }
 
-    /// With their keys.
+    /// Deletes a person with their keys.
     pub async fn delete_person(&self, id: PersonId) -> Result<(), StoreError> {
         self.delete::<Entity>().filter(Column::Id.eq(Uuid::from(id))).exec(&self.transaction).await?;
         Ok(())

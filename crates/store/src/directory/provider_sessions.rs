@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{Edit, Records, SignIn, columns::time, sign_ins::add_sign_in};
 use crate::{Store, StoreError, TenantStore, postgres::in_time, sql::Sql};
 
+/// A person's session at the tenant's provider, and when it is next checked.
 #[derive(Clone, Debug)]
 pub struct ProviderSession {
     pub tenant: TenantId,
@@ -58,13 +59,14 @@ impl Edit {
             .map(drop)
     }
 
-    /// They are for the client that got them, and must not be sent to another provider.
+    /// Forgets the tenant's refresh tokens. They are for the client that got them, and must not be sent to another
+    /// provider.
     pub async fn forget_refresh_tokens(&self) -> Result<(), StoreError> {
         let update = Sql::new(&self.transaction, "UPDATE provider_session SET sealed_refresh_token = NULL");
         update.bind(" WHERE tenant_id = ", Uuid::from(self.tenant)).execute().await.map(drop)
     }
 
-    /// False if there was none, or one that has been confirmed since `confirmed_by`.
+    /// Ends a person's session. False if there was none, or one that has been confirmed since `confirmed_by`.
     pub async fn end_provider_session(&self, person: PersonId, confirmed_by: Timestamp) -> Result<bool, StoreError> {
         let delete = Sql::new(&self.transaction, "DELETE FROM provider_session")
             .bind(" WHERE person_id = ", Uuid::from(person))
@@ -108,7 +110,7 @@ impl TenantStore {
         Ok(true)
     }
 
-    /// Does nothing if the stored session is no longer the one that was confirmed at `replaces`.
+    /// Replaces a session, unless the stored one is no longer the one that was confirmed at `replaces`.
     pub async fn update_provider_session(
         &self,
         key: &MasterKey,

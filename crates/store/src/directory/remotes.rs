@@ -118,7 +118,8 @@ fn unknown_form(_: serde_json::Error) -> StoreError {
 }
 
 impl Records<'_> {
-    /// `stored` holds the two columns that these replace, if there are any.
+    /// Encodes a remote as its plain column and its sealed one. `stored` holds the two columns that these replace, if
+    /// there are any.
     pub(super) fn seal_remote(
         &self,
         row: Uuid,

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{StoreError, TenantStore, postgres::in_time};
 
+/// A person's sign-in to the console.
 #[derive(Clone, Copy, Debug)]
 pub struct SignIn {
     pub person: PersonId,
@@ -82,7 +83,7 @@ impl Edit {
         save(&self.transaction, invitation::Model { person_id, tenant_id, digest: digest.into(), expires_at }).await
     }
 
-    /// Also forgets the person's sign-ins that were last used before `idle_since`.
+    /// Adds a sign-in. Also forgets the person's sign-ins that were last used before `idle_since`.
     pub async fn add_sign_in(&self, digest: &[u8], new: SignIn, idle_since: Timestamp) -> Result<(), StoreError> {
         add_sign_in(&self.transaction, self.tenant, digest, new, idle_since).await
     }
@@ -97,8 +98,8 @@ impl Edit {
 }
 
 impl TenantStore {
-    /// As [`Edit::add_sign_in`], but this is no edit: it waits for none, and outdates no cache. False if the person has
-    /// been disabled, or `proven_hash` is no longer their password's.
+    /// Like [`Edit::add_sign_in`], but this is no edit: it waits for none, and invalidates no cache. False if the
+    /// person has been disabled, or `proven_hash` is no longer their password's.
     pub async fn sign_in_with(
         &self,
         proven_hash: &str,

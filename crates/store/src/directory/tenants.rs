@@ -18,7 +18,7 @@ impl Records<'_> {
         self.find::<tenant::Entity>().one(&self.database).await?.map(read).transpose()
     }
 
-    /// Oldest first.
+    /// The tenant's signing keys, oldest first.
     pub async fn signing_keys(&self) -> Result<Vec<SigningKey>, StoreError> {
         let open = |row: signing_key::Model| {
             let place = seed_place(self.tenant, row.id);
@@ -48,7 +48,7 @@ impl Edit {
         save(&self.transaction, row).await
     }
 
-    /// With everything that the directory holds for it.
+    /// Deletes the tenant with everything that the directory holds for it.
     pub async fn delete_tenant(&self) -> Result<(), StoreError> {
         self.delete::<tenant::Entity>().exec(&self.transaction).await?;
         save(&self.transaction, deleted_tenant::Model { revision: self.revision, tenant_id: self.tenant.into() }).await

@@ -12,7 +12,7 @@ use crate::{Store, StoreError, schema, sql::Sql};
 const IDS_PER_QUERY: usize = 1000;
 
 impl Store {
-    /// Longest overdue first.
+    /// The tasks that are due, longest overdue first.
     pub async fn due_tasks(&self, now: Timestamp, limit: u32) -> Result<Vec<TaskRef>, StoreError> {
         Sql::new(self.reader(), "SELECT tenant_id, id FROM task")
             .bind(" WHERE due_at <= ", now.timestamp_millis())
@@ -46,7 +46,7 @@ impl Store {
         query.all(TaskRef::read).await
     }
 
-    /// One statement, so that a process that is paused here holds no lock.
+    /// Takes or renews a replica's lease. One statement, so that a process that is paused here holds no lock.
     pub async fn lease_replica(&self, replica: ReplicaId, until: Timestamp) -> Result<(), StoreError> {
         Sql::new(&self.0.connections.writer, "INSERT INTO replica (id, alive_until, format) VALUES")
             .rows([[uuid(replica).into(), until.timestamp_millis().into(), (schema::latest_format() as i64).into()]])
@@ -72,7 +72,7 @@ impl Store {
         Ok(revisions)
     }
 
-    /// Those of `mailboxes` that have something unread.
+    /// Which of `mailboxes` have something unread.
     pub async fn mailboxes_with_mail(&self, mailboxes: &[TargetId]) -> Result<Vec<TargetId>, StoreError> {
         let mut found = Vec::new();
         for some in mailboxes.chunks(IDS_PER_QUERY) {

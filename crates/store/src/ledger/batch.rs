@@ -38,7 +38,7 @@ impl Update {
     }
 }
 
-/// `writer` names the rows of `usage` that this process adds to.
+/// Writes a group of commits in `transaction`. `writer` names the rows of `usage` that this process adds to.
 pub(super) async fn apply(
     transaction: &DatabaseTransaction,
     writer: Uuid,

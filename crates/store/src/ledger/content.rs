@@ -45,7 +45,7 @@ pub struct EntryRange<'a> {
 }
 
 impl TenantStore {
-    /// Of all the entries together, if there are any.
+    /// The size of all the entries together, if there are any.
     pub async fn size_of_entries(&self, range: &EntryRange<'_>) -> Result<Option<EntrySize>, StoreError> {
         let _reader = self.reader_for(&range.task.caller).await;
         let select = Sql::new(self.reader(), "SELECT coalesce(min(e.revision), 0), count(*), ")
@@ -55,7 +55,7 @@ impl TenantStore {
         Ok(self.in_range(select, range).first(EntrySize::read).await?.filter(|size| size.count > 0))
     }
 
-    /// Of each of the first `limit` entries.
+    /// The size of each of the first `limit` entries.
     pub async fn entry_sizes(&self, range: &EntryRange<'_>, limit: u32) -> Result<Vec<EntrySize>, StoreError> {
         let _reader = self.reader_for(&range.task.caller).await;
         let select = "SELECT e.revision, CAST(1 AS bigint), CAST(octet_length(e.body) AS bigint), ";
@@ -63,7 +63,7 @@ impl TenantStore {
         query.bind(" ORDER BY e.revision LIMIT ", i64::from(limit)).all(EntrySize::read).await
     }
 
-    /// Oldest first.
+    /// Reads the entries in `range`, oldest first.
     pub async fn entries_in(&self, range: &EntryRange<'_>) -> Result<Vec<EntryRow>, StoreError> {
         let _reader = self.reader_for(&range.task.caller).await;
         self.in_range(Sql::new(self.reader(), "SELECT e.revision, coalesce(o.body, e.body)"), range)
@@ -85,7 +85,7 @@ impl TenantStore {
         Ok(entries.into_iter().map_while(|(revision, body)| Some(EntryRow { revision, body: body? })).collect())
     }
 
-    /// Of all the tenant's entries. It reads every task's sizes, a batch at a time.
+    /// The size of all the tenant's entries. It reads every task's sizes, a batch at a time.
     pub async fn stored_bytes(&self) -> Result<u64, StoreError> {
         const TASKS_PER_READ: i64 = 1000;
         let (tenant, mut after, mut total) = (uuid(self.tenant), Uuid::nil(), 0);

@@ -26,7 +26,7 @@ pub(crate) struct DatabaseLimiter {
     all_readers: Limiter<()>,
 }
 
-/// A caller waits for its own places before it waits for its tenant's.
+/// The places for one kind of database work. A caller waits for its own places before it waits for its tenant's.
 struct Queue {
     of_caller: Limiter<(TenantId, CallerId)>,
     of_tenant: Limiter<TenantId>,

@@ -91,7 +91,7 @@ impl TenantStore {
         self.count(listing, |_| true, None).await
     }
 
-    /// Those that had ended by `time`. Only retention changes that number.
+    /// Counts the listing's tasks that had ended by `time`. Only retention changes that number.
     pub async fn count_tasks_ended_by(&self, listing: &Listing, time: Timestamp) -> Result<u64, StoreError> {
         self.count(listing, TaskState::is_terminal, Some(time)).await
     }

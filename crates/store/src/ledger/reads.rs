@@ -17,7 +17,7 @@ impl TenantStore {
         self.select_tasks().bind(" AND id = ", uuid(task)).first(TaskRow::read).await
     }
 
-    /// At most `limit` entries, oldest first. Revisions that added no event have none.
+    /// Reads at most `limit` of a task's entries, oldest first. Revisions that added no event have none.
     pub async fn entries(
         &self,
         task: TaskId,
@@ -95,7 +95,7 @@ impl TenantStore {
             .await
     }
 
-    /// Oldest first.
+    /// The tasks that are unread in a mailbox, oldest first.
     pub async fn unread(&self, mailbox: TargetId, limit: u32) -> Result<Vec<TaskId>, StoreError> {
         self.select("SELECT id FROM task WHERE ")
             .bind(" AND queued_at IS NOT NULL AND target_id = ", uuid(mailbox))
@@ -115,7 +115,7 @@ impl TenantStore {
             .await
     }
 
-    /// Those sent to `party`, and by it.
+    /// The open tasks that were sent to `party`, and by it.
     pub async fn open_tasks(&self, party: TargetId) -> Result<Vec<TaskId>, StoreError> {
         self.select("SELECT id FROM task WHERE ")
             .bind(" AND due_at IS NOT NULL AND (target_id = ", uuid(party))

@@ -67,6 +67,7 @@ pub struct RetryKeys {
     pub label: Option<Uuid>,
 }
 
+/// A task's row as it is stored.
 #[derive(Clone, Debug)]
 pub struct TaskRow {
     pub facts: TaskFacts,
@@ -82,6 +83,7 @@ pub struct EntryRow {
     pub body: String,
 }
 
+/// A task's id, with its tenant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TaskRef {
     pub tenant: TenantId,
@@ -96,7 +98,7 @@ pub struct CallingAgent {
 }
 
 impl TaskFacts {
-    /// `None` unless the caller is an agent. Only the row can tell, since the agent may have been deleted.
+    /// The caller, if it is an agent. Only the row can tell, since the agent may have been deleted.
     pub fn calling_agent(&self) -> Option<CallingAgent> {
         let name = self.caller_name.strip_prefix('@')?.parse().ok()?;
         let CallerKind::Local(id) = self.caller.kind()? else { return None };

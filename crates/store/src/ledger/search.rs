@@ -23,7 +23,7 @@ const CANCELED: IndexScan<'_> = IndexScan::BadEnd(" AND state = 'canceled'");
 
 type SearchQuery<'a> = Sql<'a, DatabaseConnection>;
 
-/// Every field that is set narrows the result.
+/// A filter on a tenant's tasks. Every field that is set narrows the result.
 #[derive(Clone, Debug, Default)]
 pub struct TaskFilter {
     pub id: Option<TaskId>,
@@ -53,6 +53,7 @@ pub struct TaskFilter {
     pub before: Option<TaskId>,
 }
 
+/// Whether a task went to one of the tenant's agents, or out to an endpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     /// To one of the tenant's agents.
@@ -61,6 +62,7 @@ pub enum Direction {
     Outbound,
 }
 
+/// The tasks that a search found, and where it stopped.
 #[derive(Clone, Debug)]
 pub struct Found<T> {
     /// Newest first.

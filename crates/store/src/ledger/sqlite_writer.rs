@@ -60,7 +60,8 @@ impl SqliteWriter {
         Self(sender)
     }
 
-    /// `None` if a bad row has left all of them unstored. `writers` is the pool that everything else is written through.
+    /// Stores a group of commits. `None` if a bad row has left all of them unstored. `writers` is the pool that
+    /// everything else is written through.
     pub(super) async fn store(
         &self,
         writers: &DatabaseConnection,

@@ -11,6 +11,7 @@ use crate::{Store, StoreError, TenantStore, sql::Sql};
 /// Keeps a statement within either database's limit on parameters.
 const ROWS_PER_STATEMENT: usize = 1_000;
 
+/// How a task ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Ending {
     Completed,
@@ -40,6 +41,7 @@ pub struct TallyRange<'a> {
     pub targets: Option<&'a [TargetId]>,
 }
 
+/// A count of the tasks that ended alike in one stretch of time.
 #[derive(Clone, Copy, Debug)]
 pub struct Tally {
     pub start_at: i64,
@@ -49,8 +51,8 @@ pub struct Tally {
 }
 
 impl Store {
-    /// Also forgets, for each `(span, time)` in `expired`, that span's tallies from before that time.
-    /// Replicas that give `counts` in the same order cannot deadlock.
+    /// Adds `counts` to the stored tallies. Also forgets, for each `(span, time)` in `expired`, that span's tallies
+    /// from before that time. Replicas that give `counts` in the same order cannot deadlock.
     pub async fn add_tallies(&self, counts: &[(TallyKey, i64)], expired: &[(i64, i64)]) -> Result<(), StoreError> {
         let row = |(key, tasks): &(TallyKey, i64)| -> [Value; 7] {
             [
@@ -84,7 +86,7 @@ impl Store {
 }
 
 impl TenantStore {
-    /// Summed over the range's targets.
+    /// Reads tallies, summed over the range's targets.
     pub async fn tallies(&self, range: TallyRange<'_>) -> Result<Vec<Tally>, StoreError> {
         let targets = range.targets.map_or(vec![Uuid::nil()], |targets| targets.iter().copied().map(uuid).collect());
         self.select_tallies("SELECT start_at, ending, speed, CAST(sum(tasks) AS bigint) AS total", range)
@@ -104,7 +106,7 @@ impl TenantStore {
             .await
     }
 
-    /// Those with the most failures first.
+    /// The targets whose tasks have failed, most failures first.
     pub async fn failing_targets(&self, range: TallyRange<'_>, limit: u32) -> Result<Vec<TargetId>, StoreError> {
         let failures = self.select_tallies("SELECT target_id", range).bind(" AND ending = ", Ending::Failed.name());
         let failures = match range.targets {

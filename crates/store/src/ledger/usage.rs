@@ -84,7 +84,7 @@ pub(super) fn rows<'a>(writer: Uuid, stored: &[&'a Commit]) -> Vec<[ColumnValue<
 }
 
 impl TenantStore {
-    /// At most `limit` sums. One statement, so that a task that ends meanwhile is counted once.
+    /// Reads at most `limit` sums of usage. One statement, so that a task that ends meanwhile is counted once.
     pub async fn usage(&self, filter: &UsageFilter, limit: u32) -> Result<Vec<UsageRow>, StoreError> {
         let mut query = Sql::new(self.reader(), "SELECT ")
             .push(if filter.by_day { "day" } else { "CAST(0 AS bigint)" })

@@ -22,6 +22,7 @@ pub(super) const SELECT: &str = concat!(
     END AS entries FROM task WHERE "
 );
 
+/// A task's row, read together with its entries.
 #[derive(Clone, Debug)]
 pub struct WholeTask {
     pub row: TaskRow,

@@ -33,7 +33,8 @@ pub(super) const STATEMENT_CACHE: &str = "statement-cache-capacity";
 /// What other programs' URLs name a schema with.
 const SCHEMA_PARAMETERS: [&str; 4] = ["schema", "currentSchema", "search_path", "searchpath"];
 
-/// Fails if any part of the URL would have no effect. An error never quotes a value, which may be a password.
+/// Parses a PostgreSQL URL. Fails if any part of the URL would have no effect. An error never quotes a value, which may
+/// be a password.
 pub(super) fn parse(text: &str) -> Result<PgConnectOptions, String> {
     let url = Url::parse(text).map_err(|error| error.to_string())?;
     if url.fragment().is_some() {

@@ -25,6 +25,7 @@ const BYTES_PER_INSERT: usize = 4 << 20;
 /// The server's limits are meant for requests.
 const NO_TIMEOUTS: &str = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
 
+/// Why a database could not be copied.
 #[derive(Debug, thiserror::Error)]
 pub enum CopyError {
     #[error(transparent)]
@@ -45,7 +46,7 @@ impl From<DbErr> for CopyError {
     }
 }
 
-/// Whole or not at all. At least one of the two is SQLite; if `to` is, it is an empty file.
+/// Copies a database, whole or not at all. At least one of the two is SQLite; if `to` is, it is an empty file.
 pub async fn copy(from: &Database, to: &Database) -> Result<(), CopyError> {
     let source = from.connect_once(AccessMode::Read).await?;
     let format = examine(&source).await?;
@@ -97,7 +98,7 @@ async fn copy_rows(source: &DatabaseConnection, format: usize, target: &Database
     Ok(target.commit().await?)
 }
 
-/// The two databases have the same tables, and SQLite describes them.
+/// A table to copy. The two databases have the same tables, and SQLite describes them.
 struct Table {
     name: String,
     columns: Vec<String>,

@@ -43,7 +43,7 @@ impl Aged {
 }
 
 impl Store {
-    /// One batch, oldest first.
+    /// Reads one batch of tasks, oldest first.
     pub async fn oldest_tasks(&self, after: Option<TaskId>) -> Result<Vec<Aged>, StoreError> {
         self.aged(" WHERE id > ", after).bind(" ORDER BY id LIMIT ", BATCH_ROWS).all(Aged::read).await
     }
@@ -97,7 +97,7 @@ impl Store {
         Ok(true)
     }
 
-    /// For one batch of tasks whose content has expired.
+    /// Deletes one batch of tasks whose content has expired.
     pub async fn delete_tasks(&self, tasks: &[TaskId]) -> Result<(), StoreError> {
         let transaction = self.begin_expiry().await?;
         Sql::new(&transaction, "DELETE FROM task").list(" WHERE id IN ", uuids(tasks)).execute().await?;

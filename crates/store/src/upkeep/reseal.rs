@@ -48,7 +48,7 @@ impl Store {
         Ok(resealed)
     }
 
-    /// On PostgreSQL. On SQLite the file lock tells.
+    /// Whether any replica is running, on PostgreSQL. On SQLite the file lock tells.
     pub async fn has_running_replicas(&self, now: Timestamp) -> Result<bool, StoreError> {
         let alive = Sql::new(self.reader(), "SELECT count(*) FROM replica");
         Ok(self.is_shared() && alive.bind(" WHERE alive_until > ", now.timestamp_millis()).count().await? > 0)

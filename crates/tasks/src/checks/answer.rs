@@ -47,7 +47,7 @@ struct Growth {
 }
 
 impl Run {
-    /// If so, a stored question may not be in the agent's own words.
+    /// Whether the task's answers are checked. If so, a stored question may not be in the agent's own words.
     pub fn has_answer_checks(&self) -> bool {
         self.live.has_answer_checks()
     }

@@ -10,6 +10,7 @@ use crate::{Ledger, TaskError};
 /// Stands in the task's history for a message that was stopped.
 const STOPPED: &str = "(stopped by a check)";
 
+/// What the checks have made of a caller's message.
 #[derive(Default)]
 pub(crate) struct CheckedMessage {
     pub needs_approval: bool,
@@ -20,7 +21,7 @@ pub(crate) struct CheckedMessage {
 }
 
 impl Ledger {
-    /// `of_request` is the metadata that came beside the message's own.
+    /// Shows a caller's message to its checks. `of_request` is the metadata that came beside the message's own.
     pub(crate) async fn check_message(
         &self,
         permit: &Permit,

@@ -107,7 +107,7 @@ impl Live {
         StoredEntries::all(self.store(), EntryRange { task: &self.facts, revisions, may_omit }).await
     }
 
-    /// For entries of `stored_bytes`, which may hold any of the task's items.
+    /// Claims memory for entries of `stored_bytes`, which may hold any of the task's items.
     pub async fn claim(&self, purpose: LoadPurpose<'_>, stored_bytes: usize) -> Result<Claim, TaskError> {
         const SMALLEST_ITEM: usize = r#""","#.len();
         let items = self.read(|state| state.stored.items).min(stored_bytes / SMALLEST_ITEM);

@@ -6,7 +6,7 @@ use super::{Live, NO_REVISION};
 use crate::progress::Progress;
 
 impl Live {
-    /// Call it before `next` is shown.
+    /// Records the metrics of a change. Call it before `next` is shown.
     pub(super) fn measure(&self, next: &Progress) {
         let kind = self.facts.target.kind;
         let (revision, state, holder) = self.read(|last| (last.revision, last.progress.state, last.progress.holder));

@@ -27,6 +27,7 @@ use tokio::sync::{Mutex, watch};
 
 use crate::{Ledger, capacity::claimant_of, event::Entry, progress::Progress};
 
+/// A task that is in this process's memory.
 pub(crate) struct Live {
     pub facts: Arc<TaskFacts>,
     pub ledger: Ledger,
@@ -76,7 +77,7 @@ impl Live {
         self.ledger.store().tenant(self.facts.tenant)
     }
 
-    /// For one job of this task's.
+    /// Makes the allowance for one job of this task's.
     pub fn allowance(&self, stage: MemoryStage) -> Allowance {
         self.ledger.0.capacity.allowance(&self.claimant, stage)
     }

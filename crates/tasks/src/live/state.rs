@@ -23,6 +23,7 @@ const RECENT_BYTES: usize = 1024 * 1024;
 /// The revision of a task that is not stored yet, or not loaded yet.
 pub(crate) const NO_REVISION: i64 = -1;
 
+/// A task's latest stored revision, with whatever of its content is cached.
 pub(crate) struct LiveState {
     pub revision: i64,
     pub progress: Progress,
@@ -90,7 +91,7 @@ impl LiveState {
         &self.transcript.cancel_metadata
     }
 
-    /// Nothing if the cache lacks some of it.
+    /// Copies what `needs` asks for from the cache, or nothing if the cache lacks some of it.
     pub fn cached_snapshot(&self, needs: Needs) -> Option<Task> {
         self.transcript.size_of(needs).map(|_| self.transcript.snapshot(needs))
     }
@@ -101,7 +102,7 @@ impl LiveState {
         (revision >= self.recent.since).then_some(unseen)
     }
 
-    /// Call [`Self::fit_in_share`] afterwards.
+    /// Applies a stored revision. Call [`Self::fit_in_share`] afterwards.
     pub(super) fn apply(&mut self, revision: i64, entry: Entry, has_subscribers: bool) {
         let size = entry.size();
         self.stored.items += size.items;

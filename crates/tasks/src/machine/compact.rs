@@ -28,7 +28,7 @@ struct Replacement {
     splice: Option<Splice>,
 }
 
-/// `events` follow `transcript`.
+/// Compacts `events`, which follow `transcript`, for storing.
 pub(super) fn compact(events: Vec<Event>, transcript: &Transcript, may_splice: bool) -> Vec<Event> {
     let plans = plan(&events, transcript, may_splice);
     let mut stored = Vec::with_capacity(events.len());

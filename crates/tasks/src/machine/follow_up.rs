@@ -68,7 +68,7 @@ impl Draft<'_> {
         self.set_status_of_kind(self.state(), Some(message), refused.kind());
     }
 
-    /// The remote has not taken the answer to its question, so the question stands, after the reason.
+    /// Records that the remote has not taken the answer to its question, so the question stands, after the reason.
     pub fn refuse_answer(&mut self, refused: &FollowUpRefusal) {
         if refused.may_have_arrived && !self.compatibility.allows(ANSWERS_IN_DOUBT) {
             self.progress().delivery = Delivery::InDoubt;
@@ -80,7 +80,7 @@ impl Draft<'_> {
         self.wait_again(message, refused.kind());
     }
 
-    /// The remote has replied to an answer with `message`, and its task still waits.
+    /// Records that the remote has replied to an answer with `message`, and its task still waits.
     pub fn remark(&mut self, message: Message) {
         self.change.is_content = true;
         self.wait_again(message, StatusKind::Remark);

@@ -39,6 +39,7 @@ use crate::{
     transcript::Transcript,
 };
 
+/// The next revision of a task, while the state machine makes it.
 pub(crate) struct Draft<'a> {
     pub facts: &'a TaskFacts,
     /// As stored: without `events`.
@@ -169,7 +170,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// For a caller that stops waiting: `submitted` would tell it that nothing is happening.
+    /// Shows the task as `working` to a caller that stops waiting: `submitted` would tell it that nothing is happening.
     pub fn show_as_working(&mut self) {
         if self.state() == TaskState::Submitted && self.waiting_for().is_none() {
             self.set_state(TaskState::Working, None);

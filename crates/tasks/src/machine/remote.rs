@@ -170,8 +170,9 @@ impl Draft<'_> {
         self.write_artifact(artifact, append, last_chunk, metadata);
     }
 
-    /// Some servers keep each appended chunk as a part, and others the text whole. A client that reads only the first
-    /// part works with the latter, so a model's tokens, which begin with their spaces, are shown whole.
+    /// Whether a chunk continues one text. Some servers keep each appended chunk as a part, and others the text whole.
+    /// A client that reads only the first part works with the latter, so a model's tokens, which begin with their
+    /// spaces, are shown whole.
     pub(super) fn is_piece_of_one_text(&self, chunk: &Artifact) -> bool {
         let is_token = || chunk.parts.first().and_then(Part::as_text).is_some_and(|text| text.starts_with(' '));
         let is_one_of_many = || self.transcript.parts_in(&chunk.artifact_id) >= PARTS_THAT_TELL;

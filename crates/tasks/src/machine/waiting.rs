@@ -51,7 +51,8 @@ impl Draft<'_> {
         }
     }
 
-    /// Does nothing if the task is no longer in the queue, or the slot has been taken.
+    /// Takes the task out of its queue, into a slot. Does nothing if the task is no longer in the queue, or the slot
+    /// has been taken.
     pub fn leave_queue(&mut self, limits: QueueLimits) {
         if self.waiting_for() != Some(WaitingFor::Queue) || self.was_refused_a_slot {
             return;
@@ -65,7 +66,8 @@ impl Draft<'_> {
         self.hand_to_agent();
     }
 
-    /// For a message whose agent went away after it was let through. One that may have arrived never waits again.
+    /// Queues a message again whose agent went away after it was let through. One that may have arrived never waits
+    /// again.
     pub fn return_to_queue(&mut self, queue_time: Duration) {
         if self.progress().delivery == Delivery::Unsent && self.progress().cancel_by.is_none() {
             self.progress().is_counted = true;
@@ -73,7 +75,7 @@ impl Draft<'_> {
         }
     }
 
-    /// `message_number` is that of the message that `approver` has seen.
+    /// Approves the waiting message. `message_number` is that of the message that `approver` has seen.
     pub fn approve(&mut self, approver: &str, message_number: u32, queue_time: Duration) -> Result<(), TaskError> {
         self.require_awaiting_approval(message_number)?;
         self.note(format!("approved by {approver}"));
@@ -89,7 +91,7 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// False if the task does not wait.
+    /// Cancels the task if it waits, and says whether it did.
     pub fn cancel_if_waiting(&mut self, reason: &str) -> bool {
         self.waiting_for().is_some() && self.request_cancel(Some(reason)).is_ok()
     }
@@ -117,7 +119,8 @@ impl Draft<'_> {
         self.end(state, Some(&reason));
     }
 
-    /// For the cancellation of a task that its remote has: the runner that forwards it must find nothing to send.
+    /// Withdraws a waiting answer when a task that its remote has is canceled: the runner that forwards the
+    /// cancellation must find nothing to send.
     pub(super) fn withdraw_waiting_answer(&mut self) {
         if self.progress().waiting.take().is_some() {
             self.progress().let_through_at = Some(self.now);

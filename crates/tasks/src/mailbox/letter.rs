@@ -20,6 +20,7 @@ use crate::{
 const MAX_REFERENCES: usize = 32;
 const MAX_REFERENCE_BYTES: usize = 128;
 
+/// A task's latest message, as a mailbox's reader gets it.
 #[derive(Clone, Debug)]
 pub struct Letter {
     /// The task's id.
@@ -54,7 +55,7 @@ pub(super) struct LatestLetter {
 }
 
 impl Letter {
-    /// Of its metadata and references.
+    /// The size of its metadata and references.
     pub fn bytes_beside_parts(&self) -> usize {
         bytes_of([&self.metadata, &self.cancel_metadata], &self.reference_task_ids)
     }

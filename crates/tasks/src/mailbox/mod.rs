@@ -62,6 +62,7 @@ impl Batch {
     }
 }
 
+/// How a mailbox is read: how much, how long to wait, and under what lease.
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
     pub batch: Batch,
@@ -79,6 +80,7 @@ pub struct TakenLetters {
     pub has_more: bool,
 }
 
+/// What came of a reader's reply.
 pub enum Replied {
     /// The task's state after the reply.
     Stored(TaskState),
@@ -88,7 +90,7 @@ pub enum Replied {
 }
 
 impl Ledger {
-    /// Only an agent has one.
+    /// The mailbox of `owner`, if that is an agent.
     pub fn mailbox(&self, owner: &Caller) -> Option<Mailbox> {
         let Principal::Agent { id: agent, .. } = owner.principal else { return None };
         Some(Mailbox { ledger: self.clone(), tenant: owner.tenant, agent, reader: owner.into() })
@@ -136,7 +138,7 @@ impl Mailbox {
         Ok(letters.into_iter().rev().map(|(_, latest)| latest.value.letter).collect())
     }
 
-    /// One message that has been read.
+    /// Returns one message that has been read.
     pub async fn letter(&self, message_id: &str) -> Result<Letter, TaskError> {
         let latest = Letter::load(&*self.find(message_id).await?, LoadPurpose::Read(&self.reader)).await?.value;
         if latest.was_read { Ok(latest.letter) } else { Err(TaskError::NotFound) }

@@ -32,6 +32,7 @@ pub struct Note {
     pub wait: Duration,
 }
 
+/// Which thread a message is sent in.
 #[derive(Clone, Debug)]
 pub enum Thread {
     Latest,

@@ -48,7 +48,8 @@ impl TaskHandle {
         stored.iter().map(|webhook| Ok(WebhookDestination::of(webhook, master_key)?.config)).collect()
     }
 
-    /// Without an id, which 0.3 allows, the first. So too with the task's id, which the SDKs give a config without one.
+    /// Finds one of the task's webhooks. Without an id, which 0.3 allows, the first. So too with the task's id, which
+    /// the SDKs give a config without one.
     pub async fn webhook(&self, id: Option<&str>) -> Result<PushConfig, TaskError> {
         let webhooks = self.webhooks().await?;
         let takes_first = id.is_none_or(|id| id == self.facts().id.to_string());
@@ -56,7 +57,7 @@ impl TaskHandle {
         named.or(webhooks.first().filter(|_| takes_first)).cloned().ok_or(TaskError::WebhookNotFound)
     }
 
-    /// Deleting one that is not there is no error.
+    /// Deletes one of the task's webhooks. Deleting one that is not there is no error.
     pub async fn delete_webhook(&self, id: &str) -> Result<(), TaskError> {
         check_id("id", id)?;
         Ok(self.live.store().delete_webhook(self.facts().id, id).await?)

@@ -66,7 +66,7 @@ impl WebhookSender {
         })
     }
 
-    /// Never returns.
+    /// Posts notifications as they fall due. Never returns.
     pub async fn run(self: Arc<Self>) {
         loop {
             match self.claim_due().await {

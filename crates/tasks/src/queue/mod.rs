@@ -20,8 +20,8 @@ impl Recipient {
         postern_rules::decide(&tenant.settings.rules, &self.controls().rules, RuleSubject { caller, owner })
     }
 
-    /// `None` if nothing can hold a message up, so that its task need not be counted. `has_queue` says that tasks
-    /// still wait from a time when something could, which a new one must not overtake.
+    /// What a message must get past. `None` if nothing can hold a message up, so that its task need not be counted.
+    /// `has_queue` says that tasks still wait from a time when something could, which a new one must not overtake.
     pub fn conditions(&self, ruling: &Ruling, has_queue: bool, is_away: bool) -> Option<Conditions> {
         let controls = self.controls();
         let may_wait = controls.paused || controls.max_concurrent.is_some() || ruling.needs_approval || has_queue;

@@ -42,8 +42,9 @@ impl Ledger {
         Ok(counts)
     }
 
-    /// Call it after a change to a target's controls or, without a target, to the tenant's rules. A new limit then
-    /// counts the tasks that are already at work, and a raised one lets tasks through at once.
+    /// Applies changed controls to open tasks. Call it after a change to a target's controls or, without a target, to
+    /// the tenant's rules. A new limit then counts the tasks that are already at work, and a raised one lets tasks
+    /// through at once.
     pub async fn follow_controls(&self, tenant: TenantId, target: Option<TargetId>) -> Result<(), TaskError> {
         let limits_slots = match target {
             Some(target) => self.recipient_by_id(QueueRef { tenant, target }).await?.is_some_and(|recipient| {

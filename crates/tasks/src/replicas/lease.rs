@@ -15,7 +15,8 @@ const RENEWAL_RETRY: Duration = Duration::from_secs(1);
 const SUSPICIOUS_DELAY: Duration = Duration::from_secs(3);
 
 impl Ledger {
-    /// On a database that takes no writes the replica serves reads, and gets its lease when that is over.
+    /// Takes this replica's lease. On a database that takes no writes the replica serves reads, and gets its lease when
+    /// that is over.
     pub(super) async fn take_lease(&self) {
         let forgotten = self.store().forget_dead_replicas(self.clock().now()).await;
         let forgotten = forgotten.and(self.store().forget_orphaned_connectors().await);
@@ -35,7 +36,8 @@ impl Ledger {
         }
     }
 
-    /// After an outage every lease has ended. This waits until the living have had time to renew theirs.
+    /// Waits until an ended lease means a dead replica. After an outage every lease has ended. This waits until the
+    /// living have had time to renew theirs.
     pub(crate) async fn leases_can_be_trusted(&self) {
         drop(self.0.replicas.in_doubt.lock().await);
     }

@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 use self::notifications::ChangedIds;
 use crate::Ledger;
 
+/// What this process keeps in order to work beside other replicas.
 #[derive(Default)]
 pub(crate) struct Replicas {
     /// Held while this process cannot tell a dead replica from one that could not reach the database either.

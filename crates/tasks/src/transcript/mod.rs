@@ -24,6 +24,7 @@ use crate::{
     splice::{Splice, is_same_kind, is_worth_splicing},
 };
 
+/// A task's content, folded from its entries.
 #[derive(Clone, Debug)]
 pub(crate) struct Transcript {
     task: Task,
@@ -107,7 +108,7 @@ impl Transcript {
         entry
     }
 
-    /// This transcript's `entries` for someone who reads them afterwards: of restatements, only the latest.
+    /// Returns this transcript's `entries` for someone who reads them afterwards: of restatements, only the latest.
     pub fn timeline(&self, mut entries: Vec<Entry>) -> Vec<Entry> {
         let mut statuses = entries.iter().flat_map(|entry| &entry.events).filter(|e| matches!(e, Event::Status { .. }));
         let TaskStatus { state, message, .. } = &self.task.status;

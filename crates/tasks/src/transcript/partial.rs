@@ -81,7 +81,7 @@ impl Transcript {
         }
     }
 
-    /// Of a copy of what `needs` asks for. Nothing if some of that is lacking.
+    /// The size of a copy of what `needs` asks for. Nothing if some of that is lacking.
     pub fn size_of(&self, needs: Needs) -> Option<Size> {
         let (Omissions { history: omits_history, artifacts: omits_artifacts }, lacks) = (needs.may_omit(), self.lacks);
         if lacks.status || (lacks.history && !omits_history) || (lacks.artifacts && !omits_artifacts) {
@@ -94,7 +94,7 @@ impl Transcript {
         Some(iter::once(status + history).chain(request).chain(artifacts).sum())
     }
 
-    /// Of all that it holds.
+    /// The size of all that it holds.
     pub fn size(&self) -> Size {
         let question = self.question.as_ref().map(|question| question.message.size()).unwrap_or_default();
         let reason = self.refusal.as_ref().map(|refusal| refusal.reason.size()).unwrap_or_default();

@@ -10,6 +10,7 @@ use secrecy::ExposeSecret;
 use super::{host_name, order::OrderError, transport::AcmeTransport};
 use crate::{AcmeConfig, ConfigError};
 
+/// A client of one certificate authority.
 pub(crate) struct Authority {
     /// Its directory's.
     pub(super) url: String,
@@ -55,7 +56,8 @@ impl Authority {
         Ok(account)
     }
 
-    /// The setting may have changed since the account was made. No order depends on this.
+    /// Tells the authority the account's contact again. The setting may have changed since the account was made. No
+    /// order depends on this.
     pub(super) async fn restate_contact(&self, account: &Account) {
         if !self.contact.is_empty()
             && let Err(error) = account.update_contacts(&self.contact()).await

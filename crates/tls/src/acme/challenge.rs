@@ -5,6 +5,7 @@ use rcgen::{CertificateParams, CustomExtension, KeyPair};
 use rustls::{crypto::aws_lc_rs::sign::any_supported_type, pki_types::PrivatePkcs8KeyDer, sign::CertifiedKey};
 use tokio::sync::Mutex;
 
+/// The answers to the challenges of the orders under way.
 pub(crate) struct Challenges {
     /// Anyone can ask, so one at a time: strangers must not fill the database's connections.
     store: Mutex<Store>,
@@ -15,7 +16,7 @@ impl Challenges {
         Self { store: store.into() }
     }
 
-    /// `None` unless an order for `host` is under way.
+    /// The certificate that answers a challenge, if an order for `host` is under way.
     pub async fn answer(&self, host: &str) -> Option<CertifiedKey> {
         let digest = self.store.lock().await.acme_challenge(host).await;
         let digest = digest.inspect_err(|error| tracing::warn!(%error, "cannot look for an ACME challenge")).ok()??;

@@ -28,7 +28,8 @@ pub struct CertificateStatus {
     pub failure: Option<(String, Timestamp)>,
 }
 
-/// For each tenant's host. Without `config`, only for those that a running server is attending to.
+/// The status of the certificate of each tenant's host. Without `config`, only for those that a running server is
+/// attending to.
 pub async fn certificate_statuses(
     config: Option<&AcmeConfig>,
     store: &Store,

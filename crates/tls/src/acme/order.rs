@@ -17,6 +17,7 @@ const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::f
 const DOWNLOADS: usize = 4;
 const DOWNLOAD_PAUSE: Duration = Duration::from_secs(3);
 
+/// Why an order gave no certificate.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum OrderError {
     #[error("the authority says: {}{}", .0.to_string().trim_start_matches("API error: "), advice(.0))]

@@ -30,6 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(100);
 const KEPT_UNUSED: TimeDelta = TimeDelta::days(90);
 const MAX_ERROR_CHARACTERS: usize = 1000;
 
+/// The background job that orders and renews certificates.
 pub(crate) struct Renewer {
     authority: Authority,
     store: Store,
@@ -45,7 +46,8 @@ impl Renewer {
         Self { authority, store, directory, clock, in_use, loaded: Mutex::default() }
     }
 
-    /// Never returns. A database that fails is reported by the store, and tried again here.
+    /// Orders and renews certificates as they fall due. Never returns. A database that fails is reported by the store,
+    /// and tried again here.
     pub async fn run(self) {
         let ordering = async {
             _ = self.resume().await.inspect_err(|error| tracing::debug!(%error, "cannot resume orders"));

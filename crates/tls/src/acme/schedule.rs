@@ -31,7 +31,8 @@ pub(super) enum OrderFailure {
     RateLimited,
 }
 
-/// At two thirds of the lifetime, or where `spread` falls in the advised window, but never at the very end.
+/// When to renew: at two thirds of the lifetime, or where `spread` falls in the advised window, but never at the very
+/// end.
 pub(super) fn renewal(validity: Validity, advice: Option<&Advice>, spread: u8) -> Timestamp {
     match advice.map(|advice| &advice.window).filter(|window| !window.is_empty()) {
         Some(window) => {

@@ -34,7 +34,7 @@ const SWITCHES: &[&str] = &[
 const NUMBERS: [&str; 7] =
     ["weight", "max_concurrent", "max_queued", "queue_seconds", "tasks_per_day", "tasks_per_month", "timeout_seconds"];
 
-/// Fields are paths such as `agents[2].owner`.
+/// A manifest's file, with the line of each field. Fields are paths such as `agents[2].owner`.
 pub struct ManifestFile<'a> {
     file: &'a Path,
     lines: HashMap<String, u64>,

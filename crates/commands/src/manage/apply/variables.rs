@@ -1,6 +1,6 @@
 //! `${VARIABLE}` in one value. The YAML has been parsed by now, so whatever a variable holds stays text.
 
-/// `text` with its variables filled in, and each `$${` turned into `${`. An error never quotes either.
+/// Fills in the variables of `text`, and turns each `$${` into `${`. An error never quotes either.
 pub fn substitute(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, String> {
     // Taken as it stands, this would become the secret itself.
     if text.strip_prefix('$').is_some_and(|name| is_name(name) && name == name.to_ascii_uppercase()) {

@@ -10,6 +10,7 @@ use serde_saphyr::{NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
 
 const USE_QUOTES: &str = "; put quotes around a value that starts with @ or *, and around ${...} inside [ ] or { }";
 
+/// A YAML value, with its scalars as they were written.
 pub enum Node {
     Null,
     Text(String),

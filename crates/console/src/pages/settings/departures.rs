@@ -11,6 +11,7 @@ use crate::{
     words,
 };
 
+/// The way in which a person leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leaving {
     /// The operator stops being an admin.
@@ -28,7 +29,8 @@ struct DeparturePage<'a> {
     ends: DepartureView,
 }
 
-/// Its form posts to the address that it is shown at, with `confirmed` and what was posted there.
+/// Shows the page that confirms a person's leaving. Its form posts to the address that it is shown at, with `confirmed`
+/// and what was posted there.
 pub async fn confirm(visit: &Visit, person: &UserView, leaving: Leaving) -> PageResult {
     let ends = visit.admin.departure(&visit.as_admin()?, &person.email).await?;
     visit.show(&DeparturePage { visit, person, leaving, ends })

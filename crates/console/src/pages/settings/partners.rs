@@ -24,7 +24,7 @@ pub async fn show(visit: Visit) -> PageResult {
     visit.show(&PartnerPage { visit: &visit, found: None, signer: None, max_shown: MAX_SHOWN })
 }
 
-/// Posted, so that no link can make the server sign a request.
+/// Shows a partner's agents. Posted, so that no link can make the server sign a request.
 pub async fn browse(mut visit: Visit) -> PageResult {
     let (admin, form) = (visit.as_admin()?, &visit.form);
     let found = async {

@@ -45,7 +45,7 @@ pub async fn switch_grpc(visit: Visit) -> PageResult {
     visit.done(MODULES, if is_on { "gRPC is switched on." } else { "gRPC is switched off." }, &[])
 }
 
-/// Each switch is a form of its own, and leaves the other as it is.
+/// Sets one of the federation switches. Each switch is a form of its own, and leaves the other as it is.
 pub async fn switch_federation(visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let changes = SettingsChanges {

@@ -56,6 +56,7 @@ pub enum LimitReached {
     Quota(SpentQuota),
 }
 
+/// A quota that is used up, and when it renews.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SpentQuota {
     pub tasks: Limit,

@@ -33,7 +33,8 @@ pub struct NextInQueue {
     pub at_work: AtWork,
 }
 
-/// Counts only the tasks that fall under a limit or a rule.
+/// How many of a queue's tasks are at work, queued or unapproved. Counts only the tasks that fall under a limit or a
+/// rule.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QueueLength {
     pub at_work: u64,
@@ -41,7 +42,7 @@ pub struct QueueLength {
     pub unapproved: u64,
 }
 
-/// Every field that is set narrows the result.
+/// A filter on waiting tasks. Every field that is set narrows the result.
 #[derive(Clone, Debug, Default)]
 pub struct WaitingFilter {
     pub targets: Option<Vec<TargetId>>,

@@ -37,7 +37,8 @@ pub(super) struct Workloads {
 }
 
 impl Workloads {
-    /// `created_at` is given for a new task. A later message is never refused, though it may have to wait.
+    /// Fails if a change of stage would pass a limit. `created_at` is given for a new task. A later message is never
+    /// refused, though it may have to wait.
     pub fn judge(&self, change: &StageChange, created_at: Option<Timestamp>) -> Result<(), LimitReached> {
         let Some(limits) = &change.limits else { return Ok(()) };
         if let Some(spent) = created_at.and_then(|now| self.spent_quota(limits, now)) {

@@ -24,7 +24,8 @@ type WorkloadKey = (Uuid, String);
 pub struct LockedWorkloads(BTreeMap<WorkloadKey, (TenantId, Workload)>);
 
 impl LockedWorkloads {
-    /// Costs nothing if no commit changes a stage. Replicas lock in the order of the keys, and so do not deadlock.
+    /// Locks the rows that `commits` touch. Costs nothing if no commit changes a stage. Replicas lock in the order of
+    /// the keys, and so do not deadlock.
     pub async fn lock(transaction: &DatabaseTransaction, commits: &[Commit]) -> Result<Self, StoreError> {
         let rows = counted(commits).flat_map(|(commit, _)| keys(&commit.facts).map(|key| (key, commit.facts.tenant)));
         let rows: BTreeMap<_, _> = rows.collect();

@@ -29,6 +29,7 @@ pub struct MailboxReply {
     pub seq: Option<u64>,
 }
 
+/// The state that a reader's reply gives its task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReplyState {
     Working,
@@ -40,7 +41,7 @@ pub enum ReplyState {
 }
 
 impl MailboxReply {
-    /// By which a repeat is known, if its number is 0.
+    /// The digest by which a repeat is known, if the reply's number is 0.
     pub(crate) fn digest_if_zero(&self) -> Option<Uuid> {
         (self.seq == Some(0)).then(|| digest(&(TaskState::from(self.state), &self.parts)))
     }
@@ -74,7 +75,8 @@ impl Draft<'_> {
         }
     }
 
-    /// False if another reader was faster. `will_reply` leases even a message that would be done once read.
+    /// Marks the message as read. False if another reader was faster. `will_reply` leases even a message that would be
+    /// done once read.
     pub fn read(&mut self, lease_seconds: u32, will_reply: bool) -> bool {
         let now = self.now;
         let progress = self.progress();
