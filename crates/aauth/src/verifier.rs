@@ -12,11 +12,12 @@ use crate::{
     discovery::{DiscoveryError, KeyCache, KeyHost, Publisher},
     jose::{self, Jws, PublicKey},
     signature::{self, Signature, WINDOW},
-    token::Token,
+    token::AgentToken,
 };
 
 const MAX_TOKENS: usize = 10_000;
 
+/// Verifies signed requests, and caches their issuers' keys and tokens.
 #[derive(Clone)]
 pub struct Verifier {
     client: Client,
@@ -27,7 +28,7 @@ pub struct Verifier {
 }
 
 struct KnownToken {
-    token: Token,
+    token: AgentToken,
     signed_by: OnceLock<PublicKey>,
 }
 
@@ -39,6 +40,7 @@ pub struct Claim<'a> {
     known: Arc<KnownToken>,
 }
 
+/// A request whose signature holds: who sent it, and what identifies a replay of it.
 #[derive(Debug)]
 pub struct Verified {
     pub identity: AgentIdentity,
@@ -50,7 +52,7 @@ pub struct Verified {
 }
 
 impl Verifier {
-    /// `client` fetches issuers' keys.
+    /// Makes a verifier that fetches issuers' keys with `client`.
     pub fn new(client: Client, clock: Clock) -> Self {
         Self { client, issuer_keys: KeyCache::new(clock.clone()), tokens: Cache::new(MAX_TOKENS).into(), clock }
     }
@@ -62,13 +64,13 @@ impl Verifier {
         let token_digest = Sha256::digest(&signature.token).into();
         let known = match self.tokens.get(&token_digest) {
             Some(known) => known,
-            None => Arc::new(KnownToken { token: Token::read(&signature.token)?, signed_by: OnceLock::new() }),
+            None => Arc::new(KnownToken { token: AgentToken::read(&signature.token)?, signed_by: OnceLock::new() }),
         };
         known.token.check_dates(now)?;
         Ok(Claim { message, signature, token_digest, known })
     }
 
-    /// May fetch keys from the host of [`Claim::identity`].
+    /// Verifies a claim's token and signature. May fetch keys from the host of [`Claim::identity`].
     pub async fn verify(&self, claim: Claim<'_>) -> Result<Verified, Fault> {
         self.verify_token(&claim).await?;
         let Claim { message, signature, known, .. } = claim;

@@ -26,28 +26,29 @@ const MAX_PASSWORD_CHARACTERS: usize = 256;
 /// About a second's work.
 const QUEUE_LENGTH: usize = 32;
 
-type Account = (TenantId, Email);
+type AccountKey = (TenantId, Email);
 
+/// Hashes and verifies passwords, and limits attempts.
 pub(crate) struct Passwords {
     /// Each hash takes a core and 19 MiB.
     cores: Arc<Semaphore>,
     queue: Semaphore,
     /// Generous, because a whole office or a proxy may share an address.
-    by_address: Limit<Option<IpAddr>>,
-    by_both: Limit<(Option<IpAddr>, Account)>,
-    by_account: Limit<Account>,
+    by_address: AttemptLimit<Option<IpAddr>>,
+    by_both: AttemptLimit<(Option<IpAddr>, AccountKey)>,
+    by_account: AttemptLimit<AccountKey>,
 }
 
-struct Limit<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
+struct AttemptLimit<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
 
 impl Default for Passwords {
     fn default() -> Self {
         Self {
             cores: Semaphore::new(available_parallelism().map_or(1, NonZeroUsize::get).div_ceil(2)).into(),
             queue: Semaphore::new(QUEUE_LENGTH),
-            by_address: Limit::per_minute(60),
-            by_both: Limit::per_minute(5),
-            by_account: Limit::per_minute(30),
+            by_address: AttemptLimit::per_minute(60),
+            by_both: AttemptLimit::per_minute(5),
+            by_account: AttemptLimit::per_minute(30),
         }
     }
 }
@@ -75,7 +76,8 @@ impl Passwords {
         self.in_turn(move || hash(&password)).await?.map_err(|cause| Error::invalid("new_password", cause))
     }
 
-    /// Takes as long without a hash as with one, so that the time does not tell who has an account.
+    /// Checks a password against its stored hash. Takes as long without a hash as with one, so that the time does not
+    /// tell who has an account.
     pub async fn verify(&self, password: SecretString, stored: Option<String>) -> Result<bool, Error> {
         self.in_turn(move || match stored.and_then(|stored| PasswordHash::new(&stored).ok()) {
             Some(stored) => Argon2::default().verify_password(password.expose_secret().as_bytes(), &stored).is_ok(),
@@ -101,7 +103,7 @@ fn hash(password: &SecretString) -> Result<String, argon2::password_hash::Error>
     Argon2::default().hash_password(password.expose_secret().as_bytes()).map(|hash| hash.to_string())
 }
 
-impl<K: Hash + Eq + Clone> Limit<K> {
+impl<K: Hash + Eq + Clone> AttemptLimit<K> {
     fn per_minute(attempts: u32) -> Self {
         Self(DefaultKeyedRateLimiter::keyed(Quota::per_minute(NonZeroU32::new(attempts).expect("not zero"))))
     }

@@ -11,7 +11,7 @@ use tokio::{sync::Notify, time::timeout};
 
 use crate::{
     Allowance, Claim, Claimant, Limiter, MemoryStage, Overloaded, SMALL_BYTES, allowance::Passes, holdings::Holdings,
-    refusal::Resource,
+    refusal::LimitedResource,
 };
 
 /// The least time between two lines in the log about one budget.
@@ -19,9 +19,10 @@ const LOG_PAUSE: Duration = Duration::from_secs(10);
 
 /// A limit that tenants and their callers share.
 #[derive(Clone)]
-pub struct Budget(pub(crate) Arc<Shared>);
+pub struct Budget(pub(crate) Arc<BudgetState>);
 
-pub(crate) struct Shared {
+/// What the clones of a budget share.
+pub(crate) struct BudgetState {
     /// Its key under `[limits]`.
     name: &'static str,
     pub capacity: usize,
@@ -35,7 +36,7 @@ pub(crate) struct Shared {
 
 impl Budget {
     pub fn new(name: &'static str, capacity: usize) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(BudgetState {
             name,
             capacity,
             holdings: Mutex::default(),
@@ -84,7 +85,7 @@ impl Budget {
         timeout(patience, self.claim_in_turn(claimant, bytes)).await.map_err(|_| self.refuse(claimant, bytes))
     }
 
-    /// For the claims of one job that must not be refused.
+    /// Makes an allowance for the claims of one job that must not be refused.
     pub fn allowance(&self, claimant: Claimant, stage: MemoryStage) -> Allowance {
         Allowance::new(self.clone(), claimant, stage)
     }
@@ -92,7 +93,7 @@ impl Budget {
     /// Says who is using the share, for a claim that did not fit.
     pub fn shortage(&self, claimant: &Claimant, wanted: usize) -> Overloaded {
         let used_by = self.0.holdings.lock().position(claimant).used_by(claimant, wanted);
-        Overloaded { used_by, share_of: Resource::Limit(self.0.name) }
+        Overloaded { used_by, share_of: LimitedResource::Limit(self.0.name) }
     }
 
     /// The same for a request that is refused, which is counted. The operator's log names the largest user of all.

@@ -4,11 +4,11 @@ use std::{error::Error, fmt, sync::Arc};
 
 use crate::Claimant;
 
-/// A share is used up. The text says by whom, and names no caller but the one who reads it.
+/// The error for a claim whose share is used up. The text says by whom, and names no caller but the one who reads it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overloaded {
     pub(crate) used_by: UsedBy,
-    pub(crate) share_of: Resource,
+    pub(crate) share_of: LimitedResource,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,16 +21,19 @@ pub(crate) enum UsedBy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Resource {
+pub(crate) enum LimitedResource {
     /// A key under `[limits]`.
     Limit(&'static str),
     Readers,
 }
 
 impl Overloaded {
-    /// For a claimant whose own reads have kept this one from the database for too long.
+    /// The refusal for a claimant whose own reads have kept this one from the database for too long.
     pub fn readers(claimant: &Claimant) -> Self {
-        Self { used_by: claimant.name.clone().map_or(UsedBy::Tenant, UsedBy::Caller), share_of: Resource::Readers }
+        Self {
+            used_by: claimant.name.clone().map_or(UsedBy::Tenant, UsedBy::Caller),
+            share_of: LimitedResource::Readers,
+        }
     }
 }
 
@@ -43,8 +46,8 @@ impl fmt::Display for Overloaded {
             UsedBy::OtherTenants => write!(formatter, "other tenants are using all"),
         }?;
         match self.share_of {
-            Resource::Limit(key) => write!(formatter, " of the server (limits.{key}); try again shortly"),
-            Resource::Readers => write!(formatter, " of the database's readers; try again shortly"),
+            LimitedResource::Limit(key) => write!(formatter, " of the server (limits.{key}); try again shortly"),
+            LimitedResource::Readers => write!(formatter, " of the database's readers; try again shortly"),
         }
     }
 }

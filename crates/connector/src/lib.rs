@@ -19,7 +19,8 @@ use postern_tasks::Ledger;
 
 pub use crate::door::router;
 
-pub struct Services {
+/// What the connectors' door works with.
+pub struct ConnectorServices {
     pub gate: Gate,
     pub modules: Modules,
     pub directory: Directory,

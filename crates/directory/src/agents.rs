@@ -11,7 +11,9 @@ use postern_store::{
     directory::{GrantFilter, Mention},
 };
 
-use crate::{ChangeError, Directory, audit::Event, cache::Loaded, change::AuditedEdit, error::check_text, profile};
+use crate::{
+    ChangeError, Directory, audit::AuditEvent, cache::Loaded, change::AuditedEdit, error::check_text, profile,
+};
 
 const MAX_DESCRIPTION_CHARACTERS: usize = 10_000;
 
@@ -33,7 +35,7 @@ pub struct AgentSpec {
 }
 
 impl AgentSpec {
-    /// Not exposed, open to the tenant, and deduplicating.
+    /// The defaults for a new agent: not exposed, open to the tenant, and deduplicating.
     pub fn owned_by(owner: Email) -> Self {
         let allow_list = AllowList::default();
         Self {
@@ -110,7 +112,7 @@ impl Directory {
         self.cached(&self.inner.caches.agents_by_id, tenant, id, load).await
     }
 
-    /// By name. The list, and each agent in it, stays the same `Arc` until it changes.
+    /// The tenant's agents, by name. The list, and each agent in it, stays the same `Arc` until it changes.
     pub async fn agents(&self, tenant: TenantId) -> Result<Arc<[Arc<Agent>]>, StoreError> {
         let load =
             |outdated: Option<_>| async { self.update_list(tenant, outdated.unwrap_or_default()).await.map(Some) };
@@ -158,12 +160,12 @@ impl Directory {
         self.records(tenant).embeddings().await
     }
 
-    /// This is no change: it is not audited, and nobody is told.
+    /// Stores an agent's embedding. This is no change: it is not audited, and nobody is told.
     pub async fn save_embedding(&self, tenant: TenantId, embedding: Embedding) -> Result<(), StoreError> {
         self.inner.store.tenant(tenant).save_embedding(embedding).await
     }
 
-    /// `role` is the actor's: only an admin may use a deleted agent's name.
+    /// Creates an agent. `role` is the actor's: only an admin may use a deleted agent's name.
     pub async fn create_agent(
         &self,
         tenant: TenantId,
@@ -182,12 +184,12 @@ impl Directory {
         }
         let agent =
             change.save_agent(AgentFacts { id: AgentId::generate(), name, kind, created_at: change.now }, spec).await?;
-        change.audit(Event::Created(&agent)).await?;
+        change.audit(AuditEvent::Created(&agent)).await?;
         self.commit(change).await?;
         Ok(agent)
     }
 
-    /// `alter` sees the agent as it is inside the transaction, and may refuse.
+    /// Changes an agent. `alter` sees the agent as it is inside the transaction, and may refuse.
     pub async fn update_agent<E: From<ChangeError>>(
         &self,
         tenant: TenantId,
@@ -226,7 +228,7 @@ impl Directory {
         }
         change.edit.delete_agent(&agent).await?;
         change.edit.cancel_tasks_of(Deleted::Agent(id.into()), change.now).await?;
-        change.audit(Event::Deleted(&agent)).await?;
+        change.audit(AuditEvent::Deleted(&agent)).await?;
         change.withdraw_from_allow_lists(&AllowEntry::Agent(agent.name.clone())).await?;
         change.withdraw_from_endpoints(&agent.name).await?;
         self.commit(change).await.map(drop)
@@ -274,7 +276,7 @@ impl AuditedEdit<'_> {
             self.revoke_credentials_of(Holder::Agent(before.name.clone())).await?;
         }
         let after = self.save_agent(AgentFacts::of(before), spec).await?;
-        self.audit(Event::Updated { before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before, after: &after }).await?;
         Ok(after)
     }
 
@@ -293,14 +295,14 @@ impl AuditedEdit<'_> {
         Ok(altered)
     }
 
-    /// And from the exceptions of all rules.
+    /// Takes `entry` out of all allow-lists, and out of the exceptions of all rules.
     pub async fn withdraw_from_allow_lists(&self, entry: &AllowEntry) -> Result<(), ChangeError> {
         for before in self.records().agents_mentioning(&Mention::of(entry)).await? {
             let mut after = Agent { updated_at: self.now, ..before.clone() };
             after.allow_list.withdraw(entry);
             after.controls.rules.withdraw_exception(entry);
             self.edit.save_agent(&after).await?;
-            self.audit(Event::Updated { before: &before, after: &after }).await?;
+            self.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         }
         self.withdraw_from_endpoints_rules(entry).await?;
         self.withdraw_from_tenants_rules(entry).await

@@ -6,7 +6,7 @@ use postern_store::{
     directory::{GrantFilter, Records},
 };
 
-use crate::{AgentSpec, ChangeError, Directory, audit::Event, change::AuditedEdit};
+use crate::{AgentSpec, ChangeError, Directory, audit::AuditEvent, change::AuditedEdit};
 
 /// How a person is disabled or deleted, or stops being an admin.
 #[derive(Clone, Debug, Default)]
@@ -85,7 +85,7 @@ impl AuditedEdit<'_> {
         self.end_grants(GrantFilter { person: Some(person.email.clone()), ..GrantFilter::default() }).await
     }
 
-    /// `person` is to be an active admin no longer.
+    /// Checks that `person` may stop being an active admin, and passes on the operator's role if they have it.
     pub async fn step_down(&self, person: &Person, named: Option<&Email>) -> Result<(), ChangeError> {
         if !person.is_active_admin() {
             return Ok(());
@@ -105,7 +105,7 @@ impl AuditedEdit<'_> {
         };
         let after = Person { operator: true, ..before.clone() };
         self.edit.save_person(&after).await?;
-        self.audit(Event::Updated { before: &before, after: &after }).await
+        self.audit(AuditEvent::Updated { before: &before, after: &after }).await
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     features::OAUTH,
     token::{self, ACCESS_TOKEN, CODE, REFRESH_TOKEN},
@@ -43,6 +43,7 @@ pub struct Consent {
     pub resource: Resource,
 }
 
+/// The tokens that a client is issued under a grant.
 #[derive(Debug)]
 pub struct Tokens {
     pub access_token: SecretString,
@@ -56,7 +57,7 @@ impl Directory {
         self.records(tenant).grant(id).await
     }
 
-    /// Those that people have consented to, oldest first.
+    /// The grants that people have consented to, oldest first.
     pub async fn grants(&self, tenant: TenantId, filter: &GrantFilter, limit: u32) -> Result<Vec<Grant>, StoreError> {
         self.records(tenant).consents(filter, self.inner.clock.now(), limit).await
     }
@@ -98,12 +99,12 @@ impl Directory {
         let (code, stored) = self.new_token(tenant, grant.id, TokenKind::Code, consent.resource);
         let stored = StoredToken { redirect_uri: consent.redirect_uri, challenge: consent.challenge, ..stored };
         change.edit.add_grant(&grant, &stored).await?;
-        change.audit(Event::Created(&(&grant, agent.as_ref()))).await?;
+        change.audit(AuditEvent::Created(&(&grant, agent.as_ref()))).await?;
         self.commit(change).await?;
         Ok(code)
     }
 
-    /// For a client that has proved itself, and calls as its holder. `None` if it has none.
+    /// Issues tokens to a client that has proved itself, and calls as its holder. `None` if it has none.
     pub async fn grant_to_client(
         &self,
         tenant: TenantId,
@@ -166,7 +167,7 @@ impl Directory {
         self.end_grant(tenant, &Actor::default(), spent.grant).await.map(|()| None)
     }
 
-    /// Does nothing if it has ended already.
+    /// Ends a grant, unless it has ended already.
     pub async fn end_grant(&self, tenant: TenantId, actor: &Actor, id: GrantId) -> Result<(), ChangeError> {
         let change = self.begin(tenant, actor).await?;
         let Some(grant) = change.records().grant(id).await? else { return Ok(()) };
@@ -203,7 +204,7 @@ impl Directory {
 }
 
 impl AuditedEdit<'_> {
-    /// Each gets its own entry in the audit log.
+    /// Ends the grants that match `filter`. Each gets its own entry in the audit log.
     pub async fn end_grants(&self, filter: GrantFilter) -> Result<(), ChangeError> {
         for grant in self.consents(filter).await? {
             self.end_grant(&grant).await?;
@@ -221,7 +222,7 @@ impl AuditedEdit<'_> {
             None => None,
         };
         self.edit.delete_grant(grant.id).await?;
-        self.audit(Event::Deleted(&(grant, agent.as_ref()))).await
+        self.audit(AuditEvent::Deleted(&(grant, agent.as_ref()))).await
     }
 }
 

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     ChangeError, Directory,
-    audit::Event,
+    audit::AuditEvent,
     change::AuditedEdit,
     error::check_text,
     token::{self, TokenDigest},
@@ -46,7 +46,7 @@ pub struct EndedKey {
 }
 
 impl Directory {
-    /// For a token that [`Self::present_token`] did not take: what became of it, if it was ever this tenant's.
+    /// What became of a token that [`Self::present_token`] did not take, if it was ever this tenant's.
     pub async fn ended_key(&self, tenant: TenantId, token: &str) -> Result<Option<EndedKey>, StoreError> {
         let (records, digest) = (self.records(tenant), token::digest(token));
         if let Some(Key { holder, expires_at: Some(ended_at), .. }) = records.key_with_digest(&digest).await? {
@@ -68,7 +68,7 @@ impl Directory {
         Ok(Some(credential))
     }
 
-    /// `None` once the key is revoked or has expired.
+    /// A key with its caller, or `None` once it is revoked or has expired.
     pub async fn credential(&self, tenant: TenantId, id: KeyId) -> Result<Option<Arc<Credential>>, StoreError> {
         let found =
             self.cached(&self.inner.caches.credentials, tenant, id, |_| self.load_credential(tenant, id)).await?;
@@ -105,7 +105,7 @@ impl Directory {
         self.records(tenant).key(id).await
     }
 
-    /// Oldest first.
+    /// Lists keys, oldest first.
     pub async fn keys(
         &self,
         tenant: TenantId,
@@ -116,7 +116,7 @@ impl Directory {
         self.records(tenant).keys(filter, after, limit).await
     }
 
-    /// The secret cannot be had again.
+    /// Creates a key, and returns it with its secret. The secret cannot be had again.
     pub async fn create_key(
         &self,
         tenant: TenantId,
@@ -147,7 +147,9 @@ impl Directory {
         let after = Key { label: terms.label, expires_at: terms.expires_at, ..before.clone() };
         change.edit.update_key(&after).await?;
         let agent = change.agent_holding(&after).await?;
-        change.audit(Event::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) }).await?;
+        change
+            .audit(AuditEvent::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) })
+            .await?;
         self.commit(change).await?;
         Ok(after)
     }
@@ -190,11 +192,11 @@ impl AuditedEdit<'_> {
         let agent = self.agent_holding(&key).await?;
         let secret = secret.unwrap_or_else(|| token::issue(id));
         self.edit.insert_key(&key, &token::digest(secret.expose_secret())).await?;
-        self.audit(Event::Created(&(&key, agent.as_ref()))).await?;
+        self.audit(AuditEvent::Created(&(&key, agent.as_ref()))).await?;
         Ok((key, secret))
     }
 
-    /// Their keys, and the OAuth clients that call as them. Each gets its own entry in the audit log.
+    /// Revokes a holder's keys, and the OAuth clients that call as them. Each gets its own entry in the audit log.
     pub async fn revoke_credentials_of(&self, holder: Holder) -> Result<(), ChangeError> {
         self.delete_oauth_clients(|client| client.holder.as_ref() == Some(&holder)).await?;
         for key in self.keys_of(holder).await? {
@@ -210,7 +212,7 @@ impl AuditedEdit<'_> {
 
     pub async fn revoke_key(&self, key: &Key) -> Result<(), ChangeError> {
         self.edit.revoke_key(key, self.now).await?;
-        self.audit(Event::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
+        self.audit(AuditEvent::Deleted(&(key, self.agent_holding(key).await?.as_ref()))).await
     }
 
     async fn key(&self, id: KeyId) -> Result<Key, ChangeError> {

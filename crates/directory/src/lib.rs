@@ -68,12 +68,14 @@ pub use crate::{
 };
 use crate::{cache::Caches, journal::Journal, tenant_registry::TenantRegistry};
 
+/// A handle to the tenants and all that their admins manage, with its caches and its audit log.
 #[derive(Clone)]
 pub struct Directory {
-    inner: Arc<Inner>,
+    inner: Arc<DirectoryState>,
 }
 
-struct Inner {
+/// What the clones of a directory share.
+struct DirectoryState {
     store: Store,
     master_key: MasterKey,
     clock: Clock,

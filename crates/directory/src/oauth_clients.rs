@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     features::OAUTH,
     token::{self, CLIENT_SECRET},
@@ -30,12 +30,12 @@ impl Directory {
         self.records(tenant).oauth_client(id).await
     }
 
-    /// Those that admins have registered, oldest first.
+    /// The OAuth clients that admins have registered, oldest first.
     pub async fn registered_oauth_clients(&self, tenant: TenantId) -> Result<Vec<OAuthClient>, StoreError> {
         self.records(tenant).registered_oauth_clients().await
     }
 
-    /// The secret cannot be had again.
+    /// Registers an OAuth client. The secret cannot be had again.
     pub async fn create_oauth_client(
         &self,
         tenant: TenantId,
@@ -57,7 +57,7 @@ impl Directory {
         let client = OAuthClient { is_dynamic: false, holder, created_by, ..self.new_client(terms, Some(&secret)) };
         let agent = change.agent_behind(&client).await?;
         change.edit.save_oauth_client(&client).await?;
-        change.audit(Event::Created(&(&client, agent.as_ref()))).await?;
+        change.audit(AuditEvent::Created(&(&client, agent.as_ref()))).await?;
         self.commit(change).await?;
         Ok((client, secret))
     }
@@ -91,12 +91,14 @@ impl Directory {
         let (after, agent) =
             (OAuthClient { name, redirect_uris, ..before.clone() }, change.agent_behind(&before).await?);
         change.edit.save_oauth_client(&after).await?;
-        change.audit(Event::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) }).await?;
+        change
+            .audit(AuditEvent::Updated { before: &(&before, agent.as_ref()), after: &(&after, agent.as_ref()) })
+            .await?;
         self.commit(change).await?;
         Ok(after)
     }
 
-    /// With its grants.
+    /// Deletes an OAuth client with its grants.
     pub async fn delete_oauth_client(
         &self,
         tenant: TenantId,
@@ -132,12 +134,12 @@ pub fn has_secret(client: &OAuthClient, secret: &str) -> bool {
 }
 
 impl AuditedEdit<'_> {
-    /// Of those that admins have registered.
+    /// Deletes some of the OAuth clients that admins have registered.
     pub async fn delete_oauth_clients(&self, which: impl Fn(&OAuthClient) -> bool) -> Result<(), ChangeError> {
         for client in self.records().registered_oauth_clients().await? {
             if which(&client) {
                 self.edit.delete_oauth_client(client.id).await?;
-                self.audit(Event::Deleted(&(&client, self.agent_behind(&client).await?.as_ref()))).await?;
+                self.audit(AuditEvent::Deleted(&(&client, self.agent_behind(&client).await?.as_ref()))).await?;
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     ChangeError, Directory, Standing,
-    audit::{Audited, Event},
+    audit::{AuditEvent, Audited},
     change::AuditedEdit,
     sign_ins::{SIGN_IN_IDLE, new_secret},
     token::digest,
@@ -34,7 +34,7 @@ pub struct Confirmation {
     pub refresh_token: Option<SecretString>,
 }
 
-/// Each is fit to show to the person.
+/// Why the provider's sign-in opens no account, in words fit to show to the person.
 #[derive(Debug, thiserror::Error)]
 pub enum SignInRefusal {
     #[error("the provider gave no verified email address for you, so there is no account to sign you in to")]
@@ -131,7 +131,7 @@ impl Directory {
         }
     }
 
-    /// For a session that the provider could not be asked about. It ends once the provider's last word is too old.
+    /// Records that the provider could not be asked about a session. It ends once the provider's last word is too old.
     pub async fn leave_provider_session_unconfirmed(&self, session: ProviderSession) -> Result<(), ChangeError> {
         let lapses_at = session.confirmed_at + CONFIRMATION_LIFE;
         if lapses_at <= self.inner.clock.now() {
@@ -151,13 +151,13 @@ impl Directory {
             return Ok(());
         }
         change
-            .audit(Event::Deleted(&EndedSession { person: &person, confirmed_at: session.confirmed_at, cause }))
+            .audit(AuditEvent::Deleted(&EndedSession { person: &person, confirmed_at: session.confirmed_at, cause }))
             .await?;
         change.end_provider_access(&person).await?;
         if !person.provider_groups.is_empty() {
             let after = Person { provider_groups: Groups::default(), ..person.clone() };
             change.edit.save_person(&after).await?;
-            change.audit(Event::Updated { before: &person, after: &after }).await?;
+            change.audit(AuditEvent::Updated { before: &person, after: &after }).await?;
         }
         self.commit(change).await.map(drop)
     }
@@ -184,7 +184,7 @@ impl Directory {
             return Ok(());
         }
         change.edit.save_person(&after).await?;
-        change.audit(Event::Updated { before: &before, after: &after }).await?;
+        change.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         self.commit(change).await.map(drop)
     }
 }
@@ -237,7 +237,7 @@ impl AuditedEdit<'_> {
         }
         let after = Person { subject: linked, ..before.clone() };
         self.edit.save_person(&after).await?;
-        self.audit(Event::Updated { before: &before, after: &after }).await?;
+        self.audit(AuditEvent::Updated { before: &before, after: &after }).await?;
         Ok(after)
     }
 

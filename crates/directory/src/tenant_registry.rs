@@ -13,12 +13,12 @@ use crate::{Directory, replicas::Freshness};
 /// Every tenant in memory, by id and by host.
 pub(crate) struct TenantRegistry {
     default: watch::Receiver<Arc<Tenant>>,
-    tenants: RwLock<Tenants>,
+    tenants: RwLock<TenantMaps>,
     pub freshness: RwLock<Freshness>,
 }
 
 #[derive(Default)]
-struct Tenants {
+struct TenantMaps {
     by_id: HashMap<TenantId, watch::Sender<Arc<Tenant>>>,
     by_host: HashMap<String, TenantId>,
     /// So that word of an earlier change, arriving late, cannot bring one back.
@@ -46,7 +46,7 @@ impl Changes {
 
 impl TenantRegistry {
     pub fn new(default: Tenant) -> Self {
-        let mut tenants = Tenants::default();
+        let mut tenants = TenantMaps::default();
         tenants.by_host.insert(default.public_url.host().into(), default.id);
         let default = tenants.by_id.entry(default.id).or_insert(watch::Sender::new(Arc::new(default))).subscribe();
         Self { default, tenants: RwLock::new(tenants), freshness: Freshness::new().into() }
@@ -82,7 +82,7 @@ impl TenantRegistry {
     }
 }
 
-impl Tenants {
+impl TenantMaps {
     fn get(&self, id: TenantId) -> Option<Arc<Tenant>> {
         self.by_id.get(&id).map(|tenant| tenant.borrow().clone())
     }
@@ -109,7 +109,7 @@ impl Directory {
         self.find_tenant(|| self.tenants().into_iter().find(|tenant| tenant.name == *name)).await
     }
 
-    /// `host` is in lower case, without port or closing dot.
+    /// Finds the tenant at a host. `host` is in lower case, without port or closing dot.
     pub async fn tenant_by_host(&self, host: &str) -> Result<Option<Arc<Tenant>>, StoreError> {
         self.find_tenant(|| self.inner.registry.at_host(host)).await
     }
@@ -127,7 +127,7 @@ impl Directory {
         self.inner.registry.tenants.read().retired_hosts.contains(host)
     }
 
-    /// By name.
+    /// All tenants, by name.
     pub fn tenants(&self) -> Vec<Arc<Tenant>> {
         let mut all: Vec<_> =
             self.inner.registry.tenants.read().by_id.values().map(|tenant| tenant.borrow().clone()).collect();
@@ -135,7 +135,7 @@ impl Directory {
         all
     }
 
-    /// Subscribe first and look second, or a change in between is missed.
+    /// Subscribes to a tenant's changes. Subscribe first and look second, or a change in between is missed.
     pub fn changes(&self, tenant: TenantId) -> Changes {
         Changes(self.inner.registry.tenants.read().by_id.get(&tenant).map(watch::Sender::subscribe))
     }

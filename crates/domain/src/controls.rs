@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{InvalidValue, Rules};
 
+/// The queue's settings and the rules of an agent or an endpoint.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Controls {
@@ -44,7 +45,7 @@ impl Controls {
 
 /// What one caller may use, of one agent or of a whole tenant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Allowance {
+pub struct CallerLimits {
     pub max_concurrent: Option<Limit>,
     pub tasks_per_day: Option<Limit>,
     pub tasks_per_month: Option<Limit>,

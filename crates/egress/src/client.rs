@@ -8,7 +8,9 @@ use postern_domain::TenantId;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::{EgressError, Forbidden, Response, guard::Route, quota::Quota, transport::Transport, tunnel::Tunnel};
+use crate::{
+    EgressError, Forbidden, Response, guard::AddressKind, quota::Quota, transport::SchemePools, tunnel::Tunnel,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -33,16 +35,17 @@ impl EgressRequest {
     }
 }
 
+/// An HTTP client for one kind of destination, behind the address guard.
 #[derive(Clone)]
 pub struct Client {
-    transport: Arc<Transport>,
+    transport: Arc<SchemePools>,
     quota: Arc<Quota>,
     tenant: Option<TenantId>,
     tunnel: Option<Tunnel>,
 }
 
 impl Client {
-    pub(crate) fn new(transport: Arc<Transport>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
+    pub(crate) fn new(transport: Arc<SchemePools>, quota: Arc<Quota>, tenant: Option<TenantId>) -> Self {
         Self { transport, quota, tenant, tunnel: None }
     }
 
@@ -56,11 +59,11 @@ impl Client {
         self.transport.guard.check_url(url).map(drop)
     }
 
-    /// [`Self::check`], and the host's present addresses too. A name that does not resolve passes: this is for an early,
-    /// useful refusal, and safety comes from the check of each connection.
+    /// Like [`Self::check`], and checks the host's present addresses too. A name that does not resolve passes: this is
+    /// for an early, useful refusal, and safety comes from the check of each connection.
     pub async fn check_resolved(&self, url: &Url) -> Result<(), Forbidden> {
         let guard = &self.transport.guard;
-        if let (scheme, Route::Name(name)) = guard.check_url(url)?
+        if let (scheme, AddressKind::Name(name)) = guard.check_url(url)?
             && let Err(EgressError::Forbidden(refusal)) = guard.resolve(name, scheme).await
         {
             return Err(refusal);
@@ -68,7 +71,7 @@ impl Client {
         Ok(())
     }
 
-    /// Any status is an answer, a redirect too.
+    /// Sends a request. Any status is an answer, a redirect too.
     pub async fn send(&self, request: EgressRequest) -> Result<Response, EgressError> {
         let slot = self.quota.take(self.tenant, &request.url)?;
         let deadline = Instant::now() + request.timeout;

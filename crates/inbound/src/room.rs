@@ -14,16 +14,16 @@ use crate::{
 
 /// A request extension, through which a door tells what it learns of the request.
 #[derive(Clone)]
-pub struct Room(Arc<Mutex<Claims>>);
+pub struct Room(Arc<Mutex<RoomClaims>>);
 
-struct Claims {
+struct RoomClaims {
     connection: Claim,
     body: Claim,
 }
 
 impl Room {
     pub fn new(connection: Claim, body: Claim) -> Self {
-        Self(Arc::new(Mutex::new(Claims { connection, body })))
+        Self(Arc::new(Mutex::new(RoomClaims { connection, body })))
     }
 
     /// Whose share the connection and the reply use.
@@ -36,7 +36,7 @@ impl Room {
         self.0.lock().body.resize(0);
     }
 
-    /// For a request that came as a stranger's, and has proved to be `claimant`'s.
+    /// Moves the claims of a request that came as a stranger's, and has proved to be `claimant`'s.
     pub fn move_to(request: &Parts, claimant: Claimant) -> Result<(), Refusal> {
         let Some(room) = request.extensions.get::<Self>() else { return Ok(()) };
         Ok(room.0.lock().connection.try_transfer(claimant)?)

@@ -11,17 +11,18 @@ use rmcp::model::RequestId;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-/// Without sessions, two clients of one caller may share this. The other one then merely has its wait cut short.
-type Key = (CallerId, RequestId);
+/// Identifies a call in progress. Without sessions, two clients of one caller may share this. The other one then merely
+/// has its wait cut short.
+type CallKey = (CallerId, RequestId);
 
 /// The calls in progress in this process.
 #[derive(Default)]
-pub(crate) struct Withdrawals(DashMap<Key, Vec<Arc<CancellationToken>>>);
+pub(crate) struct Withdrawals(DashMap<CallKey, Vec<Arc<CancellationToken>>>);
 
 /// Lets a call be withdrawn for as long as it is held.
 pub(crate) struct Withdrawable<'a> {
     calls: &'a Withdrawals,
-    key: Key,
+    key: CallKey,
     pub abandoned: Arc<CancellationToken>,
 }
 
@@ -32,8 +33,8 @@ impl Withdrawals {
         Withdrawable { calls: self, key, abandoned }
     }
 
-    /// Does nothing for any other notification.
-    pub fn hear(&self, caller: CallerId, notification: &[u8]) {
+    /// Withdraws the call that a cancellation names. Does nothing for any other notification.
+    pub fn handle_notification(&self, caller: CallerId, notification: &[u8]) {
         #[derive(Deserialize)]
         #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
         enum Notification {

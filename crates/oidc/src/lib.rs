@@ -22,19 +22,20 @@ pub use crate::{
     sign_in::{Attempt, Registration, Renewal, SignedIn},
     verify::TokenFault,
 };
-use crate::{metadata::Fetched, verify::ProviderKey};
+use crate::{metadata::CachedMetadata, verify::ProviderKey};
 
 const MAX_PROVIDERS: usize = 10_000;
 
-/// By tenant too, because a private address is another host for each of them.
+/// The key under which a provider is cached. By tenant too, because a private address is another host for each of them.
 type ProviderId = (TenantId, String);
 
+/// A client of OpenID Connect providers, which caches their metadata and keys.
 #[derive(Clone)]
 pub struct Providers {
     egress: Egress,
     keys: KeyCache<ProviderId, ProviderKey>,
     /// Each is locked during a fetch, which those who come meanwhile share.
-    metadata: Arc<Cache<ProviderId, Arc<Mutex<Option<Fetched>>>>>,
+    metadata: Arc<Cache<ProviderId, Arc<Mutex<Option<CachedMetadata>>>>>,
     clock: Clock,
 }
 

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use crate::{
     Blocked, CannotSign, ForbiddenUrl, FoundCard, Outbound,
     backends::alone,
-    client::{Client, RemoteSession, RemoteTask},
+    client::{A2aClient, RemoteSession, RemoteTask},
     dialect::{Dialect, SendStyle},
     fault::{FaultKind, RemoteFault},
     link::Link,
@@ -38,6 +38,7 @@ pub struct Probe {
     pub warnings: Vec<String>,
 }
 
+/// What a test of a remote has found.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
     /// Absent if the guard refuses one of the remote's URLs.
@@ -49,7 +50,7 @@ pub struct Diagnosis {
 }
 
 impl Outbound {
-    /// For a registration: checks the remote's URLs and looks for its card. A remote that is down gets a warning.
+    /// Checks a remote's URLs and looks for its card, for a registration. A remote that is down gets a warning.
     pub async fn probe(&self, tenant: &Tenant, remote: &Remote) -> Result<Probe, ForbiddenUrl> {
         self.check_urls(tenant, remote).await?;
         let link = Link::new(self, tenant, Arc::new(Peer::new(remote.clone())));
@@ -137,7 +138,7 @@ impl Outbound {
     ) -> Option<RemoteFault> {
         let memory = self.0.test_replies.allowance(ShareGroup::Managers(tenant.id).into(), MemoryStage::Reply);
         let client =
-            Client { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
+            A2aClient { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
         let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
         client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
     }

@@ -36,8 +36,9 @@ const HEALTH: &str = "health";
 const GRPC: &str = "grpc";
 const OTHER: &str = "other";
 
-/// Not a layer: a router's layers run only after it has chosen a route, and each costs every request its allocations.
-pub struct Front {
+/// What every request passes through before its door. Not a layer: a router's layers run only after it has chosen a
+/// route, and each costs every request its allocations.
+pub(crate) struct Front {
     routes: Router,
     a2a: A2aDoors,
     gate: Gate,
@@ -46,8 +47,8 @@ pub struct Front {
 }
 
 impl Front {
-    /// `doors` are all but the A2A ones.
-    pub fn new(
+    /// Puts the front before the doors. `doors` are all but the A2A ones.
+    pub(crate) fn new(
         doors: Router,
         a2a: A2aDoors,
         gate: Gate,
@@ -61,7 +62,7 @@ impl Front {
     }
 
     /// Gives the request its id and its span, and takes the path of the tenant's `public_url` off its own.
-    pub async fn receive(&self, request: Request) -> Response {
+    pub(crate) async fn receive(&self, request: Request) -> Response {
         let (id, started) = (RequestId::generate(), Instant::now());
         let (mut head, body) = request.into_parts();
         head.extensions.insert(id);
@@ -142,7 +143,7 @@ async fn ready(State(store): State<Store>) -> (StatusCode, &'static str) {
     }
 }
 
-pub fn is_health_check(path: &str) -> bool {
+pub(crate) fn is_health_check(path: &str) -> bool {
     door(path) == HEALTH
 }
 

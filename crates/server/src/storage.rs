@@ -11,7 +11,7 @@ use crate::{
     data_dir::{ADMIN_TOKEN, DATABASE, DataDir, MASTER_KEY, NEXT_MASTER_KEY},
 };
 
-pub async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
+pub(crate) async fn open(config: &Config, public_url: PublicUrl, clock: Clock) -> anyhow::Result<(Store, Directory)> {
     let files = DataDir(&config.data_dir);
     if config.database_url.is_none() {
         files.reserve(DATABASE)?;
@@ -43,7 +43,7 @@ pub fn database(config: &Config) -> Database {
     }
 }
 
-/// With its spare, during a rotation.
+/// Loads the master key, with its spare during a rotation.
 pub async fn master_key(config: &Config, store: &Store) -> anyhow::Result<MasterKey> {
     let (files, spare) = (DataDir(&config.data_dir), config.spare_master_key.clone());
     Ok(match &config.master_key {

@@ -1,15 +1,16 @@
 //! Alerts that wait to be posted, across tenants. Each is stored with its cause, so that no crash loses one.
 
-use postern_domain::{TargetKind, TaskId, TenantId, Timestamp};
+use postern_domain::{TaskId, TenantId, Timestamp};
 use sea_orm::{DatabaseTransaction, QueryResult, Value};
 use uuid::Uuid;
 
-use crate::{Store, StoreError, TenantStore, ledger::TaskFacts, sql::Sql};
+use crate::{Store, StoreError, TenantStore, sql::Sql};
 
 /// So that an agent that fails now and then does not fill a channel.
 const QUIET_AFTER_RECOVERY_MS: i64 = 60_000;
 const IS_FAILING: &str = "(coalesce(last_error_at, -1) >= coalesce(last_contact_at, 0))";
 
+/// What an alert is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AlertEvent {
     ApprovalWaiting,
@@ -18,6 +19,7 @@ pub enum AlertEvent {
     QuotaSpent,
 }
 
+/// An alert that waits to be posted.
 #[derive(Clone, Debug)]
 pub struct Alert {
     pub id: Uuid,
@@ -46,19 +48,6 @@ impl AlertEvent {
 }
 
 impl Alert {
-    pub(crate) fn about(task: &TaskFacts, event: AlertEvent) -> Self {
-        Self {
-            id: Uuid::now_v7(),
-            tenant: task.tenant,
-            event,
-            target_name: task.target.name.to_string(),
-            is_endpoint: task.target.kind == TargetKind::Endpoint,
-            detail: task.caller_name.clone(),
-            task: Some(task.id),
-            attempts: 0,
-        }
-    }
-
     fn read(row: &QueryResult) -> Result<Self, StoreError> {
         let event: String = row.try_get_by("event")?;
         Ok(Self {
@@ -77,7 +66,7 @@ impl Alert {
     }
 }
 
-/// They are due at once.
+/// Stores alerts, which are due at once.
 pub(crate) async fn raise(transaction: &DatabaseTransaction, alerts: Vec<Alert>) -> Result<(), StoreError> {
     if alerts.is_empty() {
         return Ok(());

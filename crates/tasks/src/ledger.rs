@@ -30,8 +30,9 @@ use crate::{
     storage::{StorageCaps, StorageUse},
 };
 
+/// A handle to all tasks: it accepts messages, stores every change, and starts runners.
 #[derive(Clone)]
-pub struct Ledger(pub(crate) Arc<Inner>);
+pub struct Ledger(pub(crate) Arc<LedgerState>);
 
 /// What the ledger works with.
 pub struct Services {
@@ -46,7 +47,8 @@ pub struct Services {
     pub storage_caps: StorageCaps,
 }
 
-pub(crate) struct Inner {
+/// What the clones of a ledger share.
+pub(crate) struct LedgerState {
     pub services: Services,
     pub config: Config,
     pub replica: ReplicaId,
@@ -70,10 +72,10 @@ pub(crate) struct Inner {
 }
 
 impl Ledger {
-    /// Also resumes the work that an earlier process left, in the background.
+    /// Starts the ledger. Also resumes the work that an earlier process left, in the background.
     pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
         let statistics = Statistics::new(services.store.clone(), services.clock.clone());
-        let ledger = Self(Arc::new(Inner {
+        let ledger = Self(Arc::new(LedgerState {
             services,
             config,
             replica: ReplicaId::generate(),

@@ -10,6 +10,7 @@ use rustls::{
 
 use crate::certificate::Certificate;
 
+/// The certificates that handshakes are answered with now.
 #[derive(Debug, Default)]
 pub(crate) struct InUse(RwLock<Certificates>);
 
@@ -30,7 +31,7 @@ impl InUse {
         *self.0.write() = certificates;
     }
 
-    pub fn is_one_for_all(&self) -> bool {
+    pub(crate) fn is_one_for_all(&self) -> bool {
         matches!(*self.0.read(), Certificates::OneForAll(_))
     }
 

@@ -14,7 +14,8 @@ use crate::{
 /// More than the model reads.
 const PASSAGE_CHARACTERS: usize = 2_000;
 
-pub(super) struct Document {
+/// One agent as the index holds it.
+pub(super) struct IndexedAgent {
     pub agent: Arc<Agent>,
     /// The words of its name, and of its display name, each run together.
     pub titles: [String; 2],
@@ -26,13 +27,13 @@ pub(super) struct Document {
 /// counts the same, so that a long description does not crowd out the rest.
 pub struct Summary(pub Vec<String>);
 
-impl Document {
+impl IndexedAgent {
     pub fn new(agent: Arc<Agent>) -> Self {
         let titles = [agent.name.as_str(), &agent.profile.display_name].map(|title| words(title).concat());
         Self { agent, titles, vector: None }
     }
 
-    /// Name, description and skills.
+    /// The texts that are indexed: name, description and skills.
     pub fn fields(&self) -> [String; 3] {
         let profile = &self.agent.profile;
         let skills = profile.skills.iter().flat_map(|skill| {
@@ -53,8 +54,8 @@ impl Document {
 }
 
 impl Summary {
-    /// Stored beside a vector, to tell whether it is still the agent's. It starts from the revision of 0.1.0's model,
-    /// whose stored vectors therefore stay good.
+    /// The digest that is stored beside a vector, to tell whether it is still the agent's. It starts from the revision
+    /// of 0.1.0's model, whose stored vectors therefore stay good.
     pub fn digest(&self) -> Vec<u8> {
         Sha256::new().chain_update(MINILM.revision).chain_update(self.0.join("\0")).finalize().to_vec()
     }

@@ -8,21 +8,22 @@ use std::{collections::HashMap, sync::Arc};
 use postern_domain::{Agent, AgentId};
 use slab::Slab;
 
-use crate::{Vector, keywords::Field};
-use document::Document;
+use crate::{Vector, keywords::FieldIndex};
+use document::IndexedAgent;
 pub use document::Summary;
 
 /// For name, description and skills.
 pub(crate) const TYPICAL_WORDS: [f32; 3] = [3.0, 15.0, 20.0];
 pub(crate) const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 1.0];
 
+/// One tenant's agents, arranged for searching.
 pub struct Index {
     /// As last followed.
     agents: Arc<[Arc<Agent>]>,
-    documents: Slab<Document>,
+    documents: Slab<IndexedAgent>,
     slots: HashMap<AgentId, usize>,
     slots_by_name: Vec<usize>,
-    fields: [Field; 3],
+    fields: [FieldIndex; 3],
 }
 
 impl Default for Index {
@@ -32,7 +33,7 @@ impl Default for Index {
             documents: Slab::new(),
             slots: HashMap::new(),
             slots_by_name: Vec::new(),
-            fields: TYPICAL_WORDS.map(Field::new),
+            fields: TYPICAL_WORDS.map(FieldIndex::new),
         }
     }
 }
@@ -69,7 +70,7 @@ impl Index {
         lacking.map(|(_, document)| (document.agent.id, document.summary()))
     }
 
-    /// Does nothing if the agent is gone, or no longer has the summary with this `digest`.
+    /// Sets an agent's vector. Does nothing if the agent is gone, or no longer has the summary with this `digest`.
     pub fn set_vector(&mut self, agent: AgentId, digest: &[u8], vector: Vector) {
         let document = self.slots.get(&agent).map(|slot| &mut self.documents[*slot]);
         if let Some(document) = document.filter(|document| document.summary().digest() == digest) {
@@ -78,7 +79,7 @@ impl Index {
     }
 
     fn insert(&mut self, agent: &Arc<Agent>) -> usize {
-        let slot = self.documents.insert(Document::new(agent.clone()));
+        let slot = self.documents.insert(IndexedAgent::new(agent.clone()));
         for (field, text) in self.fields.iter_mut().zip(self.documents[slot].fields()) {
             field.insert(slot, &text);
         }

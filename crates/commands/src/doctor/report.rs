@@ -7,25 +7,26 @@ use crate::terminal::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Verdict {
+enum Severity {
     Ok,
     Warning,
     Failed,
 }
 
+/// The result of one check.
 #[derive(Serialize)]
 pub struct Finding {
-    verdict: Verdict,
+    verdict: Severity,
     detail: String,
 }
 
 impl Finding {
     pub fn ok(detail: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Ok, detail: detail.into() }
+        Self { verdict: Severity::Ok, detail: detail.into() }
     }
 
     pub fn warning(detail: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Warning, detail: detail.into() }
+        Self { verdict: Severity::Warning, detail: detail.into() }
     }
 }
 
@@ -36,32 +37,33 @@ struct Line {
     finding: Finding,
 }
 
-pub struct Report {
+/// The findings so far, printed as text or gathered for JSON.
+pub struct DoctorReport {
     as_json: bool,
     lines: Vec<Line>,
 }
 
-impl Report {
+impl DoctorReport {
     pub fn new(as_json: bool) -> Self {
         Self { as_json, lines: Vec::new() }
     }
 
     pub fn add(&mut self, check: impl Into<String>, outcome: anyhow::Result<Finding>) {
         let finding =
-            outcome.unwrap_or_else(|error| Finding { verdict: Verdict::Failed, detail: format!("{error:#}") });
+            outcome.unwrap_or_else(|error| Finding { verdict: Severity::Failed, detail: format!("{error:#}") });
         let check = check.into();
         if !self.as_json {
             let mark = match finding.verdict {
-                Verdict::Ok => "ok",
-                Verdict::Warning => "warning",
-                Verdict::Failed => "FAILED",
+                Severity::Ok => "ok",
+                Severity::Warning => "warning",
+                Severity::Failed => "FAILED",
             };
             println!("{mark:<8}{}", plain(&format!("{check}: {}", finding.detail)).replace('\n', " "));
         }
         self.lines.push(Line { check, finding });
     }
 
-    /// For what later checks depend on. Only a failure gets a line.
+    /// Unwraps an outcome that later checks depend on. Only a failure gets a line.
     pub fn require<T>(&mut self, check: impl Into<String>, outcome: anyhow::Result<T>) -> Option<T> {
         outcome.map_err(|error| self.add(check, Err(error))).ok()
     }
@@ -70,7 +72,7 @@ impl Report {
         if self.as_json {
             println!("{}", serde_json::to_string_pretty(&self.lines)?);
         }
-        let failed = self.lines.iter().filter(|line| line.finding.verdict == Verdict::Failed).count();
+        let failed = self.lines.iter().filter(|line| line.finding.verdict == Severity::Failed).count();
         ensure!(failed == 0, "{failed} of {} checks failed", self.lines.len());
         Ok(())
     }

@@ -12,19 +12,20 @@ use serde_json::Value;
 
 use crate::client::{self, Client};
 
-pub struct Api {
+/// A client of the management API, acting in one tenant.
+pub struct ManagementApi {
     /// Made on first use, because `agent search` needs no manage token.
     client: OnceCell<Client>,
     tenant: Option<TenantName>,
 }
 
 #[derive(Deserialize)]
-struct Page {
+struct ListPage {
     items: Vec<Value>,
     next_page_token: Option<String>,
 }
 
-impl Api {
+impl ManagementApi {
     pub fn new(tenant: Option<TenantName>) -> Self {
         Self { client: OnceCell::new(), tenant }
     }
@@ -50,7 +51,7 @@ impl Api {
         self.first(usize::MAX, path, &()).await
     }
 
-    /// For a command's `--limit`: up to that many items, and whether there are more.
+    /// Lists up to `limit` items, and says whether there are more, for a command's `--limit`.
     pub async fn limited(
         &self,
         limit: usize,
@@ -64,13 +65,13 @@ impl Api {
         Ok((items, has_more))
     }
 
-    /// Up to `limit` of the items that match `filter`, over as many pages as that takes.
+    /// Lists up to `limit` of the items that match `filter`, over as many pages as that takes.
     pub async fn first(&self, limit: usize, path: &str, filter: &impl Serialize) -> anyhow::Result<Vec<Value>> {
         let (mut items, mut token) = (Vec::new(), None);
         while items.len() < limit {
             let size = MAX_PAGE_SIZE.min(limit - items.len());
             let request = self.request(Method::GET, path)?.query(filter);
-            let page: Page =
+            let page: ListPage =
                 client::json(request.query(&[("page_size", size)]).query(&[("page_token", token)])).await?;
             items.extend(page.items);
             token = page.next_page_token;
@@ -98,7 +99,7 @@ impl Api {
     }
 }
 
-/// `fields` without its nulls: an option that was not given leaves its field alone.
+/// Returns `fields` without its nulls: an option that was not given leaves its field alone.
 pub fn given(mut fields: Value) -> Value {
     if let Some(fields) = fields.as_object_mut() {
         fields.retain(|_, value| !value.is_null());

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::{
     api::given,
-    output::{Fields, Output, cell, items, table},
+    output::{Fields, Printer, cell, items, table},
 };
 
 const SECRET_VARIABLE: &str = "POSTERN_REMOTE_SECRET";
@@ -211,7 +211,8 @@ pub fn secret() -> anyhow::Result<String> {
     secret_from(SECRET_VARIABLE, "the remote's")
 }
 
-/// Never an argument: those are kept in the shell's history and shown to the machine's other users.
+/// Reads a secret from a variable or standard input, never from an argument: those are kept in the shell's history and
+/// shown to the machine's other users.
 pub fn secret_from(variable: &str, whose: &str) -> anyhow::Result<String> {
     let mut secret = env::var(variable).unwrap_or_default();
     if secret.is_empty() && !io::stdin().is_terminal() {
@@ -232,8 +233,8 @@ fn headers(file: &Path) -> anyhow::Result<Value> {
         .collect())
 }
 
-pub fn test_result(result: Value) -> Output {
+pub fn test_result(result: Value) -> Printer {
     let problems: Vec<_> = items(&result["problems"]).iter().map(cell).collect();
     let failure = (!problems.is_empty()).then(|| format!("a call would fail: {}", problems.join("; ")));
-    Output::record(TEST, result).failing(failure)
+    Printer::record(TEST, result).failing(failure)
 }

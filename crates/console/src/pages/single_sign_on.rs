@@ -5,7 +5,7 @@ use postern_admin::{ProviderAnswer, Visitor};
 use secrecy::ExposeSecret;
 
 use super::{
-    Onward,
+    RedirectPage,
     entrance::{end_sign_in, local_page},
 };
 use crate::{
@@ -20,14 +20,14 @@ pub async fn begin(arrival: Arrival) -> PageResult {
     Ok(PENDING.set(&arrival.site, &pending, Redirect::to(url.as_str()).into_response()))
 }
 
-/// By a form, so that no other site can start it.
+/// Starts linking an account to the provider, by a form so that no other site can start it.
 pub async fn link(visit: Visit) -> PageResult {
     if !visit.site.has_single_sign_on() {
         return Ok(visit.site.redirect("/account"));
     }
     let visitor = Visitor { tenant: visit.site.tenant.clone(), address: None };
     let (url, pending) = visit.admin.begin_provider_sign_in(&visitor, "/account", Some(&visit.member)).await?;
-    let page = Onward {
+    let page = RedirectPage {
         site: &visit.site,
         title: "Link your account",
         explanation: "You are being taken to the identity provider.".into(),

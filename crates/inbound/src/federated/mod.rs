@@ -17,12 +17,14 @@ use end_user::{EndUsers, is_jwt};
 pub(crate) use signed::ReplayId;
 use signed::SignedCallers;
 
+/// Authenticates callers whose credentials Postern did not issue.
 pub(crate) struct Federated {
     signed_callers: SignedCallers,
     end_users: EndUsers,
 }
 
-pub(crate) struct Vouched {
+/// A caller whose signature or JWT has been verified.
+pub(crate) struct FederatedCaller {
     pub principal: Principal,
     pub expires_at: Timestamp,
     /// Must be claimed before the request is acted on.
@@ -44,13 +46,14 @@ impl Federated {
         }
     }
 
-    /// `None` if the request has neither a signature nor a JWT. A signature decides alone, whatever else is sent.
+    /// Authenticates a request by its signature or its JWT, or returns `None` if it has neither. A signature decides
+    /// alone, whatever else is sent.
     pub async fn authenticate(
         &self,
         tenant: &Tenant,
         request: &Parts,
         body: &[u8],
-    ) -> Option<Result<Vouched, CredentialRejection>> {
+    ) -> Option<Result<FederatedCaller, CredentialRejection>> {
         // Boxed, so that callers with a key do not carry these large futures.
         if is_signed(&request.headers) {
             return Some(Box::pin(self.signed_callers.authenticate(tenant, request, body)).await);
@@ -58,12 +61,12 @@ impl Federated {
         self.authenticate_token(tenant, request).await
     }
 
-    /// `None` if the request has no JWT.
+    /// Authenticates a request by its JWT, or returns `None` if it has none.
     pub async fn authenticate_token(
         &self,
         tenant: &Tenant,
         request: &Parts,
-    ) -> Option<Result<Vouched, CredentialRejection>> {
+    ) -> Option<Result<FederatedCaller, CredentialRejection>> {
         let token = bearer(request).filter(|token| is_jwt(token))?;
         Some(Box::pin(self.end_users.authenticate(tenant, token)).await)
     }

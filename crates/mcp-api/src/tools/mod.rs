@@ -36,6 +36,7 @@ pub(crate) static TOOLS: LazyLock<[ToolEntry; 9]> = LazyLock::new(|| {
     ]
 });
 
+/// A tool, implemented by the type of its arguments.
 trait Tool: DeserializeOwned + JsonSchema + Send {
     const NAME: &str;
     const AUDIENCE: Audience;
@@ -72,13 +73,13 @@ pub(crate) struct ToolEntry {
     with_mailbox: &'static str,
 }
 
-pub(crate) struct Output {
+pub(crate) struct ToolOutput {
     pub json: Box<RawValue>,
     pub images: Vec<ContentBlock>,
 }
 
-/// From the arguments and their schema to the result.
-type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<Output, ToolError>>;
+/// A function from a tool's arguments and their schema to its result.
+type ToolFn = for<'a> fn(&'a ToolCall<'a>, &'a RawValue, &'a Value) -> BoxFuture<'a, Result<ToolOutput, ToolError>>;
 
 impl ToolEntry {
     fn of<T: Tool>() -> Self {
@@ -101,7 +102,7 @@ impl ToolEntry {
                     let tool = arguments::read::<T>(written, schema)?;
                     let mut output = tool.run(call).await?;
                     let json = serde_json::value::to_raw_value(&output).expect("results have only string keys");
-                    Ok(Output { json, images: files::blocks(T::images(&mut output)) })
+                    Ok(ToolOutput { json, images: files::blocks(T::images(&mut output)) })
                 })
             },
         }

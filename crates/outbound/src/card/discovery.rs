@@ -25,6 +25,7 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// Always the same, because a host may start a machine for each session.
 const CARD_SESSION: HeaderValue = HeaderValue::from_static("7c1f0a52-3b9e-4d68-a2c4-5e80b6d917f3");
 
+/// A remote's card, and where it was found.
 #[derive(Clone, Debug)]
 pub struct FoundCard {
     pub url: Url,
@@ -46,7 +47,7 @@ enum Asker {
 }
 
 /// The answer at the end of any redirects.
-struct Fetched {
+struct CardResponse {
     response: Response,
     /// The secret that the last request carried.
     secret: Option<SecretString>,
@@ -54,7 +55,8 @@ struct Fetched {
 }
 
 impl Link {
-    /// The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that it is up and has no card.
+    /// Looks for the remote's card. The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that
+    /// it is up and has no card.
     pub(crate) async fn find_card(&self) -> Result<FoundCard, RemoteFault> {
         let address = &self.peer.remote.url;
         let mut first_miss = None;
@@ -92,7 +94,10 @@ impl Link {
         .map_err(Miss::Here)
     }
 
-    async fn read_card(&self, Fetched { response, secret, .. }: Fetched) -> Result<(String, AgentCard), RemoteFault> {
+    async fn read_card(
+        &self,
+        CardResponse { response, secret, .. }: CardResponse,
+    ) -> Result<(String, AgentCard), RemoteFault> {
         if !response.status().is_success() {
             let mut fault = self.refusal(&self.peer.route, response, secret.as_ref()).await;
             // A gateway whose agent is down. Sending to it blindly would leave the message in doubt.
@@ -110,7 +115,7 @@ impl Link {
     }
 
     /// Follows redirects. Once one has left the registered origin, nothing of ours goes with a request.
-    async fn fetch(&self, url: &Url, asker: Asker) -> Result<Fetched, Miss> {
+    async fn fetch(&self, url: &Url, asker: Asker) -> Result<CardResponse, Miss> {
         let (mut url, mut redirects, mut is_at_origin) = (url.clone(), 0, true);
         loop {
             is_at_origin &= self.is_at_origin(&url);
@@ -123,7 +128,7 @@ impl Link {
             let location = response.header(header::LOCATION).filter(|_| response.status().is_redirection());
             match location.and_then(|location| url.join(location).ok()) {
                 Some(next) if redirects < MAX_REDIRECTS => (url, redirects) = (next, redirects + 1),
-                _ => return Ok(Fetched { response, secret, was_redirected: redirects > 0 }),
+                _ => return Ok(CardResponse { response, secret, was_redirected: redirects > 0 }),
             }
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use postern_protocol::{Message, Metadata, StatusUpdate, StreamEvent, TaskState, TaskStatus};
 
 use super::{
-    Follower, Heard, Phase, ends_turn,
+    Follower, FollowerInput, Phase, ends_turn,
     last_word::{LastWord, reason},
     snapshot::is_mute,
 };
@@ -40,7 +40,7 @@ impl Follower {
 
     pub(super) fn go_past(&mut self, greeting: Message, next: StreamEvent) {
         self.take_event(StreamEvent::Message(greeting));
-        self.hear(Heard::Event(next), self.now);
+        self.hear(FollowerInput::Event(next), self.now);
     }
 
     pub(super) fn take_sole_message(&mut self, message: Message) {
@@ -92,7 +92,7 @@ impl Follower {
         self.enter(Phase::Overtaken, AFTERWORD);
     }
 
-    /// The stream is over, and its task is not.
+    /// Handles a stream that is over while its task is not.
     pub(super) fn end_stream(&mut self, fault: Option<RemoteFault>) {
         self.last_word = match &fault {
             Some(fault) if fault.is_from_the_agent() => {
@@ -120,7 +120,7 @@ impl Follower {
     }
 
     /// Takes an event that follows a wordless ending.
-    pub(super) fn take_afterword(&mut self, mut ending: Box<StatusUpdate>, event: StreamEvent) {
+    pub(super) fn take_trailing_event(&mut self, mut ending: Box<StatusUpdate>, event: StreamEvent) {
         match event {
             _ if !self.is_ours(&event) => {}
             StreamEvent::Task(task) if task.status.state == ending.status.state => {
@@ -163,7 +163,7 @@ impl Follower {
         }
     }
 
-    /// The remote cannot be asked about the task, so how its stream ended is all that there is to know.
+    /// Ends the task as its stream ended, for a remote that cannot be asked about it.
     pub(super) fn end_on_last_word(&mut self, fault: RemoteFault) {
         if self.may_show_old_question && self.refuse_answer() {
             return;

@@ -24,7 +24,7 @@ use postern_domain::{BackendId, ReplicaId, TargetId, TargetKind, Timestamp};
 use postern_protocol::{Artifact, Message, Metadata, Part, Role, TaskState};
 use postern_store::{
     Compatibility,
-    ledger::{Limits, NewWebhook, RetryKeys, TaskFacts, TaskUsage},
+    ledger::{NewWebhook, QueueLimits, RetryKeys, TaskFacts, TaskUsage},
 };
 pub(crate) use remote::REMOTE_ID_BYTES;
 pub use remote::{MESSAGE_ARTIFACT, SendOutcome};
@@ -39,6 +39,7 @@ use crate::{
     transcript::Transcript,
 };
 
+/// The next revision of a task, while the state machine makes it.
 pub(crate) struct Draft<'a> {
     pub facts: &'a TaskFacts,
     /// As stored: without `events`.
@@ -69,7 +70,7 @@ pub(crate) struct TaskChange {
     pub new_webhook: Option<NewWebhook>,
     pub answer: Option<Answer>,
     /// The store is to refuse the change if it would pass one of these.
-    pub limits: Option<Limits>,
+    pub limits: Option<QueueLimits>,
     /// Present if the change ends the task.
     pub usage: Option<TaskUsage>,
 }
@@ -169,7 +170,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// For a caller that stops waiting: `submitted` would tell it that nothing is happening.
+    /// Shows the task as `working` to a caller that stops waiting: `submitted` would tell it that nothing is happening.
     pub fn show_as_working(&mut self) {
         if self.state() == TaskState::Submitted && self.waiting_for().is_none() {
             self.set_state(TaskState::Working, None);

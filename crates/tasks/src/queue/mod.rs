@@ -8,7 +8,7 @@ mod serving;
 
 use postern_domain::{Principal, Tenant};
 use postern_rules::{RuleSubject, Ruling};
-use postern_store::ledger::Limits;
+use postern_store::ledger::QueueLimits;
 
 pub use self::oversight::Verdict;
 pub(crate) use self::serving::Queues;
@@ -20,8 +20,8 @@ impl Recipient {
         postern_rules::decide(&tenant.settings.rules, &self.controls().rules, RuleSubject { caller, owner })
     }
 
-    /// `None` if nothing can hold a message up, so that its task need not be counted. `has_queue` says that tasks
-    /// still wait from a time when something could, which a new one must not overtake.
+    /// What a message must get past. `None` if nothing can hold a message up, so that its task need not be counted.
+    /// `has_queue` says that tasks still wait from a time when something could, which a new one must not overtake.
     pub fn conditions(&self, ruling: &Ruling, has_queue: bool, is_away: bool) -> Option<Conditions> {
         let controls = self.controls();
         let may_wait = controls.paused || controls.max_concurrent.is_some() || ruling.needs_approval || has_queue;
@@ -41,9 +41,9 @@ impl Recipient {
         }
     }
 
-    fn limits(&self, ruling: &Ruling) -> Limits {
+    fn limits(&self, ruling: &Ruling) -> QueueLimits {
         let controls = self.controls();
-        Limits {
+        QueueLimits {
             max_concurrent: controls.max_concurrent,
             max_queued: controls.max_queued,
             at_target: ruling.at_target,

@@ -7,14 +7,15 @@ use postern_egress::{Egress, EgressConfig};
 use postern_store::{Store, StoreError};
 use secrecy::ExposeSecret;
 
-use super::{host_name, order::OrderError, transport::Transport};
+use super::{host_name, order::OrderError, transport::AcmeTransport};
 use crate::{AcmeConfig, ConfigError};
 
+/// A client of one certificate authority.
 pub(crate) struct Authority {
     /// Its directory's.
     pub(super) url: String,
     contact: Vec<String>,
-    transport: Transport,
+    transport: AcmeTransport,
 }
 
 impl Authority {
@@ -36,7 +37,7 @@ impl Authority {
         Ok(Self {
             url: config.directory.to_string(),
             contact: config.contact.iter().map(|address| format!("mailto:{address}")).collect(),
-            transport: Transport::new(config.directory.clone(), egress).map_err(ConfigError::Directory)?,
+            transport: AcmeTransport::new(config.directory.clone(), egress).map_err(ConfigError::Directory)?,
         })
     }
 
@@ -55,7 +56,8 @@ impl Authority {
         Ok(account)
     }
 
-    /// The setting may have changed since the account was made. No order depends on this.
+    /// Tells the authority the account's contact again. The setting may have changed since the account was made. No
+    /// order depends on this.
     pub(super) async fn restate_contact(&self, account: &Account) {
         if !self.contact.is_empty()
             && let Err(error) = account.update_contacts(&self.contact()).await

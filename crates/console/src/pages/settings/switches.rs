@@ -10,7 +10,7 @@ const MODULES: &str = "/settings";
 
 #[derive(Template)]
 #[template(path = "settings/modules.html")]
-struct Modules<'a> {
+struct ModulesPage<'a> {
     visit: &'a Visit,
     settings: SettingsView,
 }
@@ -18,7 +18,7 @@ struct Modules<'a> {
 pub async fn modules(mut visit: Visit) -> PageResult {
     let settings = visit.admin.settings(&*visit.as_admin()?);
     suggest(&mut visit.form, &settings);
-    visit.show(&Modules { visit: &visit, settings })
+    visit.show(&ModulesPage { visit: &visit, settings })
 }
 
 fn suggest(form: &mut Form, settings: &SettingsView) {
@@ -45,7 +45,7 @@ pub async fn switch_grpc(visit: Visit) -> PageResult {
     visit.done(MODULES, if is_on { "gRPC is switched on." } else { "gRPC is switched off." }, &[])
 }
 
-/// Each switch is a form of its own, and leaves the other as it is.
+/// Sets one of the federation switches. Each switch is a form of its own, and leaves the other as it is.
 pub async fn switch_federation(visit: Visit) -> PageResult {
     let admin = visit.as_admin()?;
     let changes = SettingsChanges {
