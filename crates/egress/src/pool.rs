@@ -10,12 +10,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt, future::BoxFuture};
 use http::{
     HeaderMap, HeaderValue, Request, Uri,
     header::{ACCEPT, ACCEPT_ENCODING, PROXY_AUTHORIZATION, USER_AGENT},
 };
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::{
     client::{
@@ -32,7 +32,11 @@ use tokio::{net::TcpStream, time::timeout};
 use tower::{BoxError, Service, ServiceExt, util::BoxCloneSyncService};
 use tower_http::decompression::Decompression;
 
-use crate::{EgressError, guard::GuardedResolver, response::UnreadResponse};
+use crate::{
+    EgressError,
+    guard::GuardedResolver,
+    response::{UnreadResponse, boxed},
+};
 
 const POSTERN: HeaderValue = HeaderValue::from_static(concat!("postern/", env!("CARGO_PKG_VERSION")));
 /// For the lookup, the connection, a proxy's tunnel and TLS together.
@@ -79,15 +83,20 @@ impl Pool {
         Self(client.build(Dialer(Arc::new(BoxCloneSyncService::new(dial)))))
     }
 
-    pub(crate) async fn send(&self, mut request: Request<Full<Bytes>>) -> Result<UnreadResponse, EgressError> {
+    /// Not `async`, or hyper's client would be compiled again in each crate that awaits a request.
+    pub(crate) fn send(
+        &self,
+        mut request: Request<Full<Bytes>>,
+    ) -> impl Future<Output = Result<UnreadResponse, EgressError>> {
         let headers = request.headers_mut();
         headers.entry(USER_AGENT).or_insert(POSTERN);
         headers.entry(ACCEPT).or_insert(const { HeaderValue::from_static("*/*") });
         // A server that compresses a stream holds its events back. What comes compressed anyway is still decoded.
         headers.entry(ACCEPT_ENCODING).or_insert(const { HeaderValue::from_static("identity") });
-        let response = Decompression::new(&self.0).call(request).await;
-        let response = response.map_err(|error| EgressError::of_request(&error, error.is_connect()))?;
-        Ok(response.map(|body| body.map_err(|_| EgressError::Broken).boxed()))
+        Decompression::new(&self.0)
+            .call(request)
+            .map_ok(|response| response.map(boxed))
+            .map_err(|error| EgressError::of_request(&error, error.is_connect()))
     }
 }
 
@@ -116,6 +125,6 @@ impl Service<Uri> for Dialer {
 
     fn call(&mut self, origin: Uri) -> Self::Future {
         let dialling = timeout(CONNECT_TIMEOUT, BoxCloneSyncService::clone(&self.0).oneshot(origin));
-        Box::pin(futures_util::FutureExt::map(dialling, |outcome| outcome?))
+        dialling.map(|outcome| outcome?).boxed()
     }
 }

@@ -167,6 +167,11 @@ impl Response {
     }
 }
 
+/// The body of an [`UnreadResponse`]. Its errors are dropped, since their text may name an address.
+pub(crate) fn boxed(body: impl Body<Data = Bytes> + Send + Sync + 'static) -> BoxBody<Bytes, EgressError> {
+    body.map_err(|_| EgressError::Broken).boxed()
+}
+
 fn forget_counted(meter: Option<&Meter>) {
     drop(meter.map(Meter::take));
 }

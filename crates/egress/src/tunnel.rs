@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderName, Method, Uri};
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use hyper::{
     body::Incoming,
     client::conn::http2::{Builder, SendRequest},
@@ -15,7 +15,10 @@ use tokio::{io::DuplexStream, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
 use url::{Origin, Position, Url};
 
-use crate::{EgressError, EgressRequest, Forbidden, Unreachable, response::UnreadResponse};
+use crate::{
+    EgressError, EgressRequest, Forbidden, Unreachable,
+    response::{UnreadResponse, boxed},
+};
 
 /// Requests in flight through one connector, streams included.
 const CALLS: u32 = 1_000;
@@ -97,7 +100,7 @@ impl Tunnel {
             return Err(Unreachable::BeyondConnector.into());
         }
         response.extensions_mut().insert(Arc::new(call));
-        Ok(response.map(|body| body.map_err(|_| EgressError::Broken).boxed()))
+        Ok(response.map(boxed))
     }
 
     async fn exchange(&self, request: http::Request<Full<Bytes>>) -> Result<http::Response<Incoming>, EgressError> {

@@ -15,7 +15,7 @@ use crate::{
     Chain, Delivery, Ledger, Subscription, TaskError, TaskHandle,
     checks::CheckedMessage,
     event::Request,
-    live::{Creation, Live, Persistence},
+    live::{Committed, Live, Persistence},
     machine::{Conditions, Draft},
     retry,
     subscription::Listener,
@@ -221,10 +221,10 @@ impl Ledger {
                 first.hand_to(draft, &webhook)
             });
             let refusal = match stored.await {
-                Ok(Creation::Stored) => {
+                Ok(Committed::Stored) => {
                     return Ok((Accepted { task: TaskHandle::new(live), replayed: false }, listener));
                 }
-                Ok(Creation::RetryKeyTaken) => None,
+                Ok(Committed::RetryKeyTaken) => None,
                 Err(full @ (TaskError::MailboxFull(_) | TaskError::MailboxShareUsed(_))) => Some(full),
                 Err(limit @ (TaskError::QueueFull(_) | TaskError::QuotaSpent { .. })) => Some(limit),
                 Err(error) => return Err(error),

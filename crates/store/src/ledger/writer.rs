@@ -24,7 +24,8 @@ const MAX_GROUP_BYTES: usize = 4 << 20;
 const QUEUE: usize = 4096;
 /// With fewer writers than this, waiting for them would cost more time than it saves.
 const CROWD: usize = 4;
-const LINGER: Duration = Duration::from_millis(1);
+/// The longest that a group waits for them.
+const LINGER: Duration = Duration::from_millis(2);
 
 /// Where the writer sends a commit's outcome.
 type OutcomeSender = oneshot::Sender<Result<CommitOutcome, StoreError>>;

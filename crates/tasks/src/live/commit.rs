@@ -43,10 +43,13 @@ pub(crate) enum Persistence {
     UntilStored,
 }
 
-/// What came of storing a new task.
-pub(crate) enum Creation {
+/// Makes a change to a draft.
+type Drafter<'a> = dyn FnMut(&mut Draft) -> Result<(), TaskError> + Send + 'a;
+
+/// What came of a change.
+pub(crate) enum Committed {
     Stored,
-    /// Nothing was stored: another task holds one of its retry keys.
+    /// The task is new, and was not stored: another holds one of its retry keys.
     RetryKeyTaken,
 }
 
@@ -70,27 +73,37 @@ impl Live {
     pub async fn change<T: Send + 'static>(
         self: &Arc<Self>,
         persistence: Persistence,
-        draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
+        mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
     ) -> Result<T, TaskError> {
-        self.commit(persistence, draft).await?.ok_or(TaskError::NotFound)
+        let live = self.clone();
+        let changing = async move {
+            let mut result = None;
+            let mut draft = |drafted: &mut Draft| draft(drafted).map(|latest| result = Some(latest));
+            match live.commit(persistence, &mut draft).await? {
+                Committed::Stored => Ok(result.expect("a change is drafted before it is stored")),
+                Committed::RetryKeyTaken => Err(TaskError::NotFound),
+            }
+        };
+        self.finish_regardless(persistence, changing).await
     }
 
     /// Stores a new task, as `draft` makes it.
     pub async fn create(
         self: &Arc<Self>,
-        draft: impl FnMut(&mut Draft) -> Result<(), TaskError> + Send + 'static,
-    ) -> Result<Creation, TaskError> {
-        Ok(self.commit(Persistence::Once, draft).await?.map_or(Creation::RetryKeyTaken, |()| Creation::Stored))
+        mut draft: impl FnMut(&mut Draft) -> Result<(), TaskError> + Send + 'static,
+    ) -> Result<Committed, TaskError> {
+        let live = self.clone();
+        self.finish_regardless(Persistence::Once, async move { live.commit(Persistence::Once, &mut draft).await }).await
     }
 
-    /// `None` if the task is not stored, and cannot be because another holds its retry key.
-    async fn commit<T: Send + 'static>(
-        self: &Arc<Self>,
+    /// Awaits `changing`, which goes on even if this is dropped: a caller who hangs up must not leave a commit stored
+    /// but neither shown nor run.
+    async fn finish_regardless<T: Send + 'static>(
+        &self,
         persistence: Persistence,
-        draft: impl FnMut(&mut Draft) -> Result<T, TaskError> + Send + 'static,
-    ) -> Result<Option<T>, TaskError> {
-        // A caller who hangs up must not leave a commit stored but neither shown nor run.
-        let changing = Uncancellable::new(self.clone().change_under_lock(persistence, draft));
+        changing: impl Future<Output = Result<T, TaskError>> + Send + 'static,
+    ) -> Result<T, TaskError> {
+        let changing = Uncancellable::new(changing);
         tokio::select! {
             biased;
             changed = changing => changed,
@@ -101,25 +114,22 @@ impl Live {
         }
     }
 
-    async fn change_under_lock<T>(
-        self: Arc<Self>,
+    /// Drafts, stores and shows one change. It is not generic, so that all changes share its code.
+    async fn commit(
+        self: &Arc<Self>,
         persistence: Persistence,
-        mut draft: impl FnMut(&mut Draft) -> Result<T, TaskError>,
-    ) -> Result<Option<T>, TaskError> {
+        draft: &mut Drafter<'_>,
+    ) -> Result<Committed, TaskError> {
         let _guard = self.revision_lock.lock().await;
         let (mut restored, mut was_refused_a_slot) = (None, false);
         loop {
-            let drafted = self.draft(|drafted| {
-                drafted.was_refused_a_slot = was_refused_a_slot;
-                draft(drafted)
-            });
+            let drafted = self.draft(draft, was_refused_a_slot);
             if self.read(|state| state.transcript.was_missed()) {
                 drop((drafted, restored.take()));
                 restored = Some(Box::pin(self.restore_content(persistence)).await?);
                 continue;
             }
-            let (result, pending) = drafted?;
-            let Some(pending) = pending else { return Ok(Some(result)) };
+            let Some(pending) = drafted? else { return Ok(Committed::Stored) };
             let began = Instant::now();
             let outcome = match self.store().commit(pending.commit.clone()).await {
                 Ok(outcome) => outcome,
@@ -130,7 +140,7 @@ impl Live {
                 CommitOutcome::Stored => {
                     self.measure(&pending.progress);
                     without_stalling(pending.entry_bytes(), || self.show(pending));
-                    return Ok(Some(result));
+                    return Ok(Committed::Stored);
                 }
                 CommitOutcome::MailboxFull => return Err(TaskError::MailboxFull(self.ledger.0.config.unread_messages)),
                 CommitOutcome::MailboxShareUsed => {
@@ -144,7 +154,7 @@ impl Live {
                         retry_after: self.ledger.clock().until(quota.renews_at),
                     });
                 }
-                CommitOutcome::Conflict if pending.commit.revision == 0 => return Ok(None),
+                CommitOutcome::Conflict if pending.commit.revision == 0 => return Ok(Committed::RetryKeyTaken),
                 CommitOutcome::Conflict => {
                     // Catching up claims memory too, and must not wait for this change's.
                     drop((pending, restored.take()));
@@ -172,10 +182,8 @@ impl Live {
         }
     }
 
-    fn draft<T>(
-        &self,
-        draft: impl FnOnce(&mut Draft) -> Result<T, TaskError>,
-    ) -> Result<(T, Option<PendingCommit>), TaskError> {
+    /// `None` if `draft` changes nothing.
+    fn draft(&self, draft: &mut Drafter<'_>, was_refused_a_slot: bool) -> Result<Option<PendingCommit>, TaskError> {
         let ledger = &self.ledger.0;
         let state = self.state.borrow();
         let now = if state.revision == NO_REVISION { self.facts.created_at } else { ledger.services.clock.now() };
@@ -183,7 +191,8 @@ impl Live {
         let mut drafted =
             Draft::new(&self.facts, &state.transcript, state.progress.clone(), now, timeouts, ledger.replica);
         drafted.compatibility = ledger.services.store.compatibility();
-        let result = draft(&mut drafted)?;
+        drafted.was_refused_a_slot = was_refused_a_slot;
+        draft(&mut drafted)?;
         if drafted.claims_for_remote_send(&state.progress)
             && !ledger.services.remote.can_send_at_once(&self.facts.target)
         {
@@ -192,7 +201,7 @@ impl Live {
         let change = drafted.finish();
         let adds_nothing = change.events.is_empty() && change.new_webhook.is_none() && !change.reschedules;
         if adds_nothing && change.progress == state.progress {
-            return Ok((result, None));
+            return Ok(None);
         }
 
         let (is_content, reschedules) = (change.is_content, change.reschedules);
@@ -206,7 +215,7 @@ impl Live {
         if is_content && pending.stored.bytes.max(pending.stored.items * ITEM_BYTES) > ledger.config.task_bytes {
             return Err(TaskError::TooLarge(ledger.config.task_bytes));
         }
-        Ok((result, Some(pending)))
+        Ok(Some(pending))
     }
 
     fn prepare(

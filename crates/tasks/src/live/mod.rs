@@ -17,7 +17,7 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use commit::{Creation, Persistence};
+pub(crate) use commit::{Committed, Persistence};
 pub(crate) use content::LoadedTask;
 use postern_budget::{Allowance, Claimant, MemoryStage};
 use postern_store::{TenantStore, ledger::TaskFacts};
