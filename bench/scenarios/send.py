@@ -24,14 +24,15 @@ async def run(lab: Lab) -> None:
 
     busy = await in_rounds(workloads, 32, lab.seconds)
     cpu = table("send, 32 connections", busy)
-    figure("CPU per send, over nginx's", cpu["postern"] / cpu["nginx"], "x", at_most=10)
+    figure("CPU per send, over nginx's", cpu["postern"] / cpu["nginx"], "x", at_most=8)
     if storing := [rate(busy[name]) for name in STORING if name in busy]:
         figure("throughput, over the fastest peer that stores", rate(busy["postern"]) / max(storing), "x", at_least=30)
     if set(lab.peers) == set(PEERS):
         chart.draw(HERE.parent / "docs/images/cpu-per-send.svg", cpu)
 
     alone = await in_rounds(ours, 1, lab.seconds)
-    table("send, 1 connection", alone)
+    cpu = table("send, 1 connection", alone)
+    figure("CPU per send, over nginx's", cpu["postern"] / cpu["nginx"], "x", at_most=10)
     fsync, latency = fsync_ms(postern.folder), {name: median(load.p50_ms for load in alone[name]) for name in alone}
     figure("one fsync", fsync, "ms")
     extra = latency["postern"] - latency["nginx"] - 2 * fsync
