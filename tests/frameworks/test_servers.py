@@ -1,5 +1,6 @@
 """Each framework's server, called directly and through Postern, by its URL or a connector. A user must see the same."""
 
+import json
 import os
 import re
 import signal
@@ -195,6 +196,18 @@ def test_the_tasks_metadata(direct, through):
     wanted, seen = (route.send("WEATHER").task.get("metadata") or {} for route in [direct, through])
 
     assert seen.keys() >= wanted.keys()
+
+
+@one_generation
+@pytest.mark.case("send")
+def test_a_rule_hides_the_tool_call_and_keeps_the_answer(gateway, agent, through):
+    gateway.manage("PATCH", f"/agents/{agent}", rules=[{"output": "answers"}])
+
+    events = list(through.stream("WEATHER"))
+    stored = through.call("get", {"id": see(events).task["id"]})
+
+    assert stored.text.strip() == ANSWER
+    assert "lookup" not in json.dumps([events, stored.task])
 
 
 @one_generation

@@ -103,6 +103,23 @@ async fn a_wait_ends_at_queue_seconds_and_not_at_any_other_timeout() {
 }
 
 #[tokio::test]
+async fn an_agent_at_its_limit_that_calls_itself_is_told_why_at_queue_seconds() {
+    let scene = Scene::with(json!({"max_concurrent": 1, "queue_seconds": 10})).await;
+    let key = scene.world.admin.api("POST", "/keys", json!({"agent": scene.agent})).await;
+    let itself = scene.caller.holding(key["key"].as_str().unwrap());
+    let outer = scene.submit("outer").await;
+    let at_work = scene.arrives("outer").await;
+
+    let inner = itself.submit(&scene.agent, "inner").await;
+    scene.world.clock.advance(Duration::from_secs(10));
+
+    assert!(status_text(&itself.reach(&scene.agent, &inner, "failed").await).contains("10 seconds"));
+    at_work.answer(mock::completes);
+    scene.reach(&outer, "completed").await;
+    assert_eq!(sent(&scene.remote), ["outer"]);
+}
+
+#[tokio::test]
 async fn a_question_holds_no_slot_and_its_answer_goes_ahead_of_new_work() {
     let scene = Scene::with(json!({"max_concurrent": 1})).await;
     let asked = scene.submit("ask").await;

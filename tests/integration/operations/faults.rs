@@ -148,7 +148,7 @@ async fn a_database_that_is_down_gives_503_until_it_is_back() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn so_does_one_that_falls_silent() {
+async fn a_database_that_falls_silent_gives_503_until_it_is_back() {
     outlast(Line::Silent).await;
 }
 
