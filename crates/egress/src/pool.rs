@@ -44,11 +44,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Shorter than common servers wait (Gunicorn 2 s; Uvicorn and Node 5 s). A request that crosses with the server's
 /// closing of an idle connection cannot be told from one that arrived and was lost.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
-/// A silent connection is probed this often.
+/// A silent connection is probed this often, and counts as broken after so many probes without a reply.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-/// After so many probes without a reply it counts as broken. That must take longer than the 120 s that TCP leaves between
-/// two retransmissions: a kernel that is short of memory hears nothing else from a server that is made to wait.
-const KEEP_ALIVE_PROBES: u32 = 10;
+const KEEP_ALIVE_PROBES: u32 = 3;
 
 /// A connection's byte stream. The outer TLS is the server's, and the inner a proxy's.
 type Stream = MaybeHttpsStream<MaybeHttpsStream<TokioIo<TcpStream>>>;
@@ -112,7 +110,7 @@ fn tcp<R>(resolver: R) -> HttpConnector<R> {
     connector.set_keepalive_interval(Some(KEEP_ALIVE));
     connector.set_keepalive_retries(Some(KEEP_ALIVE_PROBES));
     #[cfg(target_os = "linux")]
-    connector.set_tcp_user_timeout(Some(KEEP_ALIVE * KEEP_ALIVE_PROBES));
+    connector.set_tcp_user_timeout(Some(KEEP_ALIVE * 2));
     connector
 }
 
