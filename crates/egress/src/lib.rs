@@ -12,6 +12,7 @@ mod network;
 mod pool;
 mod quota;
 mod response;
+mod socket;
 #[cfg(test)]
 mod tests;
 mod tls;

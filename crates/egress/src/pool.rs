@@ -21,14 +21,14 @@ use hyper_util::{
     client::{
         legacy::{
             Client,
-            connect::{HttpConnector, dns::GaiResolver, proxy::Tunnel},
+            connect::{dns::GaiResolver, proxy::Tunnel},
         },
         proxy::matcher::Intercept,
     },
-    rt::{TokioExecutor, TokioIo, TokioTimer},
+    rt::{TokioExecutor, TokioTimer},
 };
 use rustls::ClientConfig;
-use tokio::{net::TcpStream, time::timeout};
+use tokio::time::timeout;
 use tower::{BoxError, Service, ServiceExt, util::BoxCloneSyncService};
 use tower_http::decompression::Decompression;
 
@@ -36,20 +36,16 @@ use crate::{
     EgressError,
     guard::GuardedResolver,
     response::{UnreadResponse, boxed},
+    socket::{CONNECT_TIMEOUT, Socket, tcp},
 };
 
 const POSTERN: HeaderValue = HeaderValue::from_static(concat!("postern/", env!("CARGO_PKG_VERSION")));
-/// For the lookup, the connection, a proxy's tunnel and TLS together.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Shorter than common servers wait (Gunicorn 2 s; Uvicorn and Node 5 s). A request that crosses with the server's
 /// closing of an idle connection cannot be told from one that arrived and was lost.
 const IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
-/// A silent connection is probed this often, and counts as broken after so many probes without a reply.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
-const KEEP_ALIVE_PROBES: u32 = 3;
 
 /// A connection's byte stream. The outer TLS is the server's, and the inner a proxy's.
-type Stream = MaybeHttpsStream<MaybeHttpsStream<TokioIo<TcpStream>>>;
+type Stream = MaybeHttpsStream<MaybeHttpsStream<Socket>>;
 
 /// Connections that were all dialled in the same way.
 pub(crate) struct Pool(Client<Dialer, Full<Bytes>>);
@@ -98,20 +94,6 @@ impl Pool {
             .map_ok(|response| response.map(boxed))
             .map_err(|error| EgressError::of_request(&error, error.is_connect()))
     }
-}
-
-fn tcp<R>(resolver: R) -> HttpConnector<R> {
-    let mut connector = HttpConnector::new_with_resolver(resolver);
-    connector.enforce_http(false);
-    connector.set_nodelay(true);
-    // It is divided among a name's addresses, so that a dead one leaves time for the next.
-    connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    connector.set_keepalive(Some(KEEP_ALIVE));
-    connector.set_keepalive_interval(Some(KEEP_ALIVE));
-    connector.set_keepalive_retries(Some(KEEP_ALIVE_PROBES));
-    #[cfg(target_os = "linux")]
-    connector.set_tcp_user_timeout(Some(KEEP_ALIVE * 2));
-    connector
 }
 
 impl Service<Uri> for Dialer {
