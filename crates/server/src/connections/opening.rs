@@ -32,9 +32,8 @@ pub(crate) struct Opened {
 pub(crate) async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Acceptor>) -> Option<Opened> {
     // Without this, a small event waits for the acknowledgement of the one before it.
     socket.set_nodelay(true).ok();
-    // The kernel drops a client that has stopped reading, or has vanished.
     #[cfg(target_os = "linux")]
-    socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(super::SILENCE)).ok();
+    limit_slow_reader(&socket).ok();
 
     let opening = async {
         let start = peek(&socket).await?;
@@ -49,6 +48,17 @@ pub(crate) async fn open(socket: TcpStream, peer: SocketAddr, tls: Option<&Accep
         Some(Opened { transport: Box::new(socket), is_http2: start == *HTTP2_PREFACE, lacks_tls })
     };
     timeout(if tls.is_some() { HANDSHAKE_TIMEOUT } else { HEAD_TIMEOUT }, opening).await.ok()?
+}
+
+/// Has the kernel hold little for a client that has stopped reading or has vanished, and drop it in the end.
+#[cfg(target_os = "linux")]
+fn limit_slow_reader(socket: &TcpStream) -> std::io::Result<()> {
+    /// The rest of a reply stays in this process, where it is counted. The kernel would take megabytes of each.
+    const UNSENT_BYTES: u32 = 64 * 1024;
+
+    let socket = socket2::SockRef::from(socket);
+    socket.set_tcp_user_timeout(Some(super::SILENCE))?;
+    socket.set_tcp_notsent_lowat(UNSENT_BYTES)
 }
 
 /// The first bytes, as many as it takes to tell whether they are HTTP/2's.
