@@ -162,7 +162,7 @@ async fn bodies_count_as_they_arrive() {
 async fn what_a_slow_reader_leaves_unread_counts_against_it() {
     let scene = Scene::under(&format!("request_bytes = {MIB}\nbuffer_bytes = 1")).await;
     // Small enough for the kernel to take it all, if it were allowed to.
-    let task = scene.caller.send(&scene.echo, &"x".repeat(MIB / 2)).await;
+    let task = scene.caller.send(&scene.echo, &"x".repeat(3 * MIB / 4)).await;
     let request = envelope("GetTask", json!({"id": task["id"]})).to_string();
     scene.until_served_again().await;
     let mut reader = scene.begin_request(request.len()).await;
