@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Services, error::ToolError};
+use crate::{error::ToolError, services::Services};
 
 /// Who has a use for a tool.
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ use rmcp::transport::streamable_http_server::{
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-use crate::{Services, error::ToolError, exchange::ToolExchange, server::McpServer};
+use crate::{error::ToolError, exchange::ToolExchange, server::McpServer, services::Services};
 
 pub const PATH: &str = "/mcp/v1/grid";
 /// `rmcp` allocates for each value, which takes many times the bytes of a short one.
@@ -122,7 +122,7 @@ async fn check_origin(gate: &Gate, request: &Parts) -> Result<(), Response> {
 
 async fn add_structured_content(response: Response, content: &RawValue) -> Result<Response, axum::BoxError> {
     #[derive(Deserialize, Serialize)]
-    struct Reply<'a> {
+    struct WrittenReply<'a> {
         jsonrpc: &'a str,
         id: &'a RawValue,
         result: BTreeMap<&'a str, &'a RawValue>,
@@ -130,7 +130,7 @@ async fn add_structured_content(response: Response, content: &RawValue) -> Resul
 
     let (head, body) = response.into_parts();
     let written = body::to_bytes(body, usize::MAX).await?;
-    let mut reply: Reply = serde_json::from_slice(&written)?;
+    let mut reply: WrittenReply = serde_json::from_slice(&written)?;
     reply.result.insert("structuredContent", content);
     Ok(Response::from_parts(head, serde_json::to_vec(&reply)?.into()))
 }

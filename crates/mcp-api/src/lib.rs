@@ -11,23 +11,9 @@ mod exchange;
 mod files;
 mod schema;
 mod server;
+mod services;
 mod tools;
 mod withdrawals;
 
 pub use door::{PATH, router};
-use postern_catalog::Catalog;
-use postern_directory::Directory;
-use postern_inbound::Gate;
-use postern_modules::Modules;
-use postern_outbound::Outbound;
-use postern_tasks::Ledger;
-
-/// What the tools work with.
-pub struct Services {
-    pub gate: Gate,
-    pub modules: Modules,
-    pub directory: Directory,
-    pub ledger: Ledger,
-    pub catalog: Catalog,
-    pub outbound: Outbound,
-}
+pub use services::Services;

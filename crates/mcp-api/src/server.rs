@@ -17,9 +17,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    Services,
     call::ToolCall,
     exchange::ToolExchange,
+    services::Services,
     tools::{TOOLS, ToolOutput},
     withdrawals::Withdrawals,
 };
@@ -92,7 +92,7 @@ fn exchange(context: &RequestContext<RoleServer>) -> &Arc<ToolExchange> {
 /// The arguments of a `tools/call`, as they were written.
 fn arguments(body: &[u8]) -> Result<&RawValue, ErrorData> {
     #[derive(Deserialize)]
-    struct Request<'a> {
+    struct ToolRequest<'a> {
         #[serde(borrow)]
         params: Params<'a>,
     }
@@ -102,7 +102,7 @@ fn arguments(body: &[u8]) -> Result<&RawValue, ErrorData> {
         arguments: Option<&'a RawValue>,
     }
 
-    let request: Request =
+    let request: ToolRequest =
         serde_json::from_slice(body).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
     Ok(request.params.arguments.unwrap_or_else(|| serde_json::from_str("{}").expect("this is JSON")))
 }

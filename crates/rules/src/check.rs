@@ -28,7 +28,7 @@ pub enum Decision {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct CheckReply {
     action: String,
     reason: Option<String>,
     parts: Option<Vec<Part>>,
@@ -37,7 +37,8 @@ struct Reply {
 impl Decision {
     /// An error never quotes the reply, which may repeat what was checked.
     pub fn read(body: &[u8]) -> Result<Self, &'static str> {
-        let reply: Reply = postern_protocol::read(body).map_err(|_| "its reply is not `{action, reason, parts}`")?;
+        let reply: CheckReply =
+            postern_protocol::read(body).map_err(|_| "its reply is not `{action, reason, parts}`")?;
         match (reply.action.as_str(), reply.parts) {
             ("allow", _) => Ok(Self::Allow),
             ("hold", _) => Ok(Self::Hold),

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use postern_domain::{TargetId, TenantId};
+use postern_domain::{CallerKind, TargetId, TenantId};
 use postern_store::{Deleted, Deletion, ledger::TaskRef};
 use tokio::time::timeout;
-use uuid::Uuid;
 
 use crate::{Ledger, Released, Run, TaskError, machine::Draft};
 
@@ -60,8 +59,10 @@ impl Run {
     /// deleted, the task is canceled as the sweeper would cancel it, instead of failing.
     pub async fn cancel_if_deleted(&self) -> Result<(), Released> {
         let facts = self.facts();
-        let caller = facts.caller.as_str().parse::<Uuid>().ok().map(TargetId::from);
-        let parties = Vec::from_iter(caller.into_iter().chain([facts.target.id]));
+        let parties = match facts.caller.kind() {
+            Some(CallerKind::Local(caller)) => vec![TargetId::from(caller), facts.target.id],
+            _ => vec![facts.target.id],
+        };
         let deletions = self.live.store().deletions_of(&parties).await.unwrap_or_default();
         self.change(move |draft| deletions.iter().for_each(|deletion| cancel(draft, deletion.deleted))).await
     }

@@ -29,7 +29,7 @@ pub enum Event {
     Received {
         message: Message,
         #[serde(default, skip_serializing_if = "is_default")]
-        request: Request,
+        request: SendDetails,
     },
     Status {
         state: TaskState,
@@ -94,10 +94,10 @@ pub enum StatusKind {
     Refusal { code: i64, may_have_arrived: bool },
 }
 
-/// What came with a message.
+/// What came with a message in the request that sent it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Request {
+pub struct SendDetails {
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Metadata,
     #[serde(skip_serializing_if = "is_default")]

@@ -48,7 +48,7 @@ pub use crate::{
     config::{Config, Timeouts},
     connectors::Presence,
     error::TaskError,
-    event::{Entry, Event, Request, StatusKind},
+    event::{Entry, Event, SendDetails, StatusKind},
     handle::{Snapshot, TaskHandle},
     ledger::{Ledger, Services},
     machine::{FollowUpRefusal, MESSAGE_ARTIFACT, MailboxReply, ReplyState, SendOutcome},
@@ -68,6 +68,10 @@ pub use crate::{
 /// The former name of [`SendOutcome`].
 #[deprecated(note = "use `SendOutcome`")]
 pub type Failure = SendOutcome;
+
+/// The former name of [`SendDetails`].
+#[deprecated(note = "use `SendDetails`")]
+pub type Request = SendDetails;
 
 /// The former name of [`MailboxReply`].
 #[deprecated(note = "use `MailboxReply`")]

@@ -6,7 +6,7 @@ use postern_protocol::{Measured, Message};
 use postern_store::{StoreError, ledger::TaskRow};
 
 use crate::{
-    Delivery, Released, Request, Run, SendOutcome, TaskError,
+    Delivery, Released, Run, SendDetails, SendOutcome, TaskError,
     capacity::LoadPurpose,
     live::{LoadedTask, Persistence},
     progress::{Progress, RemoteSide},
@@ -21,7 +21,7 @@ const MAX_REFERENCES: usize = 32;
 /// The caller's latest message, in the remote's ids.
 pub struct Outgoing {
     pub message: Message,
-    pub request: Request,
+    pub request: SendDetails,
     /// The message's context id is of our making: the remote has named none, and has never seen this one.
     pub opens_context: bool,
     /// An earlier task of the context has reached a backend, though that may have named no context.
@@ -61,7 +61,7 @@ impl Run {
     }
 
     /// The caller's latest message, as stored, and what came with it. May wait, unmarked, for memory.
-    pub(crate) async fn latest_message(&self) -> Result<Held<(Message, Request)>, Released> {
+    pub(crate) async fn latest_message(&self) -> Result<Held<(Message, SendDetails)>, Released> {
         let copy = |task: LoadedTask| {
             let (message, request) = task.transcript.latest();
             (message.clone(), request.clone())

@@ -3,7 +3,7 @@
 use postern_protocol::{Artifact, Measured, Message, Metadata, Size};
 use postern_store::ledger::Omissions;
 
-use crate::event::{Entry, Event, Request};
+use crate::event::{Entry, Event, SendDetails};
 
 /// Less is not worth a row of its own.
 const WORTH_OMITTING: usize = 8 * 1024;
@@ -25,7 +25,7 @@ impl Event {
         match self {
             Self::Received { message, request } if omits.history => Self::Received {
                 message: Message { role: message.role, ..Message::default() },
-                request: Request { metadata: Metadata::new(), ..request.clone() },
+                request: SendDetails { metadata: Metadata::new(), ..request.clone() },
             },
             Self::Status { state, message, metadata, kind, splice, .. } if omits.history => {
                 let (message, metadata, splice) = (message.clone(), metadata.clone(), splice.clone());
@@ -86,7 +86,7 @@ impl Measured for Event {
     }
 }
 
-impl Measured for Request {
+impl Measured for SendDetails {
     fn size(&self) -> Size {
         let headers: Size = self.headers.iter().map(|(name, value)| name.size() + value.size()).sum();
         let groups =

@@ -13,7 +13,7 @@ use secrecy::SecretSlice;
 use uuid::Uuid;
 
 use crate::{
-    Delivery, FollowUpRefusal, Request, SendOutcome, TaskError, Timeouts,
+    Delivery, FollowUpRefusal, SendDetails, SendOutcome, TaskError, Timeouts,
     checks::HeldAnswer,
     live::{Live, LiveState, Persistence},
     machine::{Draft, REMOTE_ID_BYTES},
@@ -111,7 +111,7 @@ impl Run {
     }
 
     /// What came with the caller's latest message. Its metadata is sure to be there only in `outgoing`.
-    pub fn request(&self) -> Request {
+    pub fn request(&self) -> SendDetails {
         self.live.read(|state| state.latest_request().clone())
     }
 

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::{
     Chain, Delivery, Ledger, Subscription, TaskError, TaskHandle,
     checks::CheckedMessage,
-    event::Request,
+    event::SendDetails,
     live::{Committed, Live, Persistence},
     machine::{Conditions, Draft},
     retry,
@@ -66,7 +66,7 @@ pub(crate) struct ThreadTerms {
 /// A submission that has passed its checks.
 struct Intake {
     message: Message,
-    request: Request,
+    request: SendDetails,
     keys: RetryKeys,
     terms: ThreadTerms,
     conditions: Option<Conditions>,
@@ -184,7 +184,7 @@ impl Ledger {
             None => None,
         };
 
-        let request = Request {
+        let request = SendDetails {
             metadata,
             accepted_output_modes,
             extensions,

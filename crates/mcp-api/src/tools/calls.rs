@@ -53,9 +53,9 @@ impl Tool for CallAgent {
     const NAME: &str = "call_a2a_agent";
     const AUDIENCE: Audience = Audience::EndpointCallers;
     const EFFECT: Effect = Effect::Sends;
-    type Output = Outcome;
+    type Output = TaskReport;
 
-    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<TaskReport, ToolError> {
         call.modules.outbound(call.who.tenant()).map_err(outbound_refusal)?;
         let parts = content::message(self.message, self.data)?;
         let agent = call.gate.act_as(call.who, self.agent_name.as_ref()).await?;
@@ -83,10 +83,10 @@ impl Tool for CallAgent {
             task.require_taken().map_err(|error| after_storing(error.into()))?;
         }
         let snapshot = task.poll(Some(1)).await.map_err(|error| after_storing(error.into()))?;
-        Ok(Outcome { replayed, ..Outcome::of(snapshot, &task, ContentWindow::default()) })
+        Ok(TaskReport { replayed, ..TaskReport::of(snapshot, &task, ContentWindow::default()) })
     }
 
-    fn images(outcome: &mut Outcome) -> Vec<Image> {
+    fn images(outcome: &mut TaskReport) -> Vec<Image> {
         mem::take(&mut outcome.extras.images)
     }
 }
@@ -115,18 +115,18 @@ impl Tool for GetTask {
     const NAME: &str = "get_a2a_task";
     const AUDIENCE: Audience = Audience::EndpointCallers;
     const EFFECT: Effect = Effect::Reads;
-    type Output = Outcome;
+    type Output = TaskReport;
 
-    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<TaskReport, ToolError> {
         let (permit, task) = open(call, &self.task_id, self.endpoint, self.agent_name).await?;
         task.check_at_remote().await;
         if let Some(Wait(wait)) = self.wait_seconds {
             call.while_permitted(&permit, task.wait(wait)).await?;
         }
-        Ok(Outcome::of(task.poll(Some(1)).await?, &task, ContentWindow::new(self.offset, self.full)))
+        Ok(TaskReport::of(task.poll(Some(1)).await?, &task, ContentWindow::new(self.offset, self.full)))
     }
 
-    fn images(outcome: &mut Outcome) -> Vec<Image> {
+    fn images(outcome: &mut TaskReport) -> Vec<Image> {
         mem::take(&mut outcome.extras.images)
     }
 }
@@ -149,14 +149,14 @@ impl Tool for CancelTask {
     const NAME: &str = "cancel_a2a_task";
     const AUDIENCE: Audience = Audience::EndpointCallers;
     const EFFECT: Effect = Effect::Cancels;
-    type Output = Outcome;
+    type Output = TaskReport;
 
-    async fn run(self, call: &ToolCall<'_>) -> Result<Outcome, ToolError> {
+    async fn run(self, call: &ToolCall<'_>) -> Result<TaskReport, ToolError> {
         let (permit, task) = open(call, &self.task_id, self.endpoint, self.agent_name).await?;
         let confirmation = tokio::time::timeout(usual_wait(call).0, task.cancel());
         match call.while_permitted(&permit, confirmation).await? {
             Ok(Err(error)) if task.state() != TaskState::Canceled => Err(error.into()),
-            _ => Ok(Outcome::of(task.poll(Some(1)).await?, &task, ContentWindow::default())),
+            _ => Ok(TaskReport::of(task.poll(Some(1)).await?, &task, ContentWindow::default())),
         }
     }
 }
@@ -189,7 +189,7 @@ async fn open(
 }
 
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Outcome {
+pub(super) struct TaskReport {
     #[schemars(with = "String")]
     task_id: TaskId,
     context_id: String,
@@ -208,7 +208,7 @@ pub(super) struct Outcome {
     note: Option<&'static str>,
 }
 
-impl Outcome {
+impl TaskReport {
     fn of(snapshot: Snapshot, task: &TaskHandle, window: ContentWindow) -> Self {
         let (text, extras) = without_stalling(snapshot.claim.amount(), || window.show_outcome(&snapshot));
         Self {

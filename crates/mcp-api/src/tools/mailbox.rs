@@ -179,7 +179,7 @@ impl Message {
 /// new message in the same thread: do that only if you have something to add, never just to acknowledge.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Reply {
+pub(super) struct ReplyToMessage {
     /// As read_messages returned it.
     message_id: String,
     /// The answer or its next piece, the question, or the reason.
@@ -206,7 +206,7 @@ enum State {
     Rejected,
 }
 
-impl Tool for Reply {
+impl Tool for ReplyToMessage {
     const NAME: &str = "reply";
     const AUDIENCE: Audience = Audience::Agents;
     const EFFECT: Effect = Effect::Sends;

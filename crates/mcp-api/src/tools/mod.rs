@@ -26,7 +26,7 @@ pub(crate) static TOOLS: LazyLock<[ToolEntry; 9]> = LazyLock::new(|| {
     [
         ToolEntry::of::<sending::SendMessage>(),
         ToolEntry::of::<mailbox::ReadMessages>(),
-        ToolEntry::of::<mailbox::Reply>(),
+        ToolEntry::of::<mailbox::ReplyToMessage>(),
         ToolEntry::of::<sending::MessageStatus>(),
         ToolEntry::of::<lists::ListAgents>(),
         ToolEntry::of::<lists::ListEndpoints>(),

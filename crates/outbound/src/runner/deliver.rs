@@ -4,7 +4,7 @@ use std::{mem, time::Duration};
 
 use postern_domain::{Backoff, Timestamp};
 use postern_protocol::{Message, StreamEvent, TaskState, TaskStatus, client};
-use postern_tasks::{Delivery, Handshake, Origin, Outgoing, Released, Request, SendOutcome};
+use postern_tasks::{Delivery, Handshake, Origin, Outgoing, Released, SendDetails, SendOutcome};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{RemoteJob, context::ContextIdSource};
@@ -173,7 +173,7 @@ impl RemoteJob<'_> {
         timeout(time_left, fetch).await.unwrap_or_else(late)
     }
 
-    fn offers_our_context(&self, peer: &Peer, request: &Request) -> bool {
+    fn offers_our_context(&self, peer: &Peer, request: &SendDetails) -> bool {
         // A resend is recognised only if it is the same in every way, and a card that is missing may yet allow one.
         let opener = match self.run.facts().origin {
             _ if peer.dedup_window.is_some() => return true,
@@ -258,6 +258,6 @@ impl RemoteJob<'_> {
     }
 }
 
-pub(super) fn on_the_wire<'a>(message: &'a Message, request: &'a Request) -> client::Outgoing<'a> {
+pub(super) fn on_the_wire<'a>(message: &'a Message, request: &'a SendDetails) -> client::Outgoing<'a> {
     client::Outgoing { message, metadata: &request.metadata, accepted_output_modes: &request.accepted_output_modes }
 }

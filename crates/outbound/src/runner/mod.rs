@@ -20,7 +20,7 @@ use postern_budget::Allowance;
 use postern_domain::{AgentName, Target, TargetKind};
 use postern_inbound::{Permit, Refusal};
 use postern_protocol::{Task, TaskState};
-use postern_tasks::{CallingAgent, Delivery, Released, Request, Run, Runner, SendOutcome, TaskError};
+use postern_tasks::{CallingAgent, Delivery, Released, Run, Runner, SendDetails, SendOutcome, TaskError};
 use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
@@ -123,7 +123,7 @@ impl<'a> RemoteJob<'a> {
 
     /// Calls with what came with the caller's latest message.
     async fn client(&self, registration: &RegisteredRemote) -> Result<A2aClient, Blocked> {
-        let (facts, Request { by_agent_key, hops, extensions, headers, trace, groups, .. }) =
+        let (facts, SendDetails { by_agent_key, hops, extensions, headers, trace, groups, .. }) =
             (self.run.facts(), self.run.request());
         let mut link = self.outbound.link(registration, self.calling_agent_name().filter(|_| by_agent_key)).await?;
         link.extensions = extensions;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{IndexedProgress, LimitReached, NewWebhook, Outline, RetryKeys, StageChange, TaskFacts, TaskUsage};
+use super::{IndexedProgress, LimitReached, Outline, RetryKeys, StageChange, TaskFacts};
 
 /// One revision of one task, with everything that must be stored together with it.
 #[derive(Clone, Debug)]
@@ -30,6 +30,22 @@ pub struct Commit {
     pub stage_change: Option<Box<StageChange>>,
     /// Present if this revision ends the task.
     pub usage: Option<TaskUsage>,
+}
+
+/// A webhook to store. Replaces the task's webhook of the same id. It gets the events of its own commit, and all later
+/// ones. On a task that has ended it is due at once, though its commit has no events.
+#[derive(Clone, Debug)]
+pub struct NewWebhook {
+    pub id: String,
+    pub sealed_config: Vec<u8>,
+}
+
+/// What one task came to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TaskUsage {
+    pub working_ms: i64,
+    pub bytes_in: i64,
+    pub bytes_out: i64,
 }
 
 /// Whether a commit was stored, or why it was not.

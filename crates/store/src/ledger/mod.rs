@@ -22,7 +22,7 @@ mod webhooks;
 mod whole;
 mod writer;
 
-pub use commit::{Commit, CommitOutcome};
+pub use commit::{Commit, CommitOutcome, NewWebhook, TaskUsage};
 pub use content::{EntryRange, EntrySize, Omissions, Outline};
 pub(crate) use limiter::DatabaseLimiter;
 pub use listing::{ListPosition, Listing};
@@ -34,8 +34,8 @@ pub use queue::{
 pub use rows::{CallingAgent, EntryRow, IndexedProgress, Origin, RetryKeys, TaskFacts, TaskRef, TaskRow};
 pub use search::{Direction, Found, TaskFilter};
 pub use tallies::{Ending, Tally, TallyKey, TallyRange};
-pub use usage::{DAY_MS, TaskUsage, UsageFilter, UsageRow};
-pub use webhooks::{Cursor, NewWebhook, Webhook};
+pub use usage::{DAY_MS, UsageFilter, UsageRow};
+pub use webhooks::{Cursor, Webhook};
 pub use whole::{INLINE_BYTES, WholeTask};
 pub(crate) use writer::Writer;
 

@@ -8,21 +8,13 @@ use sea_orm::QueryResult;
 use uuid::Uuid;
 
 use super::{
-    Commit,
+    Commit, TaskUsage,
     columns::{ColumnValue, Insert},
     rows::{kind_name, uuid},
 };
 use crate::{Store, StoreError, TenantStore, sql::Sql};
 
 pub const DAY_MS: i64 = 86_400_000;
-
-/// What one task came to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TaskUsage {
-    pub working_ms: i64,
-    pub bytes_in: i64,
-    pub bytes_out: i64,
-}
 
 /// What to sum, and what to keep apart. Days are counted from 1970.
 #[derive(Clone, Debug, Default)]

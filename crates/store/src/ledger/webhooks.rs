@@ -9,14 +9,6 @@ use super::{
 };
 use crate::{StoreError, TenantStore, sql::Sql};
 
-/// A webhook to store. Replaces the task's webhook of the same id. It gets the events of its own commit, and all later
-/// ones. On a task that has ended it is due at once, though its commit has no events.
-#[derive(Clone, Debug)]
-pub struct NewWebhook {
-    pub id: String,
-    pub sealed_config: Vec<u8>,
-}
-
 /// A stored webhook, and how far its delivery has come.
 #[derive(Clone, Debug)]
 pub struct Webhook {

@@ -12,7 +12,7 @@ use postern_store::ledger::TaskFacts;
 use crate::{
     FollowUpRefusal,
     capacity::Footprint,
-    event::{Entry, Event, Request},
+    event::{Entry, Event, SendDetails},
     progress::Progress,
     transcript::{Needs, Transcript},
 };
@@ -71,7 +71,7 @@ impl LiveState {
     }
 
     /// What came with the caller's latest message, perhaps without its metadata.
-    pub fn latest_request(&self) -> &Request {
+    pub fn latest_request(&self) -> &SendDetails {
         self.transcript.latest_request()
     }
 

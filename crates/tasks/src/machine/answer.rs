@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Draft, TaskChange};
 use crate::{
-    event::{Entry, Request},
+    event::{Entry, SendDetails},
     progress::{OwedAnswer, Progress},
     transcript::{Needs, Transcript},
 };
@@ -69,7 +69,7 @@ impl Draft<'_> {
             parts: outcome_parts(&outcome.snapshot(Needs { history_length: Some(1), artifacts: true })),
             ..Message::default()
         };
-        let request = Request { outcome: Some(self.state()), ..Request::default() };
+        let request = SendDetails { outcome: Some(self.state()), ..SendDetails::default() };
 
         let transcript = Transcript::new(&facts);
         let mut draft = Draft::new(&facts, &transcript, Progress::new(now), now, self.timeouts, self.replica);

@@ -6,13 +6,13 @@ use uuid::Uuid;
 use super::{Draft, MailboxReply, ReplyState};
 use crate::{
     TaskError,
-    event::{Event, Request},
+    event::{Event, SendDetails},
     progress::Delivery,
 };
 
 impl Draft<'_> {
     /// Takes a message that a check has stopped, which ends the task. One that is at work goes on without the message.
-    pub fn receive_stopped(&mut self, message: Message, request: Request, reason: &str) -> Result<(), TaskError> {
+    pub fn receive_stopped(&mut self, message: Message, request: SendDetails, reason: &str) -> Result<(), TaskError> {
         if self.state().is_terminal() {
             return Err(TaskError::Ended(self.state()));
         }

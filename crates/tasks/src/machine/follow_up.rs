@@ -7,7 +7,7 @@ use postern_protocol::{ErrorKind, Message, Part, TaskState};
 use super::Draft;
 use crate::{
     TaskError,
-    event::{Event, Request, StatusKind},
+    event::{Event, SendDetails, StatusKind},
     progress::Delivery,
     replicas::upgrade::{ANSWERS_IN_DOUBT, INTERJECTIONS},
 };
@@ -30,7 +30,7 @@ impl FollowUpRefusal {
 
 impl Draft<'_> {
     /// Takes a message that answers no question. The task's runner forwards it, and goes on following the task.
-    pub(super) fn receive_interjection(&mut self, message: Message, request: Request) -> Result<(), TaskError> {
+    pub(super) fn receive_interjection(&mut self, message: Message, request: SendDetails) -> Result<(), TaskError> {
         if !self.change.progress.takes_interjection() || !self.compatibility.allows(INTERJECTIONS) {
             return Err(TaskError::Busy);
         }

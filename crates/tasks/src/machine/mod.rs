@@ -33,7 +33,7 @@ pub(crate) use waiting::Conditions;
 
 use crate::{
     TaskError, Timeouts,
-    event::{Event, Request, StatusKind},
+    event::{Event, SendDetails, StatusKind},
     progress::{Delivery, Progress},
     replicas::upgrade::SPLICES,
     transcript::Transcript,
@@ -118,7 +118,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Takes one of the caller's messages, and hands it to whoever does the work.
-    pub fn receive(&mut self, message: Message, request: Request, expects_reply: bool) -> Result<(), TaskError> {
+    pub fn receive(&mut self, message: Message, request: SendDetails, expects_reply: bool) -> Result<(), TaskError> {
         self.receive_under(None, message, request, expects_reply)
     }
 
@@ -127,7 +127,7 @@ impl<'a> Draft<'a> {
         &mut self,
         conditions: Option<&Conditions>,
         message: Message,
-        request: Request,
+        request: SendDetails,
         expects_reply: bool,
     ) -> Result<(), TaskError> {
         let is_follow_up = self.transcript.turns() > 0;

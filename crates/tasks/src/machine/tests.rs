@@ -15,7 +15,7 @@ use proptest::{
 };
 
 use super::{Draft, MailboxReply, ReplyState, SendOutcome, TaskChange};
-use crate::{Delivery, Entry, Event, Request, TaskError, Timeouts, progress::Progress, transcript::Transcript};
+use crate::{Delivery, Entry, Event, SendDetails, TaskError, Timeouts, progress::Progress, transcript::Transcript};
 
 const TIMEOUTS: Timeouts = Timeouts {
     send_wait: Duration::from_secs(25),
@@ -127,7 +127,7 @@ impl Bench {
             Step::Send => self.change(|draft| {
                 draft.receive(
                     Message { parts: vec![Part::text("hi")], ..Message::default() },
-                    Request::default(),
+                    SendDetails::default(),
                     true,
                 )?;
                 draft.owe_answer(uuid::Uuid::max().into(), Duration::ZERO);

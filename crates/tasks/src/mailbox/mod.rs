@@ -10,7 +10,7 @@ use futures_util::future;
 use letter::LatestLetter;
 pub use letter::Letter;
 use postern_budget::{Claimant, Held};
-use postern_domain::{AgentId, Answers, Caller, Principal, TargetId, TargetKind, TaskId, TenantId};
+use postern_domain::{AgentId, Answers, Caller, CallerKind, Principal, TargetId, TargetKind, TaskId, TenantId};
 use postern_protocol::{Part, TaskState};
 use postern_store::{TenantStore, ledger::TaskRef};
 pub use thread::{Note, Thread};
@@ -147,9 +147,9 @@ impl Mailbox {
     pub async fn reply(&self, message_id: &str, reply: MailboxReply) -> Result<Replied, TaskError> {
         let live = self.find(message_id).await?;
         if !live.read(|state| state.progress.mail.expects_reply) {
-            let sender = live.facts.caller.as_str().parse().map_err(|_| TaskError::NotFound)?;
+            let Some(CallerKind::Local(sender)) = live.facts.caller.kind() else { return Err(TaskError::NotFound) };
             return Ok(Replied::NeedsNewMessage {
-                sender,
+                sender: sender.into(),
                 thread: Thread::replying_to(&live.facts, reply.state.into()),
             });
         }

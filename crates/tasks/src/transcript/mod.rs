@@ -20,7 +20,7 @@ pub(crate) use self::partial::Needs;
 use self::partial::{Lacks, only_id};
 use crate::{
     FollowUpRefusal,
-    event::{Entry, Event, Request, StatusKind},
+    event::{Entry, Event, SendDetails, StatusKind},
     splice::{Splice, is_same_kind, is_worth_splicing},
 };
 
@@ -42,7 +42,7 @@ pub(crate) struct Transcript {
     /// The ids of the artifacts whose pieces of text a caller is shown as one part.
     joined: BTreeSet<String>,
     /// What came with each of the caller's messages, in order.
-    requests: Vec<Request>,
+    requests: Vec<SendDetails>,
     /// The status with which the agent last asked for something.
     question: Option<Box<TaskStatus>>,
     /// Of the caller's latest message.
@@ -350,7 +350,7 @@ impl Transcript {
     }
 
     /// The caller's latest message.
-    pub fn latest(&self) -> (&Message, &Request) {
+    pub fn latest(&self) -> (&Message, &SendDetails) {
         static LACKING: LazyLock<Message> = LazyLock::new(Message::default);
         self.miss_if(self.lacks.history);
         let message = self.task.history.iter().rfind(|message| message.role == Role::User);
@@ -358,7 +358,7 @@ impl Transcript {
     }
 
     /// Lacks its metadata whenever the history is lacking.
-    pub fn latest_request(&self) -> &Request {
+    pub fn latest_request(&self) -> &SendDetails {
         self.requests.last().expect("a stored task begins with its caller's message")
     }
 
