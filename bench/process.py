@@ -1,6 +1,7 @@
 """A server under measurement: its CPU time and memory, with those of its children."""
 
 import asyncio
+import mmap
 import socket
 import time
 from contextlib import suppress
@@ -55,6 +56,12 @@ class Process:
 
 def process_clock(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives on Linux
+
+
+def kernel_tcp_mb() -> float:
+    """The buffers of all this machine's TCP sockets."""
+    sockets = dict(line.split(":") for line in Path("/proc/net/sockstat").read_text().splitlines())
+    return int(sockets["TCP"].split()[-1]) * mmap.PAGESIZE / 1e6
 
 
 def free_port() -> int:

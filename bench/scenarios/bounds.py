@@ -8,13 +8,14 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from statistics import quantiles
 
 from ..lab import HERE, Lab, Server
 from ..load import sends, wrk
 from ..postern import TENANT_BY_KEY, Postern
+from ..process import kernel_tcp_mb
 from ..report import figure
 from ..wire import CARD, COMPLETED, Caller, Json, message, rpc
 
@@ -52,7 +53,7 @@ class Scene:
 
 async def run(lab: Lab) -> None:
     wanted = os.environ.get("BENCH_LOADS", "").split()
-    for load in (lists, answers, streams, uploads, empty_parts, pollers, open_tasks, hanging_token_server):
+    for load in (lists, answers, streams, unread, uploads, empty_parts, pollers, open_tasks, hanging_token_server):
         if load.__name__ in wanted or not wanted:
             with ExitStack() as stack:
                 await load(await start(replace(lab, stack=stack)))
@@ -91,6 +92,19 @@ async def streams(scene: Scene) -> None:
 
     async with scene.measured(f"{20 * CROWD} streams of 55 MiB"):
         await assert_completed(scene.caller, report(await at_once(20 * CROWD, send)))
+
+
+async def unread(scene: Scene) -> None:
+    caller = scene.at("echo")
+    task = (await caller.call("SendMessage", message("x" * MIB)))["task"]
+    url, body = caller.origin + caller.path, rpc("GetTask", {"id": task["id"]})
+    title = f"{200 * CROWD} gets of a task of 2 MiB, whose replies are not read"
+    async with scene.measured(title), AsyncExitStack() as stack:
+        requests = (caller.http.post(url, json=body, headers=caller.headers()) for _ in range(200 * CROWD))
+        replies = await asyncio.gather(*map(stack.enter_async_context, requests))
+        report(Statuses(reply.status for reply in replies))
+        figure("  the kernel's memory for TCP, at both ends", kernel_tcp_mb(), "MB")
+        await asyncio.sleep(5)
 
 
 async def uploads(scene: Scene) -> None:
