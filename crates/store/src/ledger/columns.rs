@@ -1,4 +1,6 @@
-//! The columns that a commit writes, each named once beside its value. Both ways of writing build their SQL from these.
+//! A task's columns, each named once beside its value. Reads, and both ways of writing, build their SQL from these.
+
+use std::sync::LazyLock;
 
 use postern_domain::Timestamp;
 use rusqlite::{
@@ -39,8 +41,8 @@ pub(super) const REVISED: &[Column<Commit>] = &[
 /// Of `task`: what a revision changes if it keeps the standing.
 pub(super) const UNINDEXED: &[Column<Commit>] = REVISED.split_at(2).0;
 
-/// Of `task`: what only the first revision writes.
-pub(super) const FIXED: &[Column<Commit>] = &[
+/// Of `task`: its facts, which only the first revision writes.
+const FACTS: &[Column<Commit>] = &[
     Column("id", task_id),
     Column("tenant_id", |commit| uuid(commit.facts.tenant).into()),
     Column("caller_id", |commit| ColumnValue::Text(commit.facts.caller.as_str())),
@@ -52,9 +54,19 @@ pub(super) const FIXED: &[Column<Commit>] = &[
     Column("origin", |commit| ColumnValue::Text(origin_name(commit.facts.origin))),
     Column("in_reply_to", |commit| ColumnValue::Id(commit.facts.in_reply_to.map(uuid))),
     Column("created_at", |commit| time(Some(commit.facts.created_at))),
+];
+
+/// Of `task`: its retry keys, which are written with its facts and never read back.
+const RETRY_KEYS: &[Column<Commit>] = &[
     Column("message_key", |commit| ColumnValue::Id(commit.keys.message)),
     Column("label_key", |commit| ColumnValue::Id(commit.keys.label)),
 ];
+
+/// Of `task`: all that the first revision writes.
+const NEW_TASK: [&[Column<Commit>]; 3] = [FACTS, RETRY_KEYS, REVISED];
+
+/// How many values [`new_task`] yields.
+pub(super) const NEW_TASK_VALUES: usize = FACTS.len() + RETRY_KEYS.len() + REVISED.len();
 
 /// An `INSERT` without its rows, which go between the two.
 pub(super) struct Insert {
@@ -70,9 +82,17 @@ pub(super) const INSERT_OUTLINE: Insert = Insert {
     tail: "",
 };
 
+/// The head of a query for task rows, up to its condition.
+pub(super) static SELECT_TASKS: LazyLock<String> = LazyLock::new(|| format!("SELECT {} FROM task WHERE ", task_row()));
+
 /// The head of the `INSERT` whose rows are [`new_task`]s.
 pub(super) fn insert_task() -> String {
-    format!("INSERT INTO task ({}, {}) VALUES", each(FIXED, str::to_owned), each(REVISED, str::to_owned))
+    format!("INSERT INTO task ({}) VALUES", NEW_TASK.map(|columns| each(columns, str::to_owned)).join(", "))
+}
+
+/// The names that [`TaskRow::read`](super::TaskRow::read) needs. Only retention writes the last.
+pub(super) fn task_row() -> String {
+    format!("{}, {}, content_expired", each(FACTS, str::to_owned), each(UNINDEXED, str::to_owned))
 }
 
 /// What `write` makes of each column's name, with commas between.
@@ -81,7 +101,7 @@ pub(super) fn each<Row>(columns: &[Column<Row>], write: impl Fn(&str) -> String)
 }
 
 pub(super) fn new_task(commit: &Commit) -> impl Iterator<Item = ColumnValue<'_>> {
-    FIXED.iter().chain(REVISED).map(|Column(_, value)| value(commit))
+    NEW_TASK.into_iter().flatten().map(|Column(_, value)| value(commit))
 }
 
 /// The values of the `changed` columns, and then the task's id.

@@ -61,7 +61,7 @@ async fn load(reader: &DatabaseConnection, group: Vec<LoadRequest>) {
     if waiting.is_empty() {
         return;
     }
-    let select = Sql::new(reader, SELECT).list("id IN ", waiting.keys().copied().map(uuid));
+    let select = Sql::new(reader, &SELECT).list("id IN ", waiting.keys().copied().map(uuid));
     let rows = select.all(|row| Ok((id(row, "id")?, WholeTask::read(row)))).await;
     let mut rows = rows.map(HashMap::<TaskId, LoadResult>::from_iter);
     for (task, replies) in waiting {

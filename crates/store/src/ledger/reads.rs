@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::{
     EntryRow, RetryKeys, TaskRow,
+    columns::SELECT_TASKS,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
@@ -135,7 +136,7 @@ impl TenantStore {
     }
 
     pub(super) fn select_tasks(&self) -> Sql<'_, DatabaseConnection> {
-        self.select(TaskRow::SELECT)
+        self.select(&SELECT_TASKS)
     }
 
     /// Fences a query in to this tenant. Wrapping the column keeps the planner off the tenant's index, which for a

@@ -110,18 +110,7 @@ impl TaskFacts {
     }
 }
 
-/// The columns that [`TaskRow::read`] needs. A macro, so that `concat!` can take it.
-macro_rules! task_row_columns {
-    () => {
-        "id, tenant_id, caller_id, caller_name, target_id, target_name, target_kind, context_id, origin, in_reply_to, \
-         created_at, revision, progress, content_expired"
-    };
-}
-pub(super) use task_row_columns;
-
 impl TaskRow {
-    pub(super) const SELECT: &str = concat!("SELECT ", task_row_columns!(), " FROM task WHERE ");
-
     pub(super) fn read(row: &QueryResult) -> Result<Self, StoreError> {
         let text = |column| row.try_get_by::<String, _>(column);
         let facts = TaskFacts {

@@ -11,6 +11,7 @@ use sea_orm::{DatabaseConnection, DbBackend};
 
 use super::{
     Ending, TaskRow,
+    columns::SELECT_TASKS,
     rows::{id, uuid},
 };
 use crate::{StoreError, TenantStore, sql::Sql};
@@ -95,7 +96,7 @@ impl TenantStore {
         let (mut tasks, mut stopped_at) = (Vec::new(), None);
         for scan in self.best_scans(filter, &senders).await? {
             let end = self.end_of(scan, filter.before).await?;
-            let query = scan.narrow(self, TaskRow::SELECT);
+            let query = scan.narrow(self, &SELECT_TASKS);
             let query = if scan.is_ordered() {
                 query
                     .bind_some(" AND id < ", filter.before.map(uuid))
@@ -126,7 +127,7 @@ impl TenantStore {
         senders: &[CallerId],
         limit: u32,
     ) -> Result<Found<TaskRow>, StoreError> {
-        let query = Sql::new(self.reader(), TaskRow::SELECT)
+        let query = Sql::new(self.reader(), &SELECT_TASKS)
             .bind("id IN (SELECT task_id FROM waiting_task WHERE tenant_id = ", uuid(self.tenant))
             .bind(" AND waiting_for = ", reason.as_str())
             .bind_some(" AND task_id = ", filter.id.map(uuid))

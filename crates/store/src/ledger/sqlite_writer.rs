@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::{
     Commit, CommitOutcome,
-    columns::{self, ColumnValue, FIXED, INSERT_ENTRY, INSERT_OUTLINE, Insert, REVISED, UNINDEXED},
+    columns::{self, ColumnValue, INSERT_ENTRY, INSERT_OUTLINE, Insert, NEW_TASK_VALUES, REVISED, UNINDEXED},
     usage::{self, ADD_USAGE},
 };
 use crate::{StoreError, tuning::sqlite_pragmas};
@@ -112,7 +112,7 @@ impl WriterConnection {
             let assignments = columns::each(changed, |name| format!("{name} = ?"));
             format!("UPDATE task SET {assignments} WHERE id = ? AND revision + 1 = ?")
         };
-        let new_task = placeholders(FIXED.len() + REVISED.len());
+        let new_task = placeholders(NEW_TASK_VALUES);
         Ok(Self {
             connection,
             insert_task: format!("{} {new_task} ON CONFLICT DO NOTHING", columns::insert_task()),

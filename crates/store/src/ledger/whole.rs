@@ -1,9 +1,11 @@
 //! Reading a task together with its entries. A statement costs far more than the rows that it returns, so a small
 //! task, as most are, takes only one.
 
+use std::sync::LazyLock;
+
 use sea_orm::{DatabaseConnection, QueryResult};
 
-use super::{EntryRow, TaskRow, rows::task_row_columns};
+use super::{EntryRow, TaskRow, columns};
 use crate::{StoreError, TenantStore, sql::Sql};
 
 /// The record separator, which JSON cannot hold unescaped.
@@ -13,14 +15,15 @@ const SEPARATOR: char = '\x1e';
 pub const INLINE_BYTES: usize = 65536;
 
 /// The limit on size keeps a page of tasks small, however large each is, and that on revisions keeps the sum quick.
-pub(super) const SELECT: &str = concat!(
-    "SELECT ",
-    task_row_columns!(),
-    ", CASE WHEN revision > 1024 THEN NULL \
-    WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= 65536 \
-    THEN (SELECT string_agg(e.revision || ' ' || e.body, '\x1e') FROM task_entry e WHERE e.task_id = task.id) \
-    END AS entries FROM task WHERE "
-);
+pub(super) static SELECT: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT {}, CASE WHEN revision > 1024 THEN NULL \
+        WHEN (SELECT sum(octet_length(e.body)) FROM task_entry e WHERE e.task_id = task.id) <= {INLINE_BYTES} \
+        THEN (SELECT string_agg(e.revision || ' ' || e.body, '{SEPARATOR}') FROM task_entry e WHERE e.task_id = task.id) \
+        END AS entries FROM task WHERE ",
+        columns::task_row()
+    )
+});
 
 /// A task's row, read together with its entries.
 #[derive(Clone, Debug)]
@@ -32,7 +35,7 @@ pub struct WholeTask {
 
 impl TenantStore {
     pub(super) fn select_whole_tasks(&self) -> Sql<'_, DatabaseConnection> {
-        self.select(SELECT)
+        self.select(&SELECT)
     }
 }
 
