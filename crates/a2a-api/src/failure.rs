@@ -66,6 +66,8 @@ pub fn protocol_error(error: TaskError) -> Error {
         | TaskError::Busy
         | TaskError::LabelInUse(_)
         | TaskError::LeaseLost
+        | TaskError::PiecesUnreadable
+        | TaskError::PiecesChanged
         | TaskError::MailboxFull(_)
         | TaskError::MailboxShareUsed(_)
         | TaskError::AwaitingCaller => ErrorKind::UnsupportedOperation,

@@ -129,10 +129,13 @@ impl From<TaskError> for ToolError {
             TaskError::StorageFull(_) => "storage_full",
             TaskError::QueueFull(_) => "queue_full",
             TaskError::QuotaSpent { .. } => "quota_exceeded",
-            TaskError::LeaseLost => "lease_lost",
+            TaskError::LeaseLost | TaskError::PiecesUnreadable => "lease_lost",
             TaskError::AwaitingCaller => "awaiting_caller",
             TaskError::Overloaded(_) => "rate_limited",
-            TaskError::ShuttingDown | TaskError::Unavailable | TaskError::Unchecked { .. } => "unavailable",
+            TaskError::ShuttingDown
+            | TaskError::Unavailable
+            | TaskError::Unchecked { .. }
+            | TaskError::PiecesChanged => "unavailable",
         };
         Self::new(code, error)
     }

@@ -56,6 +56,10 @@ pub enum TaskError {
     LabelInUse(TaskId),
     #[error("this message is no longer yours to answer: it was offered again, or the caller has sent more")]
     LeaseLost,
+    #[error("the pieces of this answer were sealed with a former master key; the message will be offered again")]
+    PiecesUnreadable,
+    #[error("a piece of this answer arrived while this reply was being checked; send the reply again")]
+    PiecesChanged,
     #[error("this message was answered with a question; wait for the caller's next message")]
     AwaitingCaller,
     #[error("the task has no such push notification config")]

@@ -152,6 +152,30 @@ async fn a_mailboxs_pieces_are_checked_together() {
 }
 
 #[tokio::test]
+async fn a_reply_that_a_piece_overtakes_during_its_check_can_be_sent_again() {
+    let world = World::start().await;
+    let allow = || Reply::json(json!({"action": "allow"}));
+    let check = Mock::start(move |request| if shown(request) == "!" { Reply::Hold } else { allow() }).await;
+    world.admin.api("PUT", "/checks/filter", json!({"url": check.url, "stages": ["answer"]})).await;
+    let agent = world.admin.mailbox_with(json!({"rules": [{"check": "filter"}]})).await;
+    let caller = world.admin.member().await;
+    let task = caller.submit(&agent.name, "go").await;
+    agent.read_one().await;
+
+    let last = json!({"message_id": task["id"], "message": "!"});
+    let overtake = async {
+        let checking = check.held().await;
+        agent.tool("reply", json!({"message_id": task["id"], "message": "late", "state": "working"})).await;
+        checking.answer(|_| allow());
+    };
+    let (refused, ()) = tokio::join!(agent.tool_error("reply", last.clone()), overtake);
+    assert_eq!(refused["code"], "unavailable");
+
+    agent.tool("reply", last).await;
+    assert_eq!(text(&caller.reach(&agent.name, &task, "completed").await), "late!");
+}
+
+#[tokio::test]
 async fn a_repeated_piece_is_taken_once() {
     let world = World::start().await;
     let _check = filter(&world.admin, json!(["answer"])).await;

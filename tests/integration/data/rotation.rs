@@ -9,7 +9,10 @@ use super::{
     sample::{Partner, Sample},
 };
 use crate::support::{
-    Admin, MASTER_KEY, Mock, Port, Process, Site, World, a2a::message, mock::completes, on_postgres, run,
+    Admin, MASTER_KEY, Mock, Port, Process, Reply, Site, World,
+    a2a::{message, status_text, text},
+    mock::completes,
+    on_postgres, run,
 };
 
 const NEW_KEY: &str = "HxwdHhsaGRgXFhUUExIREA8ODQwLCgkIBwYFBAMCAQA=";
@@ -152,4 +155,32 @@ async fn a_remotes_fixed_headers_outlast_a_rotation_and_a_restore() {
     Process::at(site).await.admin.member().await.send(&agent, "hello").await;
 
     assert_eq!(remote.sends()[0].header("x-plan"), Some("gold"));
+}
+
+#[tokio::test]
+async fn an_unchecked_answer_begun_under_a_former_key_is_asked_for_again() {
+    let mut world = World::start().await;
+    let check = Mock::start(|_| Reply::json(json!({"action": "allow"}))).await;
+    world.admin.api("PUT", "/checks/filter", json!({"url": check.url, "stages": ["answer"]})).await;
+    let agent = world.admin.mailbox_with(json!({"rules": [{"check": "filter"}]})).await;
+    let caller = world.admin.member().await;
+    let [resumed, given_up] = [caller.submit(&agent.name, "one").await, caller.submit(&agent.name, "two").await];
+    agent.tool("read_messages", json!({"lease_seconds": 60})).await;
+    for task in [&resumed, &given_up] {
+        agent.tool("reply", json!({"message_id": task["id"], "message": "half ", "state": "working"})).await;
+    }
+
+    world.restart_with(&keys(NEW_KEY, MASTER_KEY)).await;
+    rotate(&world.site).await;
+    world.restart_with(&keys(NEW_KEY, NEW_KEY)).await;
+
+    let refused = agent.tool_error("reply", json!({"message_id": resumed["id"], "message": "done"})).await;
+    assert!(refused["code"] == "lease_lost" && refused.to_string().contains("former master key"), "{refused}");
+    agent.tool("reply", json!({"message_id": given_up["id"], "message": "tired", "state": "failed"})).await;
+    assert_eq!(status_text(&caller.reach(&agent.name, &given_up, "failed").await), "tired");
+
+    world.clock.advance(Duration::from_secs(61));
+    assert_eq!(agent.read_one().await["redelivered"], true);
+    agent.tool("reply", json!({"message_id": resumed["id"], "message": "whole"})).await;
+    assert_eq!(text(&caller.reach(&agent.name, &resumed, "completed").await), "whole");
 }

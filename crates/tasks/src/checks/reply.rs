@@ -21,11 +21,9 @@ impl Live {
             let pieces =
                 self.with_content(Needs::ANSWER, capacity::LoadPurpose::Read(&self.claimant), sealed_pieces).await?;
             pieces_seen = Some(pieces.len());
-            let mut whole = self.open_pieces(&pieces)?;
             // A question or a reason takes the place of unfinished output.
-            if reply.state != ReplyState::Completed && !reply.parts.is_empty() {
-                whole.clear();
-            }
+            let replaces_pieces = reply.state != ReplyState::Completed && !reply.parts.is_empty();
+            let mut whole = if replaces_pieces { Vec::new() } else { self.open_pieces(&pieces)? };
             whole.append(&mut reply.parts);
             let whole = joined(&whole);
             let findings = self.check_answer(&whole, &Metadata::new()).await?;
@@ -50,8 +48,7 @@ impl Live {
         let open = |piece: &Part| -> Option<Vec<Part>> {
             serde_json::from_slice(self.open(Purpose::UncheckedAnswer, piece.as_text()?)?.expose_secret()).ok()
         };
-        // The master key has been replaced. The message is offered again when this reader's lease ends.
-        let pieces = sealed.iter().map(open).collect::<Option<Vec<_>>>().ok_or(TaskError::LeaseLost)?;
+        let pieces = sealed.iter().map(open).collect::<Option<Vec<_>>>().ok_or(TaskError::PiecesUnreadable)?;
         Ok(pieces.concat())
     }
 }

@@ -40,7 +40,7 @@ impl Draft<'_> {
         denial: Option<&str>,
     ) -> Result<(), TaskError> {
         if self.progress().mail.answering && self.transcript.withheld().len() != pieces {
-            return Err(TaskError::LeaseLost);
+            return Err(TaskError::PiecesChanged);
         }
         if let Some(reason) = denial {
             (reply.state, reply.parts) = (ReplyState::Rejected, vec![Part::text(reason)]);
