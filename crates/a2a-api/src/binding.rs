@@ -16,7 +16,7 @@ use postern_inbound::Problem;
 use postern_protocol::{Binding, Error, Measured, Operation, Reply, Request, Version, check_parts, jsonrpc, rest};
 
 use crate::{
-    Services,
+    A2aServices,
     address::Entrance,
     checks,
     failure::CallError,
@@ -44,7 +44,7 @@ enum ReplyWriter {
 
 /// Serves one A2A request over HTTP. `path` is the HTTP+JSON resource; without one the request is JSON-RPC.
 pub async fn serve(
-    services: &Services,
+    services: &A2aServices,
     entrance: &Entrance,
     path: Option<&str>,
     head: &Parts,

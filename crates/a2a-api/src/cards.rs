@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Services,
+    A2aServices,
     address::{Entrance, GRID_PATH, endpoint_path},
     checks, fusion, grid, grpc,
     headers::OPEN_TO_PAGES,
@@ -41,7 +41,7 @@ struct CardSubject {
 }
 
 pub async fn serve(
-    services: &Services,
+    services: &A2aServices,
     tenant: &Tenant,
     entrance: &Entrance,
     request: &Parts,
@@ -79,7 +79,7 @@ pub async fn serve(
 }
 
 /// Whether only callers whom the door admits get its card.
-async fn is_private(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<bool, Refusal> {
+async fn is_private(services: &A2aServices, tenant: &Tenant, entrance: &Entrance) -> Result<bool, Refusal> {
     Ok(match entrance {
         // Who an organisation's partners are is not public.
         Entrance::Endpoint(_) => true,
@@ -96,7 +96,7 @@ fn is_from_go(request: &HeaderMap) -> bool {
     request.get(header::USER_AGENT).is_some_and(|client| client.as_bytes().starts_with(b"Go-http-client/"))
 }
 
-async fn subject(services: &Services, tenant: &Tenant, entrance: &Entrance) -> Result<CardSubject, Refusal> {
+async fn subject(services: &A2aServices, tenant: &Tenant, entrance: &Entrance) -> Result<CardSubject, Refusal> {
     let directory = &services.directory;
     Ok(match entrance {
         Entrance::Agent(family, name) => {

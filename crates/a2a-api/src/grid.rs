@@ -7,14 +7,14 @@ use postern_inbound::{Authenticated, Door, Permit, Refusal};
 use postern_protocol::{Error, Json, Message, Part, TaskPage, TaskQuery};
 use postern_tasks::TaskError;
 
-use crate::{Services, failure::CallError};
+use crate::{A2aServices, failure::CallError};
 
 const TO: &str = "message.metadata.to";
 
 /// Admits the caller to the agent that a grid message names. Takes `to` out of the message's metadata, since it is
 /// addressed to us.
 pub async fn admit_to_recipient(
-    services: &Services,
+    services: &A2aServices,
     who: &Authenticated,
     message: &mut Message,
 ) -> Result<Permit, CallError> {
@@ -35,7 +35,7 @@ pub async fn admit_to_recipient(
     Err(Error::invalid(TO, "name the recipient here, or start the text with its @alias").into())
 }
 
-pub async fn admit_to_task(services: &Services, who: &Authenticated, task_id: &str) -> Result<Permit, CallError> {
+pub async fn admit_to_task(services: &A2aServices, who: &Authenticated, task_id: &str) -> Result<Permit, CallError> {
     let target = services.ledger.locate(who.caller(), task_id).await?;
     if target.agent_id().is_none() {
         return Err(TaskError::NotFound.into());
@@ -44,7 +44,7 @@ pub async fn admit_to_task(services: &Services, who: &Authenticated, task_id: &s
 }
 
 /// The caller's tasks with every agent that still admits them.
-pub async fn list(services: &Services, who: &Authenticated, query: &TaskQuery) -> Result<TaskPage, CallError> {
+pub async fn list(services: &A2aServices, who: &Authenticated, query: &TaskQuery) -> Result<TaskPage, CallError> {
     let agents = services.directory.agents(who.caller().tenant).await.map_err(Refusal::from)?;
     let callable = agents.iter().filter(|agent| who.may_call(agent, Door::Grid));
     let callable: HashSet<TargetId> = callable.map(|agent| agent.id.into()).collect();

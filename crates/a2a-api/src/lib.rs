@@ -47,7 +47,7 @@ use postern_tasks::Ledger;
 use crate::address::{Address, Entrance, Family};
 
 /// What the A2A doors work with.
-pub struct Services {
+pub struct A2aServices {
     pub gate: Gate,
     pub modules: Modules,
     pub directory: Directory,
@@ -56,9 +56,13 @@ pub struct Services {
     pub clock: Clock,
 }
 
+/// The former name of [`A2aServices`].
+#[deprecated(note = "use `A2aServices`")]
+pub type Services = A2aServices;
+
 /// The state that the A2A doors' handlers share.
 struct Doors {
-    services: Services,
+    services: A2aServices,
     request_bytes: usize,
     public_catalogs: public_catalog::PublicCatalogCache,
 }
@@ -67,12 +71,12 @@ struct Doors {
 #[derive(Clone)]
 pub struct A2aDoors(Arc<Doors>);
 
-pub fn router(services: Services, request_bytes: usize) -> Router {
+pub fn router(services: A2aServices, request_bytes: usize) -> Router {
     A2aDoors::new(services, request_bytes).router()
 }
 
 impl A2aDoors {
-    pub fn new(services: Services, request_bytes: usize) -> Self {
+    pub fn new(services: A2aServices, request_bytes: usize) -> Self {
         Self(Arc::new(Doors { services, request_bytes, public_catalogs: Default::default() }))
     }
 

@@ -13,7 +13,7 @@ use postern_protocol::{
 use postern_tasks::{Accepted, Submission, TaskHandle};
 
 use crate::{
-    Services,
+    A2aServices,
     checks::CallerAccess,
     failure::CallError,
     fusion, grid, history,
@@ -22,7 +22,7 @@ use crate::{
 
 /// A request that has passed the door.
 pub struct A2aCall<'a> {
-    pub services: &'a Services,
+    pub services: &'a A2aServices,
     pub access: CallerAccess,
     pub is_fusion: bool,
     pub version: Version,

@@ -11,12 +11,12 @@ use postern_inbound::{Door, Problem, Refusal};
 use serde_json::{Value, json};
 
 use crate::{
-    Services,
+    A2aServices,
     address::{Entrance, Family},
     cards, checks,
 };
 
-pub async fn serve(services: &Services, family: Family, request: &Parts, body: &[u8]) -> Result<Response, Problem> {
+pub async fn serve(services: &A2aServices, family: Family, request: &Parts, body: &[u8]) -> Result<Response, Problem> {
     // Like the grid, the catalog stands before all agents and has no allow-list of its own.
     let access = checks::enter(&services.gate, &Entrance::Grid, request, body).await?;
     let who = access.who();

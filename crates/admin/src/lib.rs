@@ -102,7 +102,7 @@ pub struct Admin {
 }
 
 /// What the use cases work with.
-pub struct Services {
+pub struct AdminServices {
     pub directory: Directory,
     pub ledger: Ledger,
     pub outbound: Outbound,
@@ -113,8 +113,14 @@ pub struct Services {
     pub clock: Clock,
 }
 
+/// The former name of [`AdminServices`].
+#[deprecated(note = "use `AdminServices`")]
+pub type Services = AdminServices;
+
 impl Admin {
-    pub fn new(Services { directory, ledger, outbound, egress, modules, gate, catalog, clock }: Services) -> Self {
+    pub fn new(
+        AdminServices { directory, ledger, outbound, egress, modules, gate, catalog, clock }: AdminServices,
+    ) -> Self {
         let (tests, passwords) = Default::default();
         Self { directory, ledger, outbound, egress, modules, gate, catalog, clock, tests, passwords }
     }

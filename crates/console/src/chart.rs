@@ -30,7 +30,7 @@ pub struct Charts {
     /// From when the figures count.
     pub since: Timestamp,
     pub totals: Totals,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChartStep>,
     pub step_width: f64,
     /// The labels of the two charts' top, middle and bottom lines.
     pub task_scale: [String; 3],
@@ -38,7 +38,7 @@ pub struct Charts {
 }
 
 /// One stretch of time in the charts.
-pub struct Step {
+pub struct ChartStep {
     pub start: Timestamp,
     pub totals: Totals,
     pub is_labelled: bool,
@@ -82,7 +82,7 @@ impl Charts {
                 let previous_top = steps[..index].last().and_then(|(_, previous)| top(previous, share));
                 Some(Point { series, top: top(totals, share)?, previous_top })
             };
-            Step {
+            ChartStep {
                 start: *start,
                 totals: totals.clone(),
                 is_labelled: index % steps_per_label == steps_per_label / 2,
@@ -125,7 +125,7 @@ impl Charts {
     }
 }
 
-impl Step {
+impl ChartStep {
     /// Follows the step's time in its tooltip.
     pub fn summary(&self) -> String {
         let Totals { completed, failed, canceled, .. } = &self.totals;

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use crate::{error::ToolError, services::Services};
+use crate::{error::ToolError, services::McpServices};
 
 /// Who has a use for a tool.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub(crate) enum Audience {
 
 /// One call of a tool: who makes it, and the services that it may use.
 pub(crate) struct ToolCall<'a> {
-    services: &'a Services,
+    services: &'a McpServices,
     pub who: &'a Authenticated,
     pub headers: &'a HeaderMap,
     abandoned: &'a CancellationToken,
@@ -30,7 +30,7 @@ pub(crate) struct ToolCall<'a> {
 
 impl<'a> ToolCall<'a> {
     pub fn new(
-        services: &'a Services,
+        services: &'a McpServices,
         who: &'a Authenticated,
         headers: &'a HeaderMap,
         abandoned: &'a CancellationToken,
@@ -82,9 +82,9 @@ impl<'a> ToolCall<'a> {
 }
 
 impl Deref for ToolCall<'_> {
-    type Target = Services;
+    type Target = McpServices;
 
-    fn deref(&self) -> &Services {
+    fn deref(&self) -> &McpServices {
         self.services
     }
 }

@@ -196,12 +196,12 @@ pub(crate) struct ShownPart {
     #[serde(skip_serializing_if = "Option::is_none")]
     media_type: Option<String>,
     #[serde(flatten)]
-    body: Body,
+    body: PartBody,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
-enum Body {
+enum PartBody {
     Text {
         text: String,
     },
@@ -230,12 +230,12 @@ impl ShownPart {
             Content::Bytes(_) | Content::Url(_) => "file",
         };
         let body = match (&part.content, with_content) {
-            (Content::Text(text), true) => Body::Text { text: text.clone() },
-            (Content::Data(data), true) => Body::Data { data: data.clone() },
-            (Content::Url(url), true) => Body::Url { url: url.clone() },
-            (Content::Bytes(base64), true) => Body::Bytes { bytes: base64.clone() },
-            (Content::Bytes(base64), false) => Body::Omitted { size: base64.trim_end_matches('=').len() * 3 / 4 },
-            (_, false) => Body::Omitted { size: content_size(part) },
+            (Content::Text(text), true) => PartBody::Text { text: text.clone() },
+            (Content::Data(data), true) => PartBody::Data { data: data.clone() },
+            (Content::Url(url), true) => PartBody::Url { url: url.clone() },
+            (Content::Bytes(base64), true) => PartBody::Bytes { bytes: base64.clone() },
+            (Content::Bytes(base64), false) => PartBody::Omitted { size: base64.trim_end_matches('=').len() * 3 / 4 },
+            (_, false) => PartBody::Omitted { size: content_size(part) },
         };
         Self { kind, filename: part.filename.clone(), media_type: part.media_type.clone(), body }
     }

@@ -22,7 +22,7 @@ use rmcp::transport::streamable_http_server::{
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-use crate::{error::ToolError, exchange::ToolExchange, server::McpServer, services::Services};
+use crate::{error::ToolError, exchange::ToolExchange, server::McpServer, services::McpServices};
 
 pub const PATH: &str = "/mcp/v1/grid";
 /// `rmcp` allocates for each value, which takes many times the bytes of a short one.
@@ -35,7 +35,7 @@ struct McpDoor {
     request_bytes: usize,
 }
 
-pub fn router(services: Services, request_bytes: usize) -> Router {
+pub fn router(services: McpServices, request_bytes: usize) -> Router {
     let server = McpServer { services: Arc::new(services), withdrawals: Arc::default() };
     let handler = server.clone();
     let config = StreamableHttpServerConfig::default()

@@ -16,4 +16,8 @@ mod tools;
 mod withdrawals;
 
 pub use door::{PATH, router};
-pub use services::Services;
+pub use services::McpServices;
+
+/// The former name of [`McpServices`].
+#[deprecated(note = "use `McpServices`")]
+pub type Services = McpServices;

@@ -19,7 +19,7 @@ use serde_json::value::RawValue;
 use crate::{
     call::ToolCall,
     exchange::ToolExchange,
-    services::Services,
+    services::McpServices,
     tools::{TOOLS, ToolOutput},
     withdrawals::Withdrawals,
 };
@@ -32,7 +32,7 @@ const INSTRUCTIONS: &str = "Postern carries messages between agents. Find an age
 /// The handler that lists the tools and runs them for `rmcp`.
 #[derive(Clone)]
 pub(crate) struct McpServer {
-    pub services: Arc<Services>,
+    pub services: Arc<McpServices>,
     pub withdrawals: Arc<Withdrawals>,
 }
 

@@ -8,7 +8,7 @@ use postern_outbound::Outbound;
 use postern_tasks::Ledger;
 
 /// What the tools work with.
-pub struct Services {
+pub struct McpServices {
     pub gate: Gate,
     pub modules: Modules,
     pub directory: Directory,

@@ -36,7 +36,7 @@ pub enum ProviderFault {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Issued {
+pub(crate) struct TokenResponse {
     pub access_token: SecretString,
     pub id_token: Option<String>,
     pub refresh_token: Option<SecretString>,
@@ -64,7 +64,7 @@ pub(crate) async fn request_tokens(
     endpoint: &Url,
     client: Registration<'_>,
     grant: &[(&str, &str)],
-) -> Result<Issued, ProviderFault> {
+) -> Result<TokenResponse, ProviderFault> {
     let (id, secret) = (client.settings.client_id.as_str(), client.secret.expose_secret());
     let encoded = [id, secret].map(|text| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes())));
     let mut in_header = form(endpoint, grant);
@@ -90,9 +90,10 @@ pub(crate) async fn request_user_info(
     Ok((status.is_success() && claims.is_object()).then_some(Claims(claims)))
 }
 
-fn read_tokens((status, reply): (StatusCode, Value)) -> Result<Issued, ProviderFault> {
+fn read_tokens((status, reply): (StatusCode, Value)) -> Result<TokenResponse, ProviderFault> {
     if status.is_success() {
-        return Issued::deserialize(reply).map_err(|_| ProviderFault::Unusable("its reply holds no tokens".into()));
+        return TokenResponse::deserialize(reply)
+            .map_err(|_| ProviderFault::Unusable("its reply holds no tokens".into()));
     }
     Err(match reply["error"].as_str() {
         Some("invalid_grant") => ProviderFault::Ended,

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::{
     Claims, ProviderFault, Providers, TokenFault,
-    exchange::{Issued, request_tokens, request_user_info},
+    exchange::{TokenResponse, request_tokens, request_user_info},
     metadata::Metadata,
 };
 
@@ -144,7 +144,7 @@ impl Providers {
         &self,
         client: Registration<'_>,
         metadata: &Metadata,
-        issued: &Issued,
+        issued: &TokenResponse,
     ) -> Result<Option<Claims>, ProviderFault> {
         let Some(endpoint) = &metadata.userinfo_endpoint else { return Ok(None) };
         request_user_info(&self.client(client.tenant), endpoint, &issued.access_token).await
@@ -155,7 +155,7 @@ impl Providers {
         &self,
         client: Registration<'_>,
         metadata: &Metadata,
-        issued: &Issued,
+        issued: &TokenResponse,
     ) -> Result<Option<Claims>, ProviderFault> {
         let more = self.user_info(client, metadata, issued).await?;
         let is_whole = issued.id_token.is_some() && more.is_some() == metadata.userinfo_endpoint.is_some();

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use postern_domain::{Backend, BackendId, Remote, RemoteOptions, Tenant, Timestamp};
 use rand::seq::IndexedRandom;
 
-use crate::{Outbound, link::Link, peer::Peer};
+use crate::{Outbound, known_remote::KnownRemote, link::Link};
 
 /// How long a backend that could not be reached gets no new context, while there is another.
 pub(crate) const PASSED_OVER: Duration = Duration::from_secs(10);
@@ -17,13 +17,13 @@ pub(crate) struct KnownBackend {
     backend: Backend,
     down_until: Mutex<Option<Timestamp>>,
     /// With the time at which its card is to be read again.
-    peer: tokio::sync::Mutex<Option<(Arc<Peer>, Timestamp)>>,
+    known: tokio::sync::Mutex<Option<(Arc<KnownRemote>, Timestamp)>>,
 }
 
 impl KnownBackend {
     pub(crate) fn new(backend: &Backend) -> Arc<Self> {
         let (id, backend) = (BackendId::of(&backend.url), backend.clone());
-        Arc::new(Self { id, backend, down_until: Mutex::default(), peer: Default::default() })
+        Arc::new(Self { id, backend, down_until: Mutex::default(), known: Default::default() })
     }
 
     pub(crate) fn mark_down(&self, now: Timestamp) {
@@ -37,29 +37,35 @@ impl KnownBackend {
 
 /// Chooses a backend for a new context, by weight: of those that are up or, if none is, of all.
 pub(crate) fn choose(backends: &[Arc<KnownBackend>], now: Timestamp) -> Option<&Arc<KnownBackend>> {
-    let any_is_up = backends.iter().any(|known| known.takes_new_contexts(now));
-    let weight =
-        |known: &Arc<KnownBackend>| if any_is_up && !known.takes_new_contexts(now) { 0 } else { known.backend.weight };
+    let any_is_up = backends.iter().any(|known_backend| known_backend.takes_new_contexts(now));
+    let weight = |known_backend: &Arc<KnownBackend>| {
+        if any_is_up && !known_backend.takes_new_contexts(now) { 0 } else { known_backend.backend.weight }
+    };
     backends.choose_weighted(&mut rand::rng(), weight).ok().or(backends.first())
 }
 
 impl Outbound {
     /// The way to one of `whole`'s backends. Each is called as its own card says, since they may be of different versions.
-    pub(crate) async fn peer_at(&self, tenant: &Tenant, whole: &Arc<Peer>, known: &KnownBackend) -> Arc<Peer> {
-        if known.backend.url == whole.remote.url {
+    pub(crate) async fn known_at(
+        &self,
+        tenant: &Tenant,
+        whole: &Arc<KnownRemote>,
+        known_backend: &KnownBackend,
+    ) -> Arc<KnownRemote> {
+        if known_backend.backend.url == whole.remote.url {
             return whole.clone();
         }
-        let mut slot = known.peer.lock().await;
-        let peer = match &*slot {
-            Some((peer, until)) if self.0.clock.now() < *until => return peer.clone(),
-            Some((peer, _)) => peer.clone(),
-            None => Arc::new(Peer::new(alone(&whole.remote, &known.backend))),
+        let mut slot = known_backend.known.lock().await;
+        let known = match &*slot {
+            Some((known, until)) if self.0.clock.now() < *until => return known.clone(),
+            Some((known, _)) => known.clone(),
+            None => Arc::new(KnownRemote::new(alone(&whole.remote, &known_backend.backend))),
         };
-        let (peer, lasts) = match Link::new(self, tenant, peer.clone()).find_card().await {
-            Ok(found) => (peer.with_card(&found), self.0.card_refresh),
-            Err(_) => (peer, PASSED_OVER),
+        let (known, lasts) = match Link::new(self, tenant, known.clone()).find_card().await {
+            Ok(found) => (known.with_card(&found), self.0.card_refresh),
+            Err(_) => (known, PASSED_OVER),
         };
-        slot.insert((peer, self.0.clock.now() + lasts)).0.clone()
+        slot.insert((known, self.0.clock.now() + lasts)).0.clone()
     }
 }
 

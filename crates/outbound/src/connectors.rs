@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use crate::{
-    Blocked, FoundCard, Outbound, backends::PASSED_OVER, fault::FaultKind, link::Link, peer::Peer,
+    Blocked, FoundCard, Outbound, backends::PASSED_OVER, fault::FaultKind, known_remote::KnownRemote, link::Link,
     refresh::say_the_same, registration::RegisteredRemote,
 };
 
@@ -28,7 +28,7 @@ pub(crate) struct ConnectorConnection {
     backend: BackendId,
     tunnel: Tunnel,
     /// With the agent's own, from which it has its options.
-    peer: Mutex<(Weak<Peer>, Arc<Peer>)>,
+    known: Mutex<(Weak<KnownRemote>, Arc<KnownRemote>)>,
     down_until: Mutex<Option<Timestamp>>,
 }
 
@@ -70,13 +70,13 @@ fn newest(all: &ByAgent, agent: TargetId, backend: BackendId) -> Option<&Arc<Con
 
 impl ConnectorConnection {
     /// The way to this backend, with the options that `whole`, its agent, has now.
-    pub(crate) fn peer(&self, whole: &Arc<Peer>) -> Arc<Peer> {
-        let (made_from, peer) = &mut *self.peer.lock();
+    pub(crate) fn known_remote(&self, whole: &Arc<KnownRemote>) -> Arc<KnownRemote> {
+        let (made_from, known) = &mut *self.known.lock();
         if made_from.as_ptr() != Arc::as_ptr(whole) {
-            *peer = peer.followed_by(Remote { options: whole.remote.options.clone(), ..peer.remote.clone() });
+            *known = known.followed_by(Remote { options: whole.remote.options.clone(), ..known.remote.clone() });
             *made_from = Arc::downgrade(whole);
         }
-        peer.clone()
+        known.clone()
     }
 
     pub(crate) fn mark_down(&self, now: Timestamp) {
@@ -99,11 +99,11 @@ impl Outbound {
         tunnel: Tunnel,
     ) -> Result<Connected, NotConnected> {
         let registration = self.registration(tenant, &target).await?;
-        let remote = Remote { url, ..Remote::behind_connectors(registration.peer.remote.options.clone()) };
-        let peer = Arc::new(Peer::through(Some(tunnel.clone()), remote));
-        let link = Link::new(self, &registration.tenant, peer.clone());
-        let peer = Mutex::new((Arc::downgrade(&registration.peer), peer));
-        let connection = Arc::new(ConnectorConnection { backend, tunnel, peer, down_until: Mutex::default() });
+        let remote = Remote { url, ..Remote::behind_connectors(registration.known.remote.options.clone()) };
+        let known = Arc::new(KnownRemote::through(Some(tunnel.clone()), remote));
+        let link = Link::new(self, &registration.tenant, known.clone());
+        let known = Mutex::new((Arc::downgrade(&registration.known), known));
+        let connection = Arc::new(ConnectorConnection { backend, tunnel, known, down_until: Mutex::default() });
         let mut connected = Connected { outbound: self.clone(), tenant, target, connection, warning: None };
 
         match link.find_card().await {
@@ -135,10 +135,10 @@ impl Connected {
     async fn read_card_again(&self) -> Option<()> {
         let registration = self.outbound.registration(self.tenant, &self.target).await.ok()?;
         self.outbound.require_open(&registration, None).ok()?;
-        let peer = self.connection.peer(&registration.peer);
-        let found = Link::new(&self.outbound, &registration.tenant, peer.clone()).find_card().await.ok()?;
+        let known = self.connection.known_remote(&registration.known);
+        let found = Link::new(&self.outbound, &registration.tenant, known.clone()).find_card().await.ok()?;
         // Otherwise backends of two versions would replace each other's card for ever.
-        if !peer.remote.card.as_ref().is_some_and(|known| say_the_same(known, &found.json)) {
+        if !known.remote.card.as_ref().is_some_and(|stored| say_the_same(stored, &found.json)) {
             self.adopt(&registration, &found).await;
         }
         Some(())
@@ -147,10 +147,10 @@ impl Connected {
     /// Makes `found` the card of this backend, and the one that the agent shows.
     async fn adopt(&self, registration: &RegisteredRemote, found: &FoundCard) {
         {
-            let (_, peer) = &mut *self.connection.peer.lock();
-            *peer = peer.with_card(found);
+            let (_, known) = &mut *self.connection.known.lock();
+            *known = known.with_card(found);
         }
-        self.outbound.adopt(self.tenant, &self.target, &registration.peer, found).await;
+        self.outbound.adopt(self.tenant, &self.target, &registration.known, found).await;
         self.outbound.0.directory.record_card_reading(self.tenant, self.target.id, Ok(()));
     }
 }

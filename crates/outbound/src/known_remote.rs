@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// What this process keeps about one remote between calls.
-pub(crate) struct Peer {
+pub(crate) struct KnownRemote {
     pub(crate) remote: Remote,
     /// As the card and the registration have it.
     pub(crate) route: Route,
@@ -32,24 +32,24 @@ pub(crate) struct Peer {
     pub(crate) backends: Vec<Arc<KnownBackend>>,
     /// For a server behind a connector. Its URL is then the connector's word, and is never dialled.
     pub(crate) tunnel: Option<Tunnel>,
-    learnt: Arc<Mutex<PeerKnowledge>>,
+    learnt: Arc<Mutex<Learnt>>,
 }
 
 /// What has been found out about how to call a remote.
 #[derive(Clone)]
-pub(crate) struct PeerKnowledge {
+pub(crate) struct Learnt {
     pub(crate) dialect: Dialect,
     pub(crate) contexts: ContextHabits,
 }
 
-impl Peer {
+impl KnownRemote {
     pub(crate) fn new(remote: Remote) -> Self {
         let card = remote.card.as_ref().and_then(|json| AgentCard::read(json.as_bytes()).ok());
         let ChosenRoute { route, other_url, warning, fallback_binding, other_version } =
             choose_route(&remote, card.as_ref());
         let options = &remote.options;
         let send = SendStyle::new(options.send, card.as_ref().is_some_and(|card| card.capabilities.streaming));
-        let learnt = PeerKnowledge { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
+        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
         Self {
             alternatives: Alternatives {
                 url: other_url,
@@ -98,11 +98,11 @@ impl Peer {
         self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn learnt(&self) -> MutexGuard<'_, PeerKnowledge> {
+    pub(crate) fn learnt(&self) -> MutexGuard<'_, Learnt> {
         self.learnt.lock()
     }
 
-    pub(crate) fn learn(&self, correct: impl FnOnce(&mut PeerKnowledge)) {
+    pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {
         correct(&mut self.learnt.lock());
     }
 }

@@ -11,10 +11,10 @@ mod credentials;
 mod dialect;
 mod fault;
 mod following;
+mod known_remote;
 mod link;
 mod observe;
 mod partner;
-mod peer;
 mod probe;
 mod refresh;
 mod refusal;
@@ -41,9 +41,9 @@ pub use probe::{Diagnosis, Probe};
 pub use registration::{Blocked, CannotSign};
 pub use registry::{ForbiddenUrl, MAX_ENDPOINTS, MalformedUrl, parse_url};
 
-use crate::{connectors::ConnectorConnections, credentials::CallerTokens, peer::Peer};
+use crate::{connectors::ConnectorConnections, credentials::CallerTokens, known_remote::KnownRemote};
 
-const MAX_PEERS: usize = 10_000;
+const MAX_KNOWN_REMOTES: usize = 10_000;
 
 /// The operator's settings for calls to remotes.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -74,7 +74,7 @@ struct OutboundState {
     signer: Signer,
     caller_tokens: CallerTokens,
     /// With the time of the registration that each was made from.
-    peers: Cache<TargetId, (Timestamp, Arc<Peer>)>,
+    known_remotes: Cache<TargetId, (Timestamp, Arc<KnownRemote>)>,
     connections: ConnectorConnections,
     reply_bytes: usize,
     /// For the replies to tests of remotes, which belong to no task.
@@ -91,7 +91,7 @@ impl Outbound {
             signer: Signer::new(clock.clone()),
             caller_tokens: CallerTokens::new(),
             clock,
-            peers: Cache::new(MAX_PEERS),
+            known_remotes: Cache::new(MAX_KNOWN_REMOTES),
             connections: ConnectorConnections::default(),
             reply_bytes: config.reply_bytes,
             test_replies: Budget::new("buffer_bytes", config.reply_bytes),

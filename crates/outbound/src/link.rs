@@ -7,13 +7,13 @@ use postern_domain::{AgentIdentity, SigningKey, TaskId, Tenant};
 use postern_egress::Client;
 use url::Url;
 
-use crate::{Outbound, credentials::CallerStatement, peer::Peer};
+use crate::{Outbound, credentials::CallerStatement, known_remote::KnownRemote};
 
 /// What requests to one remote are sent with.
 #[derive(Clone)]
 pub(crate) struct Link {
     pub(crate) outbound: Outbound,
-    pub(crate) peer: Arc<Peer>,
+    pub(crate) known: Arc<KnownRemote>,
     pub(crate) http: Client,
     /// Sent with every call.
     pub(crate) headers: HeaderMap,
@@ -34,14 +34,14 @@ pub(crate) struct Signing {
 
 impl Link {
     /// A link on nobody's behalf.
-    pub(crate) fn new(outbound: &Outbound, tenant: &Tenant, peer: Arc<Peer>) -> Self {
+    pub(crate) fn new(outbound: &Outbound, tenant: &Tenant, known: Arc<KnownRemote>) -> Self {
         let mut http = outbound.0.egress.registered(tenant.id, &tenant.allow_networks);
-        if let Some(tunnel) = &peer.tunnel {
+        if let Some(tunnel) = &known.tunnel {
             http = http.through(tunnel.clone());
         }
         Self {
             outbound: outbound.clone(),
-            peer,
+            known,
             http,
             headers: HeaderMap::new(),
             extensions: Vec::new(),
@@ -54,12 +54,12 @@ impl Link {
     /// Whether this link has the origin of `other`. A connector's origin may change: a task is only ever taken to one
     /// that has it.
     pub(crate) fn has_origin_of(&self, other: &Self) -> bool {
-        self.peer.tunnel.is_some() || self.peer.remote.url.origin() == other.peer.remote.url.origin()
+        self.known.tunnel.is_some() || self.known.remote.url.origin() == other.known.remote.url.origin()
     }
 
     /// Whether `url` is at the registered origin, the only one that gets the credential and the fixed headers.
     pub(crate) fn is_at_origin(&self, url: &Url) -> bool {
-        let registered = &self.peer.remote.url;
+        let registered = &self.known.remote.url;
         (url.scheme(), url.host(), url.port()) == (registered.scheme(), registered.host(), registered.port())
     }
 }

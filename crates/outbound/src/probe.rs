@@ -15,8 +15,8 @@ use crate::{
     client::{A2aClient, RemoteSession, RemoteTask},
     dialect::{Dialect, SendStyle},
     fault::{FaultKind, RemoteFault},
+    known_remote::KnownRemote,
     link::Link,
-    peer::Peer,
 };
 
 /// Whom a test's caller token names. No real caller is spelled so.
@@ -53,21 +53,21 @@ impl Outbound {
     /// Checks a remote's URLs and looks for its card, for a registration. A remote that is down gets a warning.
     pub async fn probe(&self, tenant: &Tenant, remote: &Remote) -> Result<Probe, ForbiddenUrl> {
         self.check_urls(tenant, remote).await?;
-        let link = Link::new(self, tenant, Arc::new(Peer::new(remote.clone())));
+        let link = Link::new(self, tenant, Arc::new(KnownRemote::new(remote.clone())));
         let search = match self.0.modules.a2a(tenant) {
             Ok(()) => link.find_card().await,
             Err(off) => Err(Blocked::Off(off).into()),
         };
-        let peer = search.as_ref().map_or_else(|_| link.peer.clone(), |found| link.peer.with_card(found));
+        let known = search.as_ref().map_or_else(|_| link.known.clone(), |found| link.known.with_card(found));
         let cannot_sign = matches!(remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. })
             .then(|| self.issuer(tenant).err())
             .flatten();
         let warnings = [
             search.as_ref().err().map(|fault| format!("{fault}; the card will be looked for again")),
-            peer.route_warning.map(str::to_owned),
+            known.route_warning.map(str::to_owned),
             cannot_sign.map(|cause| Blocked::Signing(cause).to_string()),
         ];
-        Ok(Probe::of(&peer, search.ok(), warnings.into_iter().flatten().collect()))
+        Ok(Probe::of(&known, search.ok(), warnings.into_iter().flatten().collect()))
     }
 
     /// Says why a call to `target` with `agent`'s key would fail. It asks the remote for a task that does not exist,
@@ -90,7 +90,7 @@ impl Outbound {
         problems.extend(
             registration.is_open_to_nobody().then(|| "its list of agents is empty, so none can call it".into()),
         );
-        let Probe { found, mut warnings, .. } = match self.probe(tenant, &registration.peer.remote).await {
+        let Probe { found, mut warnings, .. } = match self.probe(tenant, &registration.known.remote).await {
             Ok(probe) => probe,
             Err(forbidden) => {
                 problems.push(forbidden.to_string());
@@ -98,9 +98,9 @@ impl Outbound {
             }
         };
         if let Some(found) = &found {
-            registration.peer = self.adopt(tenant.id, target, &registration.peer, found).await;
+            registration.known = self.adopt(tenant.id, target, &registration.known, found).await;
         }
-        warnings.extend(self.probe_other_backends(tenant, &registration.peer.remote).await);
+        warnings.extend(self.probe_other_backends(tenant, &registration.known.remote).await);
         let mut identity = None;
         match self.link(&registration, agent).await {
             Err(Blocked::Signing(CannotSign::NotTheAgentsKey)) => {
@@ -112,7 +112,7 @@ impl Outbound {
                 link.caller = self.caller_statement(&registration, target, TESTER, Groups::default()).await?;
                 let mut fault = self.ask_for_made_up_task(tenant, target, &link).await;
                 // It has a card, and speaks JSON-RPC, so it is probably an agent that answers each message at once.
-                let has_tried_all = found.is_some() && link.peer.alternatives.may_change_version;
+                let has_tried_all = found.is_some() && link.known.alternatives.may_change_version;
                 if fault.take_if(|fault| has_tried_all && fault.error == Some(ErrorKind::MethodNotFound)).is_some() {
                     warnings
                         .push("the remote cannot be asked about a task, so a broken stream loses its answer".into());
@@ -126,7 +126,7 @@ impl Outbound {
                 identity = link.signing.map(|signing| signing.identity);
             }
         }
-        Ok(Diagnosis { probe: Some(Probe::of(&registration.peer, found, warnings)), identity, problems })
+        Ok(Diagnosis { probe: Some(Probe::of(&registration.known, found, warnings)), identity, problems })
     }
 
     /// The fault that would stop a call, if asking shows one.
@@ -140,14 +140,14 @@ impl Outbound {
         let client =
             A2aClient { link: link.clone().into(), session: Arc::new(RemoteSession::new(target.id.into())), memory };
         let made_up = RemoteTask { id: Uuid::new_v4().to_string(), context_id: String::new() };
-        client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.peer))
+        client.get(&made_up).await.err().filter(|fault| would_stop_a_call(fault, &link.known))
     }
 
     /// A warning for each that shows no card.
     async fn probe_other_backends(&self, tenant: &Tenant, remote: &Remote) -> Vec<String> {
         let others = remote.options.backends.iter().filter(|backend| backend.url != remote.url);
         let searches = others.filter(|_| self.0.modules.a2a(tenant).is_ok()).map(|backend| async move {
-            let link = Link::new(self, tenant, Arc::new(Peer::new(alone(remote, backend))));
+            let link = Link::new(self, tenant, Arc::new(KnownRemote::new(alone(remote, backend))));
             let fault = link.find_card().await.err()?;
             Some(format!("the backend {}: {fault}", &backend.url[..Position::AfterPath]))
         });
@@ -156,18 +156,18 @@ impl Outbound {
 }
 
 impl Probe {
-    fn of(peer: &Peer, found: Option<FoundCard>, warnings: Vec<String>) -> Self {
-        let (Dialect { route, send, .. }, claimed) = (peer.dialect(), &peer.route);
+    fn of(known: &KnownRemote, found: Option<FoundCard>, warnings: Vec<String>) -> Self {
+        let (Dialect { route, send, .. }, claimed) = (known.dialect(), &known.route);
         let (version, binding, mode) = (route.version.as_str(), route.binding.as_str(), SendMode::from(send));
         let learnt = [
             (route.url != claimed.url).then(|| format!("it answers at {}, not at its card's path", route.url.path())),
             (route.version != claimed.version).then(|| format!("it speaks A2A {version} (protocol: {version})")),
             (route.binding != claimed.binding).then(|| format!("it speaks {binding} (binding: {binding})")),
-            (send != peer.claimed_send).then(|| match send {
+            (send != known.claimed_send).then(|| match send {
                 SendStyle::Blocking => "it shows no task when asked (send: blocking)".into(),
                 _ => format!("it does not stream (send: {})", mode.as_str()),
             }),
-            peer.learnt().contexts.needs_our_id().then(|| "it makes no context of its own, and is given one".into()),
+            known.learnt().contexts.needs_our_id().then(|| "it makes no context of its own, and is given one".into()),
         ];
         Self {
             found,
@@ -184,10 +184,10 @@ impl Probe {
 
 /// Any A2A error about the made-up task shows that the request got through. So does a complaint about the request
 /// from a URL that serves only this method.
-fn would_stop_a_call(fault: &RemoteFault, peer: &Peer) -> bool {
+fn would_stop_a_call(fault: &RemoteFault, known: &KnownRemote) -> bool {
     let was_admitted = match fault.status.map(u16::from) {
         Some(401 | 403) => false,
-        Some(400 | 422) if peer.dialect().has_url_per_method => true,
+        Some(400 | 422) if known.dialect().has_url_per_method => true,
         _ => fault.error.is_some(),
     };
     !was_admitted || fault.is_wrong_dialect() || fault.kind == FaultKind::Unavailable

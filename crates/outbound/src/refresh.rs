@@ -10,8 +10,8 @@ use postern_store::StoreError;
 use crate::{
     FoundCard, Outbound,
     fault::{FaultKind, RemoteFault},
+    known_remote::KnownRemote,
     link::Link,
-    peer::Peer,
 };
 
 const REMOTES_AT_ONCE: usize = 16;
@@ -49,10 +49,10 @@ impl Outbound {
         let Some(open) = registration.filter(|registration| self.require_open(registration, None).is_ok()) else {
             return;
         };
-        let outcome = match self.discover(&open.tenant, target, &open.peer).await {
+        let outcome = match self.discover(&open.tenant, target, &open.known).await {
             Ok(_) => Ok(()),
             // It is up, and has never had a card: calls do without one.
-            Err(fault) if fault.kind != FaultKind::Unavailable && open.peer.remote.card.is_none() => return,
+            Err(fault) if fault.kind != FaultKind::Unavailable && open.known.remote.card.is_none() => return,
             Err(fault) => Err(fault.reason),
         };
         self.0.directory.record_card_reading(tenant, target.id, outcome);
@@ -63,10 +63,10 @@ impl Outbound {
         &self,
         tenant: &Tenant,
         target: &Target,
-        peer: &Arc<Peer>,
-    ) -> Result<Arc<Peer>, RemoteFault> {
-        let found = Link::new(self, tenant, peer.clone()).find_card().await?;
-        Ok(self.adopt(tenant.id, target, peer, &found).await)
+        known: &Arc<KnownRemote>,
+    ) -> Result<Arc<KnownRemote>, RemoteFault> {
+        let found = Link::new(self, tenant, known.clone()).find_card().await?;
+        Ok(self.adopt(tenant.id, target, known, &found).await)
     }
 
     /// A card that cannot be stored is used all the same, and found again next time.
@@ -74,18 +74,18 @@ impl Outbound {
         &self,
         tenant: TenantId,
         target: &Target,
-        peer: &Arc<Peer>,
+        known: &Arc<KnownRemote>,
         found: &FoundCard,
-    ) -> Arc<Peer> {
-        if peer.remote.card.as_ref().is_some_and(|stored| say_the_same(stored, &found.json)) {
-            return peer.clone();
+    ) -> Arc<KnownRemote> {
+        if known.remote.card.as_ref().is_some_and(|stored| say_the_same(stored, &found.json)) {
+            return known.clone();
         }
         let stored =
-            self.0.directory.record_card(tenant, target, &peer.remote, found.json.clone(), found.profile.clone());
+            self.0.directory.record_card(tenant, target, &known.remote, found.json.clone(), found.profile.clone());
         if let Err(error) = stored.await {
             tracing::warn!(%error, "a card was not stored");
         }
-        peer.with_card(found)
+        known.with_card(found)
     }
 }
 

@@ -68,13 +68,13 @@ impl Link {
     /// Takes secrets out of a remote's text. `secret` is the one that the request carried. Those that are stored are
     /// always left out.
     pub(crate) fn redact(&self, text: &str, secret: Option<&SecretString>) -> String {
-        let remote = &self.peer.remote;
+        let remote = &self.known.remote;
         let secrets = remote.secrets().chain(secret).map(SecretString::expose_secret);
         without_secrets(text, remote.url.host_str().unwrap_or_default(), secrets)
     }
 
     fn credential_used(&self) -> String {
-        match (&self.signing, &self.peer.remote.auth) {
+        match (&self.signing, &self.known.remote.auth) {
             (Some(signing), _) => format!("signed as {}", signing.identity),
             (None, RemoteAuth::None | RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) => {
                 "no credential was sent".into()

@@ -15,8 +15,8 @@ use uuid::Uuid;
 use crate::{
     Outbound,
     credentials::CallerStatement,
+    known_remote::KnownRemote,
     link::{Link, Signing},
-    peer::Peer,
 };
 
 /// Why a call may not be made. The text is safe to show to the caller.
@@ -52,7 +52,7 @@ pub enum CannotSign {
 /// A target's remote, as the directory has it now.
 pub(crate) struct RegisteredRemote {
     pub(crate) tenant: Arc<Tenant>,
-    pub(crate) peer: Arc<Peer>,
+    pub(crate) known: Arc<KnownRemote>,
     /// Absent for an `a2a` agent.
     endpoint: Option<Arc<Endpoint>>,
 }
@@ -76,7 +76,7 @@ impl Outbound {
         let registration = self.registration(permit.caller().tenant, permit.target()).await?;
         self.require_open(&registration, agent)?;
         let link = self.link(&registration, agent.filter(|_| permit.holds_agent_key())).await?;
-        Ok(link.http.check_resolved(&link.peer.route.url).await?)
+        Ok(link.http.check_resolved(&link.known.route.url).await?)
     }
 
     pub(crate) async fn registration(&self, tenant: TenantId, target: &Target) -> Result<RegisteredRemote, Blocked> {
@@ -84,26 +84,26 @@ impl Outbound {
         let tenant = directory.tenant(tenant).await?.ok_or(Blocked::Gone)?;
         if target.kind == TargetKind::Endpoint {
             let endpoint = directory.endpoint_by_id(tenant.id, id.into()).await?.ok_or(Blocked::Gone)?;
-            let peer = self.peer(target, &endpoint.remote, endpoint.updated_at);
-            return Ok(RegisteredRemote { tenant, peer, endpoint: Some(endpoint) });
+            let known = self.known_remote(target, &endpoint.remote, endpoint.updated_at);
+            return Ok(RegisteredRemote { tenant, known, endpoint: Some(endpoint) });
         }
         match directory.agent_by_id(tenant.id, id.into()).await?.as_deref() {
             Some(Agent { remote: Some(remote), updated_at, .. }) => {
-                Ok(RegisteredRemote { tenant, peer: self.peer(target, remote, *updated_at), endpoint: None })
+                Ok(RegisteredRemote { tenant, known: self.known_remote(target, remote, *updated_at), endpoint: None })
             }
             _ => Err(Blocked::Gone),
         }
     }
 
     /// What was learnt about a remote lasts until it is saved again, or its card says otherwise how to call it.
-    fn peer(&self, target: &Target, remote: &Remote, updated_at: Timestamp) -> Arc<Peer> {
-        let peer = match self.0.peers.get(&target.id) {
-            Some((_, peer)) if peer.remote.card != remote.card => peer.followed_by(remote.clone()),
-            Some((since, peer)) if since == updated_at => return peer,
-            _ => Arc::new(Peer::new(remote.clone())),
+    fn known_remote(&self, target: &Target, remote: &Remote, updated_at: Timestamp) -> Arc<KnownRemote> {
+        let known = match self.0.known_remotes.get(&target.id) {
+            Some((_, known)) if known.remote.card != remote.card => known.followed_by(remote.clone()),
+            Some((since, known)) if since == updated_at => return known,
+            _ => Arc::new(KnownRemote::new(remote.clone())),
         };
-        self.0.peers.insert(target.id, (updated_at, peer.clone()));
-        peer
+        self.0.known_remotes.insert(target.id, (updated_at, known.clone()));
+        known
     }
 
     /// Whether anything new may be sent. A task that the remote already has is followed regardless.
@@ -125,11 +125,11 @@ impl Outbound {
         registration: &RegisteredRemote,
         key_holder: Option<&AgentName>,
     ) -> Result<Link, Blocked> {
-        let RegisteredRemote { tenant, peer, .. } = registration;
-        let mut link = Link::new(self, tenant, peer.clone());
-        if matches!(peer.remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) {
+        let RegisteredRemote { tenant, known, .. } = registration;
+        let mut link = Link::new(self, tenant, known.clone());
+        if matches!(known.remote.auth, RemoteAuth::Aauth | RemoteAuth::AauthAs { .. }) {
             let issuer = self.issuer(tenant)?;
-            let identity = match &peer.remote.auth {
+            let identity = match &known.remote.auth {
                 RemoteAuth::AauthAs { agent } if self.0.directory.agent(tenant.id, agent).await?.is_none() => {
                     return Err(CannotSign::NoSuchAgent(agent.clone()).into());
                 }
@@ -144,12 +144,12 @@ impl Outbound {
     /// What tokens say of the caller, or `None` unless the remote takes caller tokens.
     pub(crate) async fn caller_statement(
         &self,
-        RegisteredRemote { tenant, peer, .. }: &RegisteredRemote,
+        RegisteredRemote { tenant, known, .. }: &RegisteredRemote,
         target: &Target,
         caller: &str,
         groups: Groups,
     ) -> Result<Option<CallerStatement>, Blocked> {
-        if !peer.remote.options.caller_token {
+        if !known.remote.options.caller_token {
             return Ok(None);
         }
         let keys = self.0.directory.signing_keys(tenant.id).await?;

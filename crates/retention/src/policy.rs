@@ -15,16 +15,16 @@ pub struct Retention(pub(crate) Periods);
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Periods {
-    pub content_days: Period,
-    pub task_days: Period,
-    pub audit_days: Period,
+    pub content_days: RetentionPeriod,
+    pub task_days: RetentionPeriod,
+    pub audit_days: RetentionPeriod,
 }
 
 /// How long something is kept. Never zero, which some would take for "at once" and others for "never". A day also
 /// outlasts the time in which a retry joins its task, and a webhook's attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(untagged, expecting = "expected a number of days from 1 to 65535, or \"forever\"")]
-pub(crate) enum Period {
+pub(crate) enum RetentionPeriod {
     Days(NonZeroU16),
     Endless(Forever),
 }
@@ -37,7 +37,7 @@ pub(crate) enum Forever {
 
 impl Default for Periods {
     fn default() -> Self {
-        let days = |count| Period::Days(NonZeroU16::new(count).expect("not zero"));
+        let days = |count| RetentionPeriod::Days(NonZeroU16::new(count).expect("not zero"));
         Self { content_days: days(30), task_days: days(365), audit_days: days(365) }
     }
 }
@@ -54,7 +54,7 @@ impl TryFrom<Periods> for Retention {
     }
 }
 
-impl Period {
+impl RetentionPeriod {
     /// What ended before this has expired.
     pub fn cutoff(self, now: Timestamp) -> Option<Timestamp> {
         let Self::Days(days) = self else { return None };

@@ -57,7 +57,7 @@ impl RunningServices {
         let gate = Gate::new(directory.clone(), modules.clone(), egress.clone(), clock.clone(), rates);
         let outbound = Outbound::new(directory.clone(), modules.clone(), egress.clone(), clock.clone(), config.remotes);
         let ledger = Ledger::start(
-            postern_tasks::Services {
+            postern_tasks::LedgerServices {
                 store: store.clone(),
                 clock: clock.clone(),
                 remote: Arc::new(outbound.clone()),
@@ -82,7 +82,7 @@ impl RunningServices {
             Alerts { store: store.clone(), directory: directory.clone(), egress: egress.clone(), clock: clock.clone() };
         let has_model = model.is_some();
         let catalog = Catalog::new(directory.clone(), model);
-        let admin = Admin::new(postern_admin::Services {
+        let admin = Admin::new(postern_admin::AdminServices {
             directory: directory.clone(),
             ledger: ledger.clone(),
             outbound: outbound.clone(),
@@ -93,7 +93,7 @@ impl RunningServices {
             clock: clock.clone(),
         });
 
-        let a2a = postern_a2a_api::Services {
+        let a2a = postern_a2a_api::A2aServices {
             gate: gate.clone(),
             modules: modules.clone(),
             directory: directory.clone(),
@@ -109,7 +109,7 @@ impl RunningServices {
             outbound: outbound.clone(),
             clock: clock.clone(),
         };
-        let mcp = postern_mcp_api::Services {
+        let mcp = postern_mcp_api::McpServices {
             gate: gate.clone(),
             modules,
             directory: directory.clone(),

@@ -35,7 +35,7 @@ use crate::{
 pub struct Ledger(pub(crate) Arc<LedgerState>);
 
 /// What the ledger works with.
-pub struct Services {
+pub struct LedgerServices {
     pub store: Store,
     pub clock: Clock,
     /// Runs the tasks of `a2a` agents and endpoints.
@@ -49,7 +49,7 @@ pub struct Services {
 
 /// What the clones of a ledger share.
 pub(crate) struct LedgerState {
-    pub services: Services,
+    pub services: LedgerServices,
     pub config: Config,
     pub replica: ReplicaId,
     pub live: DashMap<TaskId, Weak<Live>, RandomState>,
@@ -73,7 +73,7 @@ pub(crate) struct LedgerState {
 
 impl Ledger {
     /// Starts the ledger. Also resumes the work that an earlier process left, in the background.
-    pub async fn start(services: Services, config: Config) -> Result<Self, StoreError> {
+    pub async fn start(services: LedgerServices, config: Config) -> Result<Self, StoreError> {
         let statistics = Statistics::new(services.store.clone(), services.clock.clone());
         let ledger = Self(Arc::new(LedgerState {
             services,

@@ -50,7 +50,7 @@ pub use crate::{
     error::TaskError,
     event::{Entry, Event, SendDetails, StatusKind},
     handle::{Snapshot, TaskHandle},
-    ledger::{Ledger, Services},
+    ledger::{Ledger, LedgerServices},
     machine::{FollowUpRefusal, MESSAGE_ARTIFACT, MailboxReply, ReplyState, SendOutcome},
     mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, TakenLetters, Thread},
     outgoing::Outgoing,
@@ -76,3 +76,7 @@ pub type Request = SendDetails;
 /// The former name of [`MailboxReply`].
 #[deprecated(note = "use `MailboxReply`")]
 pub type Reply = MailboxReply;
+
+/// The former name of [`LedgerServices`].
+#[deprecated(note = "use `LedgerServices`")]
+pub type Services = LedgerServices;

@@ -48,14 +48,14 @@ impl Default for AcmeConfig {
 fn addresses<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Email>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected an email address, or a list of them")]
-    enum Given {
+    enum OneOrSeveral {
         One(String),
         Several(Vec<String>),
     }
 
-    let given = match Given::deserialize(deserializer)? {
-        Given::One(address) => vec![address],
-        Given::Several(addresses) => addresses,
+    let given = match OneOrSeveral::deserialize(deserializer)? {
+        OneOrSeveral::One(address) => vec![address],
+        OneOrSeveral::Several(addresses) => addresses,
     };
     let given = given.iter().filter(|address| !address.is_empty());
     given.map(|address| address.trim_start_matches("mailto:").parse().map_err(de::Error::custom)).collect()

@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, Created, JsonResult, Removed, created,
-    extract::{Body, Listing, Named},
+    extract::{Body, ListQuery, Named},
 };
 use crate::{
     AgentChanges, AgentView, AllowListEdit, Member, NameQuery, NewAgent, Page, PageRequest, TestRequest, TestResult,
@@ -25,7 +25,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn agents(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<NameQuery>,
+    ListQuery(filter, page): ListQuery<NameQuery>,
 ) -> JsonResult<Page<AgentView>> {
     Ok(Json(api.admin.find_agents(&member, filter, &page).await?))
 }

@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, JsonResult, Removed,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Everything, ListQuery, Named},
 };
 use crate::{CheckView, Error, NewCheck, Page, PageRequest, TenantAdmin};
 
@@ -19,7 +19,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn checks(
     admin: TenantAdmin,
     State(api): State<ApiState>,
-    Listing(_, page): Listing<Everything>,
+    ListQuery(_, page): ListQuery<Everything>,
 ) -> JsonResult<Page<CheckView>> {
     Ok(Json(api.admin.checks(&admin, &page).await?))
 }

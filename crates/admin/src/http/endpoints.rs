@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, JsonResult, Removed,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Everything, ListQuery, Named},
 };
 use crate::{
     Discovery, DiscoveryRequest, EndpointChanges, EndpointView, Error, NewEndpoint, Page, PageRequest, TenantAdmin,
@@ -26,7 +26,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn endpoints(
     admin: TenantAdmin,
     State(api): State<ApiState>,
-    Listing(_, page): Listing<Everything>,
+    ListQuery(_, page): ListQuery<Everything>,
 ) -> JsonResult<Page<EndpointView>> {
     Ok(Json(api.admin.endpoints(&admin, &page).await?))
 }

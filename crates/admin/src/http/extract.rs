@@ -56,14 +56,14 @@ impl<T: FromStr<Err: Display>> FromRequestParts<ApiState> for Named<T> {
 }
 
 /// A list's query string: its filter, and the page wanted.
-pub struct Listing<F>(pub F, pub PageRequest);
+pub struct ListQuery<F>(pub F, pub PageRequest);
 
 /// The filter of a list that has none.
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Everything {}
 
-impl<F: DeserializeOwned> FromRequestParts<ApiState> for Listing<F> {
+impl<F: DeserializeOwned> FromRequestParts<ApiState> for ListQuery<F> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &ApiState) -> Result<Self, Problem> {

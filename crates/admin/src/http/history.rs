@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, JsonResult,
-    extract::{Body, Listing, Named},
+    extract::{Body, ListQuery, Named},
 };
 use crate::{
     Approval, AuditQuery, AuditView, CanceledTasks, Member, Page, PageRequest, RefusalQuery, RefusalView, Rejection,
@@ -30,7 +30,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn tasks(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<TaskQuery>,
+    ListQuery(filter, page): ListQuery<TaskQuery>,
 ) -> JsonResult<Page<TaskView>> {
     Ok(Json(api.admin.tasks(&member, filter, &page).await?))
 }
@@ -86,7 +86,7 @@ async fn cancel_waiting(
 async fn audit(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<AuditQuery>,
+    ListQuery(filter, page): ListQuery<AuditQuery>,
 ) -> JsonResult<Page<AuditView>> {
     Ok(Json(api.admin.audit(&member, filter, &page).await?))
 }
@@ -98,7 +98,7 @@ async fn audit(
 async fn refusals(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<RefusalQuery>,
+    ListQuery(filter, page): ListQuery<RefusalQuery>,
 ) -> JsonResult<Page<RefusalView>> {
     Ok(Json(api.admin.refusals(&member, filter, &page).await?))
 }

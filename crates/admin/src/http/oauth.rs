@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, Created, JsonResult, Removed, created,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Everything, ListQuery, Named},
 };
 use crate::{
     CreatedOAuthClient, GrantQuery, GrantView, Member, NewOAuthClient, OAuthClientChanges, OAuthClientView, Page,
@@ -28,7 +28,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn oauth_clients(
     admin: TenantAdmin,
     State(api): State<ApiState>,
-    Listing(_, page): Listing<Everything>,
+    ListQuery(_, page): ListQuery<Everything>,
 ) -> JsonResult<Page<OAuthClientView>> {
     Ok(Json(api.admin.oauth_clients(&admin, &page).await?))
 }
@@ -86,7 +86,7 @@ async fn delete_oauth_client(
 async fn grants(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<GrantQuery>,
+    ListQuery(filter, page): ListQuery<GrantQuery>,
 ) -> JsonResult<Page<GrantView>> {
     Ok(Json(api.admin.grants(&member, filter, &page).await?))
 }

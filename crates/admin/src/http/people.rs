@@ -10,7 +10,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, Created, JsonResult, Removed, created,
-    extract::{Body, Listing, Named},
+    extract::{Body, ListQuery, Named},
     problem,
 };
 use crate::{
@@ -33,7 +33,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn users(
     admin: TenantAdmin,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<NameQuery>,
+    ListQuery(filter, page): ListQuery<NameQuery>,
 ) -> JsonResult<Page<UserView>> {
     Ok(Json(api.admin.find_users(&admin, filter, &page).await?))
 }
@@ -101,7 +101,7 @@ async fn invite(
 async fn keys(
     member: Member,
     State(api): State<ApiState>,
-    Listing(filter, page): Listing<KeyQuery>,
+    ListQuery(filter, page): ListQuery<KeyQuery>,
 ) -> JsonResult<Page<KeyView>> {
     Ok(Json(api.admin.keys(&member, filter, &page).await?))
 }

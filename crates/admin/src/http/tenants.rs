@@ -6,7 +6,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     ApiState, Created, JsonResult, Removed, created,
-    extract::{Body, Everything, Listing, Named},
+    extract::{Body, Everything, ListQuery, Named},
 };
 use crate::{
     CreatedTenant, Member, NewTenant, Operator, Page, PageRequest, SettingsChanges, SettingsView, SigningKeyView,
@@ -26,7 +26,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn tenants(
     operator: Operator,
     State(api): State<ApiState>,
-    Listing(_, page): Listing<Everything>,
+    ListQuery(_, page): ListQuery<Everything>,
 ) -> JsonResult<Page<TenantView>> {
     Ok(Json(api.admin.tenants(&operator, &page)?))
 }
@@ -94,7 +94,7 @@ async fn update_settings(
 async fn signing_keys(
     admin: TenantAdmin,
     State(api): State<ApiState>,
-    Listing(_, page): Listing<Everything>,
+    ListQuery(_, page): ListQuery<Everything>,
 ) -> JsonResult<Page<SigningKeyView>> {
     Ok(Json(api.admin.signing_keys(&admin, &page).await?))
 }

@@ -9,7 +9,7 @@ use axum::{
 use postern_inbound::Problem;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{ApiState, extract::Listing};
+use super::{ApiState, extract::ListQuery};
 use crate::{Member, Page, PageRequest, UsageFormat, UsageQuery, UsageView};
 
 pub fn routes() -> OpenApiRouter<ApiState> {
@@ -24,7 +24,7 @@ pub fn routes() -> OpenApiRouter<ApiState> {
 async fn usage(
     member: Member,
     State(api): State<ApiState>,
-    Listing(query, page): Listing<UsageQuery>,
+    ListQuery(query, page): ListQuery<UsageQuery>,
 ) -> Result<Response, Problem> {
     Ok(if query.format == Some(UsageFormat::Csv) {
         ([(CONTENT_TYPE, "text/csv; charset=utf-8")], api.admin.usage_as_csv(&member, &query).await?).into_response()

@@ -58,9 +58,9 @@ impl Link {
     /// Looks for the remote's card. The fault is [`FaultKind::Unavailable`] if the remote is down; any other means that
     /// it is up and has no card.
     pub(crate) async fn find_card(&self) -> Result<FoundCard, RemoteFault> {
-        let address = &self.peer.remote.url;
+        let address = &self.known.remote.url;
         let mut first_miss = None;
-        for (url, place) in places(&self.peer.remote) {
+        for (url, place) in places(&self.known.remote) {
             let miss = match self.card_at(&url).await {
                 Ok((json, card)) if place.holds_own(&card, &url, address) => {
                     let json = readdressed(&json, &card, &url, address).unwrap_or(json);
@@ -82,7 +82,7 @@ impl Link {
 
     /// Asks as anyone first. The credential is shown after a 401 or a 403, or a redirect such as to a sign-in page.
     async fn card_at(&self, url: &Url) -> Result<(String, AgentCard), Miss> {
-        let has_credential = !matches!(self.peer.remote.auth, RemoteAuth::None) && self.is_at_origin(url);
+        let has_credential = !matches!(self.known.remote.auth, RemoteAuth::None) && self.is_at_origin(url);
         let fetched = self.fetch(url, Asker::Anyone).await?;
         let was_redirected = fetched.was_redirected;
         match self.read_card(fetched).await {
@@ -99,7 +99,7 @@ impl Link {
         CardResponse { response, secret, .. }: CardResponse,
     ) -> Result<(String, AgentCard), RemoteFault> {
         if !response.status().is_success() {
-            let mut fault = self.refusal(&self.peer.route, response, secret.as_ref()).await;
+            let mut fault = self.refusal(&self.known.route, response, secret.as_ref()).await;
             // A gateway whose agent is down. Sending to it blindly would leave the message in doubt.
             if matches!(fault.status.map(u16::from), Some(502..=504)) {
                 fault.kind = FaultKind::Unavailable;
@@ -121,7 +121,7 @@ impl Link {
             is_at_origin &= self.is_at_origin(&url);
             let mut request = EgressRequest { timeout: TIMEOUT, ..EgressRequest::get(url.clone()) };
             request.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
-            let version = self.peer.remote.options.protocol.unwrap_or(Version::V1);
+            let version = self.known.remote.options.protocol.unwrap_or(Version::V1);
             request.headers.insert(VERSION_HEADER, HeaderValue::from_static(version.as_str()));
             let secret = if is_at_origin { self.introduce(&mut request, asker).await? } else { None };
             let response = self.http.send(request).await.map_err(no_answer)?;
@@ -135,7 +135,7 @@ impl Link {
 
     /// Adds the session, the fixed headers and, if `asker` has it, the credential.
     async fn introduce(&self, request: &mut EgressRequest, asker: Asker) -> Result<Option<SecretString>, Miss> {
-        let session = self.peer.remote.options.session_header.as_ref();
+        let session = self.known.remote.options.session_header.as_ref();
         request.headers.extend(session.map(|header| (header.name().clone(), CARD_SESSION)));
         match asker {
             Asker::Anyone => self.add_fixed_headers(request).map(|()| None),

@@ -72,7 +72,7 @@ impl A2aClient {
         timeout: Duration,
         prepare: impl Fn() -> P,
     ) -> Result<RemoteReply, RemoteFault> {
-        self.call(PlannedCall::Send(outgoing), self.link.peer.dialect(), timeout, prepare).await
+        self.call(PlannedCall::Send(outgoing), self.link.known.dialect(), timeout, prepare).await
     }
 
     /// The same, for a message to a task that is being followed already.
@@ -82,7 +82,7 @@ impl A2aClient {
         timeout: Duration,
         prepare: impl Fn() -> P,
     ) -> Result<RemoteReply, RemoteFault> {
-        let mut dialect = self.link.peer.dialect();
+        let mut dialect = self.link.known.dialect();
         if dialect.send == SendStyle::Stream {
             dialect.send = SendStyle::Poll;
         }
@@ -110,7 +110,7 @@ impl A2aClient {
 
     async fn query(&self, wanted: PlannedCall<'_>) -> Result<RemoteReply, RemoteFault> {
         // Boxed, so that a run that is only reading its stream keeps no room for a call.
-        Box::pin(self.call(wanted, self.link.peer.dialect(), QUERY_TIMEOUT, || self.link.fetch_token())).await
+        Box::pin(self.call(wanted, self.link.known.dialect(), QUERY_TIMEOUT, || self.link.fetch_token())).await
     }
 
     /// The only place that posts a call more than once.
@@ -121,15 +121,15 @@ impl A2aClient {
         timeout: Duration,
         prepare: impl Fn() -> P,
     ) -> Result<RemoteReply, RemoteFault> {
-        let (peer, first_style) = (&self.link.peer, dialect.send);
-        let mut attempts = PostAttempts::new(wanted.kind(), dialect, &peer.alternatives);
+        let (known, first_style) = (&self.link.known, dialect.send);
+        let mut attempts = PostAttempts::new(wanted.kind(), dialect, &known.alternatives);
         loop {
             let token = prepare().await?;
             let outcome = self.post(wanted, attempts.current(), token, timeout).await;
             if outcome.as_ref().err().is_none_or(RemoteFault::is_unknown_task)
                 && let Some(mut learned_dialect) = attempts.learned_dialect()
             {
-                peer.learn(|learnt| {
+                known.learn(|learnt| {
                     if learned_dialect.send == first_style {
                         learned_dialect.send = learnt.dialect.send;
                     }
@@ -162,7 +162,7 @@ impl A2aClient {
         {
             headers.insert(route.version.extensions_header(), list);
         }
-        self.session.write(link.peer.remote.options.session_header.as_ref(), &url, &mut headers);
+        self.session.write(link.known.remote.options.session_header.as_ref(), &url, &mut headers);
 
         let observation = Observation::begin(call, link.task, &url, &mut headers);
         let reply =
@@ -180,7 +180,7 @@ impl A2aClient {
         let (link, url, timeout) = (&self.link, request.url.clone(), request.timeout);
         let secret = link.authorize(&mut request, token)?;
         let response = link.http.send(request).await?;
-        self.session.read(link.peer.remote.options.session_header.as_ref(), &url, response.headers());
+        self.session.read(link.known.remote.options.session_header.as_ref(), &url, response.headers());
         if response.status().is_success() {
             return ReplyReader { link: link.clone(), route, secret }.read(response, &self.memory, timeout).await;
         }

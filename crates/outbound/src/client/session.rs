@@ -20,12 +20,12 @@ const MAX_SESSION_BYTES: usize = 8 * 1024;
 pub(crate) struct RemoteSession {
     key: HeaderValue,
     /// Absent until the remote has given something.
-    given: Mutex<Option<Box<Given>>>,
+    given: Mutex<Option<Box<SessionValues>>>,
 }
 
 /// What a remote has asked to get back.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Given {
+struct SessionValues {
     origin: String,
     cookies: Vec<Cookie<'static>>,
     headers: BTreeMap<String, String>,
@@ -95,7 +95,7 @@ impl RemoteSession {
     }
 }
 
-impl Given {
+impl SessionValues {
     /// Cookies alone would go to any port of their host.
     fn is_from(&self, url: &Url) -> bool {
         self.origin == url.origin().ascii_serialization()

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{
     cannot_sign,
-    token::{Issued, TokenRequest},
+    token::{IssuedToken, TokenRequest},
 };
 use crate::fault::RemoteFault;
 
@@ -22,7 +22,7 @@ pub fn can_sign(account: &ServiceAccount) -> bool {
     assertion(account, Timestamp::UNIX_EPOCH).is_ok()
 }
 
-pub(super) async fn fetch(account: &ServiceAccount, http: &Client, now: Timestamp) -> Result<Issued, RemoteFault> {
+pub(super) async fn fetch(account: &ServiceAccount, http: &Client, now: Timestamp) -> Result<IssuedToken, RemoteFault> {
     let assertion = assertion(account, now).map_err(cannot_sign)?;
     let form = vec![("grant_type", GRANT_TYPE), ("assertion", &assertion)];
     let request = TokenRequest { url: &account.token_url, form, authorization: None, secrets: &[&assertion] };

@@ -19,14 +19,14 @@ pub(crate) use self::{
 };
 use crate::{
     fault::{FaultKind, RemoteFault},
+    known_remote::KnownRemote,
     link::{Link, Signing},
-    peer::Peer,
 };
 
 /// An access token from a token server, if the remote takes those.
 pub(crate) type FetchedToken = Option<SecretString>;
 
-impl Peer {
+impl KnownRemote {
     /// Whether a call would first have to ask a token server.
     pub(crate) fn lacks_token(&self, clock: &Clock) -> bool {
         self.fetches_tokens() && !self.token.is_good(clock.now())
@@ -40,8 +40,8 @@ impl Peer {
 impl Link {
     /// The only part of authorising that may wait.
     pub(crate) async fn fetch_token(&self) -> Result<FetchedToken, RemoteFault> {
-        let (clock, cache) = (&self.outbound.0.clock, &self.peer.token);
-        match &self.peer.remote.auth {
+        let (clock, cache) = (&self.outbound.0.clock, &self.known.token);
+        match &self.known.remote.auth {
             RemoteAuth::OAuth2 { token_url, client_id, client_secret, scope, audience, resource } => {
                 let wanted = [("scope", scope), ("audience", audience), ("resource", resource)];
                 let grant = TokenGrant { token_url, client_id, client_secret, wanted };
@@ -69,7 +69,7 @@ impl Link {
             let token = self.outbound.0.caller_tokens.token(caller, self.outbound.0.clock.now());
             request.headers.insert("postern-caller-token", token);
         }
-        let token = match &self.peer.remote.auth {
+        let token = match &self.known.remote.auth {
             RemoteAuth::None => None,
             RemoteAuth::Aauth | RemoteAuth::AauthAs { .. } => return self.sign_as_agent(request).map(|()| None),
             RemoteAuth::Aws(key) => {
@@ -90,14 +90,14 @@ impl Link {
 
     /// Forgets a fetched token that the remote has refused. Says whether the 401 is worth one more attempt.
     pub(crate) fn renew_credential(&self, refused: Option<&SecretString>) -> bool {
-        let Some(refused) = refused.filter(|_| self.peer.fetches_tokens()) else { return false };
-        self.peer.token.forget(refused);
+        let Some(refused) = refused.filter(|_| self.known.fetches_tokens()) else { return false };
+        self.known.token.forget(refused);
         true
     }
 
     /// Adds the remote's fixed headers to a request that is known to go to the registered origin.
     pub(crate) fn add_fixed_headers(&self, request: &mut EgressRequest) -> Result<(), RemoteFault> {
-        let mut headers = self.peer.remote.options.headers.iter();
+        let mut headers = self.known.remote.options.headers.iter();
         headers.try_for_each(|(header, value)| put_secret(request, header.name().clone(), value.expose_secret()))
     }
 

@@ -5,7 +5,7 @@ use postern_egress::Client;
 use secrecy::{ExposeSecret, SecretString};
 use url::{Url, form_urlencoded};
 
-use super::token::{Issued, TokenDenial, TokenRequest};
+use super::token::{IssuedToken, TokenDenial, TokenRequest};
 use crate::fault::RemoteFault;
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub(super) struct TokenGrant<'a> {
 
 impl TokenGrant<'_> {
     /// The standard lets the secret go in a header or in the body, and a client is often registered for only one.
-    pub(super) async fn fetch(self, http: &Client) -> Result<Issued, RemoteFault> {
+    pub(super) async fn fetch(self, http: &Client) -> Result<IssuedToken, RemoteFault> {
         let (id, secret) = (self.client_id, self.client_secret.expose_secret());
         let encoded = [id, secret].map(|text| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes())));
         let basic = STANDARD.encode(encoded.join(":"));

@@ -57,7 +57,7 @@ impl TokenCache {
 
     pub(super) async fn get<F>(&self, clock: &Clock, fetch: impl FnOnce() -> F) -> Result<SecretString, RemoteFault>
     where
-        F: Future<Output = Result<Issued, RemoteFault>>,
+        F: Future<Output = Result<IssuedToken, RemoteFault>>,
     {
         let seen = {
             let latest = self.latest.lock();
@@ -75,8 +75,8 @@ impl TokenCache {
         let asked_at = clock.now();
         let issued = Box::pin(fetch()).await;
         let outcome = issued.as_ref().map(|issued| issued.value.clone()).map_err(RemoteFault::clone);
-        let token =
-            issued.map(|Issued { value, lifetime }| CachedToken { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
+        let token = issued
+            .map(|IssuedToken { value, lifetime }| CachedToken { value, renew_at: asked_at + lifetime.mul_f32(0.8) });
         let mut latest = self.latest.lock();
         *latest = LatestFetch { number: latest.number + 1, outcome: Some(token) };
         outcome
@@ -97,7 +97,7 @@ pub(super) struct TokenRequest<'a> {
     pub(super) secrets: &'a [&'a str],
 }
 
-pub(super) struct Issued {
+pub(super) struct IssuedToken {
     value: SecretString,
     lifetime: Duration,
 }
@@ -111,7 +111,7 @@ pub(super) struct TokenDenial {
 
 impl TokenRequest<'_> {
     /// The outer error is a server that did not answer.
-    pub(super) async fn send(&self, http: &Client) -> Result<Result<Issued, TokenDenial>, RemoteFault> {
+    pub(super) async fn send(&self, http: &Client) -> Result<Result<IssuedToken, TokenDenial>, RemoteFault> {
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.form).finish();
         let mut request = EgressRequest::post(self.url.clone(), form);
         request.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
@@ -122,7 +122,7 @@ impl TokenRequest<'_> {
         let body = response.read_at_most(MAX_REPLY_BYTES).await.map_err(no_answer)?;
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         Ok(match reply["access_token"].as_str().filter(|_| status.is_success()) {
-            Some(token) => Ok(Issued { value: token.into(), lifetime: lifetime(&reply["expires_in"]) }),
+            Some(token) => Ok(IssuedToken { value: token.into(), lifetime: lifetime(&reply["expires_in"]) }),
             None => Err(TokenDenial { status, reason: self.reason_in(&reply) }),
         })
     }

@@ -16,8 +16,8 @@ pub use self::reading::{Offer, Offers};
 use crate::{
     Blocked, Outbound,
     fault::{FaultKind, RemoteFault},
+    known_remote::KnownRemote,
     link::{Link, Signing},
-    peer::Peer,
 };
 
 /// Of a catalog, and of a page of search results.
@@ -50,7 +50,7 @@ impl Outbound {
 
         let (auth, options) = (agent.map_or(RemoteAuth::None, |_| RemoteAuth::Aauth), Default::default());
         let remote = Remote { url: base, card_url: None, auth, options, card: None, profile: None };
-        let mut link = Link::new(self, tenant, Arc::new(Peer::new(remote)));
+        let mut link = Link::new(self, tenant, Arc::new(KnownRemote::new(remote)));
         link.http.check_resolved(&catalogs[0]).await?;
         if let Some(agent) = agent {
             let identity = self.issuer(tenant)?.identity(agent);
@@ -119,7 +119,7 @@ impl Partner {
         query: Option<&str>,
         token: Option<String>,
     ) -> Result<Option<String>, RemoteFault> {
-        let url = below(&self.link.peer.remote.url, SEARCH_PATH);
+        let url = below(&self.link.known.remote.url, SEARCH_PATH);
         // Without the nonce, the same search within a second would be refused as a replay.
         let body = json!({"query": query, "page_size": HITS_PER_PAGE, "page_token": token, "nonce": Uuid::new_v4()});
         let mut request = EgressRequest::post(url.clone(), body.to_string());
@@ -131,7 +131,7 @@ impl Partner {
 
     async fn body(&self, response: Response) -> Result<Vec<u8>, RemoteFault> {
         if !response.status().is_success() {
-            return Err(self.link.refusal(&self.link.peer.route, response, None).await);
+            return Err(self.link.refusal(&self.link.known.route, response, None).await);
         }
         response.read_at_most(MAX_DOCUMENT_BYTES).await.map_err(|error| match error {
             EgressError::TooLarge(_) => unusable(format!("it is too large: the limit is {MAX_DOCUMENT_BYTES} bytes")),

@@ -16,10 +16,11 @@ use crate::{
 impl RemoteJob<'_> {
     /// Narrows `registration` to this run's backend, which it picks if the run has none.
     pub(super) async fn at_backend(&self, mut registration: RegisteredRemote) -> Result<RegisteredRemote, Blocked> {
-        let whole = registration.peer.clone();
+        let whole = registration.known.clone();
         if whole.needs_connector() {
             // Without a connection it stays the whole agent's, by which nothing can be called.
-            registration.peer = self.connection().map_or(registration.peer, |connection| connection.peer(&whole));
+            registration.known =
+                self.connection().map_or(registration.known, |connection| connection.known_remote(&whole));
             return Ok(registration);
         }
         if whole.backends.is_empty() {
@@ -29,9 +30,9 @@ impl RemoteJob<'_> {
             }
             return Ok(registration);
         }
-        let known = self.backend_among(&whole.backends)?;
-        self.run.note_backend(Some(known.id));
-        registration.peer = Box::pin(self.outbound.peer_at(&registration.tenant, &whole, known)).await;
+        let known_backend = self.backend_among(&whole.backends)?;
+        self.run.note_backend(Some(known_backend.id));
+        registration.known = Box::pin(self.outbound.known_at(&registration.tenant, &whole, known_backend)).await;
         Ok(registration)
     }
 
@@ -49,14 +50,16 @@ impl RemoteJob<'_> {
     /// Notes a failed send against its backend. True if the message may go to another, and one seems to be up.
     pub(super) async fn pass_over_backend(&self, fault: &RemoteFault) -> bool {
         let facts = self.run.facts();
-        let Ok(RegisteredRemote { peer, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
+        let Ok(RegisteredRemote { known, .. }) = self.outbound.registration(facts.tenant, &facts.target).await else {
             return false;
         };
-        if peer.needs_connector() && fault.kind == FaultKind::Unavailable {
+        if known.needs_connector() && fault.kind == FaultKind::Unavailable {
             self.pass_over_connector();
         }
         let (now, tried) = (self.outbound.0.clock.now(), self.run.backend());
-        let Some(failed) = peer.backends.iter().find(|known| Some(known.id) == tried) else { return false };
+        let Some(failed) = known.backends.iter().find(|known_backend| Some(known_backend.id) == tried) else {
+            return false;
+        };
         if matches!(fault.kind, FaultKind::Unavailable | FaultKind::Lost) {
             failed.mark_down(now);
         }
@@ -64,13 +67,13 @@ impl RemoteJob<'_> {
             return false;
         }
         self.run.note_backend(None);
-        peer.backends.iter().any(|known| known.takes_new_contexts(now))
+        known.backends.iter().any(|known_backend| known_backend.takes_new_contexts(now))
     }
 
     fn backend_among<'a>(&self, backends: &'a [Arc<KnownBackend>]) -> Result<&'a Arc<KnownBackend>, Blocked> {
         let pinned = self.run.backend();
-        let found = match backends.iter().find(|known| Some(known.id) == pinned) {
-            Some(known) => Some(known),
+        let found = match backends.iter().find(|known_backend| Some(known_backend.id) == pinned) {
+            Some(known_backend) => Some(known_backend),
             None if self.is_in_doubt() => None,
             // It began under a release that noted none.
             None if pinned.is_none() && !self.opens_context.load(Relaxed) => backends.first(),

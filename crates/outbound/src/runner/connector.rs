@@ -23,7 +23,7 @@ use crate::{
     client::A2aClient,
     connectors::ConnectorConnection,
     fault::{FaultKind, RemoteFault},
-    peer::Peer,
+    known_remote::KnownRemote,
     registration::RegisteredRemote,
 };
 
@@ -51,10 +51,10 @@ impl ConnectorWait {
     }
 }
 
-/// Whether `peer` is behind a connector that does not answer a ping. A connection can be dead for some seconds before
+/// Whether the remote is behind a connector that does not answer a ping. A connection can be dead for some seconds before
 /// that shows, and a message sent into it would be in doubt.
-pub(super) async fn is_silent(peer: &Peer) -> bool {
-    let Some(tunnel) = &peer.tunnel else { return false };
+pub(super) async fn is_silent(known: &KnownRemote) -> bool {
+    let Some(tunnel) = &known.tunnel else { return false };
     !matches!(timeout(PING_TIMEOUT, tunnel.tell(Default::default())).await, Ok(Ok(())))
 }
 
@@ -76,17 +76,17 @@ impl RemoteJob<'_> {
                 Ok(registration) => registration,
                 Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
             };
-            if self.is_in_doubt() && !self.is_resend_safe(&registration.peer) {
+            if self.is_in_doubt() && !self.is_resend_safe(&registration.known) {
                 return Ok(Ok(registration));
             }
-            let is_reached = registration.peer.tunnel.is_some() && !is_silent(&registration.peer).await;
+            let is_reached = registration.known.tunnel.is_some() && !is_silent(&registration.known).await;
             if !self.is_in_doubt() && unconstrained(self.run.cancel_requested()).now_or_never().is_some() {
                 return Ok(Err(RemoteFault::new(FaultKind::Refused, "the task was being canceled")));
             }
             if is_reached {
                 return Ok(Ok(registration));
             }
-            if registration.peer.tunnel.is_some() {
+            if registration.known.tunnel.is_some() {
                 self.pass_over_connector();
             }
 
@@ -113,7 +113,7 @@ impl RemoteJob<'_> {
         let mut wait = ConnectorWait::begin();
         loop {
             match self.current_client().await {
-                Ok(client) if client.link.peer.remote.is_behind_connectors() => {}
+                Ok(client) if client.link.known.remote.is_behind_connectors() => {}
                 outcome => return Ok(outcome),
             }
             let away = async {
@@ -221,7 +221,7 @@ impl RemoteJob<'_> {
     async fn knows_task(&self, backend: BackendId) -> Option<bool> {
         let (facts, task, connection) = (self.run.facts(), self.remote_task(), self.connection_to(backend)?);
         let mut registration = self.outbound.registration(facts.tenant, &facts.target).await.ok()?;
-        registration.peer = connection.peer(&registration.peer);
+        registration.known = connection.known_remote(&registration.known);
         match self.client(&registration).await.ok()?.get(&task).await {
             Ok(shown) => Some(shown.id == task.id && shown.context_id == task.context_id),
             Err(fault) => (!fault.may_pass() || fault.is_from_the_agent()).then_some(false),

@@ -14,8 +14,8 @@ use crate::{
     credentials::FetchedToken,
     fault::{FaultKind, RemoteFault},
     following::{MISSING_PATIENCE, ids_of, reason},
+    known_remote::KnownRemote,
     link::Link,
-    peer::Peer,
 };
 
 const RETRIES: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(8) };
@@ -44,7 +44,7 @@ impl RemoteJob<'_> {
                 continue;
             }
             let may_resend = fault.kind == FaultKind::Lost
-                && self.registration().await.is_ok_and(|registration| self.is_resend_safe(&registration.peer));
+                && self.registration().await.is_ok_and(|registration| self.is_resend_safe(&registration.known));
             if may_resend && self.run.delivery() == Delivery::Sending {
                 // Waiting for the lost reply may have used up the time for trying.
                 deadline = clock.now() + patience;
@@ -79,7 +79,7 @@ impl RemoteJob<'_> {
             Ok(registration) => registration,
             Err(blocked) => return Ok(Err(self.fault_for(blocked).await?)),
         };
-        if registration.peer.needs_connector() {
+        if registration.known.needs_connector() {
             let began = Instant::now();
             registration = match Box::pin(self.reach_connector()).await? {
                 Ok(registration) => registration,
@@ -89,11 +89,11 @@ impl RemoteJob<'_> {
         }
         let deadline = *deadline;
         // A resend rests on the card's promise, so that card must be a fresh one.
-        if registration.peer.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.peer) {
+        if registration.known.remote.card.is_none() || self.is_in_doubt() && self.is_resend_safe(&registration.known) {
             self.run.clear_mark(None).await?;
-            let discovery = self.outbound.discover(&registration.tenant, &self.run.facts().target, &registration.peer);
+            let discovery = self.outbound.discover(&registration.tenant, &self.run.facts().target, &registration.known);
             match Box::pin(self.before(deadline, "the agent's card", discovery)).await {
-                Ok(peer) => registration.peer = peer,
+                Ok(known) => registration.known = known,
                 Err(fault) if fault.kind == FaultKind::Unavailable => {
                     self.record(Err(&fault));
                     return Ok(Err(fault));
@@ -101,7 +101,7 @@ impl RemoteJob<'_> {
                 Err(_no_card) => {}
             }
         }
-        if self.is_in_doubt() && !self.is_resend_safe(&registration.peer) {
+        if self.is_in_doubt() && !self.is_resend_safe(&registration.known) {
             return Ok(Err(RemoteFault::new(
                 FaultKind::Refused,
                 "no reply was stored, and a second send might run twice",
@@ -112,7 +112,7 @@ impl RemoteJob<'_> {
             Err(blocked) => return Ok(Err(blocked.into())),
         };
         if outgoing.opens_context {
-            let is_offered = self.offers_our_context(&client.link.peer, &outgoing.request);
+            let is_offered = self.offers_our_context(&client.link.known, &outgoing.request);
             outgoing.message.context_id = is_offered.then(|| self.run.context_key().to_string());
         }
         let outcome = self.send(&client, outgoing, deadline).await;
@@ -129,7 +129,7 @@ impl RemoteJob<'_> {
         outgoing: &Outgoing,
         deadline: Timestamp,
     ) -> Result<RemoteReply, RemoteFault> {
-        let (Outgoing { message, request, opens_context, .. }, peer) = (outgoing, &client.link.peer);
+        let (Outgoing { message, request, opens_context, .. }, known) = (outgoing, &client.link.known);
         // An answer that did arrive may have led to another question, and a resend would be taken to answer that one.
         if message.task_id.is_some() && self.is_in_doubt() {
             let task = client.get(&self.remote_task()).await?;
@@ -141,7 +141,7 @@ impl RemoteJob<'_> {
         let outcome = client.send(on_the_wire(message, request), self.run.timeouts().first_reply, prepare).await;
         if *opens_context {
             let named = outcome.as_ref().map(|reply| ids_of(&reply.first).1);
-            peer.learn(|learnt| learnt.contexts.learn(message.context_id.is_some(), named));
+            known.learn(|learnt| learnt.contexts.learn(message.context_id.is_some(), named));
         }
         let mut reply = outcome?;
         let activated_extensions = mem::take(&mut reply.extensions);
@@ -151,7 +151,7 @@ impl RemoteJob<'_> {
 
     /// Gets the token, and only then marks the send: a crash while a token server is asked must cast no doubt.
     async fn prepare_post(&self, link: &Link, deadline: Timestamp) -> Result<FetchedToken, RemoteFault> {
-        let token = if link.peer.lacks_token(&self.outbound.0.clock) {
+        let token = if link.known.lacks_token(&self.outbound.0.clock) {
             Box::pin(self.run.clear_mark(None)).await?;
             Box::pin(self.before(deadline, "an OAuth token", link.fetch_token())).await?
         } else {
@@ -173,16 +173,16 @@ impl RemoteJob<'_> {
         timeout(time_left, fetch).await.unwrap_or_else(late)
     }
 
-    fn offers_our_context(&self, peer: &Peer, request: &SendDetails) -> bool {
+    fn offers_our_context(&self, known: &KnownRemote, request: &SendDetails) -> bool {
         // A resend is recognised only if it is the same in every way, and a card that is missing may yet allow one.
         let opener = match self.run.facts().origin {
-            _ if peer.dedup_window.is_some() => return true,
-            _ if peer.remote.card.is_none() => ContextIdSource::Caller,
+            _ if known.dedup_window.is_some() => return true,
+            _ if known.remote.card.is_none() => ContextIdSource::Caller,
             Origin::Mcp => ContextIdSource::Thread,
             _ if request.names_context => ContextIdSource::Caller,
             _ => ContextIdSource::Nobody,
         };
-        peer.learnt().contexts.offers_our_id(opener)
+        known.learnt().contexts.offers_our_id(opener)
     }
 
     /// Returns early if the call is switched off or its remote deleted, so that the next attempt ends it.
@@ -203,9 +203,9 @@ impl RemoteJob<'_> {
         self.run.delivery() == Delivery::InDoubt
     }
 
-    pub(super) fn is_resend_safe(&self, peer: &Peer) -> bool {
+    pub(super) fn is_resend_safe(&self, known: &KnownRemote) -> bool {
         let age = (self.outbound.0.clock.now() - self.run.accepted_at()).to_std().unwrap_or_default();
-        peer.dedup_window.is_some_and(|window| age < window)
+        known.dedup_window.is_some_and(|window| age < window)
     }
 
     async fn abandon_first_message(&self, fault: &RemoteFault) -> Released {
@@ -223,7 +223,7 @@ impl RemoteJob<'_> {
         let is_worth_asking = may_have_arrived || (fault.kind == FaultKind::Refused && fault.status.is_some());
         let (refusal, mut look) = (fault.refusal(self.is_in_doubt()), None);
         if is_worth_asking && let Ok(client) = self.current_client().await {
-            if client.link.peer.needs_connector() && (self.is_in_doubt() || fault.leaves_doubt()) {
+            if client.link.known.needs_connector() && (self.is_in_doubt() || fault.leaves_doubt()) {
                 // The task may move to another replica, which must not send the answer again.
                 self.run.lose_contact(&fault.reason).await?;
                 look = self.look_through_connector().await?;

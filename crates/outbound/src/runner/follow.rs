@@ -65,7 +65,7 @@ impl RemoteJob<'_> {
     }
 
     fn terms(&self, client: &A2aClient, reply: Option<&RemoteReply>) -> FollowingTerms {
-        let (dialect, timeouts) = (client.link.peer.dialect(), self.run.timeouts());
+        let (dialect, timeouts) = (client.link.known.dialect(), self.run.timeouts());
         let is_current = dialect.route.version == Version::V1;
         FollowingTerms {
             is_streamed: reply.is_some_and(|reply| reply.rest.is_some()),
@@ -182,9 +182,9 @@ impl Watch<'_> {
         if !(cannot_be_polled && self.sent_as == Some(SendStyle::Poll)) {
             return self.job.lose_track(fault).await;
         }
-        let peer = &self.client.link.peer;
-        let advice = if peer.remote.options.send == SendMode::Auto {
-            peer.learn(|learnt| learnt.dialect.send = SendStyle::Blocking);
+        let known = &self.client.link.known;
+        let advice = if known.remote.options.send == SendMode::Auto {
+            known.learn(|learnt| learnt.dialect.send = SendStyle::Blocking);
             "Later messages will wait for their answers; `send: blocking` on the remote makes that last"
         } else {
             "It needs `send: blocking`"

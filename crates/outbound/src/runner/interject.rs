@@ -26,7 +26,7 @@ impl RemoteJob<'_> {
             Ok(_) => self.client_at_origin_of(first).await,
             Err(blocked) => return self.refuse_message(&blocked.into()).await,
         };
-        if is_silent(&client.link.peer).await {
+        if is_silent(&client.link.known).await {
             return self
                 .refuse_message(&RemoteFault::new(FaultKind::Unavailable, "its connector does not answer"))
                 .await;

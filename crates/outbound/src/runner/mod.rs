@@ -54,11 +54,11 @@ impl Runner for Outbound {
     }
 
     fn can_send_at_once(&self, target: &Target) -> bool {
-        let known = self.0.peers.get(&target.id);
+        let cached = self.0.known_remotes.get(&target.id);
         // The choice of a backend is stored with the mark.
-        known.is_some_and(|(_, peer)| {
-            let has_one_backend = peer.backends.is_empty() && !peer.needs_connector();
-            has_one_backend && peer.remote.card.is_some() && !peer.lacks_token(&self.0.clock)
+        cached.is_some_and(|(_, known)| {
+            let has_one_backend = known.backends.is_empty() && !known.needs_connector();
+            has_one_backend && known.remote.card.is_some() && !known.lacks_token(&self.0.clock)
         })
     }
 

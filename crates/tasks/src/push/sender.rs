@@ -21,7 +21,7 @@ use super::{
     destination::WebhookDestination,
     notifications::{WebhookBacklog, WorkingTask},
 };
-use crate::{Ledger, Services, TaskError};
+use crate::{Ledger, LedgerServices, TaskError};
 
 /// Outlasts one post or one pause, and is renewed after each post.
 const LEASE: Duration = Duration::from_secs(15);
@@ -54,7 +54,7 @@ pub(crate) struct WebhookSender {
 
 impl WebhookSender {
     pub fn new(ledger: &Ledger) -> Arc<Self> {
-        let Services { store, clock, directory, gate, egress, .. } = &ledger.0.services;
+        let LedgerServices { store, clock, directory, gate, egress, .. } = &ledger.0.services;
         Arc::new(Self {
             ledger: ledger.clone(),
             store: store.clone(),
