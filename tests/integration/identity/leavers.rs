@@ -118,6 +118,7 @@ async fn the_operators_role_passes_only_to_someone_who_has_joined() {
     let page = operator.page(&path).await;
     let question = operator.submit(&page, &path, &[("role", "member")]).await;
     assert!(question.text.contains(joined) && !question.text.contains(invited), "{question:?}");
+    assert!(question.text.contains(">Step down<"), "{question:?}");
     assert_eq!(successor.get("/settings/tenants").await.status, 403);
 
     operator.submit(&page, &path, &[("role", "member"), ("confirmed", "true"), ("successor", joined)]).await;

@@ -97,7 +97,7 @@ impl DeparturePage<'_> {
 
     fn button(&self) -> &'static str {
         match self.leaving {
-            Leaving::StepsDown => "ChartStep down",
+            Leaving::StepsDown => "Step down",
             Leaving::IsDisabled => "Disable account",
             Leaving::IsDeleted => "Delete account",
         }
