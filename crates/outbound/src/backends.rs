@@ -17,13 +17,13 @@ pub(crate) struct KnownBackend {
     backend: Backend,
     down_until: Mutex<Option<Timestamp>>,
     /// With the time at which its card is to be read again.
-    known: tokio::sync::Mutex<Option<(Arc<KnownRemote>, Timestamp)>>,
+    remote: tokio::sync::Mutex<Option<(Arc<KnownRemote>, Timestamp)>>,
 }
 
 impl KnownBackend {
     pub(crate) fn new(backend: &Backend) -> Arc<Self> {
         let (id, backend) = (BackendId::of(&backend.url), backend.clone());
-        Arc::new(Self { id, backend, down_until: Mutex::default(), known: Default::default() })
+        Arc::new(Self { id, backend, down_until: Mutex::default(), remote: Default::default() })
     }
 
     pub(crate) fn mark_down(&self, now: Timestamp) {
@@ -46,7 +46,7 @@ pub(crate) fn choose(backends: &[Arc<KnownBackend>], now: Timestamp) -> Option<&
 
 impl Outbound {
     /// The way to one of `whole`'s backends. Each is called as its own card says, since they may be of different versions.
-    pub(crate) async fn known_at(
+    pub(crate) async fn known_remote_at(
         &self,
         tenant: &Tenant,
         whole: &Arc<KnownRemote>,
@@ -55,7 +55,7 @@ impl Outbound {
         if known_backend.backend.url == whole.remote.url {
             return whole.clone();
         }
-        let mut slot = known_backend.known.lock().await;
+        let mut slot = known_backend.remote.lock().await;
         let known = match &*slot {
             Some((known, until)) if self.0.clock.now() < *until => return known.clone(),
             Some((known, _)) => known.clone(),

@@ -32,12 +32,12 @@ pub(crate) struct KnownRemote {
     pub(crate) backends: Vec<Arc<KnownBackend>>,
     /// For a server behind a connector. Its URL is then the connector's word, and is never dialled.
     pub(crate) tunnel: Option<Tunnel>,
-    learnt: Arc<Mutex<Learnt>>,
+    learnt: Arc<Mutex<LearntHabits>>,
 }
 
 /// What has been found out about how to call a remote.
 #[derive(Clone)]
-pub(crate) struct Learnt {
+pub(crate) struct LearntHabits {
     pub(crate) dialect: Dialect,
     pub(crate) contexts: ContextHabits,
 }
@@ -49,7 +49,7 @@ impl KnownRemote {
             choose_route(&remote, card.as_ref());
         let options = &remote.options;
         let send = SendStyle::new(options.send, card.as_ref().is_some_and(|card| card.capabilities.streaming));
-        let learnt = Learnt { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
+        let learnt = LearntHabits { dialect: Dialect::new(route.clone(), send), contexts: ContextHabits::default() };
         Self {
             alternatives: Alternatives {
                 url: other_url,
@@ -98,11 +98,11 @@ impl KnownRemote {
         self.learnt.lock().dialect.clone()
     }
 
-    pub(crate) fn learnt(&self) -> MutexGuard<'_, Learnt> {
+    pub(crate) fn learnt(&self) -> MutexGuard<'_, LearntHabits> {
         self.learnt.lock()
     }
 
-    pub(crate) fn learn(&self, correct: impl FnOnce(&mut Learnt)) {
+    pub(crate) fn learn(&self, correct: impl FnOnce(&mut LearntHabits)) {
         correct(&mut self.learnt.lock());
     }
 }

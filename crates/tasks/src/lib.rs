@@ -52,7 +52,7 @@ pub use crate::{
     handle::{Snapshot, TaskHandle},
     ledger::{Ledger, LedgerServices},
     machine::{FollowUpRefusal, MESSAGE_ARTIFACT, MailboxReply, ReplyState, SendOutcome},
-    mailbox::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, TakenLetters, Thread},
+    mailbox::{Batch, Letter, Mailbox, ReadOptions, Replied, TakenLetters, Thread, ThreadMessage},
     outgoing::Outgoing,
     oversight::{Inspection, Summary},
     progress::{Delivery, RETRY_WINDOW, Waiting},
@@ -80,3 +80,7 @@ pub type Reply = MailboxReply;
 /// The former name of [`LedgerServices`].
 #[deprecated(note = "use `LedgerServices`")]
 pub type Services = LedgerServices;
+
+/// The former name of [`ThreadMessage`].
+#[deprecated(note = "use `ThreadMessage`")]
+pub type Note = ThreadMessage;

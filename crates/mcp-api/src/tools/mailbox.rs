@@ -5,7 +5,7 @@ use std::{mem, num::NonZeroU32, time::Duration};
 use postern_domain::{TaskId, Timestamp};
 use postern_inbound::Refusal;
 use postern_protocol::{Json, Metadata, TaskState};
-use postern_tasks::{Batch, Letter, Mailbox, Note, ReadOptions, Replied, ReplyState, TakenLetters, TaskError};
+use postern_tasks::{Batch, Letter, Mailbox, ReadOptions, Replied, ReplyState, TakenLetters, TaskError, ThreadMessage};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -239,7 +239,7 @@ impl Tool for ReplyToMessage {
                 let sender = call.directory.agent_by_id(call.who.tenant().id, sender).await?;
                 let permit = sending::admit(call, &sender.ok_or(Refusal::AgentNotFound)?.name).await?;
                 let id = self.seq.map(|seq| format!("{}-{seq}", self.message_id));
-                let note = Note {
+                let sending = ThreadMessage {
                     id,
                     parent: None,
                     parts,
@@ -248,7 +248,7 @@ impl Tool for ReplyToMessage {
                     thread,
                     wait: Duration::ZERO,
                 };
-                let sent = call.ledger.send_in_thread(&permit, note).await?;
+                let sent = call.ledger.send_in_thread(&permit, sending).await?;
                 Ok(Receipt { state: sent.state().as_str(), message_id: Some(sent.facts().id) })
             }
         }

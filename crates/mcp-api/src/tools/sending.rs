@@ -6,7 +6,7 @@ use postern_budget::without_stalling;
 use postern_domain::{AgentName, TaskId, Timestamp};
 use postern_inbound::{Door, Permit, Refusal};
 use postern_protocol::Json;
-use postern_tasks::{Note, Snapshot, TaskHandle, Thread};
+use postern_tasks::{Snapshot, TaskHandle, Thread, ThreadMessage};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -68,7 +68,7 @@ impl Tool for SendMessage {
             (None, false) => Thread::Latest,
         };
         let Wait(wait) = self.wait_seconds.unwrap_or_default();
-        let note = Note {
+        let sending = ThreadMessage {
             id: None,
             parent: self.parent_task_id,
             parts,
@@ -77,7 +77,7 @@ impl Tool for SendMessage {
             thread,
             wait,
         };
-        let task = call.ledger.send_in_thread(&permit, note).await?;
+        let task = call.ledger.send_in_thread(&permit, sending).await?;
         if wait.is_zero() {
             return Ok(Status::without_reply(&task));
         }

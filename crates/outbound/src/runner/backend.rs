@@ -32,7 +32,7 @@ impl RemoteJob<'_> {
         }
         let known_backend = self.backend_among(&whole.backends)?;
         self.run.note_backend(Some(known_backend.id));
-        registration.known = Box::pin(self.outbound.known_at(&registration.tenant, &whole, known_backend)).await;
+        registration.known = Box::pin(self.outbound.known_remote_at(&registration.tenant, &whole, known_backend)).await;
         Ok(registration)
     }
 

@@ -13,7 +13,7 @@ use postern_budget::{Claimant, Held};
 use postern_domain::{AgentId, Answers, Caller, CallerKind, Principal, TargetId, TargetKind, TaskId, TenantId};
 use postern_protocol::{Part, TaskState};
 use postern_store::{TenantStore, ledger::TaskRef};
-pub use thread::{Note, Thread};
+pub use thread::{Thread, ThreadMessage};
 use tokio::time::Instant;
 pub(crate) use wakers::MailboxWakers;
 

@@ -19,7 +19,7 @@ use crate::{
 const OPEN_QUESTION_DEPTH: u32 = 32;
 
 /// A message to send in a thread.
-pub struct Note {
+pub struct ThreadMessage {
     /// Makes a repeat join the first attempt, as an A2A message's id does.
     pub id: Option<String>,
     pub parts: Vec<Part>,
@@ -100,21 +100,21 @@ impl Thread {
 impl Ledger {
     /// The former name of [`Self::send_in_thread`].
     #[deprecated(note = "use `send_in_thread`")]
-    pub async fn converse(&self, permit: &Permit, note: Note) -> Result<TaskHandle, TaskError> {
-        self.send_in_thread(permit, note).await
+    pub async fn converse(&self, permit: &Permit, sending: ThreadMessage) -> Result<TaskHandle, TaskError> {
+        self.send_in_thread(permit, sending).await
     }
 
     /// Sends a message in a thread: as the answer to the recipient's open question if it has one, else as a new task.
     /// An agent that does not wait finds the outcome in its mailbox.
-    pub async fn send_in_thread(&self, permit: &Permit, note: Note) -> Result<TaskHandle, TaskError> {
+    pub async fn send_in_thread(&self, permit: &Permit, sending: ThreadMessage) -> Result<TaskHandle, TaskError> {
         let own_mailbox = match permit.caller().principal {
             Principal::Agent { id, .. } => Some(TargetId::from(id)),
             _ => None,
         };
         // The first reply is the answer. What follows it is conversation.
-        let outcome = if let Thread::Reply { original: None, state, .. } = note.thread { Some(state) } else { None };
+        let outcome = if let Thread::Reply { original: None, state, .. } = sending.thread { Some(state) } else { None };
         let side_threads = self.store().compatibility().require(SIDE_THREADS);
-        if let Thread::Named { .. } = note.thread {
+        if let Thread::Named { .. } = sending.thread {
             side_threads.map_err(|pending| TaskError::invalid("thread", pending))?;
         }
         let side_thread = |name: Option<&str>| SideThread::of(permit, name).filter(|_| side_threads.is_ok());
@@ -124,7 +124,7 @@ impl Ledger {
             (None, false) => self.latest_main_context(permit, own_mailbox).await,
             (None, true) => Ok(Uuid::now_v7().to_string()),
         };
-        let (context_id, in_reply_to, asker) = match note.thread {
+        let (context_id, in_reply_to, asker) = match sending.thread {
             Thread::Latest => (context(None, false).await?, None, None),
             Thread::New => (context(None, true).await?, None, None),
             Thread::Named { name, is_new } => (context(Some(&name), is_new).await?, None, None),
@@ -132,23 +132,23 @@ impl Ledger {
         };
         let terms = ThreadTerms {
             // A sender without a mailbox can get a reply only on the task itself.
-            done_once_read: note.wait.is_zero() && own_mailbox.is_some(),
-            answer_to: own_mailbox.map(|mailbox| (mailbox, note.wait)),
+            done_once_read: sending.wait.is_zero() && own_mailbox.is_some(),
+            answer_to: own_mailbox.map(|mailbox| (mailbox, sending.wait)),
             in_reply_to,
             outcome,
         };
         let send = async |task_id: Option<TaskId>| {
             let message = Message {
-                message_id: note.id.clone().unwrap_or_default(),
-                parts: note.parts.clone(),
-                metadata: note.metadata.clone(),
+                message_id: sending.id.clone().unwrap_or_default(),
+                parts: sending.parts.clone(),
+                metadata: sending.metadata.clone(),
                 context_id: Some(context_id.clone()),
                 task_id: task_id.map(|id| id.to_string()),
                 ..Message::default()
             };
-            let (headers, extensions) = (note.headers.clone(), extensions_asked_for(&note.headers));
+            let (headers, extensions) = (sending.headers.clone(), extensions_asked_for(&sending.headers));
             let submission =
-                Submission { message, headers, extensions, parent: note.parent.clone(), ..Submission::default() };
+                Submission { message, headers, extensions, parent: sending.parent.clone(), ..Submission::default() };
             Ok(self.submit(permit, submission, terms).await?.task)
         };
         match send(self.open_question(permit, &context_id, asker).await?).await {
@@ -208,7 +208,8 @@ impl Ledger {
 }
 
 impl TaskHandle {
-    /// Ends the wait for a [`Note`]'s outcome. True if it has come, and so will not be posted to the sender's mailbox.
+    /// Ends the wait for a [`ThreadMessage`]'s outcome. True if it has come, and so will not be posted to the sender's
+    /// mailbox.
     pub async fn collect(&self) -> Result<bool, TaskError> {
         self.live.change(Persistence::Once, |draft| Ok(draft.collect_answer())).await
     }
