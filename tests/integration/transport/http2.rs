@@ -1,17 +1,19 @@
 //! HTTP/2, without TLS.
 
-use futures_util::future::join_all;
-use reqwest::Client;
+use axum::body::Bytes;
+use futures_util::{StreamExt, future::join_all, stream};
+use reqwest::{Body, Client};
 use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
+    sync::oneshot,
 };
 
 use super::Http2;
 use crate::support::{
-    Mock, Process, Reply, World,
+    Caller, Mock, Port, Process, Reply, World,
     a2a::{envelope, message},
     fetch, mock, patiently, until,
 };
@@ -84,15 +86,32 @@ async fn a_stop_answers_the_streams_in_hand() {
 
 #[tokio::test]
 async fn large_bodies_that_wait_for_memory_do_not_starve_their_connection() {
-    let world = World::with("[limits]\nrequest_bytes = 2_500_000\nbuffer_bytes = 5_000_000").await;
-    let (caller, path) = (world.admin.member().await, format!("/a2a/{}", world.admin.echo().await));
-    let connection = Http2::to(&world.site, "acme.test");
-    let padded = envelope("GetTask", json!({"id": "t"})).to_string() + &" ".repeat(2_000_000);
+    const BODIES: usize = 12;
+    const FIRST_BYTES: usize = 20_000;
+    let metrics = Port::reserve();
+    let limits = "[limits]\nrequest_bytes = 2_500_000\nbuffer_bytes = 5_000_000";
+    let server = Process::with(&format!("metrics.listen = '{}'\n{limits}", metrics.address)).await;
+    let (caller, path) = (server.admin.member().await, format!("/a2a/{}", server.admin.echo().await));
+    let connection = Http2::to(&server.site, "acme.test");
+    let padded = Bytes::from(envelope("GetTask", json!({"id": "t"})).to_string() + &" ".repeat(2_000_000));
 
-    let replies = join_all((0..12).map(|_| fetch(connection.post(&caller, &path).body(padded.clone())))).await;
+    // A body's first bytes are refused if there is no room just then, so all begin before any goes on.
+    let (bodies, rests): (Vec<_>, Vec<_>) = (0..BODIES)
+        .map(|_| {
+            let (send_rest, rest) = oneshot::channel();
+            (Body::wrap_stream(stream::iter([Ok(padded.slice(..FIRST_BYTES))]).chain(stream::once(rest))), send_rest)
+        })
+        .unzip();
+    let replies = join_all(bodies.into_iter().map(|body| fetch(connection.post(&caller, &path).body(body))));
+    let go_on = async {
+        let scraper = Caller { origin: metrics.url(), ..caller.anyone() };
+        let all_begun = format!("postern_limit_used{{limit=\"buffer_bytes\"}} {}\n", BODIES * FIRST_BYTES);
+        until(async || scraper.get("/metrics").await.text.contains(&all_begun)).await;
+        rests.into_iter().for_each(|rest| rest.send(padded.slice(FIRST_BYTES..)).unwrap());
+    };
+    let (replies, ()) = tokio::join!(replies, go_on);
 
-    // A body's first bytes are refused if there is no room just then, but none that has begun waits in vain.
-    assert!(replies.iter().filter(|reply| reply.status == 200).count() > 8, "{replies:?}");
+    assert!(replies.iter().all(|reply| reply.status == 200), "{replies:?}");
 }
 
 #[tokio::test]
