@@ -113,19 +113,22 @@ async fn a_crash_while_a_withdrawn_token_is_replaced_casts_no_doubt() {
 }
 
 #[tokio::test]
-async fn sends_that_wait_for_one_token_share_its_failure() {
-    let (tokens, remote) = (Mock::start(|_| Reply::Hold).await, Mock::start(completes).await);
+async fn sends_wait_for_one_token_and_each_is_told_of_its_refusal() {
+    let refusal = Reply::status(403, json!({"error": "access_denied"}));
+    // A send that comes to the token only after the refusal asks again.
+    let tokens = Mock::start(in_turn([reply(Reply::Hold), reply(refusal.clone())])).await;
+    let remote = Mock::start(completes).await;
     let front = Front::with("", behind(&tokens, &remote)).await;
     let tasks = join_all((0..8).map(|_| front.submit())).await;
-    // By the time that this has been stored, the runs above have got as far as the token.
-    front.caller.send(&front.admin.echo().await, "hi").await;
+    let first = tokens.held().await;
+    assert_eq!(tokens.posts().len(), 1);
 
-    tokens.held().await.answer(|_| Reply::status(403, json!({"error": "access_denied"})));
+    first.answer(|_| refusal);
 
     for task in &tasks {
         assert_failed(&front.reach(task, "failed").await, "access_denied");
     }
-    assert_eq!(tokens.posts().len(), 1);
+    assert!(remote.posts().is_empty());
 }
 
 #[tokio::test]

@@ -166,3 +166,27 @@ fn no_answer(error: EgressError) -> RemoteFault {
     let kind = if RemoteFault::from(error).may_pass() { FaultKind::Unavailable } else { FaultKind::Refused };
     RemoteFault::new(kind, format!("no OAuth token could be fetched: {error}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn calls_that_wait_for_one_token_share_its_failure_and_a_later_call_asks_again() {
+        let (cache, clock, requests) = (TokenCache::default(), Clock::system(), Cell::new(0));
+        let refuse = || async {
+            requests.set(requests.get() + 1);
+            // Lets the other calls begin.
+            tokio::task::yield_now().await;
+            Err(RemoteFault::new(FaultKind::Refused, format!("refusal {}", requests.get())))
+        };
+        let call = async || cache.get(&clock, refuse).await.unwrap_err().reason;
+
+        assert_eq!(join_all((0..8).map(|_| call())).await, ["refusal 1"; 8]);
+        assert_eq!(call().await, "refusal 2");
+    }
+}
