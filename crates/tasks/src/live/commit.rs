@@ -306,18 +306,20 @@ impl Live {
     fn show(self: &Arc<Self>, pending: PendingCommit) {
         let bytes = pending.entry_bytes();
         let PendingCommit { commit, progress, entry, .. } = pending;
+        let commits = || [Some(&commit), commit.answer.as_deref()].into_iter().flatten();
+        // Before anyone is woken, whose next send must meet the new total.
+        for stored in commits() {
+            self.ledger.0.storage.add(stored.facts.tenant, stored.entry.as_deref().map_or(0, str::len));
+        }
         self.advance(commit.revision, progress, entry.map(|entry| (commit.revision, entry)), bytes);
 
         self.dispatch();
         if self.read(LiveState::is_long_conversation_waiting) {
             self.clone().keep_until_changed(NEXT_TURN_WAIT);
         }
-        for stored in [Some(&commit), commit.answer.as_deref()].into_iter().flatten() {
-            self.ledger.0.storage.add(stored.facts.tenant, stored.entry.as_deref().map_or(0, str::len));
-            if stored.standing.queued_at.is_some() {
-                self.ledger.0.wakers.wake(stored.facts.target.id);
-                self.ledger.tell_replicas(stored.facts.target.id);
-            }
+        for queued in commits().filter(|stored| stored.standing.queued_at.is_some()) {
+            self.ledger.0.wakers.wake(queued.facts.target.id);
+            self.ledger.tell_replicas(queued.facts.target.id);
         }
         if commit.stage_change.as_deref().is_some_and(may_move_queue) {
             self.ledger.0.queues.wake([QueueRef { tenant: self.facts.tenant, target: self.facts.target.id }]);
