@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{answering, read, scene, to};
-use crate::support::{Caller, Mock, Reply, World, merged, mock};
+use crate::support::{Caller, Mock, Reply, World, merged, mock, on_postgres, until};
 
 fn waiting(send: Value) -> Value {
     merged(send, json!({"wait_seconds": 50}))
@@ -29,6 +29,33 @@ async fn two_agents_keep_one_thread_until_one_starts_another() {
     bob.tool("send_message", to(&ada.name, "ugh")).await;
     assert_ne!(third["context_id"], first["context_id"]);
     assert_eq!(ada.read_one().await["context_id"], third["context_id"]);
+}
+
+#[tokio::test]
+async fn a_reply_goes_back_to_a_first_thread_whose_id_begins_as_a_side_threads_does() {
+    let mut world = World::start().await;
+    // The first context is derived from the two agents' ids.
+    for (name, id) in [("ada", "00000000000070008000000000000000"), ("bob", "0000000000007000800000000000001f")] {
+        world.admin.agent(json!({"name": name, "type": "mcp"})).await;
+        let id = if on_postgres() { format!("'{id}'") } else { format!("x'{id}'") };
+        world.site.sql(&format!("UPDATE agent SET id = {id} WHERE name = '{name}'")).await;
+    }
+    world.restart().await;
+    let holder = async |agent: &str| {
+        let key = world.admin.api("POST", "/keys", json!({"agent": agent})).await;
+        world.admin.holding(key["key"].as_str().unwrap())
+    };
+    let (ada, bob) = (holder("ada").await, holder("bob").await);
+    ada.tool("send_message", to("bob", "lunch?")).await;
+    let first = bob.read_one().await;
+    assert!(first["context_id"].as_str().unwrap().starts_with("ff"), "{first}");
+    ada.tool("send_message", merged(to("bob", "taxes"), json!({"new_thread": true}))).await;
+    assert_ne!(bob.read_one().await["context_id"], first["context_id"]);
+
+    bob.tool("reply", answering(&first, json!({"message": "yes"}))).await;
+    ada.tool("send_message", to("bob", "at noon")).await;
+
+    assert_eq!(bob.read_one().await["context_id"], first["context_id"]);
 }
 
 #[tokio::test]
@@ -73,12 +100,17 @@ async fn an_answer_after_the_wait_lands_in_the_mailbox() {
 async fn a_sender_that_hangs_up_finds_the_answer_in_its_mailbox() {
     let (world, _, ada) = scene().await;
     let bob = world.admin.mailbox().await;
+    let wait_ends = world.clock.now().timestamp_millis() + 50_000;
     let got = tokio::select! {
         sent = ada.tool("send_message", waiting(to(&bob.name, "2+2?"))) => panic!("no wait: {sent}"),
         got = bob.read_one() => got,
     };
-    // One round trip, after which the server has seen the connection close.
-    bob.tool("reply", answering(&got, json!({"state": "working"}))).await;
+    // Only the server's seeing the connection close makes the answer due before the wait ends.
+    until(async || {
+        let progress: Value = serde_json::from_str(&world.site.sql("SELECT progress FROM task").await[0]).unwrap();
+        progress["answer"]["not_before"].as_i64().unwrap() < wait_ends
+    })
+    .await;
     bob.tool("reply", answering(&got, json!({"message": "4"}))).await;
     assert_eq!(ada.read_one().await["message"], "4");
 }
@@ -93,12 +125,13 @@ async fn a_person_gets_the_answer_from_message_status() {
 
 #[tokio::test]
 async fn an_a2a_agents_question_and_answer_come_to_the_mailbox() {
-    let ((world, _, sender), remote) = (scene().await, Mock::start(|_| Reply::Hold).await);
+    let asking = || mock::asking("q", "Which?");
+    // A question that has waited for a second is looked at again before it is answered.
+    let script = move |request: &mock::Request| if request.is_send() { Reply::Hold } else { request.result(asking()) };
+    let ((world, _, sender), remote) = (scene().await, Mock::start(script).await);
     let agent = world.admin.front(&remote.url).await;
     sender.tool("send_message", to(&agent, "paint it")).await;
-    let mut asking = mock::task("INPUT_REQUIRED", None);
-    asking["status"]["message"] = json!({"messageId": "q", "role": "ROLE_AGENT", "parts": [{"text": "Which?"}]});
-    remote.held().await.answer(|request| request.result(json!({"task": asking})));
+    remote.held().await.answer(|request| request.result(json!({"task": asking()})));
     let question = sender.read_one().await;
     assert_eq!([&question["message"], &question["state"]], ["Which?", "input-required"]);
     assert_eq!(question["from"], format!("@{agent}"));

@@ -167,18 +167,20 @@ impl Ledger {
     async fn latest_main_context(&self, permit: &Permit, own_mailbox: Option<TargetId>) -> Result<String, TaskError> {
         let store = self.store().tenant(permit.caller().tenant);
         let (sender, recipient) = (permit.caller().id(), CallerId::from(permit.target().id.to_string()));
-        let sent = store.latest_in_thread(&sender, permit.target().id).await?;
-        let received = match own_mailbox {
-            Some(mailbox) => store.latest_in_thread(&recipient, mailbox).await?,
-            None => None,
-        };
-        let latest = sent.into_iter().chain(received).max_by_key(|row| row.facts.id);
-        Ok(latest.map(|row| row.facts.context_id).unwrap_or_else(|| {
-            // Derived, so that two first messages sent at once still share their thread.
-            let mut pair = [sender.as_str(), recipient.as_str()];
-            pair.sort_unstable();
-            digest(&pair).to_string()
-        }))
+        // Derived, so that two first messages sent at once still share their thread.
+        let mut pair = [sender.as_str(), recipient.as_str()];
+        pair.sort_unstable();
+        let first_context = digest(&pair);
+        let mut newest = Vec::new();
+        for (from, to) in [(&sender, permit.target().id)].into_iter().chain(own_mailbox.map(|own| (&recipient, own))) {
+            newest.extend(store.latest_in_thread(from, to).await?);
+            // One first context in 256 begins with the mark by chance, and the store files it as a side thread's.
+            if first_context.as_bytes()[0] == SideThread::MARK {
+                newest.extend(store.latest_in_side_thread(from, to, &SideThread { first_context }.prefix()).await?);
+            }
+        }
+        let latest = newest.into_iter().max_by_key(|row| row.facts.id);
+        Ok(latest.map_or_else(|| first_context.to_string(), |row| row.facts.context_id))
     }
 
     /// The task in this thread that waits for the sender: `preferred` if that one does, else the newest.
