@@ -1,12 +1,6 @@
 //! What holds for every request, and for the process as a whole.
 
-use std::{
-    collections::HashSet,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
@@ -20,6 +14,7 @@ use crate::support::{
 #[tokio::test]
 async fn every_reply_has_a_request_id_of_its_own() {
     let world = World::start().await;
+    world.admin.until_ready().await;
     let mut ids = HashSet::new();
     for (path, status) in [("/healthz", 200), ("/readyz", 200), ("/api/v1/agents", 401), ("/nowhere", 404)] {
         let response = world.admin.anyone().get(path).await;
@@ -116,27 +111,24 @@ async fn a_second_signal_or_drain_seconds_ends_the_wait_for_a_reply() {
 
 #[tokio::test]
 async fn a_server_that_waits_for_a_reply_begins_no_other_send() {
-    let is_busy = Arc::new(AtomicBool::new(true));
-    let busy = Mock::start({
-        let is_busy = is_busy.clone();
-        move |request| if is_busy.load(Ordering::Relaxed) { Reply::status(429, json!({})) } else { completes(request) }
-    });
-    let (mut server, slow, busy) = (Process::start().await, Mock::start(|_| Reply::Hold).await, busy.await);
+    let (mut server, slow, busy) =
+        (Process::start().await, Mock::start(|_| Reply::Hold).await, Mock::start(|_| Reply::Hold).await);
     let (caller, retried) = (server.admin.member().await, server.admin.front(&busy.url).await);
     caller.submit(&server.admin.front(&slow.url).await, "hello").await;
     let (held, task) = (slow.held().await, caller.submit(&retried, "hello").await);
+    let first_attempt = busy.held().await;
 
     drop(server.terminate());
     until(async || server.log().contains("signal again")).await;
-    let attempts = busy.sends().len();
-    is_busy.store(false, Ordering::Relaxed);
-    // The longest pause between two attempts. Another process, so there is no clock to move.
-    tokio::time::sleep(std::time::Duration::from_secs(8)).await;
-    assert_eq!(busy.sends().len(), attempts);
+    first_attempt.answer(|_| Reply::status(429, json!({})));
+    // The next attempt is due at once. Another process, so there is no clock to move.
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    assert_eq!(busy.sends().len(), 1);
     held.answer(completes);
     assert!(server.exit().await.success());
 
     server.restart().await;
+    busy.held().await.answer(completes);
     caller.reach(&retried, &task, "completed").await;
 }
 

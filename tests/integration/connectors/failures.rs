@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Scene, connected_agent, slow_agent};
 use crate::support::{
     Mock, Process, Reply,
-    a2a::{state, status_text, text},
+    a2a::{status_text, text},
     mock, until,
 };
 
@@ -63,7 +63,7 @@ async fn nothing_is_sent_into_the_connection_of_a_connector_that_is_frozen() {
     let scene = Scene::with("timeouts.deliver_seconds = 1", json!({})).await;
     let local = Mock::start(mock::completes).await;
     let frozen = scene.connect(&local).await;
-    frozen.signal(Signal::STOP);
+    frozen.freeze();
 
     let task = scene.caller.submit(scene.name(), "hi").await;
     until(async || scene.shown().await["queue"]["queued"] == 1).await;
@@ -75,15 +75,16 @@ async fn nothing_is_sent_into_the_connection_of_a_connector_that_is_frozen() {
 
 #[tokio::test]
 async fn a_message_for_an_agent_that_is_down_goes_to_another_connector_or_fails_undelivered() {
-    let scene = Scene::with("timeouts.deliver_seconds = 2", json!({})).await;
+    let scene = Scene::start().await;
     let (down, up) = (Mock::start(mock::completes).await, Mock::start(mock::completes).await);
     let mut first = scene.connect(&down).await;
     drop(down);
 
-    let task = scene.caller.send(scene.name(), "hi").await;
-    assert_eq!(state(&task), "failed");
-    assert!(status_text(&task).contains("not delivered") && task["metadata"]["possibly_delivered"].is_null(), "{task}");
+    let task = scene.caller.submit(scene.name(), "hi").await;
     first.until_it_says("cannot reach").await;
+    scene.world.clock.advance(std::time::Duration::from_secs(121));
+    let task = scene.caller.reach(scene.name(), &task, "failed").await;
+    assert!(status_text(&task).contains("not delivered") && task["metadata"]["possibly_delivered"].is_null(), "{task}");
 
     let _second = scene.connect(&up).await;
     scene.world.clock.advance(std::time::Duration::from_secs(11));
@@ -159,7 +160,8 @@ async fn a_task_is_found_again_behind_a_connector_with_another_name() {
     let (task, _feed) = scene.working(&local).await;
 
     first.kill().await;
-    let _stranger = scene.connect(&Mock::start(|request| request.error(-32001)).await).await;
+    let stranger = Mock::start(|request| request.error(-32001)).await;
+    let _other = scene.connect(&stranger).await;
     let _renamed = super::Connector::start(scene.agent.command(&["connect", &local.url, "--name", "new"])).await;
 
     scene.assert_completes_after_one_send(&task, &local).await;

@@ -25,6 +25,7 @@ async fn a_task_follows_its_connector_from_replica_to_replica() {
     let (scene, other) = pair().await;
     let local = slow_agent().await;
     let first = connect_at(&other, &scene, &local).await;
+    scene.until_connected(1).await;
     let (task, _feed) = scene.working(&local).await;
     assert_eq!(scene.shown().await["connectors"][0]["open_tasks"], 1);
 

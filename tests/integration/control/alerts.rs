@@ -23,7 +23,7 @@ async fn channel(admin: &Admin, script: impl Fn(&mock::Request) -> Reply + Send 
 
 #[tokio::test]
 async fn an_approval_and_a_spent_quota_are_announced_until_they_are_taken() {
-    let (mut world, is_up) = (World::start().await, AtomicBool::new(false));
+    let (mut world, is_up) = (World::at_start_of_day("").await, AtomicBool::new(false));
     let channel =
         channel(&world.admin, move |_| Reply::status(if is_up.swap(true, Relaxed) { 200 } else { 500 }, json!({})))
             .await;
@@ -31,6 +31,7 @@ async fn an_approval_and_a_spent_quota_are_announced_until_they_are_taken() {
     let agent = world.admin.agent(json!({"rules": [{"approval": true}]})).await;
     let task = caller.submit(&agent, "private words").await;
     let refused = alert(&channel, 0).await;
+    world.crash().await;
     world.clock.advance(Duration::from_secs(31));
     world.restart().await;
 

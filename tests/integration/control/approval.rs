@@ -6,7 +6,7 @@ use super::{DAY, Scene, asks, path, sent};
 use crate::support::{
     Caller, World,
     a2a::{message, state, status_text},
-    mock, run,
+    mock, run, until,
 };
 
 async fn guarded() -> Scene {
@@ -22,7 +22,8 @@ async fn answered(scene: &Scene) -> Value {
     let task = scene.submit("first").await;
     assert_eq!(decide(&scene.world.admin, &task, "approve", json!({"message_number": 1})).await, 200);
     scene.arrives("first").await.answer(asks);
-    scene.reach(&task, "input-required").await;
+    // The caller's own read might make the server ask the remote.
+    until(async || scene.world.admin.read(&path(&task)).await["state"] == "input-required").await;
     scene.caller.submit_with(&scene.agent, "second", json!({"taskId": task["id"]})).await
 }
 

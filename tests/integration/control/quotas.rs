@@ -8,7 +8,7 @@ use crate::support::{World, a2a::message, eventually, on_postgres};
 
 #[tokio::test]
 async fn a_quota_counts_no_retry_outlasts_a_crash_and_renews() {
-    let mut world = World::start().await;
+    let mut world = World::at_start_of_day("").await;
     let (caller, exempt) = (world.admin.member().await, world.admin.member().await);
     let agent = world.admin.agent(json!({"rules": [{"except": [exempt.name], "tasks_per_day": 2}]})).await;
     let send = || caller.send_with(&agent, "hi", json!({"messageId": "m"}));
@@ -34,7 +34,7 @@ async fn a_quota_counts_no_retry_outlasts_a_crash_and_renews() {
 
 #[tokio::test]
 async fn a_tenants_quota_is_exact_over_all_agents_and_servers() {
-    let world = World::start().await;
+    let world = World::at_start_of_day("").await;
     world.admin.settings(json!({"rules": [{"tasks_per_month": 7}]})).await;
     let (caller, agents) = (world.admin.member().await, [world.admin.echo().await, world.admin.mailbox().await.name]);
     let second = if on_postgres() { Some(world.replica().await) } else { None };

@@ -13,7 +13,7 @@ async fn usage(admin: &Admin, query: &str) -> Value {
 
 #[tokio::test]
 async fn each_task_counts_once_through_a_crash_and_its_retention() {
-    let mut world = World::with("retention.task_days = 40").await;
+    let mut world = World::at_start_of_day("retention.task_days = 40").await;
     let (caller, mailbox, echo) = (world.admin.member().await, world.admin.mailbox().await, world.admin.echo().await);
     for _ in 0..2 {
         caller.send_with(&echo, "héllo", json!({"messageId": "m"})).await;

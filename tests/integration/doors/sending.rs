@@ -6,7 +6,7 @@ use super::{echoing, offline};
 use crate::support::{
     Mock, World,
     a2a::{legacy_message, message, parts_text, state, status_text, text},
-    fetch, merged, mock,
+    fetch, merged, mock, until,
 };
 
 #[tokio::test]
@@ -52,6 +52,7 @@ async fn only_a_plain_0_3_send_stops_waiting_early() {
     let agent = &mailbox.name;
     let blocking = json!({"message": legacy_message("two"), "configuration": {"blocking": true}});
     let early_then_answers = async {
+        until(async || caller.result(agent, "ListTasks", json!({})).await["totalSize"] == 2).await;
         let early = caller.result(agent, "message/send", json!({"message": legacy_message("three")})).await;
         assert_eq!([state(&early), state(&caller.get_task(agent, &early).await)], ["working", "working"]);
         for got in mailbox.tool("read_messages", json!({})).await["messages"].as_array().unwrap() {

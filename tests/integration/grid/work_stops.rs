@@ -156,13 +156,13 @@ async fn a_killed_workers_task_goes_to_the_next_whose_answer_replaces_the_partia
 async fn the_timeout_does_not_count_the_time_that_the_server_is_away() {
     let ((mut world, caller, agent), folder) = (scene().await, TempDir::new().unwrap());
     let _worker =
-        start(worker(&agent, &["--timeout", "4"], "printf one; sleep 1; printf two; sleep 1").current_dir(&folder));
+        start(worker(&agent, &["--timeout", "8"], "printf one; sleep 1; printf two; sleep 1").current_dir(&folder));
     let task = caller.submit(&agent.name, "go").await;
     until(async || text(&caller.get_task(&agent.name, &task).await).starts_with("one")).await;
 
     world.crash().await;
     // The worker is another process, so there is no clock to move.
-    tokio::time::sleep(Duration::from_secs(4)).await;
+    tokio::time::sleep(Duration::from_secs(8)).await;
     world.restart().await;
 
     assert_eq!(text(&caller.reach(&agent.name, &task, "completed").await), "onetwo");

@@ -162,8 +162,9 @@ async fn groups_and_roles_follow_the_provider_until_it_removes_the_person() {
 
     provider.describe(&person("ada", json!({"groups": ["sales"]})));
     world.clock.advance(MINUTE * 21);
-    until(async || admin.read(&format!("/users/{ADA}")).await["groups"] == json!(["sales"])).await;
-    assert_eq!((ada.get("/settings").await.status, connection.caller.status(&agent).await), (403, 200));
+    until(async || connection.caller.status(&agent).await == 200).await;
+    assert_eq!(admin.read(&format!("/users/{ADA}")).await["groups"], json!(["sales"]));
+    assert_eq!(ada.get("/settings").await.status, 403);
 
     provider.remove("ada");
     world.clock.advance(MINUTE * 21);

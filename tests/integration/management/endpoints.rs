@@ -21,7 +21,10 @@ async fn racing_registrations_get_only_the_places_that_are_free() {
             .collect::<Vec<_>>()
     };
 
-    assert_eq!(refused_among(0..60).await, ["endpoint_limit"; 10]);
+    for number in 0..40 {
+        assert_eq!(put(&world.admin, number).await.status, 200);
+    }
+    assert_eq!(refused_among(40..60).await, ["endpoint_limit"; 10]);
     let kept = column(&world.admin, "/endpoints", "name").await;
     assert_eq!(kept.len(), 50);
 

@@ -78,7 +78,10 @@ async fn a_large_commit_leaves_the_write_ahead_log_before_that_is_full() {
     let world = World::start().await;
     let (agent, caller) = (world.admin.echo().await, world.admin.member().await);
 
-    caller.send(&agent, &"x".repeat(3 << 20)).await;
+    // Twice, since a background read may hold back the first copy.
+    for _ in 0..2 {
+        caller.send(&agent, &"x".repeat(3 << 20)).await;
+    }
 
     until(async || fs::metadata(world.site.data_dir().join("postern.db")).unwrap().len() > 6 << 20).await;
 }

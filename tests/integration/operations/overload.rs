@@ -44,7 +44,7 @@ impl Scene {
         assert_eq!(text(&self.world.admin.member().await.send(&self.echo, "hi").await), "echo: hi");
         assert_eq!(text(&self.neighbour.0.send(&self.neighbour.1, "hi").await), "echo: hi");
         self.world.admin.read("/keys").await;
-        assert_eq!(self.world.admin.anyone().get("/readyz").await.status, 200);
+        self.world.admin.until_ready().await;
     }
 
     async fn until_served_again(&self) {

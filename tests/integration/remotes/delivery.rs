@@ -75,9 +75,10 @@ async fn a_refusal_is_final_and_casts_no_doubt() {
 #[tokio::test]
 async fn any_other_loss_is_possibly_delivered_and_never_resent() {
     let empty_stream = Reply::raw(200, "text/event-stream", "");
-    for loss in [Reply::HangUp, Reply::Hold, http(500), http(503), empty_stream].map(reply) {
-        let remote = Mock::start(loss).await;
-        let front = Front::with("timeouts.first_reply_seconds = 1", json!({"url": remote.url})).await;
+    for loss in [Reply::HangUp, Reply::Hold, http(500), http(503), empty_stream] {
+        let config = if matches!(loss, Reply::Hold) { "timeouts.first_reply_seconds = 3" } else { "" };
+        let remote = Mock::start(reply(loss)).await;
+        let front = Front::with(config, json!({"url": remote.url})).await;
         let task = front.send("pay").await;
         assert_failed(&task, "may have reached");
         assert_eq!((is_possibly_delivered(&task), remote.sends().len()), (true, 1), "{task}");

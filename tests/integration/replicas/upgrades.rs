@@ -158,7 +158,11 @@ async fn there_are_no_side_threads_while_an_old_replica_would_mix_them_up() {
 
     let refusal = sender.tool_error("send_message", json!({"to": agent, "message": "hi", "thread": "plans"})).await;
     assert!(refusal["message"].as_str().unwrap().contains("older release"), "{refusal}");
-    sender.tool("send_message", json!({"to": agent, "message": "hi"})).await;
+
+    let key = world.admin.api("POST", "/keys", json!({"user": sender.name, "scope": "call"})).await;
+    for client in [&sender, &sender.holding(key["key"].as_str().unwrap())] {
+        client.tool("send_message", json!({"to": agent, "message": "hi"})).await;
+    }
     let contexts = world.site.sql("SELECT context_id FROM task").await;
-    assert!(matches!(&contexts[..], [context] if !context.starts_with("ff")), "{contexts:?}");
+    assert!(matches!(&contexts[..], [one, other] if one == other), "{contexts:?}");
 }

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use super::{
     a2a::{envelope, message, state},
-    eventually, merged, patiently, postern,
+    eventually, merged, patiently, postern, until,
 };
 
 /// Keeps no connection, since tests have runtimes of their own and servers get killed.
@@ -55,6 +55,11 @@ impl Caller {
 
     pub async fn get(&self, path: &str) -> Response {
         fetch(self.request("GET", path)).await
+    }
+
+    /// Returns once the server says that it is ready, which one slow write to disk can put off.
+    pub async fn until_ready(&self) {
+        until(async || self.anyone().get("/readyz").await.status == 200).await;
     }
 
     /// A request with a JSON body.

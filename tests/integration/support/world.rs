@@ -1,12 +1,12 @@
 //! A server inside the test's own process, on a clock that the test can move.
 
-use std::{fs, future::pending};
+use std::{fs, future::pending, time::Duration};
 
 use postern::{Config, Server};
 use postern_domain::Clock;
 use tokio::runtime::{Builder, Runtime};
 
-use super::{Admin, Caller, Port, Site};
+use super::{Admin, Caller, Port, Site, eventually};
 
 pub struct World {
     pub admin: Admin,
@@ -24,6 +24,13 @@ impl World {
     /// Starts with the TOML in `overrides` laid over the tests' usual configuration.
     pub async fn with(overrides: &str) -> Self {
         Self::on(Port::reserve(), overrides).await
+    }
+
+    /// Like [`Self::with`], just after midnight UTC, so that no day or month ends during the test.
+    pub async fn at_start_of_day(overrides: &str) -> Self {
+        let clock = Clock::system();
+        clock.advance(Duration::from_secs(86_400 - clock.now().timestamp().unsigned_abs() % 86_400));
+        Self::at(Site::new(Port::reserve(), overrides).await, clock).await
     }
 
     /// For servers that must know each other's addresses before they start.
@@ -66,8 +73,16 @@ impl World {
         self.crash().await;
         let config: Config = toml::from_str(&fs::read_to_string(self.site.config_file()).unwrap()).unwrap();
         let runtime = self.runtime.insert(Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
-        let clock = self.clock.clone();
-        let server = runtime.spawn(async move { Server::start(&config, clock).await }).await.unwrap().unwrap();
+        // A child that another test is spawning shares the last server's port and lock until it has begun to run.
+        let is_taken = |error: String| error.contains("cannot listen on") || error.contains("another Postern process");
+        let server = eventually(async || {
+            let (config, clock) = (config.clone(), self.clock.clone());
+            match runtime.spawn(async move { Server::start(&config, clock).await }).await.unwrap() {
+                Err(error) if is_taken(format!("{error:#}")) => None,
+                started => Some(started.unwrap()),
+            }
+        })
+        .await;
         runtime.spawn(server.serve_until(pending::<()>()));
     }
 

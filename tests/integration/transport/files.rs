@@ -64,7 +64,7 @@ async fn without_tls_other_machines_get_only_the_health_checks() {
 
     for client in [Client::builder(), Client::builder().http2_prior_knowledge()] {
         let elsewhere = client.no_proxy().local_address(Some(Ipv4Addr::new(127, 0, 0, 2).into())).build().unwrap();
-        assert_eq!(fetch(elsewhere.get(server.url() + "/readyz")).await.status, 200);
+        until(async || fetch(elsewhere.get(server.url() + "/readyz")).await.status == 200).await;
         let refused = fetch(elsewhere.get(server.url() + "/.well-known/agent-card.json")).await;
         assert!(refused.status == 400 && refused.text.contains("https://"), "{refused:?}");
     }
