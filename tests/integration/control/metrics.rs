@@ -2,18 +2,17 @@
 
 use serde_json::json;
 
-use crate::support::{Caller, Mock, Port, Process, Reply, a2a::state, eventually};
+use crate::support::{Metrics, Mock, Process, Reply, a2a::state, eventually};
 
 #[tokio::test]
 async fn a_dead_agent_and_a_long_queue_show_by_name_until_the_agent_is_deleted() {
-    let port = Port::reserve();
-    let server = Process::with(&format!("metrics = {{listen = '{}', by_agent = true}}", port.address)).await;
+    let metrics = Metrics::reserve();
+    let server = Process::with(&format!("{}\nmetrics.by_agent = true", metrics.setting())).await;
     let (admin, broken) = (&server.admin, Mock::start(|_| Reply::HangUp).await);
     let (caller, dead, paused) =
         (admin.member().await, admin.front(&broken.url).await, admin.agent(json!({"paused": true})).await);
-    let scraper = Caller { origin: port.url(), ..caller.anyone() };
     // A scrape does not wait long for the database, and then has no agent's series.
-    let whole_scrape = async || Some(scraper.get("/metrics").await.text).filter(|text| text.contains("agent_failing{"));
+    let whole_scrape = async || Some(metrics.scrape().await).filter(|text| text.contains("agent_failing{"));
     let value = async |series: &str, agent: &str, more: &str| {
         let scrape = eventually(whole_scrape).await;
         let start = format!("postern_agent_{series}{{tenant=\"default\",agent=\"{agent}\",");

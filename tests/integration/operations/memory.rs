@@ -92,7 +92,9 @@ async fn answers_that_are_each_larger_than_the_limit_all_arrive() {
 
 #[tokio::test]
 async fn restatements_and_questions_come_out_the_same_when_content_must_be_read_again() {
-    let (world, remote) = (World::with(NO_ROOM).await, Mock::start(|_| Reply::Hold).await.streaming());
+    // Reading a question that has waited for a second makes the server ask the remote about it.
+    let remote = Mock::start(|request| if request.is_send() { Reply::Hold } else { Reply::HangUp });
+    let (world, remote) = (World::with(NO_ROOM).await, remote.await.streaming());
     let (agent, caller) = (world.admin.front(&remote.url).await, world.admin.member().await);
     let (words, answer) = (numbered(1, 80 * KIB), numbered(2, 200 * KIB));
     let submitted = caller.submit(&agent, &words).await;

@@ -1,11 +1,11 @@
 //! Prometheus metrics.
 
-use crate::support::{Caller, Mock, Port, Process, Reply, a2a::state, mock::completes};
+use crate::support::{Metrics, Mock, Process, Reply, a2a::state, mock::completes};
 
 #[tokio::test]
 async fn metrics_have_a_port_of_their_own_and_count_what_happened() {
-    let port = Port::reserve();
-    let server = Process::with(&format!("metrics.listen = '{}'", port.address)).await;
+    let metrics = Metrics::reserve();
+    let server = Process::with(&metrics.setting()).await;
     let (working, broken) = (Mock::start(completes).await, Mock::start(|_| Reply::HangUp).await);
     let (caller, mailbox) = (server.admin.member().await, server.admin.mailbox().await);
     for (remote, outcome) in [(&working, "completed"), (&working, "completed"), (&broken, "failed")] {
@@ -14,7 +14,7 @@ async fn metrics_have_a_port_of_their_own_and_count_what_happened() {
     caller.submit(&mailbox.name, "unread").await;
     assert_eq!(caller.anyone().status(&mailbox.name).await, 401);
 
-    let scrape = Caller { origin: port.url(), ..caller.anyone() }.get("/metrics").await.text;
+    let scrape = metrics.scrape().await;
     let value = |series: &str| -> f64 {
         let sample = scrape.lines().find_map(|line| line.strip_prefix(&format!("postern_{series} ")));
         sample.unwrap_or_else(|| panic!("no {series} in {scrape}")).parse().unwrap()

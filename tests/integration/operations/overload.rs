@@ -10,7 +10,7 @@ use tokio::{
 
 use super::{assert_refused, try_send};
 use crate::support::{
-    Caller, Mock, Reply, World,
+    Caller, Metrics, Mock, Process, Reply, Site, World,
     a2a::{envelope, text},
     eventually,
     mock::completes,
@@ -50,20 +50,20 @@ impl Scene {
     async fn until_served_again(&self) {
         until(async || self.caller.status(&self.echo).await == 200).await;
     }
+}
 
-    /// A connection that reads next to nothing, and has sent the head of a request of `length` bytes.
-    async fn begin_request(&self, length: usize) -> TcpStream {
-        let socket = TcpSocket::new_v4().unwrap();
-        socket.set_recv_buffer_size(4096).unwrap();
-        let mut connection = socket.connect(self.world.site.port.address).await.unwrap();
-        let (agent, key) = (&self.echo, self.caller.key.as_ref().unwrap());
-        let head = format!(
-            "POST /a2a/{agent} HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer {key}\r\na2a-version: 1.0\r\n\
-             content-type: application/json\r\ncontent-length: {length}\r\n\r\n"
-        );
-        connection.write_all(head.as_bytes()).await.unwrap();
-        connection
-    }
+/// A connection that reads next to nothing, and has sent the head of a request of `length` bytes.
+async fn begin_request(site: &Site, caller: &Caller, agent: &str, length: usize) -> TcpStream {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4096).unwrap();
+    let mut connection = socket.connect(site.port.address).await.unwrap();
+    let key = caller.key.as_ref().unwrap();
+    let head = format!(
+        "POST /a2a/{agent} HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer {key}\r\na2a-version: 1.0\r\n\
+         content-type: application/json\r\ncontent-length: {length}\r\n\r\n"
+    );
+    connection.write_all(head.as_bytes()).await.unwrap();
+    connection
 }
 
 async fn status_line(connection: &mut TcpStream) -> String {
@@ -140,22 +140,26 @@ async fn idle_connections_give_way() {
 
 #[tokio::test]
 async fn bodies_count_as_they_arrive() {
-    let scene = Scene::under("request_bytes = 4000\nbuffer_bytes = 8000").await;
+    let (metrics, limits) = (Metrics::reserve(), "[limits]\nrequest_bytes = 4000\nbuffer_bytes = 8000");
+    let server = Process::with(&format!("{}\n{limits}", metrics.setting())).await;
+    let (caller, echo, other) = (server.admin.member().await, server.admin.echo().await, server.admin.tenant().await);
     let mut uploads = Vec::new();
     for _ in 0..2 {
-        uploads.push(scene.begin_request(4000).await);
+        uploads.push(begin_request(&server.site, &caller, &echo, 4000).await);
     }
-    assert_eq!(scene.caller.status(&scene.echo).await, 200);
+    assert_eq!(caller.status(&echo).await, 200);
+    metrics.until_buffered(0).await;
 
     for upload in &mut uploads {
         upload.write_all(&[b' '; 2000]).await.unwrap();
     }
+    metrics.until_buffered(4000).await;
     let words = "x".repeat(2500);
-    until(async || try_send(&scene.caller, &scene.echo, &words).await.text.contains("limits.buffer_bytes")).await;
-    assert_eq!(text(&scene.neighbour.0.send(&scene.neighbour.1, "hi").await), "echo: hi");
+    assert_refused(&try_send(&caller, &echo, &words).await, 429, "limits.buffer_bytes");
+    assert_eq!(text(&other.member().await.send(&other.echo().await, "hi").await), "echo: hi");
 
     drop(uploads);
-    until(async || try_send(&scene.caller, &scene.echo, &words).await.status == 200).await;
+    until(async || try_send(&caller, &echo, &words).await.status == 200).await;
 }
 
 #[tokio::test]
@@ -165,7 +169,7 @@ async fn what_a_slow_reader_leaves_unread_counts_against_it() {
     let task = scene.caller.send(&scene.echo, &"x".repeat(3 * MIB / 4)).await;
     let request = envelope("GetTask", json!({"id": task["id"]})).to_string();
     scene.until_served_again().await;
-    let mut reader = scene.begin_request(request.len()).await;
+    let mut reader = begin_request(&scene.world.site, &scene.caller, &scene.echo, request.len()).await;
     reader.write_all(request.as_bytes()).await.unwrap();
     assert_eq!(status_line(&mut reader).await, "HTTP/1.1 200");
 

@@ -4,6 +4,7 @@ pub mod a2a;
 mod admin;
 mod caller;
 mod database;
+mod metrics;
 pub mod mock;
 mod port;
 mod postgres;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub use admin::Admin;
 pub use caller::{Caller, Events, Response, fetch};
+pub use metrics::Metrics;
 pub use mock::{Mock, Reply};
 pub use port::Port;
 pub use process::{Outcome, Process, postern, run};

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::{ClientConfig, ClientConnection, RootCertStore, crypto
 
 use super::{Pair, doctors_lines, shown, trusting};
 use crate::support::{
-    Caller, Port, Process, Site,
+    Metrics, Port, Process, Site,
     a2a::{envelope, message},
     fetch, postern, run, until,
 };
@@ -72,8 +72,8 @@ async fn without_tls_other_machines_get_only_the_health_checks() {
 
 #[tokio::test]
 async fn new_files_are_taken_up_and_bad_ones_leave_the_last_good_certificate() {
-    let (first, second, metrics) = (Pair::valid_until(2200), Pair::valid_until(2300), Port::reserve());
-    let server = serve(&first, &format!("metrics.listen = '{}'", metrics.address)).await;
+    let (first, second, metrics) = (Pair::valid_until(2200), Pair::valid_until(2300), Metrics::reserve());
+    let server = serve(&first, &metrics.setting()).await;
     let folder = server.site.folder.path();
     let is_shown = async |pair: &Pair| shown(&pair.certificate, "acme.test", server.site.port.address).await.is_some();
     assert!(doctors_lines(&server.site).await.starts_with("ok      certificate: expires on 2200-01-01"));
@@ -90,7 +90,7 @@ async fn new_files_are_taken_up_and_bad_ones_leave_the_last_good_certificate() {
     let as_windows_saves = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     Pair { certificate: as_windows_saves(&second.certificate), key: as_windows_saves(&second.key) }.write_to(folder);
     until(async || is_shown(&second).await).await;
-    let scrape = Caller { origin: metrics.url(), ..server.admin.anyone() }.get("/metrics").await.text;
+    let scrape = metrics.scrape().await;
     let expected = r#"postern_tls_certificate_expiry_timestamp_seconds{host="127.0.0.1"} 10413792000"#;
     assert!(scrape.contains(expected), "{scrape}");
 }

@@ -13,7 +13,7 @@ use tokio::{
 
 use super::Http2;
 use crate::support::{
-    Caller, Mock, Port, Process, Reply, World,
+    Metrics, Mock, Process, Reply, World,
     a2a::{envelope, message},
     fetch, mock, patiently, until,
 };
@@ -88,12 +88,12 @@ async fn a_stop_answers_the_streams_in_hand() {
 async fn large_bodies_that_wait_for_memory_do_not_starve_their_connection() {
     const BODIES: usize = 12;
     const FIRST_BYTES: usize = 20_000;
-    let metrics = Port::reserve();
-    let limits = "[limits]\nrequest_bytes = 2_500_000\nbuffer_bytes = 5_000_000";
-    let server = Process::with(&format!("metrics.listen = '{}'\n{limits}", metrics.address)).await;
+    let metrics = Metrics::reserve();
+    let limits = "[limits]\nrequest_bytes = 625_000\nbuffer_bytes = 1_250_000";
+    let server = Process::with(&format!("{}\n{limits}", metrics.setting())).await;
     let (caller, path) = (server.admin.member().await, format!("/a2a/{}", server.admin.echo().await));
     let connection = Http2::to(&server.site, "acme.test");
-    let padded = Bytes::from(envelope("GetTask", json!({"id": "t"})).to_string() + &" ".repeat(2_000_000));
+    let padded = Bytes::from(envelope("GetTask", json!({"id": "t"})).to_string() + &" ".repeat(500_000));
 
     // A body's first bytes are refused if there is no room just then, so all begin before any goes on.
     let (bodies, rests): (Vec<_>, Vec<_>) = (0..BODIES)
@@ -104,9 +104,7 @@ async fn large_bodies_that_wait_for_memory_do_not_starve_their_connection() {
         .unzip();
     let replies = join_all(bodies.into_iter().map(|body| fetch(connection.post(&caller, &path).body(body))));
     let go_on = async {
-        let scraper = Caller { origin: metrics.url(), ..caller.anyone() };
-        let all_begun = format!("postern_limit_used{{limit=\"buffer_bytes\"}} {}\n", BODIES * FIRST_BYTES);
-        until(async || scraper.get("/metrics").await.text.contains(&all_begun)).await;
+        metrics.until_buffered(BODIES * FIRST_BYTES).await;
         rests.into_iter().for_each(|rest| rest.send(padded.slice(FIRST_BYTES..)).unwrap());
     };
     let (replies, ()) = tokio::join!(replies, go_on);
