@@ -15,12 +15,11 @@ import { ADMIN_TOKEN, FIRST_LINK, test as base, serve } from "./support.js";
 const ROOT = join(import.meta.dirname, "../..");
 const REPLICA_ADDRESS = /[\d.]+:7700/g;
 
-async function freePort() {
-  const listener = createServer().listen(0, "127.0.0.1");
+/** A port that nothing else is given until `release` is called. */
+async function reservePort() {
+  const listener = createServer().listen(0, "127.0.0.1").unref();
   await once(listener, "listening");
-  const { port } = listener.address();
-  await once(listener.close(), "close");
-  return port;
+  return { port: listener.address().port, release: () => once(listener.close(), "close") };
 }
 
 /** Starts a program, and adds its end to `cleanups`. */
@@ -65,7 +64,7 @@ function createDatabase() {
 
 export const test = base.extend({
   postern: async ({ settings }, use) => {
-    const [folder, port] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await freePort()];
+    const [folder, { port, release }] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await reservePort()];
     const [origin, cleanups, replicas] = [`https://localhost:${port}`, [() => rm(folder, { recursive: true })], []];
     await writeFile(join(folder, "postern.toml"), `${settings}
 public_url = "${origin}"
@@ -83,6 +82,7 @@ search.model_dir = ${JSON.stringify(process.env.POSTERN_TEST_MODEL_DIR)}
         replicas.push(await serve(folder));
         cleanups.push(replicas.at(-1).stop);
       }
+      await release();
       const certificate = await startProxy(cleanups, folder, port, replicas);
       const accessLog = () => readFile(join(folder, "access.log"), "utf8");
       await use({ origin, link: await replicas[0].logged(FIRST_LINK), replicas, agentUrl, certificate, accessLog });

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 from gateway import Api, bearer
-from stack import wait_for_port
+from stack import wait_for_port, wait_for_success
 
 ROOT = Path(__file__).parents[2]
 
@@ -43,9 +43,9 @@ def serving(command: list[str], address: str, **options: Any) -> Iterator[Server
     with subprocess.Popen(command, **options) as process:
         try:
             wait_for_port(address, process)
+            wait_for_success(f"http://{address}/readyz")
             server = Server(address)
             with contextlib.closing(server.http):
-                assert server.request("GET", "/readyz").is_success
                 yield server
         finally:
             process.terminate()

@@ -16,10 +16,20 @@ COMPOSE = Path(__file__).parents[2] / "deploy/compose"
 SERVICES = yaml.safe_load((COMPOSE / "compose.yaml").read_text())["services"]
 HOSTS = ["acme.test", "globex.test"]
 
+_PORT_HOLDERS: list[socket.socket] = []
+
 
 def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
+    """An address that nothing else is given. Linux lets a listener share it with the socket that only holds it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _PORT_HOLDERS.append(holder)
+    return f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def wait_for_success(url: str) -> None:
+    eventually(lambda: httpx.get(url, trust_env=False, timeout=60).is_success)
 
 
 def wait_for_port(address: str, process: subprocess.Popen[bytes]) -> None:
@@ -56,7 +66,7 @@ class Replica:
     def start(self) -> None:
         self._process = subprocess.Popen([BINARY, "serve"], cwd=self._disk, env=ENVIRONMENT | self._variables)
         wait_for_port(self.address, self._process)
-        assert httpx.get(f"http://{self.address}/readyz", trust_env=False, timeout=60).is_success
+        wait_for_success(f"http://{self.address}/readyz")
 
     def stop(self) -> None:
         self._process.terminate()

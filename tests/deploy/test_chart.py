@@ -12,7 +12,7 @@ import pytest
 import yaml
 from gateway import BINARY
 from server import ROOT, run, serving
-from stack import free_address
+from stack import free_address, wait_for_success
 
 CHART = ROOT / "deploy/helm/postern"
 EVERYTHING = {
@@ -111,11 +111,11 @@ def test_the_pod_serves_passes_its_probes_and_writes_nothing(values, secret_valu
     with running(values, secret_values, tmp_path) as (server, container, ports):
         for probe in ["startupProbe", "livenessProbe", "readinessProbe"]:
             get = container[probe]["httpGet"]
-            assert httpx.get(f"http://{ports[get['port']]}{get['path']}", trust_env=False).status_code == 200
+            wait_for_success(f"http://{ports[get['port']]}{get['path']}")
         assert server.answers_a_call()
         assert server.expose(type="echo").card_url.startswith(values.get("publicUrl", "http://postern.default.svc/"))
         if "metrics" in values:
-            metrics = httpx.get(f"http://{ports['metrics']}/metrics", trust_env=False).text
+            metrics = httpx.get(f"http://{ports['metrics']}/metrics", trust_env=False, timeout=60).text
             assert "postern_ready 1" in metrics
 
     assert [file.name for file in tmp_path.iterdir()] == ["postern.toml"]

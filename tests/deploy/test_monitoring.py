@@ -13,7 +13,7 @@ import pytest
 import yaml
 from gateway import BINARY, eventually
 from server import ROOT, run, serving
-from stack import free_address, wait_for_port
+from stack import free_address, wait_for_port, wait_for_success
 
 ALERTS = ROOT / "deploy/monitoring/alerts.yaml"
 CASES = Path(__file__).with_name("alert_cases.yaml")
@@ -74,8 +74,8 @@ def ask(tmp_path_factory):
     job = {"job_name": "postern", "scrape_interval": "1s", "static_configs": [{"targets": [metrics]}]}
     (folder / "prometheus.yaml").write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "scrape_configs": [job]}))
 
-    def ask(query):
-        reply = httpx.get(f"http://{web}/api/v1/query", params={"query": query}, trust_env=False)
+    def ask(query, **more):
+        reply = httpx.get(f"http://{web}/api/v1/query", params={"query": query, **more}, trust_env=False, timeout=60)
         assert reply.is_success, reply.text
         return reply.json()["data"]["result"]
 
@@ -90,10 +90,14 @@ def ask(tmp_path_factory):
 
         caused = time.time()
         wait_for_port(web, prometheus)
-        eventually(lambda: httpx.get(f"http://{web}/-/ready", trust_env=False).is_success)
-        # A rate needs two samples.
-        eventually(lambda: ask(f"timestamp(postern_ready offset 2s) > {caused}"))
-        yield ask
+        wait_for_success(f"http://{web}/-/ready")
+
+        def scrape_times():
+            return [at for series in ask("postern_ready[5m]") for at, _ in series["values"] if at > caused]
+
+        # A rate needs two samples. A later scrape that timed out would hide them, so the time is fixed.
+        second = eventually(lambda: scrape_times()[1:])[0]
+        yield lambda query: ask(query, time=second)
 
 
 def test_each_panel_has_data(ask):

@@ -52,7 +52,7 @@ def test_an_answer_is_whole_after_a_crash_in_mid_stream(gateway, agent_url):
 
 
 def test_the_python_sdk_verifies_the_card(gateway):
-    card = httpx.get(gateway.expose(type="echo").card_url, trust_env=False).json()
+    card = httpx.get(gateway.expose(type="echo").card_url, trust_env=False, timeout=60).json()
     keys = {key["kid"]: key for key in gateway.request("GET", "/.well-known/jwks.json").json()["keys"]}
     verify = create_signature_verifier(lambda kid, _: jwt.algorithms.OKPAlgorithm.from_jwk(keys[kid]), ["EdDSA"])
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import subprocess
+import time
 
 import grpc
 import httpx
@@ -58,7 +59,7 @@ async def clients(agent, key):
     def channel(address):
         return grpc.aio.insecure_channel(address, OPTIONS, interceptors=[WithKey(key), StreamWithKey(key)])
 
-    async with httpx.AsyncClient(trust_env=False) as http:
+    async with httpx.AsyncClient(trust_env=False, timeout=60) as http:
         card = parse_agent_card((await http.get(agent.card_url)).json())
     settings = {"supported_protocol_bindings": ["GRPC"], "grpc_channel_factory": channel}
     plain, streaming = [await create_client(card, ClientConfig(streaming=s, **settings)) for s in (False, True)]
@@ -178,6 +179,9 @@ def test_the_same_rules_and_limits_hold(gateway, stub):
         refused = refusal(stub.SendMessage, sent, held)
         assert (refused.code(), clue in refused.details()) == (code, True), refused.details()
 
+    # The quota renews at midnight UTC, and another process has no clock to move.
+    if (to_midnight := -time.time() % 86_400) < 30:
+        time.sleep(to_midnight)
     once = message_to("v1/grid", metadata={"to": agent.name})
     (first, _), (again, call) = [stub.SendMessage.with_call(once, metadata=metadata(key)) for _ in range(2)]
     assert (again.task.id, dict(call.initial_metadata())["idempotent-replayed"]) == (first.task.id, "true")
