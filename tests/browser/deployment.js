@@ -31,7 +31,7 @@ function run(cleanups, program, options) {
 }
 
 /** Returns the path of its certificate. */
-async function startProxy(cleanups, folder, port, replicas) {
+async function startProxy(cleanups, folder, { port, release }, replicas) {
   await mkdir(join(folder, "tls"));
   const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 1 -subj /CN=localhost -addext subjectAltName=DNS:localhost";
   execFileSync("openssl", `${request} -keyout privkey.pem -out fullchain.pem`.split(" "), { cwd: join(folder, "tls"), stdio: "ignore" });
@@ -46,6 +46,7 @@ async function startProxy(cleanups, folder, port, replicas) {
     // Only a privileged process may raise its limit of open files.
     .replace("worker_rlimit_nofile", "#");
   await writeFile(join(folder, "nginx.conf"), config);
+  await release();
   run(cleanups, "nginx", ["-c", join(folder, "nginx.conf"), "-g", "daemon off;"]);
   await expect(async () => {
     const socket = connect(port, "127.0.0.1");
@@ -64,8 +65,8 @@ function createDatabase() {
 
 export const test = base.extend({
   postern: async ({ settings }, use) => {
-    const [folder, { port, release }] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await reservePort()];
-    const [origin, cleanups, replicas] = [`https://localhost:${port}`, [() => rm(folder, { recursive: true })], []];
+    const [folder, reserved] = [await mkdtemp(join(tmpdir(), "postern-browser-")), await reservePort()];
+    const [origin, cleanups, replicas] = [`https://localhost:${reserved.port}`, [() => rm(folder, { recursive: true })], []];
     await writeFile(join(folder, "postern.toml"), `${settings}
 public_url = "${origin}"
 admin_token = "${ADMIN_TOKEN}"
@@ -82,8 +83,7 @@ search.model_dir = ${JSON.stringify(process.env.POSTERN_TEST_MODEL_DIR)}
         replicas.push(await serve(folder));
         cleanups.push(replicas.at(-1).stop);
       }
-      await release();
-      const certificate = await startProxy(cleanups, folder, port, replicas);
+      const certificate = await startProxy(cleanups, folder, reserved, replicas);
       const accessLog = () => readFile(join(folder, "access.log"), "utf8");
       await use({ origin, link: await replicas[0].logged(FIRST_LINK), replicas, agentUrl, certificate, accessLog });
     } finally {

@@ -78,7 +78,10 @@ impl World {
         let server = eventually(async || {
             let (config, clock) = (config.clone(), self.clock.clone());
             match runtime.spawn(async move { Server::start(&config, clock).await }).await.unwrap() {
-                Err(error) if is_taken(format!("{error:#}")) => None,
+                Err(error) if is_taken(format!("{error:#}")) => {
+                    eprintln!("{error:#}");
+                    None
+                }
                 started => Some(started.unwrap()),
             }
         })
